@@ -1,0 +1,51 @@
+"""Recognise actions and their steps in video, as it arrives.
+
+parser = Parser(Model.load("door.svp"))
+for frame in read_frames("lobby.mp4"):
+    for event in parser.push(frame):
+        print(event)
+print(parser.finish())
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from stream_svp.errors import InputError, SourceError, SvpError
+from stream_svp.events import Action, Event, Gap, Segment, Step
+
+if TYPE_CHECKING:
+    from stream_svp.frames import Frame, ImageFrame
+    from stream_svp.model import Model
+    from stream_svp.parser import Parser
+    from stream_svp.video import read_frames
+
+__all__ = [
+    "Action",
+    "Event",
+    "Frame",
+    "Gap",
+    "ImageFrame",
+    "InputError",
+    "Model",
+    "Parser",
+    "Segment",
+    "SourceError",
+    "Step",
+    "SvpError",
+    "read_frames",
+]
+
+# Imported on first use: Numba and FFmpeg take most of a second, which `--help` should not pay.
+_HOMES = {
+    "Frame": "frames",
+    "ImageFrame": "frames",
+    "Model": "model",
+    "Parser": "parser",
+    "read_frames": "video",
+}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

@@ -1,0 +1,67 @@
+"""What a parser reports. The fields are the same in Python, JSON and MessagePack."""
+
+from dataclasses import asdict, dataclass, field
+from typing import Any, Literal
+
+SCHEMA_VERSION = 1
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Event:
+    v: int = field(default=SCHEMA_VERSION, init=False)
+    type: str = field(init=False)
+    camera: str
+    seq: int
+    decided_at: float
+    """The time of the newest frame when this was decided."""
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Segment(Event):
+    """A finalised semantic unit. With the gaps, the segments of one track tile the stream."""
+
+    type: Literal["segment"] = field(default="segment", init=False)
+    track: int
+    label: str | None
+    step: str | None
+    start: float
+    end: float
+    distribution: dict[str, float]
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    step: str
+    start: float
+    end: float
+    duration: float
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Action(Event):
+    """A finalised action, complete in itself."""
+
+    type: Literal["action"] = field(default="action", init=False)
+    track: int
+    id: str
+    label: str
+    start: float
+    end: float
+    confidence: float
+    steps: tuple[Step, ...]
+    end_reason: str
+    """`completed`, or why the stream stopped while the action was under way."""
+    model: str
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Gap(Event):
+    """The camera was not seen, which is not the same as nothing happening."""
+
+    type: Literal["gap"] = field(default="gap", init=False)
+    start: float
+    end: float
+    reason: str

@@ -1,0 +1,133 @@
+"""Observations to the vectors that the LDL model reads.
+
+Each step's values, their recent trends and its words pass through one learned ReLU layer. The LDL
+model is linear and sees only means, so whatever is not linear has to happen here.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from stream_svp.errors import InputError
+from stream_svp.features.observations import Observations
+from stream_svp.features.vocabulary import Vocabulary
+from stream_svp.numeric import Floats, compiled
+
+_OUTLIER = 6.0  # standard deviations
+
+
+@dataclass(frozen=True, eq=False)
+class Scaling:
+    mean: Floats
+    deviation: Floats
+
+    def __post_init__(self) -> None:
+        if self.mean.ndim != 1 or self.mean.shape != self.deviation.shape:
+            raise InputError("a scaling needs one mean and one deviation for each value")
+        if not (self.deviation > 0).all():
+            raise InputError("a scaling's deviations must be positive")
+
+    def __call__(self, rows: Floats) -> Floats:
+        return np.clip((rows - self.mean) / self.deviation, -_OUTLIER, _OUTLIER)
+
+
+@dataclass(frozen=True, eq=False)
+class Affine:
+    weights: Floats
+    bias: Floats
+
+    def __post_init__(self) -> None:
+        if self.weights.ndim != 2 or self.bias.shape != self.weights.shape[1:]:
+            raise InputError("a layer's weights and bias do not match")
+
+    def __call__(self, rows: Floats) -> Floats:
+        return rows @ self.weights + self.bias
+
+
+class Trends:
+    """Each value, then how far it is from its running mean over each of some memories."""
+
+    def __init__(self, memories: tuple[float, ...]) -> None:
+        self._memories = np.array(memories, np.float32)
+        self._means: Floats | None = None
+
+    def __call__(self, values: Floats) -> Floats:
+        if self._means is None:
+            self._means = np.tile(values[0], (len(self._memories), 1))
+        return _trends(np.array(values), self._memories, self._means).reshape(len(values), -1)
+
+
+@compiled
+def _trends(values: Floats, memories: Floats, means: Floats) -> Floats:
+    out = np.empty((len(values), 1 + len(memories), values.shape[1]), np.float32)
+    for step in range(len(values)):
+        for index, value in enumerate(values[step]):
+            out[step, 0, index] = value
+            for scale, memory in enumerate(memories):
+                means[scale, index] += (value - means[scale, index]) / memory
+                if abs(means[scale, index]) < 1e-20:  # denormal numbers are very slow
+                    means[scale, index] = 0
+                out[step, 1 + scale, index] = value - means[scale, index]
+    return out
+
+
+@dataclass(frozen=True, eq=False)
+class Inputs:
+    """The part of the encoder that is fitted without labels."""
+
+    memories: tuple[float, ...]
+    """In steps."""
+    scaling: Scaling
+    vocabulary: Vocabulary
+    topics: Affine
+    """Reduces the square roots of the word counts to their principal components."""
+
+    def __post_init__(self) -> None:
+        if len(self.topics.weights) != len(self.vocabulary) or min(self.memories, default=1) < 1:
+            raise InputError("the encoder's words or memories are inconsistent")
+
+    @property
+    def width(self) -> int:
+        return len(self.scaling.mean) + len(self.topics.bias)
+
+    def stream(self) -> Callable[[Observations], Floats]:
+        trends = Trends(self.memories)
+
+        def describe(steps: Observations) -> Floats:
+            words = self.topics(np.sqrt(self.vocabulary.counts(steps)))
+            return np.hstack([self.scaling(trends(steps.values)), words])
+
+        return describe
+
+
+@dataclass(frozen=True, eq=False)
+class LearnedEncoder:
+    inputs: Inputs
+    layer: Affine
+    centre: Floats
+    kind: Literal["learned"] = "learned"
+
+    def __post_init__(self) -> None:
+        if self.layer.weights.shape != (self.inputs.width, *self.centre.shape):
+            raise InputError("the encoder's layer does not match its inputs")
+
+    @property
+    def width(self) -> int:
+        return len(self.centre)
+
+    def reads(self, value_width: int, channel_widths: tuple[int, ...]) -> bool:
+        inputs = self.inputs
+        return (
+            len(inputs.scaling.mean) == value_width * (1 + len(inputs.memories))
+            and inputs.vocabulary.channel_widths == channel_widths
+        )
+
+    def stream(self) -> Callable[[Observations], Floats]:
+        """An encoder for one unbroken stream, however that is cut into calls."""
+        describe = self.inputs.stream()
+        return lambda steps: self.activate(describe(steps))
+
+    def activate(self, inputs: Floats) -> Floats:
+        return np.maximum(self.layer(inputs), 0) - self.centre

@@ -1,0 +1,57 @@
+"""What is measured at each step, before anything fitted sees it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from stream_svp.numeric import Bytes, Doubles, Floats, Ints
+
+START, END, SEEN_AT = range(3)
+
+
+class Measurement(NamedTuple):
+    """One step."""
+
+    values: Floats
+    descriptors: Bytes
+    """One row for each local patch; there may be none."""
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Observations:
+    """Consecutive steps: one or two from a live camera, a whole clip from the trainer's cache."""
+
+    times: Doubles
+    """For each step: its START, its END, and the frame time (SEEN_AT) at which it was known."""
+    values: Floats
+    descriptors: Bytes
+    offsets: Ints
+    """Step `i` owns `descriptors[offsets[i]:offsets[i + 1]]`."""
+
+    @classmethod
+    def of(cls, times: Doubles, measurements: Sequence[Measurement]) -> Self:
+        values, descriptors = zip(*measurements, strict=True)
+        offsets = np.cumsum([0, *map(len, descriptors)])
+        return cls(times, np.stack(values), np.concatenate(descriptors), offsets)
+
+    @classmethod
+    def joined(cls, blocks: Sequence[Self]) -> Self:
+        counts = np.concatenate([np.diff(block.offsets) for block in blocks])
+        return cls(
+            np.concatenate([block.times for block in blocks]),
+            np.concatenate([block.values for block in blocks]),
+            np.concatenate([block.descriptors for block in blocks]),
+            np.cumulative_sum(counts, include_initial=True),
+        )
+
+    def __len__(self) -> int:
+        return len(self.times)
+
+    def part(self, start: int, end: int) -> "Observations":
+        offsets = self.offsets[start : end + 1]
+        descriptors = self.descriptors[offsets[0] : offsets[-1]]
+        return Observations(
+            self.times[start:end], self.values[start:end], descriptors, offsets - offsets[0]
+        )

@@ -1,0 +1,44 @@
+"""Bring a camera of any rate, steady or not, to a model's own rate."""
+
+import math
+from collections.abc import Iterator
+from typing import Generic, Protocol, TypeVar
+
+
+class Timed(Protocol):
+    @property
+    def time(self) -> float: ...
+
+
+_Item = TypeVar("_Item", bound=Timed)
+_TOLERANCE = 1e-3  # of a tick; timestamps are rounded
+
+
+class Resampler(Generic[_Item]):
+    """Gives each tick, `origin + n / rate`, the frame that is nearest in time."""
+
+    def __init__(self, rate: float, first: _Item) -> None:
+        self.origin = first.time
+        self.latest = first
+        self._rate = rate
+        self._interval = 1 / rate
+        self._ticks = 0
+
+    @property
+    def end(self) -> float:
+        """When the latest frame stops being shown."""
+        return self.latest.time + self._interval
+
+    def push(self, frame: _Item) -> Iterator[_Item]:
+        previous, self.latest = self.latest, frame
+        self._interval = frame.time - previous.time
+        yield from self._repeat(previous, until=previous.time + self._interval / 2)
+
+    def finish(self) -> Iterator[_Item]:
+        yield from self._repeat(self.latest, until=self.end)
+
+    def _repeat(self, frame: _Item, until: float) -> Iterator[_Item]:
+        due = math.ceil((until - self.origin) * self._rate - _TOLERANCE)
+        while self._ticks < due:
+            self._ticks += 1
+            yield frame

@@ -1,0 +1,76 @@
+"""The trained bundle: everything that is needed to parse."""
+
+import os
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Self
+
+from stream_svp import model_file
+from stream_svp.errors import InputError
+from stream_svp.features.encoder import LearnedEncoder
+from stream_svp.features.observer import Features
+from stream_svp.parsing.track import Track
+
+LONGEST_LAG = 600.0
+
+
+@dataclass(frozen=True)
+class Training:
+    """How a model was made. Parsing does not depend on it."""
+
+    version: str
+    seed: int
+    videos: int
+    seconds: float
+    examples: dict[str, int]
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """Immutable, so any number of parsers and threads may share one."""
+
+    features: Features
+    encoder: LearnedEncoder
+    tracks: tuple[Track, ...]
+    beam: float
+    """How far below the leading parse, in log score, another may fall and still be waited for."""
+    max_lag: float
+    """Seconds after which the leading parse is final, whatever the others say."""
+    training: Training
+
+    def __post_init__(self) -> None:
+        if not self.beam > 0:
+            raise InputError(f"the beam must be above 0, not {self.beam:g}")
+        if not 0 < self.max_lag <= LONGEST_LAG:
+            raise InputError(f"max_lag must be above 0 and at most {LONGEST_LAG:g} seconds")
+        if not self.encoder.reads(self.features.value_width, self.features.channel_widths):
+            raise InputError("the encoder does not match the features")
+        if {track.head.features for track in self.tracks} != {self.encoder.width}:
+            raise InputError("the tracks do not match the encoder")
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> Self:
+        """Read a model file. One that is damaged, foreign or too new raises `InputError`."""
+        return model_file.read(Path(path), cls)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write atomically: a reader finds the old file or the new one, never a part."""
+        model_file.write(Path(path), self)
+
+    def tuned(self, *, beam: float | None = None, max_lag: float | None = None) -> Self:
+        """A copy with other values for the settings that need no retraining."""
+        return replace(
+            self,
+            beam=self.beam if beam is None else float(beam),
+            max_lag=self.max_lag if max_lag is None else float(max_lag),
+        )
+
+    @cached_property
+    def id(self) -> str:
+        """A digest of the contents, which every `action` carries as `model`."""
+        return model_file.digest(self).hex()[:12]
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        return tuple(label for track in self.tracks for label in track.grammar.labels)

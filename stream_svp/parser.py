@@ -1,0 +1,138 @@
+"""Frames in, events out. No clock, thread or socket: the caller does the I/O."""
+
+import hashlib
+import itertools
+from collections.abc import Iterable
+from typing import TypedDict
+
+from stream_svp.events import Action, Event, Gap, Segment, Step
+from stream_svp.features.observations import START, Observations
+from stream_svp.features.observer import Observer
+from stream_svp.frames import Frame
+from stream_svp.model import Model
+from stream_svp.parsing.chart import Search
+from stream_svp.parsing.track import TrackParser
+from stream_svp.parsing.tree import Branch, Leaf, Node
+
+LONGEST_SEGMENT = 30.0
+"""Seconds. A longer unit is reported in pieces, so that a quiet camera is still heard from."""
+
+
+class _Stamp(TypedDict):
+    camera: str
+    seq: int
+    decided_at: float
+
+
+class Parser:
+    """Parses one stream. Its memory and its time per frame do not grow with the stream."""
+
+    def __init__(self, model: Model, camera: str = "camera") -> None:
+        self._model = model
+        self._camera = camera
+        self._observer = Observer(model.features)
+        self._seq = itertools.count(1)
+        self._encode = model.encoder.stream()
+        self._tracks: list[TrackParser] = []
+        self._origin = self._now = 0.0
+        self._end: float | None = None
+        self._pause_reason = ""
+
+    def push(self, frame: Frame) -> list[Event]:
+        """Take the next frame, and return the events that it decides; usually there are none."""
+        return self._observe_all(self._observer.push(frame))
+
+    def finish(self, reason: str = "stream_end") -> list[Event]:
+        """Decide all that is left. An action under way gets `reason` as its `end_reason`.
+
+        If frames come again later, a `gap` with that reason covers the time between.
+        """
+        return self._observe_all(self._observer.finish()) + self._close(reason)
+
+    def observe(self, steps: Observations) -> list[Event]:
+        """Like `push`, for steps that an `Observer` has already measured."""
+        events: list[Event] = []
+        start = float(steps.times[0, START])
+        if self._tracks and start != self._end:
+            events += self._close("no_frames")
+        if not self._tracks:
+            events += self._open(start)
+        for vector, times in zip(self._encode(steps), steps.times.tolist(), strict=True):
+            _, self._end, self._now = times
+            for number, track in enumerate(self._tracks):
+                events += [self._event(number, node, "") for node in track.push(vector)]
+        return events
+
+    def _observe_all(self, blocks: Iterable[Observations]) -> list[Event]:
+        return [event for steps in blocks for event in self.observe(steps)]
+
+    def _open(self, start: float) -> list[Event]:
+        model, step = self._model, self._model.features.step_seconds
+        search = Search(max(1, int(model.max_lag / step)), model.beam)
+        longest_leaf = max(1, int(LONGEST_SEGMENT / step))
+        self._tracks = [TrackParser(track, search, longest_leaf) for track in model.tracks]
+        self._encode = model.encoder.stream()
+        self._origin = self._now = start
+        if self._end is None or start <= self._end:
+            return []
+        since, until = _rounded(self._end), _rounded(start)
+        return [Gap(**self._stamp(), start=since, end=until, reason=self._pause_reason)]
+
+    def _close(self, reason: str) -> list[Event]:
+        tracks, self._tracks = self._tracks, []
+        if tracks:
+            self._pause_reason = reason
+        return [
+            self._event(number, node, reason)
+            for number, track in enumerate(tracks)
+            for node in track.finish()
+        ]
+
+    def _event(self, track: int, node: Node, cut_reason: str) -> Event:
+        if isinstance(node, Leaf):
+            return self._segment(track, node)
+        return self._action(track, node, cut_reason if node.cut else "completed")
+
+    def _segment(self, track: int, leaf: Leaf) -> Segment:
+        units = self._model.tracks[track].grammar.units
+        degrees = zip(units, leaf.distribution.tolist(), strict=True)
+        return Segment(
+            **self._stamp(),
+            track=track,
+            label=units[leaf.unit].label,
+            step=units[leaf.unit].step,
+            start=self._time(leaf.start),
+            end=self._time(leaf.end),
+            distribution={unit.name: round(degree, 6) for unit, degree in degrees},
+        )
+
+    def _action(self, track: int, branch: Branch, end_reason: str) -> Action:
+        units = self._model.tracks[track].grammar.units
+        steps = []
+        for part in branch.parts:
+            start, end = self._time(part.start), self._time(part.end)
+            steps.append(Step(str(units[part.unit].step), start, end, _rounded(end - start)))
+        identity = repr((self._camera, branch.label, steps[0].start)).encode()
+        return Action(
+            **self._stamp(),
+            track=track,
+            id=hashlib.blake2b(identity, digest_size=8).hexdigest(),
+            label=branch.label,
+            start=steps[0].start,
+            end=steps[-1].end,
+            confidence=round(self._model.tracks[track].confidence(branch), 6),
+            steps=tuple(steps),
+            end_reason=end_reason,
+            model=self._model.id,
+        )
+
+    def _stamp(self) -> _Stamp:
+        return {"camera": self._camera, "seq": next(self._seq), "decided_at": _rounded(self._now)}
+
+    def _time(self, step: int) -> float:
+        assert self._end is not None
+        return _rounded(min(self._origin + step * self._model.features.step_seconds, self._end))
+
+
+def _rounded(seconds: float) -> float:
+    return round(seconds, 6)

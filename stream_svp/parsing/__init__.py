@@ -1,0 +1,1 @@
+"""Step vectors in, a finalised parse out. Positions here are step numbers, never seconds."""
