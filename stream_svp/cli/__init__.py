@@ -1,0 +1,61 @@
+"""The `stream-svp` program. Commands import their work when called, so `--help` stays quick."""
+
+import logging
+import os
+import sys
+from importlib.metadata import entry_points, version
+from typing import Annotated, NoReturn
+
+import typer
+
+from stream_svp.cli import logs
+from stream_svp.cli.inspect import inspect
+from stream_svp.cli.parse import parse
+from stream_svp.cli.run import run
+from stream_svp.cli.watch import watch
+from stream_svp.errors import InputError, SvpError
+
+log = logging.getLogger(__name__)
+
+
+def main() -> None:
+    # Work is spread by camera or by file; thread pools inside the libraries would fight that.
+    for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"):
+        os.environ[variable] = "1"
+    logs.configure()
+    try:
+        _build_app()()
+    except SvpError as error:
+        _fail(str(error), 2 if isinstance(error, InputError) else 1)
+    except OSError as error:
+        _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error), 1)
+
+
+def _build_app() -> typer.Typer:
+    # Typer's own tracebacks can show local variables, and so passwords.
+    app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+    app.callback()(_program)
+    for entry in entry_points(group="stream_svp.commands"):
+        app.command(entry.name, rich_help_panel="Training")(entry.load())
+    for command in (parse, run, watch, inspect):
+        app.command(rich_help_panel="Running")(command)
+    return app
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"stream-svp {version('stream-svp')}")
+        raise typer.Exit
+
+
+def _program(
+    _: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show the version.")
+    ] = False,
+) -> None:
+    """Recognise actions and their steps on live cameras, and publish them over MQTT."""
+
+
+def _fail(message: str, status: int) -> NoReturn:
+    print(f"error: {message}", file=sys.stderr)
+    sys.exit(status)

@@ -1,0 +1,73 @@
+import json
+import math
+from collections.abc import Iterator
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Any
+
+from stream_svp.cli.options import AsJson, ModelFile
+
+if TYPE_CHECKING:
+    from stream_svp.model import Model
+    from stream_svp.parsing.grammar import Grammar
+
+
+def inspect(model: ModelFile, as_json: AsJson = False) -> None:
+    """Show a model's labels, grammar, durations and features, and how it was trained."""
+    from stream_svp.model import Model
+
+    facts = _facts(Model.load(model))
+    print(json.dumps(facts) if as_json else "\n".join(_lines(facts)))
+
+
+def _facts(model: "Model") -> dict[str, Any]:
+    step = model.features.step_seconds
+    return {
+        "id": model.id,
+        "labels": model.labels,
+        "features": model.features.describe(),
+        "step_seconds": step,
+        "beam": model.beam if math.isfinite(model.beam) else None,
+        "max_lag": model.max_lag,
+        "training": asdict(model.training),
+        "tracks": [{"rules": _rules(track.grammar, step)} for track in model.tracks],
+    }
+
+
+def _rules(grammar: "Grammar", step: float) -> list[dict[str, Any]]:
+    """Rules that differ only in their source are shown as one."""
+    sources: dict[tuple[Any, ...], list[str]] = {}
+    for rule in sorted(grammar.rules, key=lambda rule: rule.unit):
+        key = (rule.target, rule.unit, rule.shortest, rule.longest)
+        known = sources.setdefault(key, [])
+        if grammar.states[rule.source] not in known:
+            known.append(grammar.states[rule.source])
+    return [
+        {
+            "target": grammar.states[target],
+            "sources": own,
+            "unit": grammar.units[unit].name,
+            "shortest": round(shortest * step, 3),
+            "longest": round(longest * step, 3),
+        }
+        for (target, unit, shortest, longest), own in sources.items()
+    ]
+
+
+def _lines(facts: dict[str, Any]) -> Iterator[str]:
+    training = facts["training"]
+    examples = ", ".join(f"{label} ({count})" for label, count in training["examples"].items())
+    yield f"Model     {facts['id']}"
+    yield f"Labels    {examples}"
+    yield f"Features  {facts['features']}; a step is {facts['step_seconds']:g} s"
+    yield f"Decides   with a beam of {facts['beam'] or 'any width'}, within {facts['max_lag']:g} s"
+    yield (
+        f"Trained   by stream-svp {training['version']} with seed {training['seed']}, "
+        f"on {training['videos']} videos ({training['seconds'] / 60:.1f} min)"
+    )
+    for number, track in enumerate(facts["tracks"]):
+        yield f"\nTrack {number}: durations and grammar"
+        for rule in track["rules"]:
+            yield (
+                f"  {rule['shortest']:5.2f} to {rule['longest']:5.2f} s   "
+                f"{rule['target']} -> ({' | '.join(rule['sources'])}) {rule['unit']}"
+            )

@@ -1,0 +1,1 @@
+"""Events to a broker, and back. The only part of the runtime that uses aiomqtt."""

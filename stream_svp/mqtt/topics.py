@@ -1,0 +1,57 @@
+"""Where each message goes, and how it is encoded."""
+
+import json
+import re
+from dataclasses import dataclass
+from typing import Any, Literal
+from urllib.parse import quote
+
+import msgpack
+
+from stream_svp.errors import InputError
+
+Payload = Literal["msgpack", "json"]
+
+
+@dataclass(frozen=True)
+class Topics:
+    prefix: str = "svp"
+
+    def __post_init__(self) -> None:
+        levels = self.prefix.split("/")
+        plain = all(part and part == level(part) for part in levels)
+        if not plain or self.prefix.startswith("$") or len(self.prefix) > 200:
+            raise InputError(
+                f"the prefix {self.prefix[:200]!r} cannot begin a topic; "
+                f"use up to 200 characters, without +, #, %, a leading $ or an empty level"
+            )
+
+    def for_event(self, event: dict[str, Any]) -> str:
+        leaf = "segments" if event["type"] in ("segment", "gap") else "actions"
+        return self.camera(event["camera"], leaf)
+
+    def camera(self, name: str, leaf: str) -> str:
+        return f"{self.prefix}/cameras/{level(name)}/{leaf}"
+
+    def daemon_status(self, instance: str) -> str:
+        return f"{self.prefix}/daemons/{level(instance)}/status"
+
+
+def level(name: str) -> str:
+    """Any name as one topic level. Percent escapes keep different names different."""
+    return "".join(
+        quote(letter, safe="") if re.match("[/+#%]", letter) or not letter.isprintable() else letter
+        for letter in name
+    )
+
+
+def encode(event: dict[str, Any], payload: Payload) -> bytes:
+    return json.dumps(event).encode() if payload == "json" else bytes(msgpack.packb(event))
+
+
+def decode(payload: bytes) -> dict[str, Any]:
+    """Read an event in either encoding. Anything else raises `ValueError`."""
+    event = json.loads(payload) if payload.startswith(b"{") else msgpack.unpackb(payload)
+    if not isinstance(event, dict) or "type" not in event:
+        raise ValueError("not an event")
+    return event

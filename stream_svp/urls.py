@@ -1,0 +1,35 @@
+"""URLs as users type them, passwords and all."""
+
+import re
+from urllib.parse import quote
+
+_URL = re.compile(
+    r"(?P<scheme>[a-z][a-z0-9+.-]+)://(?:(?P<login>[^/]*)@)?(?P<host>[^/?#]*)(?P<rest>.*)",
+    re.IGNORECASE | re.DOTALL,
+)
+_HOST = re.compile(r"([\w.-]+|\[[0-9a-f:.]+\])(:\d{1,5})?", re.IGNORECASE)
+
+
+def is_url(source: str) -> bool:
+    return _URL.match(source) is not None
+
+
+def normalised(url: str) -> str:
+    """Lower the scheme and escape the login once, so that `@`, `#` and spaces may be typed raw."""
+    parts = _URL.match(url)
+    if parts is None:
+        return url
+    login = ""
+    if parts["login"] is not None:
+        login = re.sub("%(?![0-9A-Fa-f]{2})", "%25", quote(parts["login"], safe=":%")) + "@"
+    return f"{parts['scheme'].lower()}://{login}{parts['host']}{parts['rest']}"
+
+
+def public_name(source: str) -> str:
+    """A name that is safe to show. Of a URL only the host is: cameras take passwords in paths."""
+    parts = _URL.search(source)
+    if parts is None:
+        return re.sub(r":.*@", ":...@", source)  # a URL that lost its scheme
+    # A later "@" may mean that a password with "/" in it was split as host and path.
+    host_is_certain = "@" not in parts["rest"] and _HOST.fullmatch(parts["host"])
+    return f"{parts['scheme'].lower()}://{parts['host'] if host_is_certain else '...'}"
