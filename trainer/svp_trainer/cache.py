@@ -1,0 +1,95 @@
+"""Observations on disk, keyed by a video's content and by how it was measured."""
+
+import hashlib
+import os
+import shutil
+import tempfile
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import fields
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+
+import numpy as np
+import platformdirs
+
+import stream_svp
+from stream_svp.features.observations import Observations
+
+MAX_BYTES = 20 * 2**30
+_IN_USE_FOR = 24 * 3600  # seconds; another run may still be reading a recent entry
+
+
+def cache_folder() -> Path:
+    chosen = os.environ.get("SVP_CACHE")
+    return (Path(chosen) if chosen else platformdirs.user_cache_path("stream-svp")) / "features"
+
+
+def entry_for(video: Path, settings: object) -> Path:
+    with video.open("rb") as file:
+        digest = hashlib.file_digest(file, "sha256")
+    digest.update(repr(settings).encode() + _measuring_code())
+    return cache_folder() / digest.hexdigest()[:32]
+
+
+def store(entry: Path, stretches: Iterable[Observations]) -> None:
+    with _building(entry) as folder:
+        for number, stretch in enumerate(stretches):
+            for field in fields(stretch):
+                np.save(folder / f"{number}-{field.name}.npy", getattr(stretch, field.name))
+
+
+def load(entry: Path) -> list[Observations]:
+    """The arrays are mapped, not read, so that hours of footage need little memory."""
+    os.utime(entry)
+    names = [field.name for field in fields(Observations)]
+    return [
+        Observations(*(np.load(entry / f"{number}-{name}.npy", mmap_mode="r") for name in names))
+        for number in range(len(list(entry.glob("*-times.npy"))))
+    ]
+
+
+def holds(entry: Path) -> bool:
+    """Whether the entry is there and whole. What a crash or a cleaner left of one is removed."""
+    try:
+        if load(entry):
+            return True
+    except (OSError, ValueError, EOFError):
+        pass
+    shutil.rmtree(entry, ignore_errors=True)
+    return False
+
+
+def trim(limit: int = MAX_BYTES) -> None:
+    """Remove the entries that were used longest ago, down to the limit."""
+    entries = sorted(cache_folder().glob("[0-9a-f]" * 32), key=os.path.getmtime, reverse=True)
+    for entry in entries:
+        limit -= sum(file.stat().st_size for file in entry.iterdir())
+        if limit < 0 and time.time() - entry.stat().st_mtime > _IN_USE_FOR:
+            shutil.rmtree(entry, ignore_errors=True)
+
+
+@contextmanager
+def _building(entry: Path) -> Iterator[Path]:
+    entry.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=entry.parent) as scratch:
+        folder = Path(scratch, "entry")
+        folder.mkdir()
+        yield folder
+        try:
+            folder.rename(entry)
+        except OSError:
+            if not entry.is_dir():  # otherwise another process measured the same video
+                raise
+
+
+@cache
+def _measuring_code() -> bytes:
+    """An upgrade must never train on what older code measured."""
+    runtime = Path(stream_svp.__file__).parent
+    sources = sorted([*runtime.glob("features/*.py"), *runtime.glob("video/*.py")])
+    digest = hashlib.sha256(b"".join(source.read_bytes() for source in sources))
+    digest.update(f"{version('av')} {version('opencv-python-headless')}".encode())
+    return digest.digest()

@@ -1,0 +1,1 @@
+"""A synthetic scene, and the whole product run on it."""

@@ -1,0 +1,97 @@
+"""The demo from start to finish."""
+
+import asyncio
+import shlex
+from pathlib import Path
+from typing import Any
+
+from stream_svp.errors import InputError
+from stream_svp.features.scene import SceneFeatures
+from svp_trainer.annotations import Interval, read_annotations
+from svp_trainer.demo.live import stream
+from svp_trainer.demo.scene import film, write_labels
+from svp_trainer.footage import load_footage
+from svp_trainer.metrics import USUAL_IOU, Outcome, match, summarise
+from svp_trainer.progress import map_in_parallel
+from svp_trainer.training import Recipe, train
+
+_TAKES = 8
+_NOTE = "Made by `stream-svp demo`, which overwrites this folder. All its footage is synthetic.\n"
+
+
+def run_demo(folder: Path, seed: int) -> None:
+    _claim(folder)
+    _say("This demo is synthetic: a drawn figure walks, waves, sits and falls.")
+    _say("It shows how the parts fit together, not how well your camera will do.\n")
+
+    names = [f"take-{number + 1}.mp4" for number in range(_TAKES)] + ["live.mp4"]
+    jobs = [(folder / name, seed * len(names) + number) for number, name in enumerate(names)]
+    truths = dict(zip(names, map_in_parallel("Filming takes", film, jobs), strict=True))
+    live_truth = truths.pop("live.mp4")
+    write_labels(folder / "labels.csv", truths)
+    write_labels(folder / "live.csv", {"live.mp4": live_truth})
+
+    features = SceneFeatures()
+    footage = load_footage(read_annotations(folder / "labels.csv"), features)
+    train(footage, features, Recipe(seed=seed)).save(folder / "demo.svp")
+
+    _say("\nA take that the model has not seen now plays as a live camera, through the daemon")
+    _say("and an MQTT broker on loopback. This is what a subscriber receives:\n")
+    board = _Board(live_truth)
+    asyncio.run(stream(folder / "demo.svp", folder / "live.mp4", board.show))
+    board.close()
+
+    _say(f"\nThe clips, labels and model are in {folder}, as an example to copy. Try:")
+    model, video = (shlex.quote(str(folder / name)) for name in ("demo.svp", "live.mp4"))
+    _say(f"  stream-svp parse {model} {video} --format csv")
+
+
+def _claim(folder: Path) -> None:
+    note = folder / "README.txt"
+    ours = note.is_file() and note.read_bytes() == _NOTE.encode()
+    if folder.exists() and not ours and (folder.is_file() or any(folder.iterdir())):
+        raise InputError(f"{folder} holds other files; choose an empty or new folder with --dir")
+    folder.mkdir(parents=True, exist_ok=True)
+    note.write_bytes(_NOTE.encode())
+
+
+class _Board:
+    """Prints events beside the truth, in the take's own time."""
+
+    def __init__(self, truth: list[Interval]) -> None:
+        self._truth = truth
+        self._detected: list[Interval] = []
+        self._origin: float | None = None
+        _say(f"{'at':>6}  {'event':<8}{'received':<38}truth")
+
+    def show(self, event: dict[str, Any]) -> None:
+        if event["type"] not in ("segment", "action"):
+            return
+        self._origin = self._origin or event["start"]
+        start, end, now = (event[key] - self._origin for key in ("start", "end", "decided_at"))
+        what, truth = (
+            f"{event['label']}/{event.get('step')}" if event["label"] else "background",
+            "",
+        )
+        if event["type"] == "action":
+            what = f"{event['label'].upper()} ({event['confidence']:.0%})"
+            self._detected.append(Interval(start, end, event["label"], event["confidence"]))
+            own = [each for each in self._truth if each.label == event["label"]]
+            _, real = next(match(own, self._detected[-1:], USUAL_IOU))
+            truth = f"{real.label} {_span(real.start, real.end)}" if real else "a false alarm"
+        _say(f"{now:5.1f}s  {event['type']:<8}{what:<14}{_span(start, end):<24}{truth}".rstrip())
+
+    def close(self) -> None:
+        scores = summarise([Outcome(self._truth, self._detected)])
+        _say(
+            f"\nFound {scores['found']} of {len(self._truth)} actions, "
+            f"with {scores['false_alarms']} false alarms."
+        )
+
+
+def _span(start: float, end: float) -> str:
+    return f"{start:4.1f} to {end:4.1f} s"
+
+
+def _say(line: str) -> None:
+    print(line, flush=True)

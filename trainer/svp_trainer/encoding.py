@@ -1,0 +1,100 @@
+"""Fit the encoder to the training footage."""
+
+import warnings
+from collections.abc import Sequence
+
+import numpy as np
+from sklearn.cluster import KMeans
+from sklearn.exceptions import ConvergenceWarning
+
+from stream_svp.features.encoder import Affine, Inputs, LearnedEncoder, Scaling, Trends
+from stream_svp.features.observations import Observations
+from stream_svp.features.observer import Features
+from stream_svp.features.vocabulary import Vocabulary
+from stream_svp.numeric import Floats, Ints
+from svp_trainer.layout import Layout
+from svp_trainer.network import learn_layer
+
+_WORDS = 128
+_TOPICS = 48
+_DESCRIPTOR_SAMPLE = 20_000
+_TREND_SECONDS = (0.5, 1.5)
+_HINDSIGHT_SECONDS = 1.0
+
+
+def fit_vocabulary(
+    stretches: Sequence[Observations],
+    channel_widths: Sequence[int],
+    words: int,
+    sample_size: int,
+    random: np.random.Generator,
+) -> Vocabulary:
+    share = sample_size / max(1, sum(len(each.descriptors) for each in stretches))
+    sample = np.concatenate(
+        [each.descriptors[random.random(len(each.descriptors)) < share] for each in stretches]
+    ).astype(np.float32)
+    codebooks = []
+    for end, width in zip(np.cumsum(channel_widths), channel_widths, strict=True):
+        points = sample[:, end - width : end] if len(sample) else np.zeros((1, width), np.float32)
+        seed = int(random.integers(2**31))
+        means = KMeans(min(words, len(points)), init="random", n_init=1, max_iter=10)
+        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+            codebooks.append(means.set_params(random_state=seed).fit(points).cluster_centers_)
+    return Vocabulary(tuple(codebooks))
+
+
+def fit_inputs(
+    stretches: Sequence[Observations], features: Features, random: np.random.Generator
+) -> Inputs:
+    memories = tuple(max(seconds / features.step_seconds, 2.0) for seconds in _TREND_SECONDS)
+    values = np.concatenate([Trends(memories)(each.values) for each in stretches])
+    vocabulary = fit_vocabulary(
+        stretches, features.channel_widths, _WORDS, _DESCRIPTOR_SAMPLE, random
+    )
+    words = np.sqrt(np.concatenate([vocabulary.counts(each) for each in stretches]))
+    return Inputs(memories, fit_scaling(values), vocabulary, _principal_components(words))
+
+
+def fit_scaling(rows: Floats) -> Scaling:
+    deviation = rows.std(axis=0, dtype=np.float64).astype(np.float32)
+    deviation[deviation < 1e-12] = 1  # a value that never varies
+    return Scaling(rows.mean(axis=0, dtype=np.float64).astype(np.float32), deviation)
+
+
+def fit_encoder(
+    stretches: Sequence[Observations],
+    tracks: Sequence[Sequence[Layout]],
+    features: Features,
+    balance: float,
+    random: np.random.Generator,
+) -> tuple[LearnedEncoder, list[Floats]]:
+    """The encoder, and what it makes of each stretch."""
+    inputs = fit_inputs(stretches, features, random)
+    rows = np.concatenate([inputs.stream()(each) for each in stretches])
+    # Naming the unit of a moment ago too makes the layer useful as a window's later context.
+    delays = (0, max(1, round(_HINDSIGHT_SECONDS / features.step_seconds)))
+    tasks = [_delayed_units(layouts, delay) for layouts in tracks for delay in delays]
+    layer = learn_layer(rows, tasks, balance, random)
+
+    hidden = np.maximum(layer(rows), 0)
+    scale = np.float32(1 / max(hidden.std(axis=0).mean(), 1e-6))
+    scaled = Affine(layer.weights * scale, layer.bias * scale)
+    encoder = LearnedEncoder(inputs, scaled, hidden.mean(axis=0) * scale)
+    edges = np.cumsum([len(each) for each in stretches])[:-1]
+    return encoder, np.split(encoder.activate(rows), edges)
+
+
+def _delayed_units(layouts: Sequence[Layout], delay: int) -> Ints:
+    units = (np.pad(each.unit_by_step(), (delay, 0), "edge")[: each.steps] for each in layouts)
+    return np.concatenate(list(units))
+
+
+def _principal_components(rows: Floats) -> Affine:
+    """Half whitened, and scaled to a variance of 1 overall."""
+    mean = rows.mean(axis=0)
+    centred = rows - mean
+    variances, axes = np.linalg.eigh(centred.T @ centred / len(rows))
+    variances = np.maximum(variances[-_TOPICS:], 1e-6)
+    size = np.sqrt(np.sqrt(variances).sum() / max(len(variances), 1))
+    weights = (axes[:, -_TOPICS:] / variances**0.25 / size).astype(np.float32)
+    return Affine(weights, -mean @ weights)

@@ -1,0 +1,55 @@
+"""Set a file of detections beside a file of truth."""
+
+import logging
+from collections import defaultdict
+from pathlib import PurePosixPath
+
+from stream_svp.errors import InputError
+from svp_trainer.annotations import Annotations, Interval
+from svp_trainer.metrics import Outcome
+
+log = logging.getLogger(__name__)
+
+
+def pair_up(truth: Annotations, predictions: Annotations) -> list[Outcome]:
+    """Pair videos by path or, since the two files may lie in different folders, by name."""
+    if not any(clip.intervals for clip in truth.clips):
+        raise InputError(f"{truth.path} has no labelled action to score against")
+    _refuse_unranked([each for clip in predictions.clips for each in clip.intervals])
+    detected: dict[str, list[Interval]] = {clip.video: [] for clip in truth.clips}
+    by_name = defaultdict(list)
+    for video in detected:
+        for name in {PurePosixPath(video).name, PurePosixPath(video).stem}:
+            by_name[name].append(video)
+
+    strangers = []
+    for clip in predictions.clips:
+        path = PurePosixPath(clip.video)
+        same = [clip.video] if clip.video in detected else by_name[path.name] or by_name[path.stem]
+        if len(same) > 1:
+            same = [video for video in same if f"/{clip.video}".endswith(f"/{video}")] or same
+        if len(same) > 1:
+            raise InputError(f"{clip.where}: {clip.video} could be {same[0]} or {same[1]}")
+        if same:
+            detected[same[0]] += clip.intervals
+        else:
+            strangers.append(clip)
+    if strangers and len(strangers) == len(predictions.clips):
+        raise InputError(
+            f"{predictions.path} has no video that {truth.path} lists; check the names"
+        )
+    if strangers:
+        log.warning(
+            "%d videos, such as %s, are not in %s: their detections count as false alarms",
+            *(len(strangers), strangers[0].video, truth.path),
+        )
+    known = [Outcome(clip.intervals, detected[clip.video]) for clip in truth.clips]
+    return known + [Outcome((), clip.intervals) for clip in strangers]
+
+
+def _refuse_unranked(detected: list[Interval]) -> None:
+    unranked = [each for each in detected if each.confidence is None]
+    if 0 < len(unranked) < len(detected):
+        raise InputError(f"{unranked[0].where}: this row has no confidence, but others have")
+    if unranked:
+        log.warning("there is no confidence column, so all detections rank alike")
