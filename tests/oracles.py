@@ -1,0 +1,64 @@
+"""Slow, obvious parsers, kept to check the fast one. `scores[end, length, unit]` throughout."""
+
+import math
+
+from stream_svp.parsing.grammar import START, Role
+
+
+def all_parses(grammar, scores):
+    """Yield every parse as (score, [(rule, start, end), ...])."""
+    steps = len(scores) - 1
+
+    def extend(state, position, score, path):
+        for rule in (rule for rule in grammar.rules if rule.source == state):
+            for length in range(1, min(rule.longest, steps - position) + 1):
+                end = position + length
+                total = score + rule.weight + scores[end, length, rule.unit]
+                longer = [*path, (rule, position, end)]
+                if end == steps:
+                    yield total - _end_cost(grammar, rule, length), longer
+                elif length >= rule.shortest:
+                    yield from extend(rule.target, end, total, longer)
+
+    for state, score in _beginnings(grammar).items():
+        yield from extend(state, 0, score, [])
+
+
+def batch_parse(grammar, scores):
+    """The textbook DP over the whole stream, with one traceback at the end."""
+    steps = len(scores) - 1
+    best = {(state, 0): (score, []) for state, score in _beginnings(grammar).items()}
+    finished = []
+    for end in range(1, steps + 1):
+        for rule in grammar.rules:
+            for length in range(1, min(rule.longest, end) + 1):
+                if (rule.source, end - length) not in best:
+                    continue
+                score, path = best[rule.source, end - length]
+                total = score + rule.weight + scores[end, length, rule.unit]
+                known = best.get((rule.target, end), (-math.inf,))[0]
+                if end == steps:
+                    total -= _end_cost(grammar, rule, length)
+                    finished.append((total, [*path, (rule, end - length, end)]))
+                elif length >= rule.shortest and total > known:
+                    best[rule.target, end] = (total, [*path, (rule, end - length, end)])
+    return max(finished, key=lambda parse: parse[0])
+
+
+def merged(path):
+    """(unit, start, end) for each unit with its repeats."""
+    runs = []
+    for rule, start, end in path:
+        if runs and rule.role is Role.REPEATS:
+            start = runs.pop()[1]
+        runs.append((rule.unit, start, end))
+    return runs
+
+
+def _beginnings(grammar):
+    cut = (state for state in range(len(grammar.states)) if state not in grammar.accepting)
+    return {START: 0.0} | dict.fromkeys(cut, -grammar.cut_cost)
+
+
+def _end_cost(grammar, rule, length):
+    return 0 if rule.target in grammar.accepting and length >= rule.shortest else grammar.cut_cost

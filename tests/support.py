@@ -1,0 +1,71 @@
+"""Run the program as users do, and check what every stream of events must satisfy."""
+
+import json
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+from itertools import pairwise
+
+from stream_svp import Action, ImageFrame, Parser
+
+PROGRAM = [sys.executable, "-m", "stream_svp"]
+
+
+def cli(*arguments, status=0, **options):
+    result = subprocess.run(
+        [*PROGRAM, *map(str, arguments)], capture_output=True, text=True, timeout=900, **options
+    )
+    assert result.returncode == status, result.stderr
+    assert "Traceback" not in result.stderr
+    return result
+
+
+def json_lines(text):
+    return [json.loads(line) for line in text.splitlines()]
+
+
+@contextmanager
+def running(command, output):
+    """A process with its stdout in `output` and its stderr beside it, killed if still alive."""
+    with output.open("a") as out, output.with_suffix(".log").open("a") as err:
+        process = subprocess.Popen(list(map(str, command)), stdout=out, stderr=err)
+    try:
+        yield process
+    finally:
+        process.kill()
+        process.wait()
+
+
+def wait_until(condition, seconds=90):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "timed out"
+        time.sleep(0.05)
+    return result
+
+
+def frames_of(pictures, fps=25, start=0):
+    return (ImageFrame(start + n / fps, picture) for n, picture in enumerate(pictures))
+
+
+def parse_all(model, frames):
+    parser = Parser(model)
+    return [event for frame in frames for event in parser.push(frame)] + parser.finish()
+
+
+def actions_in(events):
+    return [event for event in events if isinstance(event, Action)]
+
+
+def assert_tiles(events, track=0):
+    """Returns the start and end of the time that segments and gaps cover."""
+    events = [event if isinstance(event, dict) else event.to_dict() for event in events]
+    spans = [
+        (event["start"], event["end"])
+        for event in events
+        if event["type"] == "gap" or (event["type"] == "segment" and event["track"] == track)
+    ]
+    assert all(start < end for start, end in spans)
+    assert all(one[1] == other[0] for one, other in pairwise(spans))
+    return spans[0][0], spans[-1][1]

@@ -1,0 +1,99 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from stream_svp import InputError
+from stream_svp.spreadsheet import guarded, unguarded
+from svp_trainer.annotations import Clip, Interval, read_annotations
+from svp_trainer.overlaps import assign_tracks, one_at_a_time
+
+CLEAN = "video,start,end,label,group\na.mp4,12.5,75,café,one\na.mp4,80,81,café,\nb.mp4,,,,two\n"
+CLIPS = (
+    Clip("a.mp4", (Interval(12.5, 75, "café"), Interval(80, 81, "café")), "one"),
+    Clip("b.mp4", (), "two"),
+)
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(text, encoding="utf-8"):
+        (tmp_path / "labels.csv").write_bytes(text.encode(encoding))
+        return read_annotations(tmp_path / "labels.csv").clips
+
+    return read
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        CLEAN,
+        CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace("\n", "\r"),
+        CLEAN.replace(",", "\t"),
+        CLEAN.replace(",", ";").replace("12.5", "12,5"),
+        CLEAN.replace(",", " , "),
+        CLEAN.replace("12.5,75", "0:12.5,00:01:15"),
+        CLEAN.replace("12.5,75", '"12,5",75 s'),
+        CLEAN.replace("\n", "\n\n,,,,\n"),
+        CLEAN.replace("b.mp4,,,,two", "./b.mp4,,,,TWO,,"),
+        CLEAN.replace("81,café", "81,Café"),
+        CLEAN.replace("video,start,end,label", "File,Start time (s),STOP,Behavior"),
+        "Kitchen; week 1\n\n" + CLEAN,
+        "sep=;\n" + CLEAN.replace(",", ";"),
+        CLEAN + "# checked on Monday\n",
+    ],
+)
+def test_a_file_as_people_save_it_reads_like_a_clean_one(read, text):
+    assert read(text) == CLIPS
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+def test_the_encodings_of_spreadsheets_are_read(read, encoding):
+    assert read(CLEAN, encoding) == CLIPS
+
+
+@pytest.mark.parametrize(
+    ("row", "message"),
+    [
+        ("a.mp4,5,4,fall", "end .* must come after"),
+        ("a.mp4,-1,4,fall", "negative"),
+        ("a.mp4,nan,4,fall", "'nan' is not a time"),
+        ("a.mp4,1:75,200,fall", "'1:75' is not a time"),
+        ("a.mp4,1,2,", "no label"),
+        (",1,2,fall", "no video"),
+        ("a.mp4,1,5,2,5,fall", "more cells than the header"),
+        ('a.mp4,"1,250",1300,fall', "thousands"),
+        ("a.mp4,1,2,fall,two", "one group"),
+        ("a.mp4,1,2," + "x" * 101, "up to 100"),
+    ],
+)
+def test_a_bad_row_is_refused_with_its_line(read, row, message):
+    with pytest.raises(InputError, match=rf"labels\.csv, line 5: .*{message}"):
+        read(CLEAN + row)
+
+
+def test_a_missing_column_is_named(read):
+    with pytest.raises(InputError, match="no column is named end"):
+        read("video,start,length,label\n")
+
+
+@given(st.text("'=+-@a1 "))
+def test_exported_text_is_no_formula_and_reads_back(text):
+    assert not guarded(text).startswith(tuple("=+-@"))
+    assert unguarded(guarded(text)) == text
+
+
+def test_ends_that_overlap_slightly_meet_halfway():
+    typed = (Interval(1, 4.25, "walk"), Interval(4, 6, "fall"))
+    assert assign_tracks([Clip("a.mp4", typed)]) == [("fall", "walk")]
+    assert one_at_a_time(typed) == [Interval(1, 4.125, "walk"), Interval(4.125, 6, "fall")]
+
+
+def test_a_label_that_overlaps_itself_is_one_action():
+    twice = [Interval(1, 5, "walk"), Interval(1, 5, "walk"), Interval(2, 9, "walk")]
+    assert one_at_a_time(twice) == [Interval(1, 9, "walk")]
+
+
+def test_labels_that_really_overlap_get_tracks_of_their_own():
+    clip = Clip("a.mp4", (Interval(0, 9, "walk"), Interval(2, 4, "wave"), Interval(9, 11, "fall")))
+    assert assign_tracks([clip]) == [("fall", "walk"), ("wave",)]

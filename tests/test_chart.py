@@ -1,0 +1,149 @@
+from dataclasses import replace
+from itertools import pairwise
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import oracles
+from stream_svp import InputError
+from stream_svp.parsing.chart import Chart, Search
+from stream_svp.parsing.grammar import Grammar, Role, Rule, Unit
+from stream_svp.parsing.ring import Ring
+from svp_trainer.layout import make_units
+from svp_trainer.rules import Limits, sequence_grammar
+
+seeds = st.integers(0, 10**6)
+
+
+def action_grammar(random, longest=5):
+    units = make_units({label: random.integers(1, 4) for label in "ab"[: random.integers(1, 3)]})
+    limits = [Limits(*sorted(random.integers(1, longest + 1, 2).tolist())) for _ in units]
+    return sequence_grammar(units, limits, random.uniform(0.1, 2), random.uniform(2.1, 4))
+
+
+def arbitrary_grammar(random):
+    """Any rules at all, with no regard for actions."""
+    sources = [0, 1, 2, *random.integers(0, 3, 3).tolist()]
+    rules = []
+    for source in sources:
+        target, unit = random.integers(0, 3, 2).tolist()
+        limits = sorted(random.integers(1, 4, 2).tolist())
+        rules.append(Rule(target, source, unit, *limits, Role.OPENS, random.normal()))
+    return Grammar(make_units({"a": 2}), tuple("XYZ"), tuple(rules), (0,), random.uniform(0, 3))
+
+
+def random_scores(grammar, steps, random):
+    return random.normal(size=(steps + 1, grammar.longest + 1, len(grammar.units)))
+
+
+def stream(grammar, scores, search):
+    """The closed runs, each with the step at which it was reported."""
+    chart = Chart(grammar, search)
+    reported = [(run, chart.now) for table in scores[1:] for run in chart.advance(table)]
+    reported += [(run, chart.now) for run in chart.finish()]
+    closed = [(run, now) for run, now in reported if run.closed]
+    for run, _ in reported:  # what was said of an open run stays true
+        assert any(run[:2] == whole[:2] and run.end <= whole.end for whole, _ in closed)
+    return closed
+
+
+def spans(closed):
+    return [(run.rule.unit, run.start, run.end) for run, _ in closed]
+
+
+@given(seeds, st.integers(1, 7), st.sampled_from([action_grammar, arbitrary_grammar]))
+@settings(max_examples=150)
+def test_the_chart_equals_brute_force(seed, steps, make_grammar):
+    random = np.random.default_rng(seed)
+    grammar = make_grammar(random)
+    scores = random_scores(grammar, steps, random)
+    parses = list(oracles.all_parses(grammar, scores))
+
+    found = spans(stream(grammar, scores, Search(max_lag=steps)))
+
+    value = max(score for score, path in parses if oracles.merged(path) == found)
+    assert value == pytest.approx(max(score for score, _ in parses))
+
+
+@given(seeds)
+@settings(max_examples=40)
+def test_streaming_equals_batch(seed):
+    random = np.random.default_rng(seed)
+    grammar = action_grammar(random)
+    scores = random_scores(grammar, 200, random)
+
+    closed = stream(grammar, scores, Search(max_lag=200))
+
+    assert spans(closed) == oracles.merged(oracles.batch_parse(grammar, scores)[1])
+
+
+@given(seeds, st.floats(0.01, 10), st.integers(1, 15))
+def test_a_beam_and_forced_commits_still_tile_and_obey_the_grammar(seed, beam, max_lag):
+    random = np.random.default_rng(seed)
+    grammar = action_grammar(random)
+
+    closed = stream(grammar, random_scores(grammar, 150, random), Search(max_lag, beam))
+
+    runs = [run for run, _ in closed]
+    assert (runs[0].start, runs[-1].end) == (0, 150)
+    for run, following in pairwise(runs):
+        assert following.start == run.end
+        assert following.rule.source == run.rule.target
+        repeats = -(-(run.end - run.start) // run.rule.longest)
+        assert run.end - run.start >= repeats * run.rule.shortest
+    assert all(now - run.end <= max_lag + 1 for run, now in closed)
+
+
+def test_the_ring_wraps_and_scores_are_rebased_without_changing_the_parse():
+    random = np.random.default_rng(1)
+    grammar = action_grammar(random)
+    scores = random_scores(grammar, 1500, random)
+    # The same cost for each step, whoever covers it: sums pass the re-basing limit every 20 steps.
+    heavy = scores - 500 * np.arange(grammar.longest + 1)[:, None]
+
+    closed = stream(grammar, heavy, Search(max_lag=120))
+
+    assert spans(closed) == oracles.merged(oracles.batch_parse(grammar, scores)[1])
+
+
+def test_background_settles_although_survivors_cut_it_differently():
+    grammar = sequence_grammar(make_units({"a": 1}), [Limits(1, 5), Limits(1, 3)], 1, 5)
+    table = np.arange(6)[:, None] * np.array([0.0, -10.0])  # every way to cut it ties
+    chart = Chart(grammar, Search(max_lag=500))
+
+    runs = [run for _ in range(100) for run in chart.advance(table)]
+
+    assert runs[-1].end >= 95
+    assert {(run.start, run.closed) for run in runs} == {(0, False)}
+
+
+def test_an_action_is_final_before_it_is_known_what_follows():
+    grammar = sequence_grammar(make_units({"a": 1, "b": 1}), [Limits(1, 4)] * 3, 0.5, 5)
+    by_step = np.array([[-9, 0, -9]] * 4 + [[0, -9, 0]] * 3, float)  # a, then background or b
+    chart = Chart(grammar, Search(max_lag=100, beam=4))
+    runs = []
+    for end in range(1, 8):
+        runs += chart.advance(np.array([by_step[max(end - k, 0) : end].sum(0) for k in range(5)]))
+
+    assert (runs[-1].rule.unit, *runs[-1][1:]) == (1, 0, 4, True)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [{"target": 1}, {"source": 1}, {"unit": -1}, {"shortest": 0}, {"longest": 10**6}],
+)
+def test_a_malformed_rule_is_refused(change):
+    rule = Rule(0, 0, 0, 1, 2, Role.REPEATS)
+    with pytest.raises(InputError):
+        Grammar((Unit(),), ("S",), (rule, replace(rule, **change)), (0,), 1.0)
+
+
+def test_the_ring_keeps_its_last_rows_and_refuses_older_ones():
+    ring = Ring(4, ())
+    for value in range(11):
+        ring.append(value)
+    assert ring.rows(7, 11).tolist() == [7, 8, 9, 10]
+    with pytest.raises(IndexError):
+        ring.rows(6, 8)

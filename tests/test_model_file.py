@@ -1,0 +1,69 @@
+import hashlib
+import pickle
+
+import msgpack
+import pytest
+
+from stream_svp import InputError, Model
+from stream_svp.files import replacing
+
+
+def load(tmp_path, data):
+    (tmp_path / "m.svp").write_bytes(data)
+    return Model.load(tmp_path / "m.svp")
+
+
+def test_a_loaded_model_saves_to_the_same_bytes(model, model_path, tmp_path):
+    model.save(tmp_path / "copy.svp")
+    assert (tmp_path / "copy.svp").read_bytes() == model_path.read_bytes()
+
+
+@pytest.mark.parametrize("kept", [5, 18, 30, 1000, -1])
+def test_a_truncated_file_is_refused(model_path, tmp_path, kept):
+    with pytest.raises(InputError, match="truncated or damaged"):
+        load(tmp_path, model_path.read_bytes()[:kept])
+
+
+def test_one_flipped_bit_is_noticed(model_path, tmp_path):
+    data = bytearray(model_path.read_bytes())
+    data[len(data) // 2] ^= 1
+    with pytest.raises(InputError, match="damaged"):
+        load(tmp_path, data)
+
+
+@pytest.mark.parametrize("data", [b"", b"video,start", pickle.dumps({}), msgpack.packb([1] * 4)])
+def test_a_foreign_file_is_refused(tmp_path, data):
+    with pytest.raises(InputError, match="not a stream-svp model"):
+        load(tmp_path, data)
+
+
+def test_a_newer_file_asks_for_an_upgrade(model_path, tmp_path):
+    magic, version, *rest = msgpack.unpackb(model_path.read_bytes())
+    with pytest.raises(InputError, match=r"newer.*upgrade"):
+        load(tmp_path, msgpack.packb([magic, version + 1, *rest]))
+
+
+@pytest.mark.parametrize(
+    "spoil",
+    [
+        lambda body: body.pop("encoder"),
+        lambda body: body.update(max_lag=1e12),
+        lambda body: body["tracks"][0]["grammar"]["rules"][0].update(unit=999),
+        lambda body: body["tracks"][0]["head"].update(bias=body["encoder"]["centre"]),
+    ],
+)
+def test_inconsistent_contents_are_refused_despite_a_good_checksum(model_path, tmp_path, spoil):
+    magic, version, _, packed = msgpack.unpackb(model_path.read_bytes())
+    body = msgpack.unpackb(packed)
+    spoil(body)
+    packed = msgpack.packb(body)
+    with pytest.raises(InputError, match="not a valid model"):
+        load(tmp_path, msgpack.packb([magic, version, hashlib.sha256(packed).digest(), packed]))
+
+
+def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path):
+    path = tmp_path / "m.svp"
+    path.write_bytes(b"old")
+    with pytest.raises(TypeError), replacing(path) as file:
+        file.writelines([b"half of the new", None])
+    assert [(each, each.read_bytes()) for each in tmp_path.iterdir()] == [(path, b"old")]
