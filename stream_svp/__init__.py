@@ -11,10 +11,10 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from stream_svp.errors import InputError, SourceError, SvpError
-from stream_svp.events import Action, Event, Gap, Segment, Step
+from stream_svp.events import Action, Event, Gap, Segment, Started, Step, Withdrawn
 
 if TYPE_CHECKING:
-    from stream_svp.frames import Frame, ImageFrame
+    from stream_svp.frames import Frame, ImageFrame, VectorFrame
     from stream_svp.model import Model
     from stream_svp.parser import Parser
     from stream_svp.video import read_frames
@@ -30,8 +30,11 @@ __all__ = [
     "Parser",
     "Segment",
     "SourceError",
+    "Started",
     "Step",
     "SvpError",
+    "VectorFrame",
+    "Withdrawn",
     "read_frames",
 ]
 
@@ -41,6 +44,7 @@ _HOMES = {
     "ImageFrame": "frames",
     "Model": "model",
     "Parser": "parser",
+    "VectorFrame": "frames",
     "read_frames": "video",
 }
 

@@ -5,6 +5,9 @@ from typing import Any, Literal
 
 SCHEMA_VERSION = 1
 
+UNIX_TIMES_FROM = 1e9
+"""Later times are a live source's: no file is 31 years long."""
+
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Event:
@@ -53,8 +56,30 @@ class Action(Event):
     confidence: float
     steps: tuple[Step, ...]
     end_reason: str
-    """`completed`, or why the stream stopped while the action was under way."""
+    """`completed`, `step_limit`, or why the stream stopped while the action was under way."""
     model: str
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Started(Event):
+    """An action is probably under way. One `Action` or `Withdrawn` with this `id` follows."""
+
+    type: Literal["started"] = field(default="started", init=False)
+    track: int
+    id: str
+    label: str
+    start: float
+    confidence: float
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Withdrawn(Event):
+    """That `Started` was wrong."""
+
+    type: Literal["withdrawn"] = field(default="withdrawn", init=False)
+    track: int
+    id: str
+    label: str
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -1,16 +1,20 @@
-"""What a parser takes in: pictures with times."""
+"""What a parser takes in: pictures or vectors, with times."""
 
 from dataclasses import dataclass
 from typing import Protocol, cast
 
 import cv2
 import numpy as np
+from numpy.typing import ArrayLike
 
 from stream_svp.errors import InputError
-from stream_svp.numeric import Bytes
+from stream_svp.numeric import Bytes, Floats
 
 LONGEST_INTERVAL = 5.0
 """Seconds. Frames that are further apart have a hole between them."""
+
+MAX_VECTOR_WIDTH = 16_384
+_LARGEST_VALUE = 1e11
 
 
 class Frame(Protocol):
@@ -22,6 +26,9 @@ class Frame(Protocol):
 
     def grey(self, width: int, height: int) -> Bytes:
         """The upright picture's brightness, stretched to this size."""
+
+    def rgb(self, width: int, height: int) -> Bytes:
+        """The same in colour. Only models with appearance features ask."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,3 +50,27 @@ class ImageFrame:
     def grey(self, width: int, height: int) -> Bytes:
         small = cv2.resize(self.image, (width, height), interpolation=cv2.INTER_AREA)
         return cast(Bytes, small if small.ndim == 2 else cv2.cvtColor(small, cv2.COLOR_RGB2GRAY))
+
+    def rgb(self, width: int, height: int) -> Bytes:
+        small = cv2.resize(self.image, (width, height), interpolation=cv2.INTER_AREA)
+        return cast(Bytes, small if small.ndim == 3 else cv2.cvtColor(small, cv2.COLOR_GRAY2RGB))
+
+
+class VectorFrame:
+    """One vector of features that were computed elsewhere. An array of any shape is flattened."""
+
+    __slots__ = ("time", "vector")
+
+    def __init__(self, time: float, vector: ArrayLike) -> None:
+        values = np.ravel(vector)
+        if values.size > MAX_VECTOR_WIDTH:
+            raise InputError(f"a vector may have {MAX_VECTOR_WIDTH} values, not {values.size}")
+        if not (np.abs(values, dtype=np.float64) < _LARGEST_VALUE).all():
+            raise InputError(
+                f"a value is NaN or beyond {_LARGEST_VALUE:g}; fill in missing values first"
+            )
+        self.time = time
+        self.vector: Floats = values.astype(np.float32)
+
+
+AnyFrame = Frame | VectorFrame

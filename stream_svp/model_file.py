@@ -80,6 +80,6 @@ def _plain(value: Any) -> object:
 def _unpack_array(code: int, data: bytes) -> Floats:
     shape, raw = msgpack.unpackb(data)
     array = np.frombuffer(raw, "<f4").reshape(shape)
-    if code != _ARRAY or not (np.abs(array) < 1e9).all():
+    if code != _ARRAY or not (np.abs(array) < 1e12).all():
         raise ValueError("an array holds impossible numbers")
     return array

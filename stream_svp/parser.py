@@ -3,19 +3,19 @@
 import hashlib
 import itertools
 from collections.abc import Iterable
-from typing import TypedDict
+from typing import Any, TypedDict
 
-from stream_svp.events import Action, Event, Gap, Segment, Step
+import numpy as np
+from numpy.typing import NDArray
+
+from stream_svp.events import Action, Event, Gap, Segment, Started, Step, Withdrawn
 from stream_svp.features.observations import START, Observations
 from stream_svp.features.observer import Observer
-from stream_svp.frames import Frame
+from stream_svp.frames import AnyFrame, VectorFrame
 from stream_svp.model import Model
-from stream_svp.parsing.chart import Search
-from stream_svp.parsing.track import TrackParser
-from stream_svp.parsing.tree import Branch, Leaf, Node
-
-LONGEST_SEGMENT = 30.0
-"""Seconds. A longer unit is reported in pieces, so that a quiet camera is still heard from."""
+from stream_svp.parsing.alerts import Alert, Confirmation, Withdrawal
+from stream_svp.parsing.track import Finding, TrackParser
+from stream_svp.parsing.tree import Ending, Leaf
 
 
 class _Stamp(TypedDict):
@@ -37,9 +37,16 @@ class Parser:
         self._origin = self._now = 0.0
         self._end: float | None = None
         self._pause_reason = ""
+        self._vectors = 0
 
-    def push(self, frame: Frame) -> list[Event]:
-        """Take the next frame, and return the events that it decides; usually there are none."""
+    def push(self, frame: AnyFrame | NDArray[Any]) -> list[Event]:
+        """Take the next frame, and return the events that it decides; usually there are none.
+
+        A bare array is the next vector of a model trained on vectors, at that model's rate.
+        """
+        if isinstance(frame, np.ndarray):
+            frame = VectorFrame(self._vectors / self._model.features.rate, frame)
+            self._vectors += 1
         return self._observe_all(self._observer.push(frame))
 
     def finish(self, reason: str = "stream_end") -> list[Event]:
@@ -68,9 +75,7 @@ class Parser:
 
     def _open(self, start: float) -> list[Event]:
         model, step = self._model, self._model.features.step_seconds
-        search = Search(max(1, int(model.max_lag / step)), model.beam)
-        longest_leaf = max(1, int(LONGEST_SEGMENT / step))
-        self._tracks = [TrackParser(track, search, longest_leaf) for track in model.tracks]
+        self._tracks = [TrackParser(each, step, model.beam, model.max_lag) for each in model.tracks]
         self._encode = model.encoder.stream()
         self._origin = self._now = start
         if self._end is None or start <= self._end:
@@ -88,10 +93,18 @@ class Parser:
             for node in track.finish()
         ]
 
-    def _event(self, track: int, node: Node, cut_reason: str) -> Event:
-        if isinstance(node, Leaf):
-            return self._segment(track, node)
-        return self._action(track, node, cut_reason if node.cut else "completed")
+    def _event(self, track: int, finding: Finding, cut_reason: str) -> Event:
+        match finding:
+            case Leaf():
+                return self._segment(track, finding)
+            case Alert():
+                return self._started(track, finding)
+            case Confirmation():
+                return self._action(track, finding, cut_reason)
+            case Withdrawal(alert):
+                return Withdrawn(
+                    **self._stamp(), track=track, id=self._id(alert), label=alert.label
+                )
 
     def _segment(self, track: int, leaf: Leaf) -> Segment:
         units = self._model.tracks[track].grammar.units
@@ -106,25 +119,40 @@ class Parser:
             distribution={unit.name: round(degree, 6) for unit, degree in degrees},
         )
 
-    def _action(self, track: int, branch: Branch, end_reason: str) -> Action:
+    def _started(self, track: int, alert: Alert) -> Started:
+        return Started(
+            **self._stamp(),
+            track=track,
+            id=self._id(alert),
+            label=alert.label,
+            start=self._time(alert.start),
+            confidence=round(self._model.tracks[track].tunings[alert.label].alert_confidence, 6),
+        )
+
+    def _action(self, track: int, confirmation: Confirmation, cut_reason: str) -> Action:
+        alert, branch = confirmation
+        reasons = {Ending.COMPLETED: "completed", Ending.TOO_MANY_STEPS: "step_limit"}
         units = self._model.tracks[track].grammar.units
         steps = []
         for part in branch.parts:
             start, end = self._time(part.start), self._time(part.end)
             steps.append(Step(str(units[part.unit].step), start, end, _rounded(end - start)))
-        identity = repr((self._camera, branch.label, steps[0].start)).encode()
         return Action(
             **self._stamp(),
             track=track,
-            id=hashlib.blake2b(identity, digest_size=8).hexdigest(),
+            id=self._id(alert),
             label=branch.label,
             start=steps[0].start,
             end=steps[-1].end,
             confidence=round(self._model.tracks[track].confidence(branch), 6),
             steps=tuple(steps),
-            end_reason=end_reason,
+            end_reason=reasons.get(branch.ending, cut_reason),
             model=self._model.id,
         )
+
+    def _id(self, alert: Alert) -> str:
+        identity = (self._camera, self._origin, alert.label, alert.start, alert.raised)
+        return hashlib.blake2b(repr(identity).encode(), digest_size=8).hexdigest()
 
     def _stamp(self) -> _Stamp:
         return {"camera": self._camera, "seq": next(self._seq), "decided_at": _rounded(self._now)}

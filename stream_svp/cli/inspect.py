@@ -29,6 +29,10 @@ def _facts(model: "Model") -> dict[str, Any]:
         "beam": model.beam if math.isfinite(model.beam) else None,
         "max_lag": model.max_lag,
         "training": asdict(model.training),
+        "estimates": {label: own.estimate() for label, own in model.training.labels.items()},
+        "sensitivity": {
+            label: own.sensitivity for track in model.tracks for label, own in track.tunings.items()
+        },
         "tracks": [{"rules": _rules(track.grammar, step)} for track in model.tracks],
     }
 
@@ -55,17 +59,25 @@ def _rules(grammar: "Grammar", step: float) -> list[dict[str, Any]]:
 
 def _lines(facts: dict[str, Any]) -> Iterator[str]:
     training = facts["training"]
-    examples = ", ".join(f"{label} ({count})" for label, count in training["examples"].items())
     yield f"Model     {facts['id']}"
-    yield f"Labels    {examples}"
     yield f"Features  {facts['features']}; a step is {facts['step_seconds']:g} s"
     yield f"Decides   with a beam of {facts['beam'] or 'any width'}, within {facts['max_lag']:g} s"
     yield (
-        f"Trained   by stream-svp {training['version']} with seed {training['seed']}, "
+        f"Trained   by stream-svp {training['version']} with the {training['preset']} preset "
+        f"and seed {training['seed']}, "
         f"on {training['videos']} videos ({training['seconds'] / 60:.1f} min)"
+        + (" and their mirror images" if training["mirrored"] else "")
     )
+    yield "\nLabels, and how each did on held-out footage"
+    for label, own in training["labels"].items():
+        yield f"  {label}: {own['examples']} examples; {facts['estimates'][label]}"
+        yield (
+            f"    sensitivity {facts['sensitivity'][label]:+g}, ambiguity {own['ambiguity']:g}, "
+            f"penalty {own['penalty']:g}"
+        )
     for number, track in enumerate(facts["tracks"]):
         yield f"\nTrack {number}: durations and grammar"
+        yield "  (<unit> is the state after that unit; a dot ends an action)"
         for rule in track["rules"]:
             yield (
                 f"  {rule['shortest']:5.2f} to {rule['longest']:5.2f} s   "

@@ -5,17 +5,34 @@ from typing import Annotated, Literal
 
 import typer
 
+from stream_svp.errors import InputError
+
 ModelFile = Annotated[Path, typer.Argument(metavar="MODEL", help="A file that `train` made.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 Rate = Annotated[
     float | None,
-    typer.Option(metavar="FPS", help="The frame rate of raw streams, which have no timestamps."),
+    typer.Option(
+        metavar="FPS", help="The rate of raw streams and .npy arrays, which have no times."
+    ),
 ]
 Beam = Annotated[
-    float | None, typer.Option(help="Smaller decides sooner, larger more surely; see `inspect`.")
+    float | None, typer.Option(help="How far behind the leader a parse may fall and still count.")
 ]
 MaxLag = Annotated[
-    float | None, typer.Option(metavar="SECONDS", help="The longest that a decision may wait.")
+    float | None,
+    typer.Option(metavar="SECONDS", help="Less alerts and decides sooner; more, more surely."),
 ]
 Prefix = Annotated[str, typer.Option(help="The first level of every topic.")]
 MqttVersion = Annotated[Literal["5", "3.1.1"], typer.Option(help="The protocol to speak.")]
+Sensitivity = Annotated[
+    list[str] | None,
+    typer.Option(metavar="LABEL=N", help="Find a label more (+0.5) or less (-0.5) readily."),
+]
+
+
+def sensitivities(options: list[str] | None) -> dict[str, float]:
+    try:
+        pairs = (option.rsplit("=", 1) for option in options or [])
+        return {label: float(value) for label, value in pairs}
+    except ValueError:
+        raise InputError("write --sensitivity LABEL=NUMBER, such as fall=0.5") from None

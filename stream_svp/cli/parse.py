@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from stream_svp import urls
-from stream_svp.cli.options import Beam, MaxLag, ModelFile, Rate
+from stream_svp.cli.options import Beam, MaxLag, ModelFile, Rate, Sensitivity, sensitivities
 from stream_svp.errors import SourceError, SvpError
 from stream_svp.events import Action, Event
 from stream_svp.spreadsheet import guarded
@@ -33,6 +33,7 @@ def parse(
             "--format", case_sensitive=False, help="JSON lines, or actions as a labels file."
         ),
     ] = Format.JSON,
+    sensitivity: Sensitivity = None,
     beam: Beam = None,
     max_lag: MaxLag = None,
     rate: Rate = None,
@@ -41,7 +42,9 @@ def parse(
     from stream_svp.model import Model
     from stream_svp.video import check_source
 
-    loaded = Model.load(model).tuned(beam=beam, max_lag=max_lag)
+    loaded = Model.load(model).tuned(
+        beam=beam, max_lag=max_lag, sensitivity=sensitivities(sensitivity)
+    )
     for source in sources:
         check_source(source)
     if output is Format.CSV:
@@ -57,11 +60,11 @@ def parse(
 
 def _events(model: "Model", source: str, rate: float | None) -> Iterator[Event]:
     from stream_svp.parser import Parser
-    from stream_svp.video import Video
+    from stream_svp.video import open_source
 
     parser = Parser(model, urls.public_name(source))
     try:
-        with Video(source, rate) as video:
+        with open_source(source, rate, model.features.rate) as video:
             for frame in video:
                 yield from parser.push(frame)
             if video.live:

@@ -6,7 +6,15 @@ import typer
 
 from stream_svp import urls
 from stream_svp.cli import logs
-from stream_svp.cli.options import Beam, MaxLag, MqttVersion, Prefix, Rate
+from stream_svp.cli.options import (
+    Beam,
+    MaxLag,
+    MqttVersion,
+    Prefix,
+    Rate,
+    Sensitivity,
+    sensitivities,
+)
 from stream_svp.errors import InputError
 
 if TYPE_CHECKING:
@@ -31,6 +39,7 @@ def run(
     prefix: Prefix = "svp",
     instance: Annotated[str | None, typer.Option(help="This daemon's name in its topic.")] = None,
     mqtt_version: MqttVersion = "5",
+    sensitivity: Sensitivity = None,
     beam: Beam = None,
     max_lag: MaxLag = None,
     rate: Rate = None,
@@ -40,7 +49,13 @@ def run(
 
     from stream_svp.daemon.settings import Settings
 
-    shared = {"model": model, "rate": rate, "beam": beam, "max_lag": max_lag}
+    shared = {
+        "model": model,
+        "rate": rate,
+        "beam": beam,
+        "max_lag": max_lag,
+        "sensitivity": sensitivities(sensitivity),
+    }
     settings = Settings.checked(
         {
             "mqtt": {"url": broker, "version": mqtt_version, "prefix": prefix, "payload": payload},

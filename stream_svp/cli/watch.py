@@ -7,10 +7,9 @@ from typing import Annotated, Any
 import typer
 
 from stream_svp.cli.options import MqttVersion, Prefix
+from stream_svp.events import UNIX_TIMES_FROM
 
 log = logging.getLogger(__name__)
-
-_UNIX_TIMES_FROM = 1e9  # no file is 31 years long
 
 
 def watch(
@@ -50,6 +49,10 @@ def describe(item: dict[str, Any]) -> str:
         case "action":
             steps = " + ".join(f"{step['duration']:.1f}" for step in item["steps"])
             text = f"{_span(item)}  ACTION {item['label']} ({item['confidence']:.0%}; {steps} s)"
+        case "started":
+            text = f"{_clock(item['start'])}  started? {item['label']}"
+        case "withdrawn":
+            text = f"{_clock(item['decided_at'])}  no {item['label']} after all"
         case "gap":
             text = f"{_span(item)}  NOT SEEN ({item['reason']})"
         case other:
@@ -63,6 +66,6 @@ def _span(item: dict[str, Any]) -> str:
 
 
 def _clock(seconds: float) -> str:
-    if seconds < _UNIX_TIMES_FROM:
+    if seconds < UNIX_TIMES_FROM:
         return f"{seconds // 60:02.0f}:{seconds % 60:04.1f}"
     return datetime.fromtimestamp(seconds).strftime("%H:%M:%S.%f")[:-5]

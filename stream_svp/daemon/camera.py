@@ -11,7 +11,7 @@ from stream_svp.errors import SourceError
 from stream_svp.events import Event
 from stream_svp.model import Model
 from stream_svp.parser import Parser
-from stream_svp.video import Video
+from stream_svp.video import open_source
 
 log = logging.getLogger(__name__)
 
@@ -30,6 +30,7 @@ class CameraWorker:
         self._name = name
         self._settings = settings
         self._parser = Parser(model, name)
+        self._model_rate = model.features.rate
         self._send = send
         self._backoff = Backoff()
         self._last_problem = ""
@@ -50,11 +51,14 @@ class CameraWorker:
             stop.wait(self._backoff.next())
 
     def _read(self, stop: threading.Event) -> str:
-        with Video(self._settings.source.get_secret_value(), self._settings.rate) as video:
-            for number, frame in enumerate(video):
+        source, rate = self._settings.source.get_secret_value(), self._settings.rate
+        with open_source(source, rate, self._model_rate) as video:
+            online = False
+            for frame in video:
                 if stop.is_set():
                     return "stopped"
-                if number == 0:  # a server may accept the session and send nothing
+                if not online:  # not before: a server may accept the session and send nothing
+                    online = True
                     log.info("%s: online", self._name)
                     self._send(Report(self._name, True))
                     self._last_problem = ""

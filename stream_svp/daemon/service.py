@@ -48,9 +48,13 @@ async def serve(settings: Settings, stop: asyncio.Event) -> None:
 
         workers = []
         for name, camera in settings.cameras.items():
-            model = models[camera.model].tuned(beam=camera.beam, max_lag=camera.max_lag)
+            model = models[camera.model].tuned(
+                beam=camera.beam, max_lag=camera.max_lag, sensitivity=camera.sensitivity
+            )
             workers.append(CameraWorker(name, camera, model, send))
             await store(Report(name, online=False))
+            for label in model.labels:
+                publisher.retain(topics.state(name, label), "OFF")
         await _supervise(workers, publisher, stop, batch=not any(map(urls.is_url, sources)))
         if outbox.depth:
             log.warning("%d events wait in %s for the next run", outbox.depth, settings.state_dir)

@@ -7,9 +7,9 @@ import platformdirs
 from pydantic import BaseModel, ConfigDict, Field, SecretStr, StringConstraints, ValidationError
 
 from stream_svp.errors import InputError
+from stream_svp.features.resampling import MAX_RATE
 from stream_svp.mqtt.broker import Version
 from stream_svp.mqtt.topics import Payload
-from stream_svp.video.decoding import MAX_RATE
 
 MAX_CAMERAS = 1000
 
@@ -26,6 +26,7 @@ class CameraSettings(_Section):
     rate: float | None = Field(None, gt=0, le=MAX_RATE)
     beam: float | None = None
     max_lag: float | None = None
+    sensitivity: dict[str, float] = {}
 
 
 class MqttSettings(_Section):

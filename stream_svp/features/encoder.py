@@ -1,11 +1,12 @@
 """Observations to the vectors that the LDL model reads.
 
-Each step's values, their recent trends and its words pass through one learned ReLU layer. The LDL
-model is linear and sees only means, so whatever is not linear has to happen here.
+By default each step's values, their recent trends and its words pass through one learned ReLU
+layer. The LDL model is linear and sees only means, so whatever is not linear has to happen here.
 """
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Literal
 
 import numpy as np
@@ -13,7 +14,7 @@ import numpy as np
 from stream_svp.errors import InputError
 from stream_svp.features.observations import Observations
 from stream_svp.features.vocabulary import Vocabulary
-from stream_svp.numeric import Floats, compiled
+from stream_svp.numeric import Floats, Ints, compiled
 
 _OUTLIER = 6.0  # standard deviations
 
@@ -44,6 +45,11 @@ class Affine:
 
     def __call__(self, rows: Floats) -> Floats:
         return rows @ self.weights + self.bias
+
+
+def reduced(values: Floats, reduction: Affine) -> Floats:
+    kept = values.shape[1] - len(reduction.weights)
+    return np.hstack([values[:, :kept], reduction(values[:, kept:])])
 
 
 class Trends:
@@ -79,6 +85,8 @@ class Inputs:
 
     memories: tuple[float, ...]
     """In steps."""
+    reduction: Affine
+    """Reduces the last values, which are an image encoder's if there is one."""
     scaling: Scaling
     vocabulary: Vocabulary
     topics: Affine
@@ -97,7 +105,7 @@ class Inputs:
 
         def describe(steps: Observations) -> Floats:
             words = self.topics(np.sqrt(self.vocabulary.counts(steps)))
-            return np.hstack([self.scaling(trends(steps.values)), words])
+            return np.hstack([self.scaling(trends(reduced(steps.values, self.reduction))), words])
 
         return describe
 
@@ -119,8 +127,11 @@ class LearnedEncoder:
 
     def reads(self, value_width: int, channel_widths: tuple[int, ...]) -> bool:
         inputs = self.inputs
+        taken, given = inputs.reduction.weights.shape
         return (
-            len(inputs.scaling.mean) == value_width * (1 + len(inputs.memories))
+            taken <= value_width
+            and len(inputs.scaling.mean)
+            == (value_width - taken + given) * (1 + len(inputs.memories))
             and inputs.vocabulary.channel_widths == channel_widths
         )
 
@@ -131,3 +142,46 @@ class LearnedEncoder:
 
     def activate(self, inputs: Floats) -> Floats:
         return np.maximum(self.layer(inputs), 0) - self.centre
+
+
+@dataclass(frozen=True, eq=False)
+class WordEncoder:
+    """As in the paper: a step is the words that occur in it."""
+
+    vocabulary: Vocabulary
+    kind: Literal["words"] = "words"
+
+    @property
+    def width(self) -> int:
+        return len(self.vocabulary)
+
+    def reads(self, value_width: int, channel_widths: tuple[int, ...]) -> bool:
+        return self.vocabulary.channel_widths == channel_widths
+
+    def stream(self) -> Callable[[Observations], list[Ints]]:
+        def encode(steps: Observations) -> list[Ints]:
+            words = self.vocabulary.words(steps)
+            return [words[start:end].ravel() for start, end in pairwise(steps.offsets.tolist())]
+
+        return encode
+
+
+@dataclass(frozen=True, eq=False)
+class ScaledEncoder:
+    """Values as they are, on a common scale."""
+
+    scaling: Scaling
+    kind: Literal["scaled"] = "scaled"
+
+    @property
+    def width(self) -> int:
+        return len(self.scaling.mean)
+
+    def reads(self, value_width: int, channel_widths: tuple[int, ...]) -> bool:
+        return self.width == value_width
+
+    def stream(self) -> Callable[[Observations], Floats]:
+        return lambda steps: self.scaling(steps.values)
+
+
+Encoder = LearnedEncoder | WordEncoder | ScaledEncoder

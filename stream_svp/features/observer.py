@@ -1,6 +1,7 @@
 """Frames of any rate in, timed observations out."""
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -8,9 +9,11 @@ from stream_svp.errors import InputError
 from stream_svp.features.observations import Measurement, Observations
 from stream_svp.features.resampling import Resampler
 from stream_svp.features.scene import SceneFeatures
-from stream_svp.frames import LONGEST_INTERVAL, Frame
+from stream_svp.features.stip import StipFeatures
+from stream_svp.features.vectors import VectorFeatures
+from stream_svp.frames import LONGEST_INTERVAL, AnyFrame, VectorFrame
 
-Features = SceneFeatures
+Features = SceneFeatures | StipFeatures | VectorFeatures
 
 
 class Observer:
@@ -18,13 +21,15 @@ class Observer:
 
     def __init__(self, features: Features) -> None:
         self._features = features
+        self._longest_interval = max(LONGEST_INTERVAL, 2.5 / features.rate)
         self._stretch: _Stretch | None = None
 
-    def push(self, frame: Frame) -> list[Observations]:
+    def push(self, frame: AnyFrame) -> list[Observations]:
+        _check_kind(self._features, frame)
         last = self._stretch.latest if self._stretch else -math.inf
         if not last < frame.time < math.inf:
             raise InputError(f"frame times must rise, but {frame.time} came after {last}")
-        if self._stretch and frame.time - last <= LONGEST_INTERVAL:
+        if self._stretch and frame.time - last <= self._longest_interval:
             return self._stretch.push(frame)
         ended = self.finish()
         self._stretch = _Stretch(self._features, frame)
@@ -35,10 +40,18 @@ class Observer:
         return stretch.finish() if stretch else []
 
 
+def _check_kind(features: Features, frame: AnyFrame) -> None:
+    wanted = features.width if isinstance(features, VectorFeatures) else None
+    given = len(frame.vector) if isinstance(frame, VectorFrame) else None
+    if given != wanted:
+        names = ["pictures" if n is None else f"vectors of {n} values" for n in (wanted, given)]
+        raise InputError(f"the model reads {names[0]}, but was given {names[1]}")
+
+
 class _Stretch:
     """Frames with no hole between them."""
 
-    def __init__(self, features: Features, first: Frame) -> None:
+    def __init__(self, features: Features, first: Any) -> None:
         self._step_seconds = features.step_seconds
         self._resampler = Resampler(features.rate, first)
         self._extractor = features.extractor(first)
@@ -46,9 +59,9 @@ class _Stretch:
 
     @property
     def latest(self) -> float:
-        return self._resampler.latest.time
+        return float(self._resampler.latest.time)
 
-    def push(self, frame: Frame) -> list[Observations]:
+    def push(self, frame: AnyFrame) -> list[Observations]:
         ticks = self._resampler.push(frame)
         return self._timed([step for tick in ticks for step in self._extractor.push(tick)])
 

@@ -4,6 +4,15 @@ import math
 from collections.abc import Iterator
 from typing import Generic, Protocol, TypeVar
 
+from stream_svp.errors import InputError
+
+MIN_RATE, MAX_RATE = 0.01, 1000.0
+
+
+def check_rate(rate: float) -> None:
+    if not MIN_RATE <= rate <= MAX_RATE:
+        raise InputError(f"a rate must be {MIN_RATE:g} to {MAX_RATE:g} a second, not {rate:g}")
+
 
 class Timed(Protocol):
     @property

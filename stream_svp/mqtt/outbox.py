@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import msgpack
 
 from stream_svp.errors import InputError
-from stream_svp.events import Event
+from stream_svp.events import Action, Event, Started, Withdrawn
 
 log = logging.getLogger(__name__)
 
@@ -20,7 +20,8 @@ CAPACITY = 1_000_000
 _SCHEMA = f"""
     BEGIN;
     CREATE TABLE events (id INTEGER PRIMARY KEY AUTOINCREMENT, camera TEXT, body BLOB);
-    CREATE TABLE cameras (name TEXT PRIMARY KEY, seq INTEGER);
+    CREATE TABLE cameras (name TEXT PRIMARY KEY, seq INTEGER, decided_at REAL);
+    CREATE TABLE alerts (id TEXT PRIMARY KEY, camera TEXT, track INTEGER, label TEXT);
     CREATE TABLE facts (name TEXT PRIMARY KEY, value);
     PRAGMA user_version = {VERSION};
     COMMIT;
@@ -47,6 +48,7 @@ class Outbox:
         query = "SELECT value FROM facts WHERE name = 'identity'"
         self.identity: str = self._db.execute(query).fetchone()[0]
         """Random, and the same for as long as the folder is kept."""
+        self._withdraw_orphans()
 
     def add(self, events: Iterable[Event]) -> None:
         """Number and store events in one transaction, so that a crash leaves no hole in `seq`."""
@@ -54,12 +56,13 @@ class Outbox:
         with self._db:
             for event in events:
                 (seq,) = self._db.execute(
-                    "INSERT INTO cameras VALUES (?, 1) "
-                    "ON CONFLICT DO UPDATE SET seq = seq + 1 RETURNING seq",
-                    [event.camera],
+                    "INSERT INTO cameras VALUES (:name, 1, :time) "
+                    "ON CONFLICT DO UPDATE SET seq = seq + 1, decided_at = :time RETURNING seq",
+                    {"name": event.camera, "time": event.decided_at},
                 ).fetchone()
                 body = msgpack.packb(event.to_dict() | {"seq": seq})
                 self._db.execute("INSERT INTO events VALUES (NULL, ?, ?)", [event.camera, body])
+                self._track_alerts(event)
                 added += 1
             excess = max(0, self.depth + added - self._capacity)
             self._db.execute(
@@ -84,8 +87,28 @@ class Outbox:
             gone = self._db.execute("DELETE FROM events WHERE id = ?", [waiting.id]).rowcount
         self.depth -= gone
 
+    def is_open(self, alert: str) -> bool:
+        return bool(self._db.execute("SELECT 1 FROM alerts WHERE id = ?", [alert]).fetchone())
+
     def close(self) -> None:
         self._db.close()
+
+    def _track_alerts(self, event: Event) -> None:
+        if isinstance(event, Started):
+            row = [event.id, event.camera, event.track, event.label]
+            self._db.execute("INSERT OR REPLACE INTO alerts VALUES (?, ?, ?, ?)", row)
+        elif isinstance(event, Action | Withdrawn):
+            self._db.execute("DELETE FROM alerts WHERE id = ?", [event.id])
+
+    def _withdraw_orphans(self) -> None:
+        """A daemon that was killed could not close its alerts, and subscribers wait for that."""
+        query = (
+            "SELECT id, camera, track, label, decided_at FROM alerts JOIN cameras ON camera = name"
+        )
+        self.add(
+            Withdrawn(camera=camera, seq=0, decided_at=time, track=track, id=alert, label=label)
+            for alert, camera, track, label, time in self._db.execute(query).fetchall()
+        )
 
 
 def _open(folder: Path) -> sqlite3.Connection:

@@ -4,18 +4,22 @@ import asyncio
 import contextlib
 import logging
 import time
+from typing import Any
 
 import aiomqtt
 
 from stream_svp.backoff import Backoff
 from stream_svp.errors import SvpError
+from stream_svp.events import UNIX_TIMES_FROM
 from stream_svp.mqtt.broker import Broker, Client, PublishRefusedError, is_login_refused
 from stream_svp.mqtt.outbox import Outbox
+from stream_svp.mqtt.states import States
 from stream_svp.mqtt.topics import Payload, Topics, encode
 
 log = logging.getLogger(__name__)
 
 _RETRY_REFUSED = 10.0  # seconds
+_NEWS_FOR = 30.0
 
 
 class Publisher:
@@ -30,6 +34,7 @@ class Publisher:
         self._retained: dict[str, str] = {}
         self._unsent: dict[str, str] = {}
         self._refused_until: dict[str, float] = {}
+        self._states = States()
         self._last_problem = ""
         self._work = asyncio.Event()
         self._closing = False
@@ -111,6 +116,16 @@ class Publisher:
                 self._complain(str(refusal), give_up_if_refused)
             else:
                 self._outbox.remove(waiting)
+                if "id" in event and not self._is_old_news(event):
+                    topic = self._topics.state(event["camera"], event["label"])
+                    self.retain(topic, self._states.after(event))
+                    if topic in self._unsent:
+                        await self._send_retained(client, topic, self._unsent.pop(topic))
+
+    def _is_old_news(self, event: dict[str, Any]) -> bool:
+        """An alert from a backlog, long since over, must not turn its state on now."""
+        stale = UNIX_TIMES_FROM < event["decided_at"] < time.time() - _NEWS_FOR
+        return stale and event["type"] == "started" and not self._outbox.is_open(event["id"])
 
     async def _send_retained(self, client: Client, topic: str, value: str) -> None:
         try:

@@ -33,6 +33,9 @@ class Topics:
     def camera(self, name: str, leaf: str) -> str:
         return f"{self.prefix}/cameras/{level(name)}/{leaf}"
 
+    def state(self, camera: str, label: str) -> str:
+        return self.camera(camera, f"state/{level(label)}")
+
     def daemon_status(self, instance: str) -> str:
         return f"{self.prefix}/daemons/{level(instance)}/status"
 

@@ -35,7 +35,7 @@ import numpy as np
 
 from stream_svp.numeric import Doubles
 from stream_svp.parsing import lattice
-from stream_svp.parsing.grammar import START, Grammar, Role, Rule
+from stream_svp.parsing.grammar import BACKGROUND, START, Grammar, Role, Rule
 
 _REBASE_BEYOND = 1e4
 
@@ -46,7 +46,6 @@ class Search:
     """Steps after which the leading parse is committed, whatever the others say."""
     beam: float = math.inf
     """Hypotheses that score this far below the leader are dropped."""
-    running_mean: bool = False
 
 
 class Run(NamedTuple):
@@ -58,21 +57,34 @@ class Run(NamedTuple):
     closed: bool
 
 
+class Lead(NamedTuple):
+    """Where the best hypothesis is now. It is not final."""
+
+    unit: int
+    opened: int
+    """The step at which its action began."""
+    margin: float
+    """Over the best hypothesis that is in another label."""
+
+
 class Chart:
-    def __init__(self, grammar: Grammar, search: Search) -> None:
+    def __init__(self, grammar: Grammar, search: Search, running_mean: bool = False) -> None:
         self.now = 0
+        self.lead = Lead(BACKGROUND, 0, 0.0)
         self._grammar = grammar
         self._search = search
+        self._running_mean = running_mean
         self._settled = 1
         self._scores_shape = (grammar.longest + 1, len(grammar.units))
-        self._rules, self._lanes = _lay_out(grammar, share_lanes=not search.running_mean)
+        self._rules, self._lanes = _lay_out(grammar, share_lanes=not running_mean)
+        self._lane_units: list[int] = self._lanes["unit"].tolist()
 
         size = max(grammar.longest, search.max_lag) + 2
         self._hypotheses = np.zeros((len(self._lanes), size), lattice.HYPOTHESIS)
         self._cells = np.zeros((len(grammar.states), size), lattice.CELL)
         self._path = np.zeros((size, 3), np.int64)
 
-        self._cells[:, 0] = (-grammar.cut_cost, 0, lattice.ROOT, lattice.ROOT)
+        self._cells[:, 0] = (-grammar.cut_cost, 0, lattice.ROOT, lattice.ROOT, 0)
         self._cells["score"][list(grammar.accepting), 0] = lattice.DEAD
         self._cells["score"][START, 0] = 0.0
         lattice.begin(0, self._rules, self._hypotheses, self._cells)
@@ -88,14 +100,15 @@ class Chart:
         search, rules, lanes = self._search, self._rules, self._lanes
         hypotheses, cells = self._hypotheses, self._cells
 
-        leader = lattice.extend(now, scores, lanes, hypotheses, search.running_mean)
+        leader, margin = lattice.extend(now, scores, lanes, hypotheses, self._running_mean)
         due = 2 * (now - search.max_lag)
         agreed = lattice.prune(now, leader, search.beam, due, rules, lanes, hypotheses, cells)
         lattice.close(now, lanes, hypotheses, cells)
         lattice.begin(now, rules, hypotheses, cells)
 
-        best = hypotheses[leader]["score"]
-        if abs(best) > _REBASE_BEYOND and not search.running_mean:
+        best, _, _, _, opened, _ = hypotheses[leader].item()
+        self.lead = Lead(self._lane_units[leader[0]], opened, margin)
+        if abs(best) > _REBASE_BEYOND and not self._running_mean:
             # Only differences matter, and sums that grew for years would lose them.
             hypotheses["entry"] -= best
             hypotheses["score"] -= best
@@ -132,9 +145,19 @@ class Chart:
 
 def _lay_out(grammar: Grammar, share_lanes: bool) -> tuple[lattice.Records, lattice.Records]:
     lanes: dict[tuple[int, ...], int] = {}
-    rules = []
+    labels, rules = (None, *grammar.labels), []
     for index, rule in enumerate(grammar.rules):
-        key = (rule.target, rule.unit, rule.shortest, rule.longest, 0 if share_lanes else index)
+        label = labels.index(grammar.units[rule.unit].label)
+        key = (
+            rule.target,
+            rule.unit,
+            rule.shortest,
+            rule.longest,
+            label,
+            0 if share_lanes else index,
+        )
         lane = lanes.setdefault(key, len(lanes))
-        rules.append((rule.source, lane, rule.role is Role.REPEATS, rule.weight))
-    return np.array(rules, lattice.RULE), np.array([key[:4] for key in lanes], lattice.LANE)
+        rules.append(
+            (rule.source, lane, rule.role is Role.REPEATS, rule.role is Role.OPENS, rule.weight)
+        )
+    return np.array(rules, lattice.RULE), np.array([key[:-1] for key in lanes], lattice.LANE)

@@ -9,10 +9,15 @@ from stream_svp.numeric import Doubles, Ints, compiled
 
 Records = NDArray[Any]
 
-RULE = np.dtype([("source", "i8"), ("lane", "i8"), ("repeats", "i8"), ("weight", "f8")])
-LANE = np.dtype([("target", "i8"), ("unit", "i8"), ("shortest", "i8"), ("longest", "i8")])
-CELL = np.dtype([("score", "f8"), ("count", "i8"), ("rule", "i8"), ("start", "i8")])
-"""pi[X, j], the number of units in that parse, and its last run."""
+RULE = np.dtype(
+    [("source", "i8"), ("lane", "i8"), ("repeats", "?"), ("opens", "?"), ("weight", "f8")],
+    align=True,
+)
+LANE = np.dtype([(name, "i8") for name in ("target", "unit", "shortest", "longest", "label")])
+CELL = np.dtype(
+    [("score", "f8"), ("count", "i8"), ("rule", "i8"), ("start", "i8"), ("opened", "i8")]
+)
+"""pi[X, j], the number of units in that parse, its last run, and where its last action began."""
 HYPOTHESIS = np.dtype([*CELL.descr, ("entry", "f8")])
 """The same for a parse whose last segment is still open, and its score before that segment."""
 
@@ -25,10 +30,13 @@ _OPEN = 1 << 60
 @compiled
 def extend(
     now: int, scores: Doubles, lanes: Records, hypotheses: Records, running_mean: bool
-) -> tuple[int, int]:
-    """Score every open segment as ending at `now`. Returns the leader's lane and slot."""
+) -> tuple[tuple[int, int], float]:
+    """Score every open segment as ending at `now`.
+
+    Returns the leader's lane and slot, and its lead over all that are in another label.
+    """
     size = hypotheses.shape[1]
-    best, leader = DEAD, (0, 0)
+    best, rival, leader = DEAD, DEAD, (0, 0)
     for lane in range(len(lanes)):
         unit, longest = lanes[lane]["unit"], lanes[lane]["longest"]
         slot = now % size
@@ -42,9 +50,13 @@ def extend(
                 own["score"] = total / (own["count"] + 1)
             else:
                 own["score"] = own["entry"] + scores[length, unit]
+            rivals = lanes[lane]["label"] != lanes[leader[0]]["label"]
             if own["score"] > best:
+                rival = best if rivals else rival
                 best, leader = own["score"], (lane, slot)
-    return leader
+            elif rivals:
+                rival = max(rival, own["score"])
+    return leader, best - rival
 
 
 @compiled
@@ -116,7 +128,11 @@ def close(now: int, lanes: Records, hypotheses: Records, cells: Records) -> None
             own = hypotheses[lane, slot]
             if own["entry"] != DEAD and own["score"] > cell["score"]:
                 cell["score"], cell["count"] = own["score"], own["count"] + 1
-                cell["rule"], cell["start"] = own["rule"], own["start"]
+                cell["rule"], cell["start"], cell["opened"] = (
+                    own["rule"],
+                    own["start"],
+                    own["opened"],
+                )
 
 
 @compiled
@@ -130,6 +146,7 @@ def begin(now: int, rules: Records, hypotheses: Records, cells: Records) -> None
         cell, own = cells[rule["source"], slot], hypotheses[rule["lane"], slot]
         if cell["score"] + rule["weight"] > own["entry"]:
             own["entry"], own["count"] = cell["score"] + rule["weight"], cell["count"]
+            own["opened"] = now if rule["opens"] else cell["opened"]
             if rule["repeats"] and now > 0:
                 own["rule"], own["start"] = cell["rule"], cell["start"]
             else:

@@ -14,6 +14,7 @@ import numpy as np
 from stream_svp.errors import InputError
 from stream_svp.numeric import Doubles, Floats, compiled
 from stream_svp.parsing.grammar import MAX_DURATION
+from stream_svp.parsing.length_prior import length_terms
 from stream_svp.parsing.ring import Ring
 
 BEFORE, INSIDE, AFTER = range(3)
@@ -23,17 +24,17 @@ BEFORE, INSIDE, AFTER = range(3)
 class PooledHead:
     weights: Floats
     """Indexed by feature, then BEFORE, INSIDE or AFTER, then unit."""
-    bias: Floats
+    length_prior: Floats
     before: int
     after: int
     """Steps of context. Past either end of a stream, its first or last step stands in."""
     kind: Literal["pooled"] = "pooled"
 
     def __post_init__(self) -> None:
-        if self.bias.ndim != 1 or self.weights.shape[1:] != (3, len(self.bias)):
+        if self.weights.shape[1:] != self.length_prior.shape or self.weights.shape[1:-1] != (3,):
             raise InputError("the LDL weights do not match the units")
-        if not (1 <= self.before <= MAX_DURATION and 1 <= self.after <= MAX_DURATION):
-            raise InputError(f"context must be 1 to {MAX_DURATION} steps")
+        if not (0 <= self.before <= MAX_DURATION and 0 <= self.after <= MAX_DURATION):
+            raise InputError(f"context must be 0 to {MAX_DURATION} steps")
 
     @property
     def features(self) -> int:
@@ -41,7 +42,7 @@ class PooledHead:
 
     @property
     def units(self) -> int:
-        return len(self.bias)
+        return int(self.weights.shape[2])
 
     def scorer(self, longest: int, history: int) -> "PooledScorer":
         return PooledScorer(self, longest, history)
@@ -53,7 +54,7 @@ class PooledScorer:
     def __init__(self, head: PooledHead, longest: int, history: int) -> None:
         self._head = head
         self._weights = head.weights.reshape(head.features, -1)
-        self._bias = head.bias.astype(np.float64)
+        self._prior = length_terms(head.length_prior, longest)
         self._longest = longest
         self._margin = head.before + head.after
         # Row `before + i` is step i: the rows ahead of it repeat the first step.
@@ -86,14 +87,14 @@ class PooledScorer:
 
     def _score(self, start: int, end: int, table: Doubles) -> None:
         rows = self._logits.rows(start, end + self._margin)
-        _score_windows(rows, self._bias, self._head.before, self._head.after, table)
+        _score_windows(rows, self._prior, self._head.before, self._head.after, table)
 
 
 @compiled
-def _score_windows(rows: Doubles, bias: Doubles, before: int, after: int, table: Doubles) -> None:
+def _score_windows(rows: Doubles, prior: Doubles, before: int, after: int, table: Doubles) -> None:
     """Fill `table[k]` for every window that ends `after` rows before the last."""
-    end, units = len(rows) - after, len(bias)
-    shared, inside, earlier = bias.copy(), np.zeros(units), np.zeros(units)
+    end, units = len(rows) - after, prior.shape[1]
+    shared, inside, earlier = np.zeros((3, units))
     for row in range(end, len(rows)):
         for unit in range(units):
             shared[unit] += rows[row, AFTER, unit] / after
@@ -106,7 +107,8 @@ def _score_windows(rows: Doubles, bias: Doubles, before: int, after: int, table:
         for unit in range(units):
             inside[unit] += rows[start, INSIDE, unit]
             earlier[unit] += rows[start - before, BEFORE, unit] - rows[start, BEFORE, unit]
-            table[length, unit] = shared[unit] + inside[unit] / length + earlier[unit] / before
+            means = shared[unit] + inside[unit] / length + earlier[unit] / max(before, 1)
+            table[length, unit] = means + prior[min(length, len(prior) - 1), unit]
             top = max(top, table[length, unit])
         total = 0.0
         for unit in range(units):

@@ -1,16 +1,49 @@
 """One grammar with its LDL model, and the parse of one stream by them."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from typing import Annotated, Any, Self
 
 import numpy as np
+from pydantic import Discriminator
 
 from stream_svp.errors import InputError
-from stream_svp.numeric import Doubles, Floats
-from stream_svp.parsing.chart import Chart, Search
+from stream_svp.numeric import Doubles
+from stream_svp.parsing.alerts import Alert, Alerts, Confirmation, Withdrawal
+from stream_svp.parsing.chart import Chart, Run, Search
+from stream_svp.parsing.chi_squared import ChiSquaredHead
 from stream_svp.parsing.grammar import Grammar
 from stream_svp.parsing.pooled import PooledHead
-from stream_svp.parsing.tree import Branch, Node, Tree
+from stream_svp.parsing.tree import Branch, Leaf, Tree
+
+LONGEST_SEGMENT = 30.0
+"""Seconds. A longer unit is reported in pieces, so that a quiet camera is still heard from."""
+MAX_SENSITIVITY = 20.0
+
+# The lead at which an action is called, for each step of max_lag: one setting moves both waits.
+_ALERT_LEAD = 0.1
+
+Head = PooledHead | ChiSquaredHead
+Finding = Leaf | Alert | Confirmation | Withdrawal
+
+
+@dataclass(frozen=True)
+class Tuning:
+    """What is particular to one label, beside its rules and weights."""
+
+    sensitivity: float = 0.0
+    """Added to the log degree of its units: above 0 it is found more readily."""
+    calibration: tuple[float, float, float] = (0.0, 1.0, 0.0)
+    """The log odds of its confidence: a constant, and the weights of an action's evidence."""
+    alert_confidence: float = 0.5
+    """The share of its alerts that came true on held-out footage."""
+
+    def __post_init__(self) -> None:
+        if not abs(self.sensitivity) <= MAX_SENSITIVITY:
+            raise InputError(f"a sensitivity must lie within {MAX_SENSITIVITY:g} of 0")
+        if not (all(map(math.isfinite, self.calibration)) and 0 <= self.alert_confidence <= 1):
+            raise InputError("a label's calibration is impossible")
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,40 +51,75 @@ class Track:
     """Labels that exclude each other."""
 
     grammar: Grammar
-    head: PooledHead
+    head: Annotated[Head, Discriminator("kind")]
+    tunings: dict[str, Tuning]
+    running_mean: bool = False
+    """Maximise Eq. 6, and take the paper's confidence, in place of length-weighted sums."""
 
     def __post_init__(self) -> None:
         if self.head.units != len(self.grammar.units):
             raise InputError("a track's LDL model and grammar have different units")
+        if set(self.tunings) != set(self.grammar.labels):
+            raise InputError("a track's tunings and grammar have different labels")
+
+    def more_sensitive(self, by_label: Mapping[str, float]) -> Self:
+        tunings = {
+            label: replace(own, sensitivity=own.sensitivity + by_label.get(label, 0.0))
+            for label, own in self.tunings.items()
+        }
+        return replace(self, tunings=tunings)
 
     def confidence(self, action: Branch) -> float:
-        return action.support / (action.end - action.start)
+        if self.running_mean:
+            return math.exp(action.mean_score)
+        log_odds = np.dot(self.tunings[action.label].calibration, (1, *action.evidence))
+        return (1 + math.tanh(log_odds / 2)) / 2
 
 
 class TrackParser:
-    """Window scores, chart and tree, joined."""
+    """Window scores, chart, tree and alerts, joined."""
 
-    def __init__(self, track: Track, search: Search, longest_leaf: int) -> None:
-        longest = track.grammar.longest
-        self._scorer = track.head.scorer(longest, history=longest_leaf + search.max_lag + 1)
-        self._chart = Chart(track.grammar, search)
-        self._tree = Tree(track.grammar, self._scorer.log_distribution, longest_leaf)
+    def __init__(self, track: Track, step_seconds: float, beam: float, max_lag: float) -> None:
+        grammar = track.grammar
+        lag, longest_leaf = (
+            max(1, int(each / step_seconds + 1e-6)) for each in (max_lag, LONGEST_SEGMENT)
+        )
+        self._scorer = track.head.scorer(grammar.longest, history=longest_leaf + lag + 1)
+        self._chart = Chart(grammar, Search(lag, beam), track.running_mean)
+        self._tree = Tree(grammar, self._scorer.log_distribution, longest_leaf)
+        self._alerts = Alerts(_ALERT_LEAD * lag)
+        self._labels = [unit.label for unit in grammar.units]
+        tunings = [track.tunings.get(label or "", Tuning()) for label in self._labels]
+        self._sensitivity = np.array([each.sensitivity for each in tunings])
         # Weighted by length, a parse's score does not depend on how finely it cuts the stream.
-        self._weights = np.arange(longest + 1.0)[:, None]
+        self._weights = 1.0 if track.running_mean else np.arange(grammar.longest + 1.0)[:, None]
 
-    def push(self, vector: Floats) -> list[Node]:
+    def push(self, vector: Any) -> list[Finding]:
+        """Take one step, as the model's encoder gives it."""
         return self._advance(self._scorer.push(vector))
 
-    def finish(self) -> list[Node]:
-        nodes = self._advance(self._scorer.finish())
-        for run in self._chart.finish():
-            nodes += self._tree.grow(run, at_stream_end=run.end == self._chart.now)
-        return nodes
+    def finish(self) -> list[Finding]:
+        findings = self._advance(self._scorer.finish())
+        return findings + self._settle(self._chart.finish(), ending=True)
 
-    def _advance(self, tables: Iterable[Doubles]) -> list[Node]:
-        return [
-            node
-            for table in tables
-            for run in self._chart.advance(table * self._weights)
-            for node in self._tree.grow(run)
-        ]
+    def _advance(self, tables: Iterable[Doubles]) -> list[Finding]:
+        findings: list[Finding] = []
+        for table in tables:
+            runs = self._chart.advance((table + self._sensitivity) * self._weights)
+            findings += self._settle(runs, ending=False)
+            unit, start, margin = self._chart.lead
+            if label := self._labels[unit]:
+                findings += self._alerts.lead(self._chart.now, label, start, margin)
+        return findings
+
+    def _settle(self, runs: list[Run], ending: bool) -> list[Finding]:
+        findings: list[Finding] = []
+        for run in runs:
+            for node in self._tree.grow(run, ending and run.end == self._chart.now):
+                if isinstance(node, Branch):
+                    findings += self._alerts.confirm(self._chart.now, node)
+                else:
+                    findings.append(node)
+        if runs:
+            findings += self._alerts.withdraw(runs[-1].end, self._tree.under_way)
+        return findings

@@ -1,7 +1,9 @@
 """Runs to a parse tree: units are its leaves, and actions its branches."""
 
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from enum import Enum, auto
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +11,9 @@ import numpy as np
 from stream_svp.numeric import Doubles
 from stream_svp.parsing.chart import Run
 from stream_svp.parsing.grammar import Grammar
+
+MAX_PARTS = 1000
+"""A grammar with loops could go round for months; an action is closed after this many steps."""
 
 
 class Leaf(NamedTuple):
@@ -26,25 +31,37 @@ class Part(NamedTuple):
     end: int
 
 
+class Ending(Enum):
+    COMPLETED = auto()
+    STREAM_ENDED = auto()
+    TOO_MANY_STEPS = auto()
+
+
 @dataclass(slots=True)
 class Branch:
     label: str
+    start: int
     parts: list[Part] = field(default_factory=list)
+    ending: Ending = Ending.COMPLETED
     support: float = 0.0
-    """The degree of the action's own units, summed over its steps."""
-    cut: bool = False
-    """The stream ended while it was under way."""
-
-    @property
-    def start(self) -> int:
-        return self.parts[0].start
+    """The degree of the action's own units, summed over time."""
+    total_score: float = 0.0
+    """Eq. 5's s, summed over its parts."""
 
     @property
     def end(self) -> int:
         return self.parts[-1].end
 
+    @property
+    def mean_score(self) -> float:
+        return self.total_score / len(self.parts)
 
-Node = Leaf | Branch
+    @property
+    def evidence(self) -> tuple[float, float]:
+        """What its confidence rests on: the log odds of its mean degree, and its log length."""
+        length = self.end - self.start
+        degree = min(max(self.support / length, 1e-4), 1 - 1e-4)
+        return math.log(degree / (1 - degree)), math.log(length)
 
 
 class Tree:
@@ -54,6 +71,7 @@ class Tree:
         self, grammar: Grammar, describe: Callable[[int, int], Doubles], longest_leaf: int
     ) -> None:
         """`describe(start, end)` is the log label distribution of those steps."""
+        self.under_way: Branch | None = None
         self._grammar = grammar
         self._describe = describe
         self._longest_leaf = longest_leaf
@@ -62,28 +80,36 @@ class Tree:
             for label in grammar.labels
         }
         self._reported = 0
-        self._branch: Branch | None = None
 
-    def grow(self, run: Run, at_stream_end: bool = False) -> Iterator[Node]:
-        unit = run.rule.unit
-        label = self._grammar.units[unit].label
-        if self._branch is None and label is not None:
-            self._branch = Branch(label)
+    def grow(self, run: Run, at_stream_end: bool) -> Iterator[Leaf | Branch]:
+        label = self._grammar.units[run.rule.unit].label
+        if self.under_way is None and label is not None:
+            self.under_way = Branch(label, run.start)
+        yield from self._leaves(run)
 
+        branch = self.under_way
+        if not (run.closed and branch):
+            return
+        branch.parts.append(Part(run.rule.unit, run.start, run.end))
+        if at_stream_end:
+            branch.ending = Ending.STREAM_ENDED
+        elif run.rule.target not in self._grammar.accepting:
+            if len(branch.parts) < MAX_PARTS:
+                return
+            branch.ending = Ending.TOO_MANY_STEPS
+        self.under_way = None
+        yield branch
+
+    def _leaves(self, run: Run) -> Iterator[Leaf]:
         while self._reported < run.end:
             start, end = self._reported, self._reported + self._longest_leaf
             if end > run.end and not run.closed:
-                break
+                return
             end = self._reported = min(end, run.end)
-            distribution = np.exp(self._describe(start, end))
-            if self._branch:
-                own = self._units_of[self._branch.label]
-                self._branch.support += (end - start) * float(distribution[own].sum())
-            yield Leaf(unit, start, end, distribution)
-
-        if run.closed and self._branch:
-            self._branch.parts.append(Part(unit, run.start, run.end))
-            if at_stream_end or run.rule.target in self._grammar.accepting:
-                branch, self._branch = self._branch, None
-                branch.cut = at_stream_end
-                yield branch
+            scores = self._describe(start, end)
+            distribution = np.exp(scores)
+            if branch := self.under_way:
+                own = self._units_of[branch.label]
+                branch.support += (end - start) * float(distribution[own].sum())
+                branch.total_score += float(scores[run.rule.unit]) if start == run.start else 0
+            yield Leaf(run.rule.unit, start, end, distribution)

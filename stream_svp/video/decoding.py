@@ -4,6 +4,7 @@ import logging
 import math
 import os
 import time
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain, pairwise
@@ -16,6 +17,7 @@ from av.video.reformatter import VideoReformatter
 
 from stream_svp import urls
 from stream_svp.errors import InputError, SourceError, SvpError
+from stream_svp.features.resampling import MAX_RATE, check_rate
 from stream_svp.frames import Frame
 from stream_svp.numeric import Bytes
 from stream_svp.video.timeline import FileTimeline, LiveTimeline
@@ -24,7 +26,6 @@ log = logging.getLogger(__name__)
 
 SCHEMES = ("rtsp", "rtsps", "http", "https")
 MAX_PIXELS = 8192 * 8192
-MAX_RATE = 1000.0
 OPEN_TIMEOUT = 10.0
 READ_TIMEOUT = 5.0
 
@@ -45,14 +46,21 @@ _NETWORK_OPTIONS = {
 class DecodedFrame:
     time: float
     _frame: av.VideoFrame
-    _scaler: VideoReformatter
+    _scalers: defaultdict[str, VideoReformatter]
+    """One for each pixel format: setting one up costs more than using it."""
 
     def grey(self, width: int, height: int) -> Bytes:
+        return self._picture(width, height, "gray")
+
+    def rgb(self, width: int, height: int) -> Bytes:
+        return self._picture(width, height, "rgb24")
+
+    def _picture(self, width: int, height: int, pixel_format: str) -> Bytes:
         turns = round(self._frame.rotation / 90) % 4  # phones record the angle, not turned pixels
         if turns % 2:
             width, height = height, width
-        small = self._scaler.reformat(
-            self._frame, width, height, "gray", interpolation="AREA", threads=1
+        small = self._scalers[pixel_format].reformat(
+            self._frame, width, height, pixel_format, interpolation="AREA", threads=1
         )
         return cast(Bytes, np.ascontiguousarray(np.rot90(small.to_ndarray(), turns)))
 
@@ -62,8 +70,8 @@ class Video:
 
     def __init__(self, source: str | os.PathLike[str], rate: float | None = None) -> None:
         source = os.fspath(source)
-        if rate is not None and not 0 < rate <= MAX_RATE:
-            raise InputError(f"the rate must be above 0 and at most {MAX_RATE:g}, not {rate:g}")
+        if rate is not None:
+            check_rate(rate)
         self.name = urls.public_name(source)
         self._remote = urls.is_url(source)
         self._container = self._open(source)
@@ -93,9 +101,9 @@ class Video:
         self._container.close()
 
     def __iter__(self) -> Iterator[Frame]:
-        scaler = VideoReformatter()
+        scalers = defaultdict[str, VideoReformatter](VideoReformatter)
         for moment, frame in self._live_times() if self.live else self._file_times():
-            yield DecodedFrame(moment, frame, scaler)
+            yield DecodedFrame(moment, frame, scalers)
 
     def _open(self, source: str) -> InputContainer:
         check_source(source)
@@ -180,13 +188,3 @@ def _reason(error: av.FFmpegError) -> str:
         case av.error.HTTPUnauthorizedError():
             return "the user name or password was refused"
     return str(error.strerror)
-
-
-def read_frames(source: str | os.PathLike[str], rate: float | None = None) -> Iterator[Frame]:
-    """Yield the frames of a file, or of an RTSP or HTTP camera until its connection ends.
-
-    Times are seconds from the first frame for a file, and Unix time for a live source. `rate` is
-    the frame rate of a raw stream; a file's own timestamps always win over it.
-    """
-    with Video(source, rate) as video:
-        yield from video

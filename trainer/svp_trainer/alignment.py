@@ -2,30 +2,43 @@
 
 from dataclasses import replace
 from itertools import chain, islice, pairwise
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from stream_svp.numeric import Doubles, Floats
-from stream_svp.parsing.pooled import PooledHead
-from svp_trainer.layout import Layout, Piece
+from stream_svp.numeric import Doubles
+from stream_svp.parsing.track import Head
+from svp_trainer.layout import Instance, Layout, Piece
 
-_LONGEST_ACTION = 1500  # steps; the work is quadratic, so a longer one keeps its equal parts
+_LONGEST_ACTION = 1500  # steps; the work is quadratic
 
 
-def realign(layout: Layout, vectors: Floats, head: PooledHead, least_share: float) -> Layout:
-    """No step shrinks below `least_share` of an equal part."""
+class Bounds(NamedTuple):
+    """Where there is room, no step shrinks below `shortest`, or `least_share` of an equal part.
+
+    An action whose equal parts exceed `longest` keeps them: no cuts would let the parser find it.
+    """
+
+    shortest: int = 1
+    longest: int = _LONGEST_ACTION
+    least_share: float = 0.0
+
+
+def realign(layout: Layout, vectors: Any, head: Head, bounds: Bounds, by_length: bool) -> Layout:
+    """`by_length` weights each step's score by its length, as the additive objective does."""
     actions = []
     for action in layout.actions:
-        start, length = action[0].start, action[-1].end - action[0].start
-        if len(action) == 1 or length > _LONGEST_ACTION:
-            actions.append(action)
-            continue
-        units = [piece.unit for piece in action]
-        scores = _window_scores(head, vectors, start, length, units)
-        scores *= np.arange(length + 1)[:, None]
-        cuts = best_cuts(scores, max(1, int(least_share * length / len(action))))
-        spans = zip(units, pairwise(cuts), strict=True)
-        actions.append(tuple(Piece(unit, start + a, start + b) for unit, (a, b) in spans))
+        pieces = action.pieces
+        start, length = pieces[0].start, pieces[-1].end - pieces[0].start
+        units, equal = [piece.unit for piece in pieces], length // len(pieces)
+        movable = len(pieces) > 1 and not action.pinned
+        if movable and equal <= bounds.longest and length <= _LONGEST_ACTION:
+            scores = _window_scores(head, vectors, start, length, units)
+            scores *= np.arange(length + 1)[:, None] if by_length else 1
+            least = max(bounds.shortest, int(bounds.least_share * equal))
+            spans = zip(units, pairwise(best_cuts(scores, min(equal, least))), strict=True)
+            action = Instance(tuple(Piece(unit, start + a, start + b) for unit, (a, b) in spans))
+        actions.append(action)
     return replace(layout, actions=tuple(actions))
 
 
@@ -53,12 +66,16 @@ def mean_movement(old: list[Layout], new: list[Layout]) -> float:
 
 
 def _transitions(layouts: list[Layout]) -> list[int]:
-    return [piece.start for each in layouts for action in each.actions for piece in action[1:]]
+    return [
+        piece.start
+        for each in layouts
+        for own, pinned in each.actions
+        if not pinned
+        for piece in own[1:]
+    ]
 
 
-def _window_scores(
-    head: PooledHead, vectors: Floats, start: int, length: int, units: list[int]
-) -> Doubles:
+def _window_scores(head: Head, vectors: Any, start: int, length: int, units: list[int]) -> Doubles:
     """`log p(unit | window)` by the window's end and length, from the parser's own scorer."""
     first = max(0, start - head.before)
     scorer = head.scorer(length, history=0)

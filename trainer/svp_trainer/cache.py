@@ -17,6 +17,7 @@ import platformdirs
 
 import stream_svp
 from stream_svp.features.observations import Observations
+from stream_svp.features.observer import Features
 
 MAX_BYTES = 20 * 2**30
 _IN_USE_FOR = 24 * 3600  # seconds; another run may still be reading a recent entry
@@ -27,10 +28,10 @@ def cache_folder() -> Path:
     return (Path(chosen) if chosen else platformdirs.user_cache_path("stream-svp")) / "features"
 
 
-def entry_for(video: Path, settings: object) -> Path:
+def entry_for(video: Path, features: Features, rate: float | None = None) -> Path:
     with video.open("rb") as file:
         digest = hashlib.file_digest(file, "sha256")
-    digest.update(repr(settings).encode() + _measuring_code())
+    digest.update(repr((features, rate)).encode() + _measuring_code(features.kind))
     return cache_folder() / digest.hexdigest()[:32]
 
 
@@ -86,10 +87,12 @@ def _building(entry: Path) -> Iterator[Path]:
 
 
 @cache
-def _measuring_code() -> bytes:
+def _measuring_code(kind: str) -> bytes:
     """An upgrade must never train on what older code measured."""
     runtime = Path(stream_svp.__file__).parent
-    sources = sorted([*runtime.glob("features/*.py"), *runtime.glob("video/*.py")])
+    shared = ["frames.py", "video/*.py", "features/observ*.py", "features/resampling.py"]
+    patterns = [*shared, f"features/{kind}.py", f"features/{kind}/*.py"]
+    sources = sorted(source for pattern in patterns for source in runtime.glob(pattern))
     digest = hashlib.sha256(b"".join(source.read_bytes() for source in sources))
     digest.update(f"{version('av')} {version('opencv-python-headless')}".encode())
     return digest.digest()

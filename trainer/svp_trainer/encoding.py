@@ -1,25 +1,44 @@
 """Fit the encoder to the training footage."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from sklearn.cluster import KMeans
 from sklearn.exceptions import ConvergenceWarning
 
-from stream_svp.features.encoder import Affine, Inputs, LearnedEncoder, Scaling, Trends
+from stream_svp.features.encoder import (
+    Affine,
+    Inputs,
+    LearnedEncoder,
+    ScaledEncoder,
+    Scaling,
+    Trends,
+    WordEncoder,
+    reduced,
+)
 from stream_svp.features.observations import Observations
 from stream_svp.features.observer import Features
+from stream_svp.features.scene import SceneFeatures
+from stream_svp.features.scene.shape import SHAPE_WIDTH
 from stream_svp.features.vocabulary import Vocabulary
 from stream_svp.numeric import Floats, Ints
-from svp_trainer.layout import Layout
+from svp_trainer.courses import Course
+from svp_trainer.examples import EncodedSet, Example
+from svp_trainer.layout import Layout, lay_out
 from svp_trainer.network import learn_layer
+from svp_trainer.recipe import Recipe
 
 _WORDS = 128
 _TOPICS = 48
+_LOOKS = 32
 _DESCRIPTOR_SAMPLE = 20_000
 _TREND_SECONDS = (0.5, 1.5)
 _HINDSIGHT_SECONDS = 1.0
+
+# For a plain bag of words: the customary size, unless there are too few points to fill it.
+_MOST_WORDS = 4000
+_POINTS_PER_WORD = 100
 
 
 def fit_vocabulary(
@@ -47,12 +66,18 @@ def fit_inputs(
     stretches: Sequence[Observations], features: Features, random: np.random.Generator
 ) -> Inputs:
     memories = tuple(max(seconds / features.step_seconds, 2.0) for seconds in _TREND_SECONDS)
-    values = np.concatenate([Trends(memories)(each.values) for each in stretches])
+    has_looks = isinstance(features, SceneFeatures) and features.appearance is not None
+    first_look = SHAPE_WIDTH if has_looks else features.value_width
+    looks = np.concatenate([each.values[:, first_look:] for each in stretches])
+    reduction = _principal_components(looks, _LOOKS)
+    values = np.concatenate([Trends(memories)(reduced(s.values, reduction)) for s in stretches])
     vocabulary = fit_vocabulary(
         stretches, features.channel_widths, _WORDS, _DESCRIPTOR_SAMPLE, random
     )
     words = np.sqrt(np.concatenate([vocabulary.counts(each) for each in stretches]))
-    return Inputs(memories, fit_scaling(values), vocabulary, _principal_components(words))
+    return Inputs(
+        memories, reduction, fit_scaling(values), vocabulary, _principal_components(words, _TOPICS)
+    )
 
 
 def fit_scaling(rows: Floats) -> Scaling:
@@ -62,6 +87,28 @@ def fit_scaling(rows: Floats) -> Scaling:
 
 
 def fit_encoder(
+    examples: Sequence[Example],
+    tracks: Sequence[Mapping[str, Course]],
+    features: Features,
+    recipe: Recipe,
+) -> EncodedSet:
+    random = np.random.default_rng(recipe.seed)
+    stretches = [each.steps for each in examples]
+    if recipe.learned_encoder:
+        layouts = [[lay_out(e.steps.times, e.clip, track) for e in examples] for track in tracks]
+        encoder, vectors = _learn_encoder(stretches, layouts, features, recipe.balance, random)
+        return EncodedSet(encoder, examples, vectors)
+    if not features.channel_widths:
+        scaling = fit_scaling(np.concatenate([each.values for each in stretches]))
+        return EncodedSet.of(ScaledEncoder(scaling), examples)
+    points = sum(len(each.descriptors) for each in stretches)
+    words = min(max(points // _POINTS_PER_WORD, _WORDS), _MOST_WORDS)
+    sample = words * _POINTS_PER_WORD
+    vocabulary = fit_vocabulary(stretches, features.channel_widths, words, sample, random)
+    return EncodedSet.of(WordEncoder(vocabulary), examples)
+
+
+def _learn_encoder(
     stretches: Sequence[Observations],
     tracks: Sequence[Sequence[Layout]],
     features: Features,
@@ -89,12 +136,12 @@ def _delayed_units(layouts: Sequence[Layout], delay: int) -> Ints:
     return np.concatenate(list(units))
 
 
-def _principal_components(rows: Floats) -> Affine:
+def _principal_components(rows: Floats, count: int) -> Affine:
     """Half whitened, and scaled to a variance of 1 overall."""
     mean = rows.mean(axis=0)
     centred = rows - mean
     variances, axes = np.linalg.eigh(centred.T @ centred / len(rows))
-    variances = np.maximum(variances[-_TOPICS:], 1e-6)
+    variances = np.maximum(variances[-count:], 1e-6)
     size = np.sqrt(np.sqrt(variances).sum() / max(len(variances), 1))
-    weights = (axes[:, -_TOPICS:] / variances**0.25 / size).astype(np.float32)
+    weights = (axes[:, -count:] / variances**0.25 / size).astype(np.float32)
     return Affine(weights, -mean @ weights)

@@ -1,20 +1,18 @@
 """Run models over labelled footage, through the streaming parser."""
 
 import logging
-from collections import defaultdict
 from collections.abc import Sequence
-from functools import partial
 
 from stream_svp.errors import InputError
-from stream_svp.events import Action, Event
-from stream_svp.features.observer import Features
+from stream_svp.events import Action, Event, Started, Withdrawn
 from stream_svp.model import Model
 from stream_svp.parser import Parser
-from svp_trainer.annotations import Interval
+from svp_trainer.examples import make_folds
 from svp_trainer.footage import Footage
-from svp_trainer.metrics import Outcome
+from svp_trainer.metrics import Detection, Outcome
+from svp_trainer.presets import Job
 from svp_trainer.progress import map_in_parallel
-from svp_trainer.training import Recipe, train
+from svp_trainer.training import train
 
 log = logging.getLogger(__name__)
 
@@ -34,37 +32,25 @@ def replay(model: Model, footage: Footage) -> list[Event]:
 
 
 def judge(model: Model, footage: Footage) -> Outcome:
-    actions = [event for event in replay(model, footage) if isinstance(event, Action)]
-    return Outcome(
-        footage.clip.intervals,
-        [Interval(each.start, each.end, each.label, each.confidence) for each in actions],
-        footage.seconds,
-        [each.decided_at - each.end for each in actions if each.end_reason == "completed"],
-    )
+    events = replay(model, footage)
+    alerts = {event.id: event for event in events if isinstance(event, Started)}
+    detected = [
+        Detection(
+            *(each.start, each.end, each.label, each.confidence),
+            alerted_at=alerts[each.id].decided_at,
+            completed_at=each.decided_at if each.end_reason == "completed" else None,
+        )
+        for each in events
+        if isinstance(each, Action)
+    ]
+    withdrawn = [each.label for each in events if isinstance(each, Withdrawn)]
+    clip = footage.clip
+    return Outcome(clip.intervals, detected, footage.seconds, clip.ambiguous, withdrawn)
 
 
-def make_folds(footage: Sequence[Footage], count: int) -> list[list[Footage]]:
-    """Share out whole groups, evening out the actions. A video with no group is its own."""
-    groups: dict[tuple[str, str], list[Footage]] = defaultdict(list)
-    for each in footage:
-        key = ("group", each.clip.group) if each.clip.group else ("video", each.clip.video)
-        groups[key].append(each)
-
-    def size(members: Sequence[Footage]) -> tuple[int, int]:
-        return sum(len(each.clip.intervals) for each in members), len(members)
-
-    folds: list[list[Footage]] = [[] for _ in range(min(count, len(groups)))]
-    for members in sorted(groups.values(), key=size, reverse=True):
-        has_actions = size(members)[0] > 0
-        min(folds, key=size if has_actions else len).extend(members)
-    return folds
-
-
-def cross_validate(
-    footage: Sequence[Footage], features: Features, recipe: Recipe, count: int
-) -> list[list[Outcome]]:
-    """The outcomes of each fold, under a model that was trained on the other folds alone."""
-    folds = make_folds(footage, count)
+def split_by_folds(job: Job, count: int) -> list[tuple[Job, list[Footage]]]:
+    """For each fold: the job without it, and its own footage."""
+    folds = make_folds(job.footage, count)
     if sum(any(each.clip.intervals for each in fold) for fold in folds) < 2:
         raise InputError(
             "cross-validation needs actions in at least two videos of different groups; "
@@ -72,12 +58,21 @@ def cross_validate(
         )
     if len(folds) < count:
         log.warning("there are only %d groups or videos, so that is how many folds", len(folds))
-    return map_in_parallel("Training folds", partial(_run_fold, footage, features, recipe), folds)
+    return [(_without(job, fold), fold) for fold in folds]
 
 
-def _run_fold(
-    footage: Sequence[Footage], features: Features, recipe: Recipe, held_out: list[Footage]
-) -> list[Outcome]:
-    names = {each.clip.video for each in held_out}
-    model = train([each for each in footage if each.clip.video not in names], features, recipe)
+def _without(job: Job, fold: Sequence[Footage]) -> Job:
+    names = {each.clip.video for each in fold}
+    return job._replace(footage=[each for each in job.footage if each.clip.video not in names])
+
+
+def cross_validate(job: Job, count: int) -> list[Outcome]:
+    """Each video's outcome, under a model that was trained on the other folds alone."""
+    by_fold = map_in_parallel("Training folds", _run_fold, split_by_folds(job, count))
+    return [outcome for fold in by_fold for outcome in fold]
+
+
+def _run_fold(split: tuple[Job, list[Footage]]) -> list[Outcome]:
+    job, held_out = split
+    model = train(*job).model
     return [judge(model, each) for each in held_out]

@@ -1,16 +1,16 @@
 """Labelled clips with their observations: what training and scoring work on."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from stream_svp.errors import InputError
 from stream_svp.features.observations import END, START, Observations
 from stream_svp.features.observer import Features, Observer
-from stream_svp.video import read_frames
+from stream_svp.video import open_source
 from svp_trainer import cache
-from svp_trainer.annotations import Annotations, Clip
+from svp_trainer.annotations import Clip
 from svp_trainer.progress import map_in_parallel
 
 _END_SLACK = 1.0  # seconds by which a typed end may pass the video's
@@ -31,18 +31,10 @@ class Footage:
 
 
 def load_footage(
-    annotations: Annotations,
-    features: Features,
-    videos: Path | None = None,
-    rate: float | None = None,
+    clips: Sequence[Clip], paths: Sequence[Path], features: Features, rate: float | None = None
 ) -> list[Footage]:
-    """Find each video, and measure those that are not in the cache."""
-    if not annotations.clips:
-        raise InputError(f"{annotations.path} lists no video; add a row for each action")
-    folder = videos or annotations.path.parent
-    paths = [_locate(clip, folder) for clip in annotations.clips]
-    _refuse_twins(annotations.clips, paths)
-    entries = [cache.entry_for(path, (features, rate)) for path in paths]
+    """Measure the videos that are not in the cache."""
+    entries = [cache.entry_for(path, features, rate) for path in paths]
 
     wanted = dict(zip(entries, paths, strict=True))
     jobs = [(path, entry) for entry, path in wanted.items() if not cache.holds(entry)]
@@ -50,29 +42,7 @@ def load_footage(
         jobs.sort(key=lambda job: -job[0].stat().st_size)
         map_in_parallel("Measuring videos", partial(_measure, features, rate), jobs)
         cache.trim()
-    return list(map(_checked, annotations.clips, paths, entries))
-
-
-def _locate(clip: Clip, folder: Path) -> Path:
-    for path in (folder / clip.video, folder / PurePosixPath(clip.video).name):
-        if path.is_file():
-            return path
-    raise InputError(
-        f"{clip.where}: there is no video {folder / clip.video}; "
-        f"correct the name, or give its folder with --videos"
-    )
-
-
-def _refuse_twins(clips: tuple[Clip, ...], paths: list[Path]) -> None:
-    """Each spelling of a video would teach that the other's actions are background."""
-    seen: dict[Path, Clip] = {}
-    for clip, path in zip(clips, paths, strict=True):
-        first = seen.setdefault(path.resolve(), clip)
-        if first is not clip:
-            raise InputError(
-                f"{clip.where}: {clip.video} and {first.video} are both the file {path}; "
-                f"write each video's path one way"
-            )
+    return list(map(_checked, clips, paths, entries))
 
 
 def _measure(features: Features, rate: float | None, job: tuple[Path, Path]) -> None:
@@ -82,8 +52,12 @@ def _measure(features: Features, rate: float | None, job: tuple[Path, Path]) -> 
 
 def _observe(path: Path, features: Features, rate: float | None) -> Iterator[Observations]:
     observer = Observer(features)
-    for frame in read_frames(path, rate):
-        yield from observer.push(frame)
+    with open_source(path, rate, features.rate) as frames:
+        for frame in frames:
+            try:
+                yield from observer.push(frame)
+            except InputError as error:
+                raise InputError(f"{path}: {error}") from None
     yield from observer.finish()
 
 

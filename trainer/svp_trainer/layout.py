@@ -7,11 +7,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stream_svp.features.observations import END, START, Observations
-from stream_svp.numeric import Ints
+from stream_svp.features.observations import END, START
+from stream_svp.numeric import Doubles, Ints
 from stream_svp.parsing.grammar import BACKGROUND, Unit
-from svp_trainer.annotations import Interval
+from svp_trainer.annotations import Clip, Interval
+from svp_trainer.courses import Course, make_units
 from svp_trainer.overlaps import one_at_a_time
+
+UNKNOWN = -1
+"""In place of a unit, for steps that are marked as ambiguous."""
 
 
 class Piece(NamedTuple):
@@ -26,56 +30,75 @@ class Piece(NamedTuple):
         return self.end - self.start
 
 
+class Instance(NamedTuple):
+    """One labelled action."""
+
+    pieces: tuple[Piece, ...]
+    pinned: bool = False
+    """Its steps were labelled too, so they are not for Eq. 4 to move."""
+
+
 @dataclass(frozen=True)
 class Layout:
     """One stretch of footage, as one track sees it."""
 
     steps: int
-    actions: tuple[tuple[Piece, ...], ...]
+    actions: tuple[Instance, ...]
+    ambiguous: tuple[tuple[int, int], ...] = ()
 
     def pieces(self) -> Iterator[Piece]:
         """The actions' pieces and the background between them, in order."""
         position = 0
-        for action in self.actions:
-            if action[0].start > position:
-                yield Piece(BACKGROUND, position, action[0].start)
-            yield from action
-            position = action[-1].end
+        for pieces, _ in self.actions:
+            if pieces[0].start > position:
+                yield Piece(BACKGROUND, position, pieces[0].start)
+            yield from pieces
+            position = pieces[-1].end
         if position < self.steps:
             yield Piece(BACKGROUND, position, self.steps)
 
     def unit_by_step(self) -> Ints:
         pieces = list(self.pieces())
-        return np.repeat([piece.unit for piece in pieces], [piece.length for piece in pieces])
+        units = np.repeat([piece.unit for piece in pieces], [piece.length for piece in pieces])
+        for start, end in self.ambiguous:
+            units[start:end][units[start:end] == BACKGROUND] = UNKNOWN
+        return units
 
 
-def make_units(step_counts: Mapping[str, int]) -> tuple[Unit, ...]:
-    steps = (Unit(label, str(n + 1)) for label, count in step_counts.items() for n in range(count))
-    return (Unit(), *steps)
+def lay_out(times: Doubles, clip: Clip, courses: Mapping[str, Course]) -> Layout:
+    """Begin as Algorithm 1 does: an action whose steps are not labelled is cut into equal ones."""
+    middles = (times[:, START] + times[:, END]) / 2
+    number = {unit: index for index, unit in enumerate(make_units(courses))}
 
+    def step_at(seconds: float) -> int:
+        return int(np.searchsorted(middles, seconds))
 
-def units_of(label: str, units: Sequence[Unit]) -> list[int]:
-    return [number for number, unit in enumerate(units) if unit.label == label]
-
-
-def lay_out(stretch: Observations, intervals: Sequence[Interval], units: Sequence[Unit]) -> Layout:
-    """Begin as Algorithm 1 does, with each action cut into equal steps."""
-    middles = (stretch.times[:, START] + stretch.times[:, END]) / 2
-    labels = {unit.label for unit in units}
     actions = []
     position = 0
-    for interval in one_at_a_time(each for each in intervals if each.label in labels):
-        if interval.end <= stretch.times[0, START] or interval.start >= stretch.times[-1, END]:
+    for interval in one_at_a_time(each for each in clip.intervals if each.label in courses):
+        if interval.end <= times[0, START] or interval.start >= times[-1, END]:
             continue
-        own = units_of(interval.label, units)
-        start, end = np.searchsorted(middles, [interval.start, interval.end]).tolist()
-        start = max(start, position)
-        end = min(max(end, start + len(own)), len(stretch))  # a brief action still gets each step
-        if start < end:
-            cuts = pairwise(equal_cuts(start, end, len(own)))
-            actions.append(tuple(Piece(unit, *cut) for unit, cut in zip(own, cuts, strict=False)))
+        names = [step.label for step in interval.steps] or courses[interval.label].usual
+        start = max(step_at(interval.start), position)
+        end = min(max(step_at(interval.end), start + len(names)), len(times))  # a step for each
+        cuts = equal_cuts(start, end, len(names))
+        if interval.steps:
+            cuts = [start, *(min(max(step_at(t), start), end) for t in _transitions(interval)), end]
+        pieces = tuple(
+            Piece(number[Unit(interval.label, name)], first, last)
+            for name, (first, last) in zip(names, pairwise(cuts), strict=False)
+            if first < last
+        )
+        if pieces:
+            actions.append(Instance(pieces, pinned=bool(interval.steps)))
             position = end
-    return Layout(len(stretch), tuple(actions))
+    ambiguous = tuple((step_at(each.start), step_at(each.end)) for each in clip.ambiguous)
+    return Layout(len(times), tuple(actions), ambiguous)
+
+
+def _transitions(interval: Interval) -> Sequence[float]:
+    """Typed steps overlap a little, or leave a little out: they meet halfway."""
+    return [(step.end + following.start) / 2 for step, following in pairwise(interval.steps)]
 
 
 def equal_cuts(start: int, end: int, parts: int) -> list[int]:

@@ -1,10 +1,10 @@
 """How well detections match the truth."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
-from statistics import fmean
+from statistics import fmean, median
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,7 +14,16 @@ from svp_trainer.annotations.records import name_key
 
 IOUS = (0.3, 0.4, 0.5, 0.6, 0.7)
 USUAL_IOU = 0.4
-_COUNTS = ("found", "missed", "false_alarms")
+
+
+@dataclass(frozen=True, slots=True)
+class Detection(Interval):
+    """An action from our own parser, of which more is known than a file of predictions says."""
+
+    alerted_at: float | None = None
+    completed_at: float | None = None
+    """When its `action` was decided; None if the stream's end cut it short."""
+    evidence: tuple[float, float] = (0.0, 0.0)
 
 
 @dataclass(frozen=True)
@@ -25,8 +34,20 @@ class Outcome:
     detected: Sequence[Interval]
     seconds: float | None = None
     """The video's length, if it is known."""
-    waits: Sequence[float] = ()
-    """From the end of each completed action to its event."""
+    ambiguous: Sequence[Interval] = ()
+    """A false alarm that touches one of these is not counted."""
+    withdrawn: Sequence[str] = ()
+    """The label of each `started` that was withdrawn."""
+    start: float = 0.0
+
+    def only(self, label: str) -> "Outcome":
+        key = name_key(label)
+        return replace(
+            self,
+            truth=[each for each in self.truth if name_key(each.label) == key],
+            detected=[each for each in self.detected if name_key(each.label) == key],
+            withdrawn=[each for each in self.withdrawn if name_key(each) == key],
+        )
 
 
 class Match(NamedTuple):
@@ -34,25 +55,41 @@ class Match(NamedTuple):
     truth: Interval | None
 
 
-def match(truth: Sequence[Interval], detected: Sequence[Interval], least: float) -> Iterator[Match]:
+def labels_in(outcomes: Sequence[Outcome]) -> list[str]:
+    """As the truth spells them."""
+    names = {name_key(each.label): each.label for o in outcomes for each in o.detected}
+    names |= {name_key(each.label): each.label for o in outcomes for each in o.truth}
+    return [names[key] for key in sorted(names)]
+
+
+def matches(outcomes: Sequence[Outcome], least_iou: float = USUAL_IOU) -> list[Match]:
+    return [
+        pair
+        for outcome in outcomes
+        for label in labels_in([outcome])
+        for pair in _match(outcome.only(label), least_iou)
+    ]
+
+
+def _match(outcome: Outcome, least_iou: float) -> Iterator[Match]:
     """ActivityNet's rule: surest first, each takes the free truth that it overlaps best."""
-    starts, ends = np.array([(each.start, each.end) for each in truth]).reshape(-1, 2).T
-    free = np.ones(len(truth), bool)
-    for each in sorted(detected, key=_doubt):
+    starts, ends = np.array([(each.start, each.end) for each in outcome.truth]).reshape(-1, 2).T
+    free = np.ones(len(starts), bool)
+    for each in sorted(outcome.detected, key=_doubt):
         shared = np.maximum(np.minimum(ends, each.end) - np.maximum(starts, each.start), 0)
         ious = np.where(free, shared / (ends - starts + each.duration - shared), 0)
-        if ious.max(initial=0) >= least:
+        if ious.max(initial=0) >= least_iou:
             free[ious.argmax()] = False
-            yield Match(each, truth[int(ious.argmax())])
-        else:
+            yield Match(each, outcome.truth[int(ious.argmax())])
+        elif not any(map(each.overlap, outcome.ambiguous)):
             yield Match(each, None)
 
 
-def average_precision(matches: Sequence[Match], truths: int) -> float:
+def average_precision(pairs: Sequence[Match], truths: int) -> float:
     """With all-point interpolation. Detections that tie in confidence count as one point."""
-    if not matches or not truths:
+    if not pairs or not truths:
         return 0.0
-    ranked = sorted(matches, key=lambda each: _doubt(each.detected))
+    ranked = sorted(pairs, key=lambda each: _doubt(each.detected))
     hits = np.cumsum([each.truth is not None for each in ranked])
     doubts = np.array([_doubt(each.detected) for each in ranked])
     points = np.flatnonzero(np.append(np.diff(doubts) != 0, True))
@@ -60,75 +97,72 @@ def average_precision(matches: Sequence[Match], truths: int) -> float:
     return float(precision @ np.diff(hits[points], prepend=0) / truths)
 
 
-def seconds_in_error(truth: Sequence[Interval], detected: Sequence[Interval]) -> float:
+def seconds_in_error(outcome: Outcome) -> float:
     """How long the labels that are detected differ from those that are true."""
     changes: dict[float, list[tuple[int, str, int]]] = defaultdict(list)
-    for side, intervals in enumerate((truth, detected)):
+    for side, intervals in enumerate((outcome.truth, outcome.detected, outcome.ambiguous)):
         for each in intervals:
             changes[each.start].append((side, name_key(each.label), 1))
             changes[each.end].append((side, name_key(each.label), -1))
-    under_way: tuple[Counter[str], Counter[str]] = (Counter(), Counter())
+    true, detected, ambiguous = under_way = [Counter[str]() for _ in range(3)]
     wrong = 0.0
     for time, until in pairwise(sorted(changes)):
         for side, label, change in changes[time]:
             under_way[side][label] += change
-        if set(+under_way[0]) != set(+under_way[1]):
+        if set(+true) != set(+detected) and not +ambiguous:
             wrong += until - time
     return wrong
 
 
 def summarise(outcomes: Sequence[Outcome]) -> dict[str, Any]:
     """Scores over the pooled detections, as fractions. mAP is over the labels that have truth."""
-    names = {name_key(each.label): each.label for o in outcomes for each in o.detected}
-    names |= {name_key(each.label): each.label for o in outcomes for each in o.truth}
-    labels = {names[key]: _summarise_label(_only(key, outcomes)) for key in sorted(names)}
-    true_labels = [scores for scores in labels.values() if scores["found"] + scores["missed"]]
-    totals = {key: sum(each[key] for each in labels.values()) for key in _COUNTS}
-    waits = [wait for outcome in outcomes for wait in outcome.waits]
-    return {
-        "map": {
-            str(least): fmean([each["ap"][str(least)] for each in true_labels] or [0])
-            for least in IOUS
-        },
-        **_rates(totals),
-        "frame_accuracy": _frame_accuracy(outcomes),
-        "median_wait": float(np.median(waits)) if waits else None,
-        "labels": labels,
-    }
+    labels: dict[str, dict[str, Any]] = {}
+    for label in labels_in(outcomes):
+        own = [each.only(label) for each in outcomes]
+        truths = sum(len(each.truth) for each in own)
+        ap = {str(iou): average_precision(matches(own, iou), truths) for iou in IOUS}
+        labels[label] = {"ap": ap, **_operators_view(own)}
+    true = [each["ap"] for each in labels.values() if each["found"] + each["missed"]]
+    mean_ap = {str(iou): fmean([each[str(iou)] for each in true] or [0]) for iou in IOUS}
+    return {"map": mean_ap, **_operators_view(outcomes), "labels": labels}
 
 
-def _only(key: str, outcomes: Sequence[Outcome]) -> list[Outcome]:
-    def own(intervals: Sequence[Interval]) -> list[Interval]:
-        return [each for each in intervals if name_key(each.label) == key]
-
-    return [replace(each, truth=own(each.truth), detected=own(each.detected)) for each in outcomes]
-
-
-def _summarise_label(outcomes: Sequence[Outcome]) -> dict[str, Any]:
-    truths = sum(len(each.truth) for each in outcomes)
-    matches = {
-        least: [pair for each in outcomes for pair in match(each.truth, each.detected, least)]
-        for least in IOUS
-    }
-    found = sum(pair.truth is not None for pair in matches[USUAL_IOU])
-    false_alarms = len(matches[USUAL_IOU]) - found
-    return {
-        "ap": {str(least): average_precision(matches[least], truths) for least in IOUS},
-        **_rates({"found": found, "missed": truths - found, "false_alarms": false_alarms}),
-        "frame_accuracy": _frame_accuracy(outcomes),
-    }
-
-
-def _rates(counts: Mapping[str, int]) -> dict[str, float]:
-    found, missed, false_alarms = (counts[key] for key in _COUNTS)
-    return {"f1": 2 * found / max(2 * found + missed + false_alarms, 1), **counts}
-
-
-def _frame_accuracy(outcomes: Sequence[Outcome]) -> float | None:
+def _operators_view(outcomes: Sequence[Outcome]) -> dict[str, float | None]:
+    """At the usual IoU. What cannot be known, such as a rate with no video, is None."""
+    pairs = matches(outcomes)
+    hits = [(pair.detected, pair.truth) for pair in pairs if pair.truth]
+    truths, false_alarms = sum(len(each.truth) for each in outcomes), len(pairs) - len(hits)
     seconds = sum(each.seconds or 0 for each in outcomes)
-    if not seconds:
-        return None
-    return 1 - sum(seconds_in_error(each.truth, each.detected) for each in outcomes) / seconds
+    ours = [each for o in outcomes for each in o.detected if isinstance(each, Detection)]
+    withdrawn = sum(len(each.withdrawn) for each in outcomes)
+    return {
+        "f1": 2 * len(hits) / max(truths + len(pairs), 1),
+        "found": len(hits),
+        "missed": truths - len(hits),
+        "false_alarms": false_alarms,
+        "false_alarms_per_hour": 3600 * false_alarms / seconds if seconds else None,
+        "frame_accuracy": 1 - sum(map(seconds_in_error, outcomes)) / seconds if seconds else None,
+        "mean_iou": fmean([_iou(*pair) for pair in hits] or [0]),
+        "boundary_error": _median(
+            (abs(found.start - true.start) + abs(found.end - true.end)) / 2 for found, true in hits
+        ),
+        "alert_delay": _median(
+            found.alerted_at - true.start
+            for found, true in hits
+            if isinstance(found, Detection) and found.alerted_at is not None
+        ),
+        "median_wait": _median(each.completed_at - each.end for each in ours if each.completed_at),
+        "withdrawn_share": withdrawn / (withdrawn + len(ours)) if withdrawn or ours else None,
+    }
+
+
+def _iou(one: Interval, other: Interval) -> float:
+    return one.overlap(other) / (one.duration + other.duration - one.overlap(other))
+
+
+def _median(values: Iterable[float]) -> float | None:
+    listed = list(values)
+    return median(listed) if listed else None
 
 
 def _doubt(detected: Interval) -> float:

@@ -11,6 +11,7 @@ from scipy.special import softmax
 
 from stream_svp.features.encoder import Affine
 from stream_svp.numeric import Floats, Ints
+from svp_trainer.layout import UNKNOWN
 
 WIDTH = 128
 _BATCH = 256
@@ -50,7 +51,8 @@ def learn_layer(
 
 
 def _importance(classes: Ints, balance: float) -> Floats:
-    weights = (np.bincount(classes) / len(classes) + 1e-4)[classes] ** -balance
+    known = classes != UNKNOWN
+    weights = known * (np.bincount(classes[known]) / len(classes) + 1e-4)[classes] ** -balance
     return np.asarray(weights / weights.mean(), np.float32)
 
 

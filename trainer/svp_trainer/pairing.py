@@ -43,7 +43,10 @@ def pair_up(truth: Annotations, predictions: Annotations) -> list[Outcome]:
             "%d videos, such as %s, are not in %s: their detections count as false alarms",
             *(len(strangers), strangers[0].video, truth.path),
         )
-    known = [Outcome(clip.intervals, detected[clip.video]) for clip in truth.clips]
+    known = [
+        Outcome(clip.intervals, detected[clip.video], ambiguous=clip.ambiguous)
+        for clip in truth.clips
+    ]
     return known + [Outcome((), clip.intervals) for clip in strangers]
 
 

@@ -1,12 +1,19 @@
-"""Write a track's grammar from its training layouts."""
+"""Write a track's grammar."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from stream_svp.parsing.grammar import BACKGROUND, START, Grammar, Role, Rule, Unit
-from svp_trainer.layout import Layout, units_of
+from svp_trainer.courses import Course, make_units
+from svp_trainer.layout import Layout
+
+PAPER_SHORTEST = 10
+"""rho_l, in frames."""
+_PAPER_LONGEST = {1: 300, 2: 200, 3: 150}
+"""rho_u, by an action's number of steps."""
 
 
 class Limits(NamedTuple):
@@ -14,7 +21,13 @@ class Limits(NamedTuple):
     longest: int
 
 
-def duration_limits(
+def paper_limits(courses: Mapping[str, Course], background: int) -> list[Limits]:
+    counts = [len(courses[str(unit.label)].positions) for unit in make_units(courses)[1:]]
+    longest = [background, *(_PAPER_LONGEST[min(count, 3)] for count in counts)]
+    return [Limits(PAPER_SHORTEST, each) for each in longest]
+
+
+def observed_limits(
     layouts: Sequence[Layout], units: int, background: int, longest: int
 ) -> list[Limits]:
     """Each unit's limits: a little wider than most of its training pieces."""
@@ -31,24 +44,65 @@ def duration_limits(
     return limits
 
 
-def sequence_grammar(
-    units: tuple[Unit, ...], limits: Sequence[Limits], opening_cost: float, cut_cost: float
+def opening_costs(layouts: Sequence[Layout], courses: Mapping[str, Course]) -> dict[str, float]:
+    """The evidence that an action must gather to be worth beginning: more if it is usually long."""
+    units = make_units(courses)
+    lengths: dict[str | None, list[int]] = defaultdict(list)
+    for pieces, _ in (action for layout in layouts for action in layout.actions):
+        lengths[units[pieces[0].unit].label].append(pieces[-1].end - pieces[0].start)
+    return {label: float(np.clip(0.15 * np.median(lengths[label] or 0), 1, 5)) for label in courses}
+
+
+class _State(NamedTuple):
+    """Just after the step at `position`. A step that may or may not be the last has two."""
+
+    label: str
+    position: int
+    final: bool
+
+
+def write_grammar(
+    courses: Mapping[str, Course],
+    limits: Sequence[Limits],
+    opening_costs: Mapping[str, float],
+    cut_cost: float,
+    as_published: bool = False,
 ) -> Grammar:
-    """Actions of ordered steps, in any order, with or without background between.
+    """Actions in any order, each by its course. Background may repeat.
 
-    State `n` means "just after unit n", so the start state is the one after background.
+    Unless `as_published`, so may any step, and actions need no background between them.
     """
-    labels = dict.fromkeys(unit.label for unit in units if unit.label is not None)
-    actions = [units_of(label, units) for label in labels]
-    ends = [steps[-1] for steps in actions]
+    units = make_units(courses)
+    states = [
+        _State(label, position, final)
+        for label, course in courses.items()
+        for position in range(len(course.positions))
+        for final in (False, True)
+        if position in (course.last if final else {before for before, _ in course.follows})
+    ]
+    number = {state: index for index, state in enumerate(states, START + 1)}
+    ends = [number[state] for state in states if state.final]
 
-    def rule(unit: int, after: int, role: Role, cost: float = 0.0) -> Rule:
-        return Rule(unit, after, unit, *limits[unit], role, -cost)
-
-    rules = [rule(unit, unit, Role.REPEATS) for unit in range(len(units))]
-    rules += [rule(BACKGROUND, end, Role.OPENS) for end in ends]
-    for steps in actions:
-        rules += [rule(steps[0], after, Role.OPENS, opening_cost) for after in (START, *ends)]
-        rules += [rule(step, step - 1, Role.FOLLOWS) for step in steps[1:]]
-    states = ("S", *(f"<{unit.name}>" for unit in units[1:]))
-    return Grammar(units, states, tuple(rules), (START, *ends), cut_cost)
+    idle = limits[BACKGROUND]
+    rules = [Rule(START, START, BACKGROUND, *idle, Role.REPEATS)]
+    rules += [Rule(START, end, BACKGROUND, *idle, Role.OPENS) for end in ends]
+    names = ["S"]
+    for state in states:
+        course = courses[state.label]
+        unit = units.index(Unit(state.label, course.positions[state.position]))
+        ways_in = [] if as_published else [(number[state], Role.REPEATS, 0.0)]
+        if state.position in course.first:
+            sources = [START] if as_published else [START, *ends]
+            ways_in += [(source, Role.OPENS, -opening_costs[state.label]) for source in sources]
+        ways_in += [
+            (number[_State(state.label, before, False)], Role.FOLLOWS, 0.0)
+            for before, after in sorted(course.follows)
+            if after == state.position
+        ]
+        rules += [
+            Rule(number[state], source, unit, *limits[unit], role, weight)
+            for source, role, weight in ways_in
+        ]
+        name = f"<{units[unit].name}{'.' * state.final}>"
+        names.append(name + "'" * sum(each.startswith(name) for each in names))
+    return Grammar(units, tuple(names), tuple(rules), (START, *ends), cut_cost)

@@ -1,145 +1,153 @@
-"""Algorithm 1: fit the LDL model and the transitions between steps, each in turn."""
+"""Footage in, model out: choose the settings on inner folds, then fit to everything."""
 
-import logging
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
 from importlib.metadata import version
+from typing import NamedTuple
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 from stream_svp.errors import InputError
 from stream_svp.features.observer import Features
-from stream_svp.model import Model, Training
-from stream_svp.numeric import Floats
-from stream_svp.parsing.grammar import Unit
-from stream_svp.parsing.pooled import PooledHead
-from stream_svp.parsing.track import Track
-from svp_trainer.alignment import mean_movement, realign
-from svp_trainer.designs import PooledDesign
+from stream_svp.features.scene import SceneFeatures
+from stream_svp.features.scene.mirror import mirrored
+from stream_svp.model import LabelRecord, Model, Training
+from svp_trainer.annotations import Interval
+from svp_trainer.calibration import calibrated
+from svp_trainer.courses import Course, named_courses
 from svp_trainer.encoding import fit_encoder
+from svp_trainer.examples import EncodedSet, Example, examples_of, inner_folds
+from svp_trainer.fitting import Choices, fit_track
 from svp_trainer.footage import Footage
-from svp_trainer.layout import Layout, lay_out, make_units
-from svp_trainer.ldl import Problem, Theta, balanced
+from svp_trainer.metrics import Outcome, summarise
 from svp_trainer.overlaps import assign_tracks
 from svp_trainer.progress import progress
-from svp_trainer.rules import duration_limits, sequence_grammar
-from svp_trainer.windows import (
-    label_distributions,
-    no_longer_than,
-    scattered_windows,
-    sliding_windows,
-)
+from svp_trainer.recipe import Recipe
+from svp_trainer.selection import Selection, Split, winner
 
-log = logging.getLogger(__name__)
+MAX_LABELS = 200
+INNER_FOLDS = 3
 
-MAX_LABELS = 100
+_MIRROR_UP_TO = 2 * 3600  # seconds; more footage has less need, and the copy is held in memory
 
 
-@dataclass(frozen=True)
-class Recipe:
-    """The trainer's choices. Durations are seconds."""
-
-    seed: int = 0
-    longest_unit: float = 6.4
-    longest_background: float = 2.0
-    """Short, or a window that is nine tenths stillness would swallow a brief action."""
-    context_before: float = 2.0
-    context_after: float = 0.64
-    balance: float = 0.6
-    penalty: float = 0.2
-    least_share: float = 0.5
-    rounds: int = 6
-    converged: float = 0.1
-    """Algorithm 1's epsilon."""
-    opening_cost: float = 2.0
-    cut_cost: float = 6.0
-    beam: float = 8.0
-    max_lag: float = 20.0
+class Trained(NamedTuple):
+    model: Model
+    held_out: list[list[Outcome]]
+    """For each track, how its chosen settings did on the inner folds."""
 
 
-def train(footage: Sequence[Footage], features: Features, recipe: Recipe) -> Model:
+def train(footage: Sequence[Footage], features: Features, recipe: Recipe) -> Trained:
     """The same footage and recipe give the same model, byte for byte."""
-    intervals = [interval for each in footage for interval in each.clip.intervals]
-    examples = dict(sorted(Counter(interval.label for interval in intervals).items()))
-    if not 1 <= len(examples) <= MAX_LABELS:
-        raise InputError(f"training needs 1 to {MAX_LABELS} labels, and there are {len(examples)}")
+    options = course_options(footage, features, recipe)
+    examples, seconds = examples_of(footage), round(sum(each.seconds for each in footage), 3)
+    can_mirror = isinstance(features, SceneFeatures) and seconds <= _MIRROR_UP_TO
+    encodings = [
+        Encoding(options, features, recipe, mirror)
+        for mirror in (recipe.mirror_options if can_mirror else [False])
+    ]
+    tracks, held_out = [], []
+    records: dict[str, LabelRecord] = {}
 
-    stretches = [(part, each.clip) for each in footage for part in each.stretches()]
-    unit_sets = [
-        make_units({label: _step_count(footage, label, features) for label in labels})
-        for labels in assign_tracks([each.clip for each in footage])
-    ]
-    layouts = [
-        [lay_out(part, clip.intervals, units) for part, clip in stretches] for units in unit_sets
-    ]
-    random = np.random.default_rng(recipe.seed)
     # One thread, because sums split among threads round differently from run to run.
-    with threadpool_limits(1), progress("Training", 1 + len(unit_sets)) as advance:
-        observed = [part for part, _ in stretches]
-        encoder, vectors = fit_encoder(observed, layouts, features, recipe.balance, random)
-        advance()
-        tracks = []
-        for units, own in zip(unit_sets, layouts, strict=True):
-            tracks.append(_TrackFit(units, vectors, features.step_seconds, recipe).run(own))
+    with threadpool_limits(1), progress("Training", len(encodings) + 2 * len(options)) as advance:
+        candidates = []
+        for encoding in encodings:
+            splits = encoding.splits(examples)
+            candidates.append(
+                [Selection(splits, c, recipe, features.step_seconds) for c in options]
+            )
+            advance()
+        best = winner([[o for each in own for o in each.outcomes()] for own in candidates], recipe)
+        whole = encodings[best].fit(examples)
+        for selection in candidates[best]:
+            selection.run()
+            advance()
+            held_out.append(selection.outcomes())
+            tracks.append(calibrated(fit_track(whole, selection.choices, recipe), held_out[-1]))
+            records |= _records(footage, selection.choices, held_out[-1])
             advance()
 
-    seconds = round(sum(each.seconds for each in footage), 3)
-    training = Training(version("stream-svp"), recipe.seed, len(footage), seconds, examples)
-    return Model(features, encoder, tuple(tracks), recipe.beam, recipe.max_lag, training)
+    facts = Training(
+        *(version("stream-svp"), recipe.preset, recipe.seed, len(footage), seconds),
+        mirrored=encodings[best].mirror,
+        labels=records,
+    )
+    model = Model(features, whole.encoder, tuple(tracks), recipe.beam, recipe.max_lag, facts)
+    return Trained(model, held_out)
 
 
-def _step_count(footage: Sequence[Footage], label: str, features: Features) -> int:
-    """Three steps, unless the action is too brief, or is open-ended and so has no set course."""
-    durations = [i.duration for each in footage for i in each.clip.intervals if i.label == label]
-    low, middle, high = np.quantile(durations, [0.1, 0.5, 0.9])
-    return 1 if high > 4 * low else int(np.clip(middle / features.step_seconds / 2, 1, 3))
+class Encoding(NamedTuple):
+    """One way to fit the encoder."""
+
+    tracks: Sequence[Mapping[str, Sequence[Course]]]
+    features: Features
+    recipe: Recipe
+    mirror: bool
+
+    def fit(self, examples: Sequence[Example]) -> EncodedSet:
+        if self.mirror:
+            examples = [*examples, *(Example(mirrored(steps), clip) for steps, clip in examples)]
+        first = [{label: own[0] for label, own in track.items()} for track in self.tracks]
+        return fit_encoder(examples, first, self.features, self.recipe)
+
+    def splits(self, examples: Sequence[Example]) -> list[Split]:
+        """An encoder that learns from labels is fitted anew for each inner fold."""
+        folds = inner_folds(examples, INNER_FOLDS)
+        shared = None if self.recipe.learned_encoder else self.fit(examples).encoder
+        splits = []
+        for held_out in folds if len(folds) > 1 else []:
+            rest = [each for fold in folds if fold is not held_out for each in fold]
+            training = EncodedSet.of(shared, rest) if shared else self.fit(rest)
+            splits.append(Split(training, EncodedSet.of(training.encoder, held_out)))
+        return splits
 
 
-class _TrackFit:
-    def __init__(
-        self, units: tuple[Unit, ...], vectors: list[Floats], step_seconds: float, recipe: Recipe
-    ) -> None:
-        self._units = units
-        self._vectors = vectors
-        self._step_seconds = step_seconds
-        self._recipe = recipe
-        self._theta: Theta | None = None
-        self._longest = max(self._steps(recipe.longest_unit), 8)
-        self._background = self._steps(recipe.longest_background)
+def course_options(
+    footage: Sequence[Footage], features: Features, recipe: Recipe
+) -> list[dict[str, list[Course]]]:
+    """For each track and label, the courses to try."""
+    intervals = [interval for each in footage for interval in each.clip.intervals]
+    labels = sorted({interval.label for interval in intervals})
+    if not 1 <= len(labels) <= MAX_LABELS:
+        raise InputError(f"training needs 1 to {MAX_LABELS} labels, and there are {len(labels)}")
+    named = named_courses(intervals, recipe.courses)
 
-    def run(self, layouts: list[Layout]) -> Track:
-        recipe = self._recipe
-        head = self._fit(layouts)
-        for _ in range(recipe.rounds):
-            pairs = zip(layouts, self._vectors, strict=True)
-            moved = [realign(*pair, head, recipe.least_share) for pair in pairs]
-            if mean_movement(layouts, moved) * self._step_seconds < recipe.converged:
-                break
-            layouts = moved
-            head = self._fit(layouts)
-        limits = duration_limits(layouts, len(self._units), self._background, self._longest)
-        grammar = sequence_grammar(self._units, limits, recipe.opening_cost, recipe.cut_cost)
-        return Track(grammar, head)
+    def options(label: str) -> list[Course]:
+        if label in named:
+            return [named[label]]
+        own = [each for each in intervals if each.label == label]
+        return list(map(Course.numbered, _step_counts(own, features.step_seconds, recipe)))
 
-    def _fit(self, layouts: list[Layout]) -> PooledHead:
-        recipe = self._recipe
-        random = np.random.default_rng(recipe.seed)
-        longest = [self._background] + [self._longest] * (len(self._units) - 1)
-        windows, targets = [], []
-        for layout in layouts:
-            pieces = list(no_longer_than(layout.pieces(), longest))
-            slid = np.unique(sliding_windows(pieces), axis=0)
-            scattered = scattered_windows(layout.steps, self._longest, layout.steps, random)
-            windows.append(np.vstack([slid, scattered]))
-            targets.append(label_distributions(pieces, windows[-1], len(self._units)))
+    tracks = assign_tracks([each.clip for each in footage])
+    if recipe.track_per_label:
+        tracks = [(label,) for label in labels]
+    return [{label: options(label) for label in track} for track in tracks]
 
-        context = self._steps(recipe.context_before), self._steps(recipe.context_after)
-        design = PooledDesign(self._vectors, windows, *context)
-        problem = Problem(design, *balanced(np.vstack(targets), recipe.balance), recipe.penalty)
-        self._theta = problem.solve(60, self._theta)
-        return design.head(self._theta)
 
-    def _steps(self, seconds: float) -> int:
-        return max(1, round(seconds / self._step_seconds))
+def _step_counts(own: Sequence[Interval], step_seconds: float, recipe: Recipe) -> list[int]:
+    if recipe.fixed_limits:
+        return list(recipe.step_options)
+    low, middle, high = np.quantile([each.duration for each in own], [0.1, 0.5, 0.9])
+    counts = [
+        count for count in recipe.step_options if count == 1 or count * 1.5 * step_seconds <= middle
+    ]
+    # An action whose length varies widely, like walking, has no set course: try one step first.
+    return sorted(counts, key=lambda count: count if high > 4 * low else -count)
+
+
+def _records(
+    footage: Sequence[Footage], choices: Choices, outcomes: Sequence[Outcome]
+) -> dict[str, LabelRecord]:
+    examples = Counter(interval.label for each in footage for interval in each.clip.intervals)
+    scores = summarise(outcomes)["labels"]
+    return {
+        label: LabelRecord(
+            examples[label],
+            choices.ambiguity,
+            choices.penalty,
+            *(scores.get(label, {}).get(count, 0) for count in ("found", "missed", "false_alarms")),
+        )
+        for label in choices.courses
+    }

@@ -2,15 +2,21 @@
 
 from pathlib import Path
 
-from stream_svp.files import read_limited
+from svp_trainer.annotations import activitynet, sheet, thumos
+from svp_trainer.annotations.gathering import gather
 from svp_trainer.annotations.records import Annotations, Clip, Interval
-from svp_trainer.annotations.sheet import read_sheet
-from svp_trainer.annotations.tables import decode
+from svp_trainer.annotations.text import read_text
 
 __all__ = ["Annotations", "Clip", "Interval", "read_annotations"]
 
-MAX_BYTES = 64 * 2**20
-
 
 def read_annotations(path: Path) -> Annotations:
-    return read_sheet(path, decode(path, read_limited(path, MAX_BYTES, "labels file")))
+    """Read a labels table, ActivityNet-style JSON, or one or a folder of THUMOS's class files."""
+    if path.is_dir():
+        return gather(path, thumos.rows_of_folder(path))
+    text = read_text(path)
+    if text.lstrip().startswith("{"):
+        return gather(path, activitynet.rows(path, text))
+    if thumos.recognises(path, text):
+        return gather(path, thumos.rows_of_class(path))
+    return gather(path, sheet.rows(path, text))

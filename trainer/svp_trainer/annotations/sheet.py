@@ -5,7 +5,7 @@ from pathlib import Path
 
 from stream_svp.errors import InputError
 from stream_svp.spreadsheet import unguarded
-from svp_trainer.annotations.records import Annotations, Interval, Row, gather
+from svp_trainer.annotations.records import Interval, Row
 from svp_trainer.annotations.tables import read_table
 from svp_trainer.annotations.times import TimeReader, parse_number
 
@@ -16,15 +16,12 @@ _COLUMNS = {
     "end": ("end", "endtime", "to", "stop", "stoptime", "offset"),
     "label": ("label", "action", "behavior", "behaviour", "activity", "class", "event", "type"),
     "group": ("group",),
+    "step": ("step", "subaction", "phase"),
     "confidence": ("confidence", "score"),
 }
 
 
-def read_sheet(path: Path, text: str) -> Annotations:
-    return gather(path, _rows(path, text))
-
-
-def _rows(path: Path, text: str) -> Iterator[Row]:
+def rows(path: Path, text: str) -> Iterator[Row]:
     seconds = TimeReader()
     for where, cells in read_table(path, text, _COLUMNS, _REQUIRED):
         empty = [name for name in _REQUIRED if not cells[name]]
@@ -40,8 +37,8 @@ def _rows(path: Path, text: str) -> Iterator[Row]:
         else:
             start, end = seconds(where, cells["start"]), seconds(where, cells["end"])
             confidence = _confidence(where, cells.get("confidence", ""))
-            label = " ".join(unguarded(cells["label"]).split())
-            yield Row(where, video, Interval(start, end, label, confidence, where), group)
+            label, step = (" ".join(unguarded(cells.get(n, "")).split()) for n in ("label", "step"))
+            yield Row(where, video, Interval(start, end, label, confidence, where), group, step)
 
 
 def _confidence(where: str, text: str) -> float | None:

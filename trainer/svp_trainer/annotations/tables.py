@@ -7,8 +7,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
 from pathlib import Path
 
-import charset_normalizer
-
 from stream_svp.errors import InputError
 
 _SEPARATORS = ",;\t|"
@@ -16,14 +14,6 @@ _HEADER_WITHIN = 50  # rows
 
 Columns = Mapping[str, Sequence[str]]
 """For each column that is wanted, the names that it may go by, best first."""
-
-
-def decode(path: Path, data: bytes) -> str:
-    encodings = ["utf_8", "utf_16", "cp1252"]
-    text = charset_normalizer.from_bytes(data, cp_isolation=encodings, threshold=1).best()
-    if text is None:
-        raise InputError(f"{path} is not text that can be read; save it as CSV in UTF-8")
-    return str(text)
 
 
 def read_table(

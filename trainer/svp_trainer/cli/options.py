@@ -1,7 +1,7 @@
 """Arguments that several of the trainer's commands share."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -18,3 +18,24 @@ Videos = Annotated[
     ),
 ]
 Seed = Annotated[int, typer.Option(min=0, max=2**32, help="The same seed gives the same model.")]
+PresetName = Annotated[
+    Literal["default", "paper"], typer.Option("--preset", help="paper: the method as published.")
+]
+Ambiguity = Annotated[
+    str,
+    typer.Option(
+        metavar="LAMBDA", help="How soft the labels are, from 0 to 1; or best, to search."
+    ),
+]
+GrammarFile = Annotated[
+    Path | None,
+    typer.Option("--grammar", metavar="FILE", help="The order, options and repeats of steps."),
+]
+ImageEncoder = Annotated[
+    str | None,
+    typer.Option(
+        "--appearance",
+        metavar="ENCODER",
+        help="Add pretrained features: default, a timm model's name, or an .onnx file.",
+    ),
+]

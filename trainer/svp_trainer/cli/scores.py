@@ -1,8 +1,7 @@
 """Print scores, for a person or a program."""
 
 import json
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 from rich import box
 from rich.console import Console
@@ -10,34 +9,44 @@ from rich.table import Table
 
 from svp_trainer.metrics import USUAL_IOU, Outcome, summarise
 
+_COLUMNS = {
+    "found": ("found", "{}"),
+    "missed": ("missed", "{}"),
+    "false_alarms": ("false\nalarms", "{}"),
+    "false_alarms_per_hour": ("per\nhour", "{:.1f}"),
+    "alert_delay": ("alert\ndelay", "{:.1f} s"),
+    "boundary_error": ("boundary\nerror", "{:.1f} s"),
+    "f1": ("F1", "{:.1%}"),
+    "ap": (f"AP@{USUAL_IOU}", "{:.1%}"),
+}
+_TOTALS = {
+    "frame_accuracy": "Frame accuracy: {:.1%}",
+    "median_wait": "Median wait from an action's end to its event: {:.1f} s",
+    "withdrawn_share": "Alerts that were withdrawn: {:.0%}",
+}
+
 
 def print_scores(outcomes: Sequence[Outcome], as_json: bool) -> None:
     scores = summarise(outcomes)
     if as_json:
         print(json.dumps(scores))
         return
-    table = Table("label", box=box.SIMPLE_HEAD, pad_edge=False)
-    for title in ("found", "missed", "false alarms", "F1", f"AP@{USUAL_IOU}", "frame accuracy"):
-        table.add_column(title, justify="right")
-    for label, own in scores["labels"].items():
-        table.add_row(label, *_cells(own, own["ap"]))
-    table.add_row("all", *_cells(scores, scores["map"]), style="bold")
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+    table.add_column("label", overflow="fold")
+    shown = {key: column for key, column in _COLUMNS.items() if scores.get(key, 0) is not None}
+    for title, _ in shown.values():
+        table.add_column(title, justify="right", no_wrap=True)
+    for label, own in [*scores["labels"].items(), ("all", {**scores, "ap": scores["map"]})]:
+        values = {**own, "ap": own["ap"][str(USUAL_IOU)]}
+        cells = [
+            "-" if values[k] is None else text.format(values[k]) for k, (_, text) in shown.items()
+        ]
+        table.add_row(label, *cells)
 
     console = Console(markup=False, emoji=False, highlight=False)
     console.print(table)
-    by_iou = ", ".join(f"{_percent(value)} at {iou}" for iou, value in scores["map"].items())
+    by_iou = ", ".join(f"{value:.1%} at {iou}" for iou, value in scores["map"].items())
     console.print(f"mAP by IoU: {by_iou}")
-    if scores["median_wait"] is not None:
-        console.print(
-            f"Median wait from an action's end to its event: {scores['median_wait']:.1f} s"
-        )
-
-
-def _cells(scores: Mapping[str, Any], ap: Mapping[str, float]) -> list[str]:
-    counts = (scores["found"], scores["missed"], scores["false_alarms"])
-    shares = (scores["f1"], ap[str(USUAL_IOU)], scores["frame_accuracy"])
-    return [*map(str, counts), *map(_percent, shares)]
-
-
-def _percent(share: float | None) -> str:
-    return "-" if share is None else f"{100 * share:.1f}"
+    for key, text in _TOTALS.items():
+        if scores[key] is not None:
+            console.print(text.format(scores[key]))

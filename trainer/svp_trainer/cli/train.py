@@ -5,7 +5,17 @@ from typing import Annotated
 import typer
 
 from stream_svp.cli.options import Rate
-from svp_trainer.cli.options import Labels, Seed, Videos
+from stream_svp.errors import InputError, SvpError
+from stream_svp.files import check_writable
+from svp_trainer.cli.options import (
+    Ambiguity,
+    GrammarFile,
+    ImageEncoder,
+    Labels,
+    PresetName,
+    Seed,
+    Videos,
+)
 
 log = logging.getLogger(__name__)
 
@@ -13,23 +23,33 @@ log = logging.getLogger(__name__)
 def train(
     labels: Labels,
     output: Annotated[Path, typer.Option("--output", "-o", help="The model file to write.")],
+    preset: PresetName = "default",
     videos: Videos = None,
     seed: Seed = 0,
+    grammar: GrammarFile = None,
+    appearance: ImageEncoder = None,
+    ambiguity: Ambiguity = "1",
     rate: Rate = None,
+    force: Annotated[
+        bool, typer.Option("--force", help="Write the model even if it has learned nothing.")
+    ] = False,
 ) -> None:
     """Fit a model to labelled clips."""
-    from stream_svp.errors import InputError
-    from stream_svp.features.scene import SceneFeatures
-    from stream_svp.files import check_writable
-    from svp_trainer import training
-    from svp_trainer.annotations import read_annotations
-    from svp_trainer.footage import load_footage
-
     check_writable(output)
-    features = SceneFeatures()
-    footage = load_footage(read_annotations(labels), features, videos, rate)
-    if output.resolve() in {labels.resolve(), *(each.path.resolve() for each in footage)}:
+    from svp_trainer import training
+    from svp_trainer.diagnosis import why_blind
+    from svp_trainer.presets import Request, prepare
+
+    job = prepare(Request(labels, preset, videos, rate, seed, ambiguity, grammar, appearance))
+    inputs = [labels, grammar or labels, *(each.path for each in job.footage)]
+    if output.resolve() in {path.resolve() for path in inputs}:
         raise InputError(f"{output} is part of the training set; give the model another name")
-    model = training.train(footage, features, training.Recipe(seed=seed))
-    model.save(output)
-    log.info("wrote %s, which knows %s", output, ", ".join(model.labels))
+    trained = training.train(*job)
+
+    log.info("On footage that was held out in training:")
+    for label, record in trained.model.training.labels.items():
+        log.info("  %s: %s", label, record.estimate())
+    if (cause := why_blind(trained, job.footage)) and not force:
+        raise SvpError(f"the model does no better than chance, so it was not written: {cause}")
+    trained.model.save(output)
+    log.info("Wrote %s", output)

@@ -33,7 +33,7 @@ class Take:
         self._phase = random.uniform(0, 100)
 
     def pictures(self) -> Iterator[Bytes]:
-        room = _room()
+        room = empty_room()
         noise = self._random.normal(0, _NOISE, (2 * HEIGHT, WIDTH, 3)).astype(np.float32)
         for number, moment in enumerate(self.script.moments):
             picture, time = room.copy(), self._phase + number / FPS
@@ -57,7 +57,7 @@ class Take:
         cv2.circle(picture, pixel(head), radius, (150, 105, 80), -1, cv2.LINE_AA, _SUBPIXEL)
 
 
-def _room() -> Bytes:
+def empty_room() -> Bytes:
     room = np.full((HEIGHT, WIDTH, 3), (200, 195, 180), np.uint8)
     room[180:] = (160, 135, 105)
     cv2.rectangle(room, (30, 25), (95, 80), (170, 205, 235), -1)
@@ -78,15 +78,23 @@ def _draw_distractions(picture: Bytes, time: float) -> None:
     cv2.circle(picture, (round(90 * (time % 13)) - 10, 226), 6, (200, 60, 50), -1, cv2.LINE_AA)
 
 
-def write_video(path: Path, pictures: Iterable[Bytes], fps: int = FPS) -> None:
+def write_video(path: Path, pictures: Iterable[Bytes], fps: int = FPS, crf: int = 26) -> None:
     """H.264 as cameras send it: no B-frames, and a keyframe every two seconds."""
     with av.open(path, "w") as container:
-        options = {"preset": "veryfast", "crf": "26", "bf": "0", "g": str(2 * fps), "threads": "1"}
+        options = {
+            "preset": "veryfast",
+            "crf": str(crf),
+            "bf": "0",
+            "g": str(2 * fps),
+            "threads": "1",
+        }
         stream = container.add_stream("libx264", fps, options)
         for number, picture in enumerate(pictures):
             if number == 0:
                 stream.height, stream.width = picture.shape[:2]
-            frame = av.VideoFrame.from_ndarray(picture, "rgb24" if picture.ndim == 3 else "gray")
+            frame = av.VideoFrame.from_ndarray(
+                np.ascontiguousarray(picture), "rgb24" if picture.ndim == 3 else "gray"
+            )
             container.mux(stream.encode(frame))
         container.mux(stream.encode())
 

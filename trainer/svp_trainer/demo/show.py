@@ -6,14 +6,13 @@ from pathlib import Path
 from typing import Any
 
 from stream_svp.errors import InputError
-from stream_svp.features.scene import SceneFeatures
-from svp_trainer.annotations import Interval, read_annotations
+from svp_trainer.annotations import Interval
 from svp_trainer.demo.live import stream
 from svp_trainer.demo.scene import film, write_labels
-from svp_trainer.footage import load_footage
-from svp_trainer.metrics import USUAL_IOU, Outcome, match, summarise
+from svp_trainer.metrics import Outcome, matches, summarise
+from svp_trainer.presets import Request, prepare
 from svp_trainer.progress import map_in_parallel
-from svp_trainer.training import Recipe, train
+from svp_trainer.training import train
 
 _TAKES = 8
 _NOTE = "Made by `stream-svp demo`, which overwrites this folder. All its footage is synthetic.\n"
@@ -31,9 +30,7 @@ def run_demo(folder: Path, seed: int) -> None:
     write_labels(folder / "labels.csv", truths)
     write_labels(folder / "live.csv", {"live.mp4": live_truth})
 
-    features = SceneFeatures()
-    footage = load_footage(read_annotations(folder / "labels.csv"), features)
-    train(footage, features, Recipe(seed=seed)).save(folder / "demo.svp")
+    train(*prepare(Request(folder / "labels.csv", seed=seed))).model.save(folder / "demo.svp")
 
     _say("\nA take that the model has not seen now plays as a live camera, through the daemon")
     _say("and an MQTT broker on loopback. This is what a subscriber receives:\n")
@@ -61,14 +58,24 @@ class _Board:
     def __init__(self, truth: list[Interval]) -> None:
         self._truth = truth
         self._detected: list[Interval] = []
+        self._waiting: list[dict[str, Any]] = []  # until a segment says when the take began
         self._origin: float | None = None
-        _say(f"{'at':>6}  {'event':<8}{'received':<38}truth")
+        _say(f"{'at':>6}  {'event':<10}{'received':<38}truth")
 
     def show(self, event: dict[str, Any]) -> None:
+        if event["type"] == "segment" and self._origin is None:
+            self._origin = event["start"]
+        self._waiting.append(event)
+        while self._origin is not None and self._waiting:
+            self._print(self._waiting.pop(0), self._origin)
+
+    def _print(self, event: dict[str, Any], origin: float) -> None:
         if event["type"] not in ("segment", "action"):
+            _say(
+                f"{event['decided_at'] - origin:5.1f}s  {event['type']:<10}{event.get('label', '')}"
+            )
             return
-        self._origin = self._origin or event["start"]
-        start, end, now = (event[key] - self._origin for key in ("start", "end", "decided_at"))
+        start, end, now = (event[key] - origin for key in ("start", "end", "decided_at"))
         what, truth = (
             f"{event['label']}/{event.get('step')}" if event["label"] else "background",
             "",
@@ -76,10 +83,9 @@ class _Board:
         if event["type"] == "action":
             what = f"{event['label'].upper()} ({event['confidence']:.0%})"
             self._detected.append(Interval(start, end, event["label"], event["confidence"]))
-            own = [each for each in self._truth if each.label == event["label"]]
-            _, real = next(match(own, self._detected[-1:], USUAL_IOU))
+            ((_, real),) = matches([Outcome(self._truth, self._detected[-1:])])
             truth = f"{real.label} {_span(real.start, real.end)}" if real else "a false alarm"
-        _say(f"{now:5.1f}s  {event['type']:<8}{what:<14}{_span(start, end):<24}{truth}".rstrip())
+        _say(f"{now:5.1f}s  {event['type']:<10}{what:<14}{_span(start, end):<24}{truth}".rstrip())
 
     def close(self) -> None:
         scores = summarise([Outcome(self._truth, self._detected)])

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from stream_svp.features.change import fit_exposure
+from stream_svp.features.scene.change import fit_exposure
 from stream_svp.numeric import Floats, compiled
 
 # Seconds in which each kind of pixel is learned.
@@ -30,6 +30,13 @@ class Background:
     def __init__(self, picture: Floats) -> None:
         self._lasting = picture.copy()
         self._recent = picture.copy()
+        self._foreground = np.zeros_like(picture)
+
+    def relight(self, picture: Floats) -> None:
+        """The whole picture has changed. Start again from it, but not where someone was."""
+        empty = self._foreground == 0
+        self._lasting[empty] = picture[empty]
+        self._recent[:] = picture
 
     def update(self, picture: Floats, threshold: float, elapsed: float) -> tuple[Floats, Floats]:
         """How surely each pixel differs from the lasting and the recent picture, from 0 to 1."""
@@ -39,6 +46,7 @@ class Background:
             self._lasting[:] = self._recent[:] = picture
             foreground[:] = fresh[:] = 0
 
+        self._foreground = foreground
         elapsed = min(elapsed, _GHOST_MEMORY)
         count, blobs = cv2.connectedComponents((foreground > 0).view(np.uint8))
         _learn(self._lasting, picture, fresh, blobs, count, elapsed)

@@ -8,7 +8,7 @@ from collections import deque
 import cv2
 import numpy as np
 
-from stream_svp.numeric import Bytes, Floats, compiled
+from stream_svp.numeric import Bytes, Floats, Ints, compiled
 
 CELL = 8
 SLAB = 4
@@ -49,6 +49,16 @@ class MotionPatches:
     def describe(self) -> Bytes:
         """One row for each of the patches that move most."""
         return _describe(np.stack(self._cells))
+
+
+def mirror_order() -> Ints:
+    """Where each number of a descriptor comes from in a mirror."""
+    x_reversed, y_reversed = (4 - np.arange(8)) % 8, -np.arange(8) % 8
+    # Horizontal flow changes sign too, so its gradient is reversed in y and not in x.
+    channels = ([*x_reversed], [*x_reversed, 8], [*y_reversed, *(8 + x_reversed)])
+    places = np.split(np.arange(DESCRIPTOR_WIDTH), np.cumsum(CHANNEL_WIDTHS)[:-1])
+    pairs = zip(places, channels, strict=True)
+    return np.hstack([own.reshape(4, 2, -1)[:, ::-1, bins].ravel() for own, bins in pairs])
 
 
 @compiled

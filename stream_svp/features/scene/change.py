@@ -10,6 +10,10 @@ _LEAST_THRESHOLD = 1.5  # grey levels; below this a change may be rounding
 _NOISE_MEMORY = 25  # pictures
 _MEDIAN_PER_SIGMA = 0.6745
 
+_CUT_SHARE = 0.2  # of the picture
+_CUT_LEAP = 3.0
+_CUT_GAIN = 1.25
+
 
 class ChangeThreshold:
     """Follows the camera: above its noise, and in proportion to its contrast.
@@ -18,14 +22,40 @@ class ChangeThreshold:
     """
 
     def __init__(self) -> None:
+        self.settled = _LEAST_THRESHOLD
+        """The threshold as it would be if the latest picture were as noisy as those before."""
         self._noise = 0.0
         self._pictures = 0
 
     def update(self, previous: Bytes, picture: Bytes) -> float:
         typical_change, contrast = _measure(previous, picture)
+        noise = typical_change / _MEDIAN_PER_SIGMA
         self._pictures = min(self._pictures + 1, _NOISE_MEMORY)
-        self._noise += (typical_change / _MEDIAN_PER_SIGMA - self._noise) / self._pictures
-        return max(_NOISE_FACTOR * self._noise, _CONTRAST_SHARE * contrast, _LEAST_THRESHOLD)
+        self._noise += (noise - self._noise) / self._pictures
+        self.settled = max(
+            _NOISE_FACTOR * self._noise, _CONTRAST_SHARE * contrast, _LEAST_THRESHOLD
+        )
+        # A keyframe, or a leap of the sensor's gain, cannot wait for the mean to follow.
+        return max(self.settled, _NOISE_FACTOR * noise)
+
+
+class CutDetector:
+    """Tells a switch of the lights, or to night vision, from something that moves.
+
+    A movement builds up over several pictures; a cut changes much of the picture from nothing.
+    """
+
+    def __init__(self) -> None:
+        self._usual_share = 0.0
+
+    def is_cut(self, change: Bytes, gain: float, threshold: float) -> bool:
+        share = int(np.count_nonzero(change > threshold)) / change.size
+        sudden = share > _CUT_SHARE + _CUT_LEAP * self._usual_share
+        if not sudden:
+            self._usual_share += (share - self._usual_share) / 2
+        else:  # so that lasting commotion soon stops counting as cuts
+            self._usual_share += _CUT_SHARE / _CUT_LEAP / 2
+        return sudden or not 1 / _CUT_GAIN < gain < _CUT_GAIN
 
 
 @compiled

@@ -1,0 +1,69 @@
+"""Early word of actions, from the open hypotheses, and what becomes of it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from stream_svp.parsing.tree import Branch
+
+
+@dataclass(slots=True)
+class Alert:
+    label: str
+    start: int
+    raised: int
+    """The step at which it was raised."""
+    led_until: int
+    """The last step at which the leading parse was in this action."""
+
+    def concerns(self, label: str, start: int, end: int) -> bool:
+        return label == self.label and start <= self.led_until and self.start < end
+
+
+class Confirmation(NamedTuple):
+    alert: Alert
+    action: Branch
+
+
+class Withdrawal(NamedTuple):
+    alert: Alert
+
+
+class Alerts:
+    """Every alert is confirmed or withdrawn exactly once, and every action has an alert."""
+
+    def __init__(self, margin: float) -> None:
+        self._margin = margin
+        self._open: list[Alert] = []
+
+    def lead(self, now: int, label: str, start: int, margin: float) -> list[Alert]:
+        """The leading parse is in this action, by this much over any that is in another."""
+        for alert in self._open:
+            if alert.concerns(label, start, now):
+                alert.led_until = now
+                return []
+        if margin <= self._margin:
+            return []
+        self._open.append(Alert(label, start, now, now))
+        return self._open[-1:]
+
+    def confirm(self, now: int, action: Branch) -> Iterator[Alert | Confirmation]:
+        own = (each for each in self._open if each.concerns(action.label, action.start, action.end))
+        if alert := next(own, None):
+            self._open.remove(alert)
+        else:
+            alert = Alert(action.label, action.start, now, now)
+            yield alert
+        yield Confirmation(alert, action)
+
+    def withdraw(self, settled: int, under_way: Branch | None) -> list[Withdrawal]:
+        """Drop the alerts whose time has been finalised as something else."""
+        wrong = [
+            alert
+            for alert in self._open
+            if alert.led_until <= settled
+            and not (under_way and alert.concerns(under_way.label, under_way.start, settled))
+        ]
+        for alert in wrong:
+            self._open.remove(alert)
+        return [Withdrawal(alert) for alert in wrong]

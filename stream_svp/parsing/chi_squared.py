@@ -1,0 +1,160 @@
+"""The paper's LDL model: a bag of words through the explicit chi-squared map, and a length prior.
+
+The map (Vedaldi and Zisserman, with two sample steps) is not linear, but it is homogeneous. With
+`r = sqrt(L h)`, `c = f r cos(L ln h)` and `s = f r sin(L ln h)` for each word's count `h`, and `N`
+the total count:
+
+    A = r . W0      B = c . Wc + s . Ws      C = s . Wc - c . Ws
+    logits = (A + cos(L ln N) B + sin(L ln N) C) / sqrt(N)
+
+So each open window keeps `A`, `B` and `C`, and a new frame touches only its own words.
+"""
+
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+from itertools import islice
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stream_svp.errors import InputError
+from stream_svp.numeric import Doubles, Floats, Ints, compiled
+from stream_svp.parsing.length_prior import length_terms
+
+INTERVAL = 0.5
+"""The map's sample interval, L."""
+
+
+def chi_squared_map(values: Doubles) -> Doubles:
+    """Each value's `r`, `c` and `s`, along a new last axis."""
+    root = np.sqrt(INTERVAL * values)
+    phase = INTERVAL * np.log(np.where(values > 0, values, 1))
+    factor = np.sqrt(2 / np.cosh(np.pi * INTERVAL))
+    return np.stack([root, factor * root * np.cos(phase), factor * root * np.sin(phase)], axis=-1)
+
+
+@dataclass(frozen=True, eq=False)
+class ChiSquaredHead:
+    weights: Floats
+    """Indexed by word, then `r`, `c` or `s`, then unit."""
+    length_prior: Floats
+    kind: Literal["chi_squared"] = "chi_squared"
+
+    def __post_init__(self) -> None:
+        if self.weights.shape[1:] != self.length_prior.shape or self.weights.shape[1:-1] != (3,):
+            raise InputError("the LDL weights do not match the units")
+
+    @property
+    def features(self) -> int:
+        return len(self.weights)
+
+    @property
+    def units(self) -> int:
+        return int(self.weights.shape[2])
+
+    @property
+    def before(self) -> int:
+        return 0
+
+    @property
+    def after(self) -> int:
+        return 0
+
+    def scorer(self, longest: int, history: int) -> "ChiSquaredScorer":
+        return ChiSquaredScorer(self, longest, history)
+
+
+class ChiSquaredScorer:
+    """Scores windows of up to `longest` steps, and can describe any within `history` steps."""
+
+    def __init__(self, head: ChiSquaredHead, longest: int, history: int) -> None:
+        self._weights = head.weights.astype(np.float64)
+        self._prior = length_terms(head.length_prior, longest)
+        self._recent: deque[Ints] = deque(maxlen=history)
+        self._now = 0
+        # The window that starts at step i has the slot i % longest.
+        self._counts = np.zeros((longest, head.features), np.int32)
+        self._totals = np.zeros(longest, np.int64)
+        self._sums = np.zeros((longest, 3, head.units))
+        self._table = np.zeros((longest + 1, head.units))
+
+    def push(self, words: Ints) -> Iterator[Doubles]:
+        """Take a step's words, and yield `log p(unit | last k steps)` by k and unit."""
+        self._recent.append(words)
+        self._now += 1
+        largest = int(self._totals.max()) + len(words)
+        gains, factors = _look_ups(1 << largest.bit_length())
+        _add_words(self._now, words, self._weights, gains, self._counts, self._totals, self._sums)
+        _score_windows(self._now, self._totals, self._sums, factors, self._prior, self._table)
+        return iter([self._table])
+
+    def finish(self) -> Iterator[Doubles]:
+        return iter([])
+
+    def log_distribution(self, start: int, end: int) -> Doubles:
+        first = self._now - len(self._recent)
+        words = np.concatenate(list(islice(self._recent, start - first, end - first)))
+        present, counts = np.unique(words, return_counts=True)
+        mapped = chi_squared_map(counts / len(words))
+        logits = np.tensordot(mapped, self._weights[present])
+        logits += self._prior[min(end - start, len(self._prior) - 1)]
+        return np.asarray(logits - np.logaddexp.reduce(logits))
+
+
+@cache
+def _look_ups(size: int) -> tuple[Doubles, Doubles]:
+    """By count, what one more adds to `r`, `c` and `s`; and by total, the factors of A, B, C."""
+    gains = np.diff(chi_squared_map(np.arange(size + 1.0)), axis=0)
+    totals = np.arange(size).clip(1)
+    phase = INTERVAL * np.log(totals)
+    factors = np.column_stack([np.ones(size), np.cos(phase), np.sin(phase)])
+    return gains, factors / np.sqrt(totals)[:, None]
+
+
+@compiled
+def _add_words(
+    now: int,
+    words: Ints,
+    weights: Doubles,
+    gains: Doubles,
+    counts: NDArray[np.int32],
+    totals: Ints,
+    sums: Doubles,
+) -> None:
+    newest = (now - 1) % len(totals)
+    counts[newest], totals[newest], sums[newest] = 0, 0, 0
+    for slot in range(min(now, len(totals))):
+        totals[slot] += len(words)
+        for word in words:
+            count = counts[slot, word]
+            counts[slot, word] = count + 1
+            r, c, s = gains[count, 0], gains[count, 1], gains[count, 2]
+            for unit in range(sums.shape[2]):
+                cosine, sine = weights[word, 1, unit], weights[word, 2, unit]
+                sums[slot, 0, unit] += r * weights[word, 0, unit]
+                sums[slot, 1, unit] += c * cosine + s * sine
+                sums[slot, 2, unit] += s * cosine - c * sine
+
+
+@compiled
+def _score_windows(
+    now: int, totals: Ints, sums: Doubles, factors: Doubles, prior: Doubles, table: Doubles
+) -> None:
+    units = table.shape[1]
+    for length in range(1, min(now, len(totals)) + 1):
+        slot, top = (now - length) % len(totals), -np.inf
+        for unit in range(units):
+            logit = prior[length, unit]
+            for part in range(3):
+                logit += factors[totals[slot], part] * sums[slot, part, unit]
+            table[length, unit] = logit
+            top = max(top, logit)
+        total = 0.0
+        for unit in range(units):
+            total += np.exp(table[length, unit] - top)
+        normaliser = top + np.log(total)
+        for unit in range(units):
+            table[length, unit] -= normaliser

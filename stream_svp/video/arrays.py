@@ -1,0 +1,41 @@
+"""A `.npy` array of one vector a row, in place of a video."""
+
+import os
+from collections.abc import Iterator
+from typing import Self
+
+import numpy as np
+
+from stream_svp.errors import InputError
+from stream_svp.features.resampling import check_rate
+from stream_svp.frames import VectorFrame
+
+
+class ArrayFile:
+    live = False
+
+    def __init__(self, path: str | os.PathLike[str], rate: float | None) -> None:
+        self.name = os.fspath(path)
+        if rate is None:
+            raise InputError(f"{self.name} has no times; give its vectors a second with --rate")
+        check_rate(rate)
+        self.rate = rate
+        try:
+            self._rows = np.lib.format.open_memmap(self.name, mode="r")
+        except (OSError, ValueError) as error:
+            raise InputError(f"cannot read {self.name} as an array of numbers: {error}") from None
+        if self._rows.dtype.kind not in "biuf" or not self._rows.ndim or not self._rows.size:
+            raise InputError(f"{self.name} must hold real numbers, with one row for each step")
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        pass
+
+    def __iter__(self) -> Iterator[VectorFrame]:
+        for number, row in enumerate(self._rows):
+            try:
+                yield VectorFrame(number / self.rate, row)
+            except InputError as error:
+                raise InputError(f"{self.name}, row {number}: {error}") from None
