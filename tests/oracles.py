@@ -45,6 +45,27 @@ def batch_parse(grammar, scores):
     return max(finished, key=lambda parse: parse[0])
 
 
+def algorithm_1(grammar, s):
+    """The Testing part of the paper's Algorithm 1, line by line."""
+    frames = len(s) - 1
+    pi, m, back = {(START, 0): 0.0}, {(START, 0): 0}, {}
+    for j in range(1, frames + 1):
+        for rule in grammar.rules:
+            for k in range(rule.shortest, min(rule.longest, j) + 1):
+                x, y = (rule.target, j), (rule.source, j - k)
+                if y in pi:
+                    mean = (m[y] * pi[y] + s[j, k, rule.unit]) / (m[y] + 1)  # Eq. 6
+                    if mean > pi.get(x, -math.inf):
+                        pi[x], m[x], back[x] = mean, m[y] + 1, (rule, j - k)
+    state, j = max(((x, frames) for x in grammar.accepting), key=lambda x: pi.get(x, -math.inf))
+    path = []
+    while j > 0:
+        rule, start = back[state, j]
+        path.insert(0, (rule, start, j))
+        state, j = rule.source, start
+    return path
+
+
 def merged(path):
     """(unit, start, end) for each unit with its repeats."""
     runs = []

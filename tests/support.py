@@ -69,3 +69,15 @@ def assert_tiles(events, track=0):
     assert all(start < end for start, end in spans)
     assert all(one[1] == other[0] for one, other in pairwise(spans))
     return spans[0][0], spans[-1][1]
+
+
+def assert_alerts_close(events):
+    """Each `started` is followed by just one `action` or `withdrawn`, and none comes without."""
+    under_way = {}
+    for event in (each if isinstance(each, dict) else each.to_dict() for each in events):
+        if event["type"] == "started":
+            assert event["id"] not in under_way
+            under_way[event["id"]] = event["label"]
+        elif event["type"] in ("action", "withdrawn"):
+            assert under_way.pop(event["id"]) == event["label"]
+    assert not under_way

@@ -11,9 +11,20 @@ def crossval(labels):
 
 def test_room(data):
     scores = crossval(data / "room" / "labels.csv")
-    assert scores["map"]["0.4"] >= 0.40
-    assert scores["median_wait"] <= 8
+    assert scores["map"]["0.4"] >= 0.60
+    assert scores["f1"] >= 0.75
+    assert scores["median_wait"] <= 4
+    assert scores["alert_delay"] <= 3
+    assert scores["withdrawn_share"] <= 0.25
+
+
+def test_room_with_postures(data):
+    assert crossval(data / "room" / "labels-with-postures.csv")["map"]["0.4"] >= 0.45
 
 
 def test_falls(data):
-    assert crossval(data / "falls" / "labels.csv")["f1"] >= 0.90
+    scores = crossval(data / "falls" / "labels.csv")
+    assert scores["found"] >= 29
+    assert scores["false_alarms"] <= 1
+    assert scores["alert_delay"] <= 1
+    assert scores["withdrawn_share"] <= 0.25

@@ -97,3 +97,39 @@ def test_a_label_that_overlaps_itself_is_one_action():
 def test_labels_that_really_overlap_get_tracks_of_their_own():
     clip = Clip("a.mp4", (Interval(0, 9, "walk"), Interval(2, 4, "wave"), Interval(9, 11, "fall")))
     assert assign_tracks([clip]) == [("fall", "walk"), ("wave",)]
+
+
+def test_thumos_class_files_honour_their_ambiguous_list(tmp_path):
+    (tmp_path / "Diving_test.txt").write_text("video_1  1.0 4.5\r\n\r\nvideo_2\t2 3\r\n")
+    (tmp_path / "Ambiguous_test.txt").write_text("video_1 8 9\nvideo_3 1 2\n")
+    expected = (
+        Clip("video_1", (Interval(1, 4.5, "Diving"),), None, (Interval(8, 9, "Ambiguous"),)),
+        Clip("video_2", (Interval(2, 3, "Diving"),)),
+    )
+    assert read_annotations(tmp_path / "Diving_test.txt").clips == expected
+    assert read_annotations(tmp_path).clips == expected
+
+
+def test_the_real_thumos_and_activitynet_samples_agree(data):
+    def high_jumps(name):
+        clips = read_annotations(data / "labels" / name).clips
+        return {(c.video, each) for c in clips for each in c.intervals if each.label == "HighJump"}
+
+    assert len(high_jumps("HighJump_test.txt")) == 135
+    assert high_jumps("HighJump_test.txt") <= high_jumps("activitynet-style.json")
+
+
+def test_malformed_json_is_refused_with_its_place(read):
+    with pytest.raises(InputError, match=r"database\.a\.annotations\.0\.segment"):
+        read('{"database": {"a": {"annotations": [{"segment": [1], "label": "x"}]}}}')
+
+
+def test_step_rows_make_actions_with_or_without_a_row_for_the_whole(read):
+    rows = ["1,2,job,pick", "2,4,job,fit", "4,5,job,Pick", "5,7,job,fit"]
+    rows += ["20,30,job,", "20,22,job,pick", "22,25,job,fit", "25,30,job,pick"]
+    (clip,) = read("video,start,end,label,step\n" + "".join(f"a.mp4,{row}\n" for row in rows))
+    assert [(i.start, i.end, [step.label for step in i.steps]) for i in clip.intervals] == [
+        (1, 4, ["pick", "fit"]),
+        (4, 7, ["pick", "fit"]),
+        (20, 30, ["pick", "fit", "pick"]),
+    ]

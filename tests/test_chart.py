@@ -11,16 +11,26 @@ from stream_svp import InputError
 from stream_svp.parsing.chart import Chart, Search
 from stream_svp.parsing.grammar import Grammar, Role, Rule, Unit
 from stream_svp.parsing.ring import Ring
-from svp_trainer.layout import make_units
-from svp_trainer.rules import Limits, sequence_grammar
+from svp_trainer.courses import Course, make_units
+from svp_trainer.rules import Limits, paper_limits, write_grammar
 
 seeds = st.integers(0, 10**6)
 
 
+def numbered(**counts):
+    return {label: Course.numbered(count) for label, count in counts.items()}
+
+
+def sequence_grammar(courses, limits, opening_cost, cut_cost):
+    return write_grammar(courses, limits, dict.fromkeys(courses, opening_cost), cut_cost)
+
+
 def action_grammar(random, longest=5):
-    units = make_units({label: random.integers(1, 4) for label in "ab"[: random.integers(1, 3)]})
-    limits = [Limits(*sorted(random.integers(1, longest + 1, 2).tolist())) for _ in units]
-    return sequence_grammar(units, limits, random.uniform(0.1, 2), random.uniform(2.1, 4))
+    courses = numbered(**{label: random.integers(1, 4) for label in "ab"[: random.integers(1, 3)]})
+    limits = [
+        Limits(*sorted(random.integers(1, longest + 1, 2).tolist())) for _ in make_units(courses)
+    ]
+    return sequence_grammar(courses, limits, random.uniform(0.1, 2), random.uniform(2.1, 4))
 
 
 def arbitrary_grammar(random):
@@ -31,16 +41,18 @@ def arbitrary_grammar(random):
         target, unit = random.integers(0, 3, 2).tolist()
         limits = sorted(random.integers(1, 4, 2).tolist())
         rules.append(Rule(target, source, unit, *limits, Role.OPENS, random.normal()))
-    return Grammar(make_units({"a": 2}), tuple("XYZ"), tuple(rules), (0,), random.uniform(0, 3))
+    return Grammar(
+        make_units(numbered(a=2)), tuple("XYZ"), tuple(rules), (0,), random.uniform(0, 3)
+    )
 
 
 def random_scores(grammar, steps, random):
     return random.normal(size=(steps + 1, grammar.longest + 1, len(grammar.units)))
 
 
-def stream(grammar, scores, search):
+def stream(grammar, scores, search, running_mean=False):
     """The closed runs, each with the step at which it was reported."""
-    chart = Chart(grammar, search)
+    chart = Chart(grammar, search, running_mean)
     reported = [(run, chart.now) for table in scores[1:] for run in chart.advance(table)]
     reported += [(run, chart.now) for run in chart.finish()]
     closed = [(run, now) for run, now in reported if run.closed]
@@ -96,6 +108,28 @@ def test_a_beam_and_forced_commits_still_tile_and_obey_the_grammar(seed, beam, m
     assert all(now - run.end <= max_lag + 1 for run, now in closed)
 
 
+@given(seeds, st.integers(1, 3))
+@settings(max_examples=12)
+def test_streamed_eq_6_equals_algorithm_1(seed, steps):
+    courses = numbered(a=steps)
+    limits = [Limits(3, longest // 15) for _, longest in paper_limits(courses, 300)]
+    grammar = write_grammar(courses, limits, {"a": 0}, np.inf, as_published=True)
+    scores = -np.abs(random_scores(grammar, 150, np.random.default_rng(seed)))
+
+    closed = stream(grammar, scores, Search(max_lag=150), running_mean=True)
+
+    assert spans(closed) == oracles.merged(oracles.algorithm_1(grammar, scores))
+
+
+def test_the_lead_names_the_action_its_start_and_its_margin():
+    grammar = sequence_grammar(numbered(a=1), [Limits(1, 2)] * 2, 1, 50)
+    by_step = np.array([[0, -9]] * 3 + [[-2, 0]] * 4, float)
+    chart = Chart(grammar, Search(max_lag=100))
+    for end in range(1, 8):
+        chart.advance(np.array([by_step[max(end - k, 0) : end].sum(0) for k in range(3)]))
+    assert chart.lead == (1, 3, 2)  # the best rival leaves the action for the last step
+
+
 def test_the_ring_wraps_and_scores_are_rebased_without_changing_the_parse():
     random = np.random.default_rng(1)
     grammar = action_grammar(random)
@@ -109,7 +143,7 @@ def test_the_ring_wraps_and_scores_are_rebased_without_changing_the_parse():
 
 
 def test_background_settles_although_survivors_cut_it_differently():
-    grammar = sequence_grammar(make_units({"a": 1}), [Limits(1, 5), Limits(1, 3)], 1, 5)
+    grammar = sequence_grammar(numbered(a=1), [Limits(1, 5), Limits(1, 3)], 1, 5)
     table = np.arange(6)[:, None] * np.array([0.0, -10.0])  # every way to cut it ties
     chart = Chart(grammar, Search(max_lag=500))
 
@@ -120,7 +154,7 @@ def test_background_settles_although_survivors_cut_it_differently():
 
 
 def test_an_action_is_final_before_it_is_known_what_follows():
-    grammar = sequence_grammar(make_units({"a": 1, "b": 1}), [Limits(1, 4)] * 3, 0.5, 5)
+    grammar = sequence_grammar(numbered(a=1, b=1), [Limits(1, 4)] * 3, 0.5, 5)
     by_step = np.array([[-9, 0, -9]] * 4 + [[0, -9, 0]] * 3, float)  # a, then background or b
     chart = Chart(grammar, Search(max_lag=100, beam=4))
     runs = []

@@ -36,8 +36,8 @@ def test_a_label_is_never_read_as_markup(tmp_path):
 
 def test_inspect_shows_labels_grammar_and_training(model_path):
     text = cli("inspect", model_path).stdout
-    for fact in ("fall (6)", "-> (<fall/1> | <fall/2>)", "motion words", "seed 0"):
-        assert fact in text.replace("<fall/2> | <fall/1>", "<fall/1> | <fall/2>")
+    for fact in ("fall: 6 examples; found", "<fall/1> -> (", "motion words", "seed 0"):
+        assert fact in text
 
 
 @pytest.mark.parametrize(
@@ -47,6 +47,7 @@ def test_inspect_shows_labels_grammar_and_training(model_path):
         ("parse {clip} {clip}", "not a stream-svp model"),
         ("parse {model} {clip} --max-lag 0", "max_lag"),
         ("parse {model} ftp://me:hunter2@127.0.0.1/a", "must begin with rtsp"),
+        ("parse {model} {clip} --sensitivity jump=1", "no label 'jump'"),
         ("train gone.csv -o m.svp", "gone.csv"),
         ("train gone.csv -o nowhere/m.svp", "does not exist"),
         (

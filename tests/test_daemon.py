@@ -6,7 +6,7 @@ import time
 import pytest
 
 from servers import Mosquitto, program
-from support import PROGRAM, assert_tiles, cli, json_lines, running, wait_until
+from support import PROGRAM, assert_alerts_close, assert_tiles, cli, json_lines, running, wait_until
 
 STATUS = "svp/daemons/box/status"
 
@@ -28,6 +28,7 @@ def daemon(arguments, tmp_path):
 
 def assert_whole(events):
     assert [event["seq"] for event in events] == list(range(1, len(events) + 1))
+    assert_alerts_close(events)
     return assert_tiles(events)
 
 
@@ -62,20 +63,28 @@ def test_files_give_what_parse_gives_and_seq_goes_on(arguments, model_path, clip
     wait_until(lambda: inbox.texts(STATUS).count("stopped") == 2)
 
     def essence(event):
-        return event["type"], event["label"], event["start"], event["decided_at"]
+        return event["type"], event["label"], event.get("start"), event["decided_at"]
 
     assert list(map(essence, inbox.events())) == 2 * list(map(essence, parsed))
     assert [event["seq"] for event in inbox.events()] == list(range(1, 2 * len(parsed) + 1))
+    assert inbox.texts("svp/cameras/door/state/fall")[-3:] == ["OFF", "ON", "OFF"]
     actions = [m["payload"] for m in inbox.messages() if m["topic"] == "svp/cameras/door/actions"]
     assert (actions[0].startswith(b"{"), actions[-1].startswith(b"{")) == (False, True)
 
 
-def test_a_killed_daemon_leaves_its_last_will(daemon, mediamtx, mosquitto):
+def test_a_killed_daemon_leaves_a_will_and_its_alerts_get_closed(
+    daemon, arguments, clip, mediamtx, mosquitto
+):
     inbox = mosquitto.subscribe()
     with daemon(mediamtx.url, mosquitto.url):
-        wait_until(lambda: inbox.texts(STATUS))
+        wait_until(lambda: "ON" in inbox.texts("svp/cameras/door/state/walk"))
     wait_until(lambda: inbox.texts(STATUS) == ["online", "offline"])
     assert mosquitto.subscribe().texts(STATUS) == ["offline"]
+
+    cli(*arguments(clip, mosquitto.url))
+    wait_until(lambda: "stopped" in inbox.texts(STATUS))
+    assert_alerts_close(inbox.events())
+    assert mosquitto.subscribe().texts("svp/cameras/door/state/walk") == ["OFF"]
 
 
 def test_events_wait_for_a_broker_that_is_down_at_first(daemon, clip, pictures, tmp_path):

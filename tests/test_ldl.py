@@ -9,9 +9,9 @@ from scipy.sparse.linalg import aslinearoperator
 from scipy.special import log_softmax, rel_entr, softmax
 
 from stream_svp.parsing.pooled import PooledHead
-from svp_trainer.alignment import best_cuts, realign
+from svp_trainer.alignment import Bounds, best_cuts, realign
 from svp_trainer.designs import PooledDesign
-from svp_trainer.layout import Layout, Piece
+from svp_trainer.layout import Instance, Layout, Piece
 from svp_trainer.ldl import Problem, balanced
 from svp_trainer.windows import label_distributions, scattered_windows, sliding_windows
 
@@ -29,8 +29,8 @@ def window_features(vectors, start, end, before, after):
 def test_fast_window_scores_equal_the_direct_formula(seed, steps, before, after):
     random = np.random.default_rng(seed)
     vectors = random.normal(size=(steps, 6)).astype("f4")
-    weights, bias = random.normal(size=(6, 3, 4)).astype("f4"), random.normal(size=4).astype("f4")
-    scorer = PooledHead(weights, bias, before, after).scorer(longest=7, history=0)
+    weights, prior = (random.normal(size=size).astype("f4") for size in ((6, 3, 4), (3, 4)))
+    scorer = PooledHead(weights, prior, before, after).scorer(longest=7, history=0)
 
     tables = [table.copy() for vector in vectors for table in scorer.push(vector)]
     tables += [table.copy() for table in scorer.finish()]
@@ -39,7 +39,9 @@ def test_fast_window_scores_equal_the_direct_formula(seed, steps, before, after)
     for end, table in enumerate(tables, 1):
         for length in range(1, min(7, end) + 1):
             features = window_features(vectors, end - length, end, before, after)
-            direct = log_softmax(np.einsum("fp,fpu->u", features, weights) + bias)
+            direct = log_softmax(
+                np.einsum("fp,fpu->u", features, weights) + [1, length, length**2] @ prior
+            )
             assert table[length] == pytest.approx(direct, abs=1e-4)
 
 
@@ -125,8 +127,10 @@ def test_realignment_moves_a_transition_to_where_the_features_change():
     vectors = np.eye(3, dtype="f4")[[0] * 5 + [1] * 6 + [2] * 14 + [0] * 5]
     weights = np.zeros((3, 3, 3), "f4")
     weights[:, 1] = 5 * np.eye(3)
-    layout = Layout(30, ((Piece(1, 5, 15), Piece(2, 15, 25)),))
+    layout = Layout(30, (Instance((Piece(1, 5, 15), Piece(2, 15, 25))),))
 
-    moved = realign(layout, vectors, PooledHead(weights, np.zeros(3, "f4"), 2, 2), 0.2)
+    moved = realign(
+        layout, vectors, PooledHead(weights, np.zeros((3, 3), "f4"), 2, 2), Bounds(), True
+    )
 
-    assert moved.actions == ((Piece(1, 5, 11), Piece(2, 11, 25)),)
+    assert moved.actions[0].pieces == (Piece(1, 5, 11), Piece(2, 11, 25))

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from support import cli
 from svp_trainer.annotations import Interval
-from svp_trainer.metrics import Outcome, summarise
+from svp_trainer.metrics import Detection, Outcome, summarise
 
 intervals = st.builds(
     lambda start, length, label: Interval(start, start + length, label),
@@ -54,3 +54,19 @@ def test_tied_confidences_score_the_same_in_any_order():
     truth, hit, miss = [Interval(0, 1, "a")], Interval(0, 1, "a"), Interval(5, 6, "a")
     for detected in ([hit, miss], [miss, hit]):
         assert summarise([Outcome(truth, detected)])["map"]["0.4"] == 0.5
+
+
+def test_a_false_alarm_in_an_ambiguous_stretch_is_not_counted():
+    truth, unsure = [Interval(0, 2, "a")], [Interval(10, 12, "Ambiguous")]
+    detected = [Interval(10, 12, "a", 0.9), Interval(0, 2, "a", 0.5)]
+    scores = summarise([Outcome(truth, detected, 20, unsure)])
+    assert (scores["map"]["0.4"], scores["false_alarms"], scores["frame_accuracy"]) == (1, 0, 1)
+
+
+def test_the_operators_figures():
+    hit = Detection(11, 14, "a", 0.9, alerted_at=12.5, completed_at=17)
+    outcome = Outcome([Interval(10, 14, "a")], [hit, Detection(50, 51, "a")], 1800, withdrawn=["a"])
+    scores = summarise([outcome])["labels"]["a"]
+    expected = {"false_alarms_per_hour": 2, "alert_delay": 2.5, "boundary_error": 0.5}
+    expected |= {"median_wait": 3, "withdrawn_share": 1 / 3}
+    assert {key: scores[key] for key in expected} == expected

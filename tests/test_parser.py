@@ -47,7 +47,7 @@ def test_a_quiet_camera_is_heard_from_every_minute(model, pictures):
 def test_max_lag_bounds_the_wait(model, pictures):
     events = parse_all(model.tuned(beam=1e9, max_lag=0.5), frames_of(pictures))
     look_ahead = (model.tracks[0].head.after + 2) * model.features.step_seconds
-    assert max(event.decided_at - event.end for event in events) <= 0.5 + look_ahead
+    assert max(e.decided_at - e.end for e in events if isinstance(e, Segment)) <= 0.5 + look_ahead
 
 
 def test_a_hole_is_a_gap_and_cuts_the_action_under_way(model, pictures, take):

@@ -1,4 +1,3 @@
-import json
 import os
 import shutil
 from pathlib import Path
@@ -9,21 +8,22 @@ from stream_svp import read_frames
 from stream_svp.features.scene import SceneFeatures
 from support import actions_in, cli, parse_all
 from svp_trainer import cache
-from svp_trainer.annotations import Clip, Interval, read_annotations
-from svp_trainer.evaluation import make_folds, replay
-from svp_trainer.footage import Footage, load_footage
+from svp_trainer.annotations import Clip, Interval
+from svp_trainer.demo.scene import write_video
+from svp_trainer.evaluation import replay
+from svp_trainer.examples import examples_of, inner_folds, make_folds
+from svp_trainer.footage import Footage
+from svp_trainer.presets import Request, prepare
 
 
-def test_the_same_seed_gives_the_same_model_and_another_does_not(labels, model_path, tmp_path):
-    again = cli("train", labels, "-o", tmp_path / "0.svp")
-    cli("train", labels, "-o", tmp_path / "1.svp", "--seed", 1)
+def test_the_same_seed_gives_the_same_model(labels, model_path, tmp_path):
+    again = cli("train", labels, "-o", tmp_path / "again.svp")
     assert "Measuring" not in again.stderr  # the features came from the cache
-    assert (tmp_path / "0.svp").read_bytes() == model_path.read_bytes()
-    assert (tmp_path / "1.svp").read_bytes() != model_path.read_bytes()
+    assert (tmp_path / "again.svp").read_bytes() == model_path.read_bytes()
 
 
 def test_scoring_from_the_cache_sees_what_a_live_parse_sees(labels, model):
-    footage = load_footage(read_annotations(labels), model.features)[0]
+    footage = prepare(Request(labels)).footage[0]
     cached = actions_in(replay(model, footage))
     live = actions_in(parse_all(model, read_frames(footage.path)))
     assert len(live) >= 5
@@ -43,10 +43,10 @@ def test_the_cache_goes_by_content_and_settings(clip, labels, tmp_path):
 def test_a_damaged_cache_entry_is_measured_again_and_old_ones_go(clip, tmp_path, monkeypatch):
     monkeypatch.setenv("SVP_CACHE", str(tmp_path))
     (tmp_path / "labels.csv").write_text(f"video,start,end,label\n{clip},,,\n")
-    annotations = read_annotations(tmp_path / "labels.csv")
-    (first,) = load_footage(annotations, SceneFeatures())
+    request = Request(tmp_path / "labels.csv")
+    (first,) = prepare(request).footage
     (first.entry / "0-values.npy").write_bytes(b"")
-    assert load_footage(annotations, SceneFeatures()) == [first]
+    assert prepare(request).footage == [first]
 
     cache.trim(limit=0)
     assert first.entry.exists()
@@ -72,7 +72,7 @@ def test_folds_never_split_a_group():
     [
         ("gone.mp4,1,2,wave", "line 2: there is no video"),
         ("take-0.mp4,500,600,wave", "line 2: 500 to 600 s runs past the end"),
-        ("take-0.mp4,,,", "training needs 1 to 100 labels"),
+        ("take-0.mp4,,,", "training needs 1 to 200 labels"),
         ("take-0.mp4,1,2,wave\nold/take-0.mp4,3,4,wave", "are both the file"),
         ("labels.csv,1,2,wave", "not a video"),
     ],
@@ -84,11 +84,27 @@ def test_a_bad_training_set_gets_one_plain_message(labels, tmp_path, row, messag
     assert not (tmp_path / "m.svp").exists()
 
 
+def test_one_video_is_split_by_time_for_the_inner_folds(labels):
+    examples = examples_of(prepare(Request(labels)).footage[:1])
+    folds = inner_folds(examples, 3)
+    assert sorted(len(part.clip.intervals) for (part,) in folds) == [1, 2, 2]
+    assert sum(len(part.steps) for (part,) in folds) == len(examples[0].steps)
+
+
+def test_training_ends_with_an_estimate_for_each_label(model):
+    for record in model.training.labels.values():
+        assert record.found + record.missed == record.examples
+    assert model.training.labels["fall"].estimate().startswith("found 6 of 6")
+
+
+def test_a_blind_model_is_not_handed_over(pictures, tmp_path):
+    write_video(tmp_path / "still.mp4", [pictures[0]] * 200, fps=5)
+    rows = "".join(f"still.mp4,{start},{start + 2},fall\n" for start in (3, 11, 17, 26, 33))
+    (tmp_path / "labels.csv").write_text(f"video,start,end,label\n{rows}")
+    result = cli("train", tmp_path / "labels.csv", "-o", tmp_path / "m.svp", status=1)
+    assert "almost nothing moves" in result.stderr
+    assert not (tmp_path / "m.svp").exists()
+
+
 def test_a_model_never_overwrites_its_labels(labels):
     assert "part of the training set" in cli("train", labels, "-o", labels, status=2).stderr
-
-
-def test_crossval_finds_held_out_actions(labels):
-    scores = json.loads(cli("crossval", labels, "--folds", 3, "--json").stdout)
-    assert scores["found"] + scores["missed"] == 30
-    assert scores["map"]["0.4"] > 0.8

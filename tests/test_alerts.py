@@ -1,0 +1,90 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy.special import expit
+
+from stream_svp import Started
+from stream_svp.parsing.alerts import Alert, Confirmation, Withdrawal
+from stream_svp.parsing.pooled import PooledHead
+from stream_svp.parsing.track import Track, TrackParser, Tuning
+from stream_svp.parsing.tree import Branch, Part
+from support import actions_in, frames_of, parse_all
+from svp_trainer.annotations import Interval
+from svp_trainer.calibration import calibrated
+from svp_trainer.courses import Course
+from svp_trainer.metrics import Detection, Outcome
+from svp_trainer.rules import Limits, write_grammar
+
+
+def plain_track():
+    """Its input is the logits of background, a/1, a/2 and b/1."""
+    courses = {"a": Course.numbered(2), "b": Course.numbered(1)}
+    grammar = write_grammar(courses, [Limits(1, 4)] * 4, {"a": 1, "b": 1}, 3)
+    weights = np.zeros((4, 3, 4), "f4")
+    weights[:, 1] = np.eye(4)
+    head = PooledHead(weights, np.zeros((3, 4), "f4"), 1, 1)
+    return Track(grammar, head, dict.fromkeys(courses, Tuning()))
+
+
+def parse(track, logits, max_lag=20):
+    parser = TrackParser(track, 1, 15, max_lag)
+    return [each for step in np.float32(logits) for each in parser.push(step)] + parser.finish()
+
+
+@given(st.integers(0, 10**6), st.integers(1, 30))
+@settings(max_examples=50)
+def test_every_alert_is_closed_exactly_once(seed, max_lag):
+    under_way = []
+    for finding in parse(
+        plain_track(), np.random.default_rng(seed).normal(0, 3, (200, 4)), max_lag
+    ):
+        if isinstance(finding, Alert):
+            under_way.append(finding)
+        elif isinstance(finding, Confirmation | Withdrawal):
+            under_way.remove(finding.alert)
+        assert len(under_way) <= max_lag + 2
+    assert not under_way
+
+
+def test_an_action_that_never_completes_is_withdrawn():
+    idle, first_step_only = [[0, -60, -60, -60]] * 10, [[-3, 0, -60, -60]] * 4
+    findings = parse(plain_track(), idle + first_step_only + [[0, -3, -60, -60]] * 40)
+    alert, withdrawal = (each for each in findings if isinstance(each, Alert | Withdrawal))
+    assert (alert.label, withdrawal.alert) == ("a", alert)
+
+
+def test_the_alert_comes_early_and_sooner_with_less_lag(model, pictures, take):
+    def times(max_lag):
+        events = parse_all(model.tuned(max_lag=max_lag), frames_of(pictures))
+        fall = actions_in(events)[-1]
+        (alert,) = (each for each in events if isinstance(each, Started) and each.id == fall.id)
+        return alert.decided_at, fall.decided_at
+
+    (hasty, _), (alerted, decided), (patient, _) = times(0.5), times(model.max_lag), times(12)
+    assert take.script.truth[-1].start < hasty <= alerted < patient
+    assert alerted < min(decided, take.script.truth[-1].start + 1.5)
+
+
+def test_sensitivity_moves_one_label_without_retraining(model, pictures):
+    deaf = model.tuned(sensitivity={"fall": -10})
+    labels = [action.label for action in actions_in(parse_all(deaf, frames_of(pictures)))]
+    assert (labels[0], "fall" in labels) == ("walk", False)
+
+
+def test_calibration_recovers_the_true_odds():
+    random = np.random.default_rng(0)
+    outcomes = []
+    for support in random.normal(size=2000):
+        detected = Detection(0, 1, "a", evidence=(support, 2.0))
+        right = random.random() < expit(2 * support - 1)
+        outcomes.append(Outcome([Interval(0, 1, "a")] * int(right), [detected]))
+
+    track = calibrated(plain_track(), outcomes)
+
+    action = Branch("a", 0, [Part(1, 0, 7)])
+    for support in (-1, 0, 1.2):
+        confidence = track.confidence(replace(action, support=7 * expit(support)))
+        assert confidence == pytest.approx(expit(2 * support - 1), abs=0.04)

@@ -1,0 +1,81 @@
+"""What must not change the answer."""
+
+from itertools import chain
+
+import cv2
+import numpy as np
+import pytest
+
+import disturbances
+from stream_svp import Model, read_frames
+from support import actions_in, cli, frames_of, parse_all
+from svp_trainer.annotations import Interval
+from svp_trainer.demo.scene import empty_room, write_labels, write_video
+
+
+@pytest.mark.parametrize("disturbance", disturbances.ALL)
+def test_an_empty_scene_raises_no_alert(model, tmp_path, disturbance):
+    room = cv2.cvtColor(empty_room(), cv2.COLOR_RGB2GRAY)
+    events = parse_all(model, read_frames(disturbances.film(tmp_path / "a.mp4", room, disturbance)))
+    assert {(event.type, event.label) for event in events} == {("segment", None)}
+
+
+@pytest.mark.parametrize(
+    ("fps", "size", "quality"),
+    [(5, (320, 240), 26), (30, (640, 480), 26), (25, (128, 96), 26), (15, (320, 240), 40)],
+)
+def test_another_encoding_gives_the_same_actions(
+    model, take, pictures, tmp_path, fps, size, quality
+):
+    chosen = np.arange(0, len(pictures) - 1, 25 / fps).round().astype(int)
+    resized = (cv2.resize(pictures[n], size, interpolation=cv2.INTER_AREA) for n in chosen)
+    write_video(tmp_path / "a.mp4", resized, fps, quality)
+
+    actions = actions_in(parse_all(model, read_frames(tmp_path / "a.mp4")))
+
+    assert [action.label for action in actions] == ["walk", "fall"]
+    for action, truth in zip(actions, take.script.truth, strict=True):
+        assert (action.start, action.end) == pytest.approx((truth.start, truth.end), abs=0.6)
+
+
+def visit(seconds, seed, fps=5):
+    """An empty room; a figure slides in, stays quite still, and slides out."""
+    room = cv2.resize(cv2.cvtColor(empty_room(), cv2.COLOR_RGB2GRAY), (160, 120))
+    random = np.random.default_rng(seed)
+    seat, grain = random.integers(60, 90), random.normal(0, 2, (50, 120, 160))
+    way, away = np.linspace(-30, seat, 2 * fps), [-30] * 4 * fps
+    for number, x in enumerate(chain(away, way, [seat] * seconds * fps, way[::-1], away)):
+        picture = cv2.ellipse(room.copy(), (int(x), 70), (14, 28), 0, 0, 360, 40, -1)
+        light = 1 + 0.1 * np.sin(number / fps / 40)
+        yield np.clip(picture * light + grain[number % 50], 0, 255).astype(np.uint8)
+
+
+def test_ten_minutes_of_sitting_is_one_action(tmp_path):
+    stays = {f"{seed}.mp4": (seconds, seed) for seed, seconds in enumerate((4, 7, 10, 5, 20, 8))}
+    for name, stay in stays.items():
+        write_video(tmp_path / name, visit(*stay), fps=5)
+    truths = {name: [Interval(6, 6 + seconds, "sit")] for name, (seconds, _) in stays.items()}
+    write_labels(tmp_path / "labels.csv", truths)
+    cli("train", tmp_path / "labels.csv", "-o", tmp_path / "m.svp")
+
+    events = parse_all(Model.load(tmp_path / "m.svp"), frames_of(visit(600, seed=99), fps=5))
+
+    (action,) = actions_in(events)
+    assert (action.start, action.end) == pytest.approx((6, 606), abs=1)
+
+
+def test_labels_that_mean_left_and_right_are_not_mirrored(tmp_path):
+    truths = {}
+    for seed in range(6):
+        write_video(tmp_path / f"{seed}.mp4", visit(2, seed), fps=5)
+        write_video(tmp_path / f"m{seed}.mp4", map(np.fliplr, visit(2, seed + 6)), fps=5)
+        truths |= {f"{seed}.mp4": [Interval(4, 6, "from left")]}
+        truths |= {f"m{seed}.mp4": [Interval(4, 6, "from right")]}
+    write_labels(tmp_path / "labels.csv", truths)
+    cli("train", tmp_path / "labels.csv", "-o", tmp_path / "m.svp")
+
+    model = Model.load(tmp_path / "m.svp")
+
+    assert not model.training.mirrored
+    (action,) = actions_in(parse_all(model, frames_of(visit(2, seed=99), fps=5)))
+    assert action.label == "from left"
