@@ -60,7 +60,7 @@ def run_fold(ablations: bool, split: tuple[Job, list[Footage]]) -> dict[str, lis
 
 def ablate(job: Job, held_out: list[Footage], model: Model) -> Rows:
     footage, features, recipe = job
-    encoding = Encoding(course_options(*job), features, recipe, mirror=True)
+    encoding = Encoding(course_options(*job), features, recipe, mirror=model.training.mirrored)
     whole = encoding.fit(examples_of(footage))
 
     def outcomes(training: EncodedSet, own: Recipe, tests: list[Footage]) -> list[Outcome]:
@@ -78,8 +78,6 @@ def ablate(job: Job, held_out: list[Footage], model: Model) -> Rows:
     }.items():
         yield name, outcomes(whole, replace(recipe, **change), held_out)
 
-    plain = encoding._replace(mirror=False)
-    yield "no mirror images", outcomes(plain.fit(examples_of(footage)), recipe, held_out)
     for name, kind in (("no motion words", WithoutWords), ("no shape", WithoutShape)):
         training, tests = ([kind(**vars(each)) for each in part] for part in (footage, held_out))
         yield name, outcomes(encoding.fit(examples_of(training)), recipe, tests)

@@ -13,7 +13,8 @@ from stream_svp.features.encoder import Affine
 from stream_svp.numeric import Floats, Ints
 from svp_trainer.layout import UNKNOWN
 
-WIDTH = 128
+_NETWORKS = 3
+_WIDTH = 64
 _BATCH = 256
 _UPDATES = 600
 _WARM_UP = 30
@@ -25,13 +26,23 @@ _KEPT = 0.5
 def learn_layer(
     inputs: Floats, tasks: Sequence[Ints], balance: float, random: np.random.Generator
 ) -> Affine:
-    """Each task gives a class for every row of `inputs`."""
+    """Each task gives a class for every row of `inputs`.
+
+    The layer is several narrow ones side by side, learned apart, which evens out their luck.
+    """
+    parts = [_learn_part(inputs, tasks, balance, random) for _ in range(_NETWORKS)]
+    return Affine(np.hstack([p.weights for p in parts]), np.hstack([p.bias for p in parts]))
+
+
+def _learn_part(
+    inputs: Floats, tasks: Sequence[Ints], balance: float, random: np.random.Generator
+) -> Affine:
     sizes = [int(task.max()) + 1 for task in tasks]
     edges = np.cumsum([0, *sizes])
     importance = [_importance(task, balance) for task in tasks]
-    first = random.normal(0, inputs.shape[1] ** -0.5, (inputs.shape[1], WIDTH))
-    last = random.normal(0, 0.01, (WIDTH, edges[-1]))
-    adam = _Adam([first, np.zeros(WIDTH), last, np.zeros(edges[-1])])
+    first = random.normal(0, inputs.shape[1] ** -0.5, (inputs.shape[1], _WIDTH))
+    last = random.normal(0, 0.01, (_WIDTH, edges[-1]))
+    adam = _Adam([first, np.zeros(_WIDTH), last, np.zeros(edges[-1])])
     weights, bias, outputs, output_bias = adam.parameters
 
     for update in range(1, _UPDATES + 1):

@@ -50,7 +50,7 @@ def opening_costs(layouts: Sequence[Layout], courses: Mapping[str, Course]) -> d
     lengths: dict[str | None, list[int]] = defaultdict(list)
     for pieces, _ in (action for layout in layouts for action in layout.actions):
         lengths[units[pieces[0].unit].label].append(pieces[-1].end - pieces[0].start)
-    return {label: float(np.clip(0.15 * np.median(lengths[label] or 0), 1, 5)) for label in courses}
+    return {label: float(np.clip(0.2 * np.median(lengths[label] or 0), 1, 7)) for label in courses}
 
 
 class _State(NamedTuple):

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from importlib.metadata import version
+from statistics import median
 from typing import NamedTuple
 
 import numpy as np
@@ -29,7 +30,8 @@ from svp_trainer.selection import Selection, Split, winner
 MAX_LABELS = 200
 INNER_FOLDS = 3
 
-_MIRROR_UP_TO = 2 * 3600  # seconds; more footage has less need, and the copy is held in memory
+# Mirror images help only a small training set, and they are held in memory.
+_MIRROR_EXAMPLES, _MIRROR_SECONDS = 16, 2 * 3600
 
 
 class Trained(NamedTuple):
@@ -42,7 +44,9 @@ def train(footage: Sequence[Footage], features: Features, recipe: Recipe) -> Tra
     """The same footage and recipe give the same model, byte for byte."""
     options = course_options(footage, features, recipe)
     examples, seconds = examples_of(footage), round(sum(each.seconds for each in footage), 3)
-    can_mirror = isinstance(features, SceneFeatures) and seconds <= _MIRROR_UP_TO
+    counts = Counter(interval.label for each in footage for interval in each.clip.intervals)
+    small = median(counts.values()) <= _MIRROR_EXAMPLES and seconds <= _MIRROR_SECONDS
+    can_mirror = small and isinstance(features, SceneFeatures)
     encodings = [
         Encoding(options, features, recipe, mirror)
         for mirror in (recipe.mirror_options if can_mirror else [False])
@@ -66,7 +70,7 @@ def train(footage: Sequence[Footage], features: Features, recipe: Recipe) -> Tra
             advance()
             held_out.append(selection.outcomes())
             tracks.append(calibrated(fit_track(whole, selection.choices, recipe), held_out[-1]))
-            records |= _records(footage, selection.choices, held_out[-1])
+            records |= _records(counts, selection.choices, held_out[-1])
             advance()
 
     facts = Training(
@@ -138,9 +142,8 @@ def _step_counts(own: Sequence[Interval], step_seconds: float, recipe: Recipe) -
 
 
 def _records(
-    footage: Sequence[Footage], choices: Choices, outcomes: Sequence[Outcome]
+    examples: Mapping[str, int], choices: Choices, outcomes: Sequence[Outcome]
 ) -> dict[str, LabelRecord]:
-    examples = Counter(interval.label for each in footage for interval in each.clip.intervals)
     scores = summarise(outcomes)["labels"]
     return {
         label: LabelRecord(
