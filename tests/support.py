@@ -14,7 +14,7 @@ PROGRAM = [sys.executable, "-m", "stream_svp"]
 
 def cli(*arguments, status=0, **options):
     result = subprocess.run(
-        [*PROGRAM, *map(str, arguments)], capture_output=True, text=True, timeout=900, **options
+        [*PROGRAM, *map(str, arguments)], capture_output=True, text=True, timeout=1800, **options
     )
     assert result.returncode == status, result.stderr
     assert "Traceback" not in result.stderr

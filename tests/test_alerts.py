@@ -50,8 +50,8 @@ def test_every_alert_is_closed_exactly_once(seed, max_lag):
 
 
 def test_an_action_that_never_completes_is_withdrawn():
-    idle, first_step_only = [[0, -60, -60, -60]] * 10, [[-3, 0, -60, -60]] * 4
-    findings = parse(plain_track(), idle + first_step_only + [[0, -3, -60, -60]] * 40)
+    idle, first_step_only = [[0, -3, -60, -60]] * 10, [[-1.5, 0, -60, -60]] * 6
+    findings = parse(plain_track(), idle + first_step_only + 4 * idle)
     alert, withdrawal = (each for each in findings if isinstance(each, Alert | Withdrawal))
     assert (alert.label, withdrawal.alert) == ("a", alert)
 

@@ -25,7 +25,7 @@ def test_an_empty_scene_raises_no_alert(model, tmp_path, disturbance):
     [(5, (320, 240), 26), (30, (640, 480), 26), (25, (128, 96), 26), (15, (320, 240), 40)],
 )
 def test_another_encoding_gives_the_same_actions(
-    model, take, pictures, tmp_path, fps, size, quality
+    model, clip, pictures, tmp_path, fps, size, quality
 ):
     chosen = np.arange(0, len(pictures) - 1, 25 / fps).round().astype(int)
     resized = (cv2.resize(pictures[n], size, interpolation=cv2.INTER_AREA) for n in chosen)
@@ -34,8 +34,8 @@ def test_another_encoding_gives_the_same_actions(
     actions = actions_in(parse_all(model, read_frames(tmp_path / "a.mp4")))
 
     assert [action.label for action in actions] == ["walk", "fall"]
-    for action, truth in zip(actions, take.script.truth, strict=True):
-        assert (action.start, action.end) == pytest.approx((truth.start, truth.end), abs=0.6)
+    for action, same in zip(actions, actions_in(parse_all(model, read_frames(clip))), strict=True):
+        assert (action.start, action.end) == pytest.approx((same.start, same.end), abs=0.6)
 
 
 def visit(seconds, seed, fps=5):

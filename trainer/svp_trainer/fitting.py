@@ -53,8 +53,7 @@ def fit_track(training: EncodedSet, choices: Choices, recipe: Recipe) -> Track:
     layouts = [lay_out(each.steps.times, each.clip, courses) for each in training.examples]
     fixed = paper_limits(courses, recipe.longest_background) if recipe.fixed_limits else None
     units = len(make_units(courses))
-    longest = [recipe.longest_background] + [recipe.longest_unit] * (units - 1)
-    fit = _Fit(training, choices, recipe, [each.longest for each in fixed] if fixed else longest)
+    fit = _Fit(training, choices, recipe, units)
 
     head = fit(layouts)
     bounds = Bounds(*fixed[-1]) if fixed else Bounds(least_share=recipe.least_share)
@@ -80,13 +79,11 @@ def fit_track(training: EncodedSet, choices: Choices, recipe: Recipe) -> Track:
 class _Fit:
     """Fits the LDL model to some layouts, starting from where its last fit ended."""
 
-    def __init__(
-        self, training: EncodedSet, choices: Choices, recipe: Recipe, longest: Sequence[int]
-    ) -> None:
+    def __init__(self, training: EncodedSet, choices: Choices, recipe: Recipe, units: int) -> None:
         self._training = training
         self._choices = choices
         self._recipe = recipe
-        self._longest = longest
+        self._units = units
         self._theta: Theta | None = None
 
     def __call__(self, layouts: Sequence[Layout]) -> Head:
@@ -107,12 +104,15 @@ class _Fit:
     def _windows(
         self, layout: Layout, density: float, random: np.random.Generator
     ) -> tuple[Ints, Floats]:
-        pieces = list(no_longer_than(layout.pieces(), self._longest))
+        recipe, pieces = self._recipe, list(layout.pieces())
+        if not recipe.fixed_limits:  # as published, a unit slides whole, however long it is
+            longest = [recipe.longest_background] + [recipe.longest_unit] * (self._units - 1)
+            pieces = list(no_longer_than(pieces, longest))
         windows = np.unique(sliding_windows(pieces, self._choices.ambiguity), axis=0)
-        if self._recipe.scattered_windows:
+        if recipe.scattered_windows:
             count = round(density * layout.steps)
-            more = scattered_windows(layout.steps, self._recipe.longest_unit, count, random)
+            more = scattered_windows(layout.steps, recipe.longest_unit, count, random)
             windows = np.vstack([windows, more])
         doubts = np.cumulative_sum(layout.unit_by_step() == UNKNOWN, include_initial=True)
         windows = windows[doubts[windows[:, 0]] == doubts[windows[:, 1]]]
-        return windows, label_distributions(pieces, windows, len(self._longest))
+        return windows, label_distributions(pieces, windows, self._units)
