@@ -1,6 +1,8 @@
 """CPU time of a whole parse, beside that of decoding alone.
 
-python benchmarks/speed.py MODEL
+python benchmarks/speed.py MODEL [VIDEO] [--rounds N]
+
+With no video it uses a busy 640x360 clip, made from the traffic camera in SVP_DATA.
 """
 
 import argparse
@@ -16,8 +18,6 @@ import cv2
 from threadpoolctl import threadpool_limits
 
 from stream_svp import Model, Parser, read_frames
-
-ROUNDS = 5
 
 
 def make_busy_clip(path: Path) -> None:
@@ -52,16 +52,20 @@ def cpu_seconds(work: Callable[[], object]) -> float:
 def main() -> None:
     arguments = argparse.ArgumentParser(description=__doc__)
     arguments.add_argument("model", type=Model.load)
-    model = arguments.parse_args().model
+    arguments.add_argument("video", type=Path, nargs="?")
+    arguments.add_argument("--rounds", type=int, default=5)
+    options = arguments.parse_args()
+    model = options.model
     cv2.setNumThreads(1)
     with tempfile.TemporaryDirectory() as folder, threadpool_limits(1):
-        clip = Path(folder, "busy.mp4")
-        make_busy_clip(clip)
+        clip = options.video or Path(folder, "busy.mp4")
+        if not options.video:
+            make_busy_clip(clip)
         frames = decode(clip)
         parse(model, clip)  # compile first
         pairs = [
             (cpu_seconds(lambda: decode(clip)), cpu_seconds(lambda: parse(model, clip)))
-            for _ in range(ROUNDS)
+            for _ in range(options.rounds)
         ]
     decoding, parsing = (statistics.median(side) for side in zip(*pairs, strict=True))
     print(f"decoding alone  {1000 * decoding / frames:.2f} ms a frame")

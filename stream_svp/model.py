@@ -33,7 +33,9 @@ class LabelRecord:
     def estimate(self) -> str:
         if self.examples < 2 or not self.found + self.missed:
             return "too few examples to judge; label about 20"
-        text = f"found {self.found} of {self.found + self.missed}, {self.false_alarms} false alarms"
+        text = (
+            f"found {self.found} of {self.found + self.missed}; false alarms: {self.false_alarms}"
+        )
         return text if self.found else f"{text}; NOT LEARNED, so do not rely on it"
 
 

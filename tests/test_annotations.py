@@ -64,12 +64,17 @@ def test_the_encodings_of_spreadsheets_are_read(read, encoding):
         ("a.mp4,1,5,2,5,fall", "more cells than the header"),
         ('a.mp4,"1,250",1300,fall', "thousands"),
         ("a.mp4,1,2,fall,two", "one group"),
-        ("a.mp4,1,2," + "x" * 101, "up to 100"),
+        ("a.mp4,1,2," + "x" * 101, "1 to 100"),
     ],
 )
 def test_a_bad_row_is_refused_with_its_line(read, row, message):
     with pytest.raises(InputError, match=rf"labels\.csv, line 5: .*{message}"):
         read(CLEAN + row)
+
+
+@pytest.mark.parametrize("label", ["胶薄凋拜", "падение", "می\u200cرود"])
+def test_a_label_in_any_script_is_kept(read, label):
+    assert read(CLEAN.replace("café", label))[0].intervals[0].label == label
 
 
 def test_a_missing_column_is_named(read):
@@ -120,7 +125,7 @@ def test_the_real_thumos_and_activitynet_samples_agree(data):
 
 
 def test_malformed_json_is_refused_with_its_place(read):
-    with pytest.raises(InputError, match=r"database\.a\.annotations\.0\.segment"):
+    with pytest.raises(InputError, match=r"database/a/annotations/0/segment"):
         read('{"database": {"a": {"annotations": [{"segment": [1], "label": "x"}]}}}')
 
 

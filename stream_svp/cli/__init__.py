@@ -1,6 +1,6 @@
 """The `stream-svp` program. Commands import their work when called, so `--help` stays quick."""
 
-import logging
+import io
 import os
 import sys
 from importlib.metadata import entry_points, version
@@ -15,13 +15,13 @@ from stream_svp.cli.run import run
 from stream_svp.cli.watch import watch
 from stream_svp.errors import InputError, SvpError
 
-log = logging.getLogger(__name__)
-
 
 def main() -> None:
     # Work is spread by camera or by file; thread pools inside the libraries would fight that.
     for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"):
         os.environ[variable] = "1"
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # data must not depend on the locale
     logs.configure()
     try:
         _build_app()()

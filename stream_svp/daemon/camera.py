@@ -1,6 +1,7 @@
 """Read one source and parse it, reconnecting for as long as it takes."""
 
 import logging
+import math
 import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -9,11 +10,14 @@ from stream_svp.backoff import Backoff
 from stream_svp.daemon.settings import CameraSettings
 from stream_svp.errors import SourceError
 from stream_svp.events import Event
+from stream_svp.frames import LONGEST_INTERVAL
 from stream_svp.model import Model
 from stream_svp.parser import Parser
 from stream_svp.video import open_source
 
 log = logging.getLogger(__name__)
+
+_RESUME_AFTER = 1.0  # seconds; the last frame of a slow camera lasts this long
 
 
 @dataclass(frozen=True)
@@ -33,6 +37,7 @@ class CameraWorker:
         self._model_rate = model.features.rate
         self._send = send
         self._backoff = Backoff()
+        self._latest = -math.inf
         self._last_problem = ""
 
     def run(self, stop: threading.Event) -> None:
@@ -53,7 +58,8 @@ class CameraWorker:
     def _read(self, stop: threading.Event) -> str:
         source, rate = self._settings.source.get_secret_value(), self._settings.rate
         with open_source(source, rate, self._model_rate) as video:
-            online = False
+            # A quick reconnection must not date frames within time that has been reported.
+            online, resume_at = False, self._latest + _RESUME_AFTER
             for frame in video:
                 if stop.is_set():
                     return "stopped"
@@ -63,6 +69,9 @@ class CameraWorker:
                     self._send(Report(self._name, True))
                     self._last_problem = ""
                     self._backoff.reset()
+                if 0 <= resume_at - frame.time < LONGEST_INTERVAL:
+                    continue
+                self._latest = frame.time
                 if events := self._parser.push(frame):
                     self._send(Report(self._name, True, events))
             if video.live:

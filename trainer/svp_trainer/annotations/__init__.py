@@ -15,7 +15,7 @@ def read_annotations(path: Path) -> Annotations:
     if path.is_dir():
         return gather(path, thumos.rows_of_folder(path))
     text = read_text(path)
-    if text.lstrip().startswith("{"):
+    if path.suffix.lower() == ".json" or text.lstrip().startswith("{"):
         return gather(path, activitynet.rows(path, text))
     if thumos.recognises(path, text):
         return gather(path, thumos.rows_of_class(path))

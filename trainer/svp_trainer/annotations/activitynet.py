@@ -50,7 +50,8 @@ def _videos(path: Path, text: str) -> dict[str, list[_Segment]]:
         file = _File.model_validate_json(text)
     except ValidationError as error:
         first = error.errors()[0]
-        raise InputError(f"{path}: {'.'.join(map(str, first['loc']))} {first['msg']}") from None
+        place = "/".join(map(str, first["loc"])) or "the top"
+        raise InputError(f"{path}, at {place}: {first['msg']}") from None
     if not file.model_fields_set:
         raise InputError(f'{path}: JSON labels need a "database" or "results", as in ActivityNet')
     # The labels of its testing videos are withheld, which is not the same as nothing happening.

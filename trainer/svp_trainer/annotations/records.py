@@ -1,5 +1,6 @@
 """Labels, whatever file they came from."""
 
+import re
 import unicodedata
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -8,6 +9,8 @@ from typing import NamedTuple
 from stream_svp.errors import InputError
 
 MAX_NAME = 100
+
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,8 +30,10 @@ class Interval:
                 f"{self.where}: the end ({self.end:g}) must come after the start "
                 f"({self.start:g}), and neither may be negative"
             )
-        if not 0 < len(self.label) <= MAX_NAME or not self.label.isprintable():
-            raise InputError(f"{self.where}: a label is one line of up to {MAX_NAME} characters")
+        if not 0 < len(self.label) <= MAX_NAME or _CONTROL.search(self.label):
+            raise InputError(
+                f"{self.where}: a label must have 1 to {MAX_NAME} characters, and no control code"
+            )
 
     @property
     def duration(self) -> float:
@@ -68,5 +73,5 @@ class Row(NamedTuple):
 
 
 def name_key(name: str) -> str:
-    """Names that differ only by letter case or Unicode form are one name."""
-    return unicodedata.normalize("NFC", name).casefold()
+    """Names that differ only by letter case, Unicode form or a last full stop are one name."""
+    return unicodedata.normalize("NFKC", name).casefold().removesuffix(".")

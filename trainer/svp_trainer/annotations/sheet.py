@@ -27,7 +27,7 @@ def rows(path: Path, text: str) -> Iterator[Row]:
         empty = [name for name in _REQUIRED if not cells[name]]
         video, group = unguarded(cells["video"]), cells.get("group")
         if empty == ["start", "end", "label"]:
-            if not video.startswith("#"):
+            if not video.startswith(("#", "```")):
                 yield Row(where, video, None, group)
         elif empty:
             raise InputError(
