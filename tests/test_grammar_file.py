@@ -46,6 +46,7 @@ def test_the_rules_accept_what_the_regular_expression_does(read, expression):
 
 
 def test_case_spacing_comments_and_arrows_do_not_matter(read):
+    assert read("job: \N{FULLWIDTH LEFT PARENTHESIS}a, b)+,") == read("job: (a, b)+")
     assert read("# cycle\n\n  JOB :A -> b   # then rest\r\n") == read("job: a, b")
 
 

@@ -7,6 +7,8 @@ import pytest
 
 from stream_svp import InputError, Model, Parser, read_frames
 from support import actions_in, assert_alerts_close, assert_tiles, cli, json_lines, parse_all
+from svp_trainer.presets import Request, prepare
+from svp_trainer.training import train
 
 RATE = 5
 SIGNALS = ("pick", "screw", "check", "stamp", "alarm")
@@ -90,3 +92,17 @@ def test_an_array_needs_its_rate_and_is_never_unpickled(tmp_path):
         next(read_frames(tmp_path / "a.npy"))
     with pytest.raises(InputError, match="array of numbers"):
         next(read_frames(tmp_path / "a.npy", 5))
+
+
+@pytest.mark.parametrize("starts", [[4], [0, 8], [2, 5, 9.9]])
+def test_the_smallest_training_sets_give_a_model_that_parses(tmp_path, starts):
+    signal = np.random.default_rng(0).normal(0, 0.1, 10 * RATE)
+    for start in starts:
+        signal[int(start * RATE) :][:RATE] += 1
+    np.save(tmp_path / "a.npy", signal)
+    rows = "".join(f"a.npy,{start},{start + 1},beep\n" for start in starts)
+    (tmp_path / "labels.csv").write_text(f"video,start,end,label\n{rows}")
+
+    model = train(*prepare(Request(tmp_path / "labels.csv", rate=RATE))).model
+
+    assert assert_tiles(parse_all(model, signal[:, None])) == (0, 10)

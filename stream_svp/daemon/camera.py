@@ -58,8 +58,10 @@ class CameraWorker:
     def _read(self, stop: threading.Event) -> str:
         source, rate = self._settings.source.get_secret_value(), self._settings.rate
         with open_source(source, rate, self._model_rate) as video:
-            # A quick reconnection must not date frames within time that has been reported.
+            # Skip time that has been reported: a served file begins again, and a camera's times may
+            # have run a little ahead. Further back than that, it is the clock that has been set.
             online, resume_at = False, self._latest + _RESUME_AFTER
+            furthest_back = LONGEST_INTERVAL if video.live else math.inf
             for frame in video:
                 if stop.is_set():
                     return "stopped"
@@ -69,7 +71,7 @@ class CameraWorker:
                     self._send(Report(self._name, True))
                     self._last_problem = ""
                     self._backoff.reset()
-                if 0 <= resume_at - frame.time < LONGEST_INTERVAL:
+                if 0 <= resume_at - frame.time < furthest_back:
                     continue
                 self._latest = frame.time
                 if events := self._parser.push(frame):

@@ -7,6 +7,7 @@ compiles to its Glushkov automaton, in which each mention of a step is a positio
 """
 
 import re
+import unicodedata
 from collections.abc import Iterable
 from itertools import product
 from pathlib import Path
@@ -36,7 +37,7 @@ def read_grammar(path: Path, intervals: Iterable[Interval]) -> dict[str, Course]
 
     courses: dict[str, Course] = {}
     for number, line in enumerate(read_text(path, "grammar file", MAX_BYTES).splitlines(), 1):
-        text = " ".join(re.split(r"(?:^|\s)#", line)[0].split())
+        text = " ".join(re.split(r"(?:^|\s)#", unicodedata.normalize("NFKC", line))[0].split())
         if not text:
             continue
         where, (name, colon, expression) = f"{path}, line {number}", text.rpartition(":")
@@ -46,7 +47,7 @@ def read_grammar(path: Path, intervals: Iterable[Interval]) -> dict[str, Course]
         if label is None or label in courses:
             fault = "is stated twice" if label else "is not in the labels"
             raise InputError(f"{where}: {name.strip()[:MAX_NAME]!r} {fault}")
-        words = filter(None, map(str.strip, _SPLIT.split(expression)))
+        words = filter(None, map(str.strip, _SPLIT.split(expression.rstrip(",;."))))
         tokens = [steps.setdefault(name_key(word), word) for word in words]
         courses[label] = _Compiler(where, tokens).course()
     if not courses:
