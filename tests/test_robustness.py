@@ -35,7 +35,8 @@ def test_another_encoding_gives_the_same_actions(
 
     assert [action.label for action in actions] == ["walk", "fall"]
     for action, same in zip(actions, actions_in(parse_all(model, read_frames(clip))), strict=True):
-        assert (action.start, action.end) == pytest.approx((same.start, same.end), abs=0.6)
+        shared = min(action.end, same.end) - max(action.start, same.start)
+        assert shared / (max(action.end, same.end) - min(action.start, same.start)) > 0.7
 
 
 def visit(seconds, seed, fps=5):
