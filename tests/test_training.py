@@ -58,7 +58,7 @@ def test_a_damaged_cache_entry_is_measured_again_and_old_ones_go(clip, tmp_path,
 def test_folds_never_split_a_group():
     def footage(number):
         clip = Clip(f"{number}.mp4", (Interval(0, 1, "a"),) * (number % 3), f"g{number % 7}")
-        return Footage(clip, Path(), Path(), 1, 1)
+        return Footage(clip, Path(), Path(), 1)
 
     folds = make_folds([footage(number) for number in range(30)], 5)
 

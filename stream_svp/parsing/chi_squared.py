@@ -20,9 +20,8 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from stream_svp.errors import InputError
-from stream_svp.numeric import Doubles, Floats, Ints, compiled
-from stream_svp.parsing.length_prior import length_terms
+from stream_svp.numeric import Doubles, Ints, compiled
+from stream_svp.parsing.maxent import MaxentHead, normalise
 
 INTERVAL = 0.5
 """The map's sample interval, L."""
@@ -37,23 +36,10 @@ def chi_squared_map(values: Doubles) -> Doubles:
 
 
 @dataclass(frozen=True, eq=False)
-class ChiSquaredHead:
-    weights: Floats
-    """Indexed by word, then `r`, `c` or `s`, then unit."""
-    length_prior: Floats
+class ChiSquaredHead(MaxentHead):
+    """A feature is a word, and its three values are `r`, `c` and `s`."""
+
     kind: Literal["chi_squared"] = "chi_squared"
-
-    def __post_init__(self) -> None:
-        if self.weights.shape[1:] != self.length_prior.shape or self.weights.shape[1:-1] != (3,):
-            raise InputError("the LDL weights do not match the units")
-
-    @property
-    def features(self) -> int:
-        return len(self.weights)
-
-    @property
-    def units(self) -> int:
-        return int(self.weights.shape[2])
 
     @property
     def before(self) -> int:
@@ -72,7 +58,7 @@ class ChiSquaredScorer:
 
     def __init__(self, head: ChiSquaredHead, longest: int, history: int) -> None:
         self._weights = head.weights.astype(np.float64)
-        self._prior = length_terms(head.length_prior, longest)
+        self._prior = head.length_terms(longest)
         self._recent: deque[Ints] = deque(maxlen=history)
         self._now = 0
         # The window that starts at step i has the slot i % longest.
@@ -88,7 +74,8 @@ class ChiSquaredScorer:
         largest = int(self._totals.max()) + len(words)
         gains, factors = _look_ups(1 << largest.bit_length())
         _add_words(self._now, words, self._weights, gains, self._counts, self._totals, self._sums)
-        _score_windows(self._now, self._totals, self._sums, factors, self._prior, self._table)
+        _window_logits(self._now, self._totals, self._sums, factors, self._prior, self._table)
+        normalise(self._table, min(self._now, len(self._totals)))
         return iter([self._table])
 
     def finish(self) -> Iterator[Doubles]:
@@ -140,21 +127,14 @@ def _add_words(
 
 
 @compiled
-def _score_windows(
+def _window_logits(
     now: int, totals: Ints, sums: Doubles, factors: Doubles, prior: Doubles, table: Doubles
 ) -> None:
     units = table.shape[1]
     for length in range(1, min(now, len(totals)) + 1):
-        slot, top = (now - length) % len(totals), -np.inf
+        slot = (now - length) % len(totals)
         for unit in range(units):
             logit = prior[length, unit]
             for part in range(3):
                 logit += factors[totals[slot], part] * sums[slot, part, unit]
             table[length, unit] = logit
-            top = max(top, logit)
-        total = 0.0
-        for unit in range(units):
-            total += np.exp(table[length, unit] - top)
-        normaliser = top + np.log(total)
-        for unit in range(units):
-            table[length, unit] -= normaliser

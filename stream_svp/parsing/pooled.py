@@ -14,35 +14,25 @@ import numpy as np
 from stream_svp.errors import InputError
 from stream_svp.numeric import Doubles, Floats, compiled
 from stream_svp.parsing.grammar import MAX_DURATION
-from stream_svp.parsing.length_prior import length_terms
+from stream_svp.parsing.maxent import MaxentHead, normalise
 from stream_svp.parsing.ring import Ring
 
 BEFORE, INSIDE, AFTER = range(3)
 
 
 @dataclass(frozen=True, eq=False)
-class PooledHead:
-    weights: Floats
-    """Indexed by feature, then BEFORE, INSIDE or AFTER, then unit."""
-    length_prior: Floats
+class PooledHead(MaxentHead):
+    """A feature's three values are its means BEFORE, INSIDE and AFTER the window."""
+
     before: int
     after: int
     """Steps of context. Past either end of a stream, its first or last step stands in."""
     kind: Literal["pooled"] = "pooled"
 
     def __post_init__(self) -> None:
-        if self.weights.shape[1:] != self.length_prior.shape or self.weights.shape[1:-1] != (3,):
-            raise InputError("the LDL weights do not match the units")
+        super().__post_init__()
         if not (0 <= self.before <= MAX_DURATION and 0 <= self.after <= MAX_DURATION):
             raise InputError(f"context must be 0 to {MAX_DURATION} steps")
-
-    @property
-    def features(self) -> int:
-        return len(self.weights)
-
-    @property
-    def units(self) -> int:
-        return int(self.weights.shape[2])
 
     def scorer(self, longest: int, history: int) -> "PooledScorer":
         return PooledScorer(self, longest, history)
@@ -54,7 +44,7 @@ class PooledScorer:
     def __init__(self, head: PooledHead, longest: int, history: int) -> None:
         self._head = head
         self._weights = head.weights.reshape(head.features, -1)
-        self._prior = length_terms(head.length_prior, longest)
+        self._prior = head.length_terms(longest)
         self._longest = longest
         self._margin = head.before + head.after
         # Row `before + i` is step i: the rows ahead of it repeat the first step.
@@ -87,12 +77,13 @@ class PooledScorer:
 
     def _score(self, start: int, end: int, table: Doubles) -> None:
         rows = self._logits.rows(start, end + self._margin)
-        _score_windows(rows, self._prior, self._head.before, self._head.after, table)
+        _window_logits(rows, self._prior, self._head.before, self._head.after, table)
+        normalise(table, end - start)
 
 
 @compiled
-def _score_windows(rows: Doubles, prior: Doubles, before: int, after: int, table: Doubles) -> None:
-    """Fill `table[k]` for every window that ends `after` rows before the last."""
+def _window_logits(rows: Doubles, prior: Doubles, before: int, after: int, table: Doubles) -> None:
+    """Fill `table[k]` with the logits of every window that ends `after` rows before the last."""
     end, units = len(rows) - after, prior.shape[1]
     shared, inside, earlier = np.zeros((3, units))
     for row in range(end, len(rows)):
@@ -103,16 +94,9 @@ def _score_windows(rows: Doubles, prior: Doubles, before: int, after: int, table
             earlier[unit] += rows[row, BEFORE, unit]
 
     for length in range(1, end - before + 1):
-        start, top = end - length, -np.inf
+        start = end - length
         for unit in range(units):
             inside[unit] += rows[start, INSIDE, unit]
             earlier[unit] += rows[start - before, BEFORE, unit] - rows[start, BEFORE, unit]
             means = shared[unit] + inside[unit] / length + earlier[unit] / max(before, 1)
             table[length, unit] = means + prior[min(length, len(prior) - 1), unit]
-            top = max(top, table[length, unit])
-        total = 0.0
-        for unit in range(units):
-            total += np.exp(table[length, unit] - top)
-        normaliser = top + np.log(total)
-        for unit in range(units):
-            table[length, unit] -= normaliser

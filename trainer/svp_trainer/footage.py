@@ -21,9 +21,8 @@ class Footage:
     clip: Clip
     path: Path
     entry: Path
-    end: float
     seconds: float
-    """Less than `end` if the video has holes."""
+    """Without any holes in the video."""
 
     def stretches(self) -> list[Observations]:
         """The parts between the video's holes; usually one."""
@@ -80,4 +79,4 @@ def _checked(clip: Clip, path: Path, entry: Path) -> Footage:
                 f"{interval.where}: {interval.start:g} to {interval.end:g} s runs past the end of "
                 f"{clip.video}, which lasts {end:.1f} s; times are seconds from its first frame"
             )
-    return Footage(clip, path, entry, end, sum(end - start for start, end in spans))
+    return Footage(clip, path, entry, sum(end - start for start, end in spans))
