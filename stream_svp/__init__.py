@@ -14,6 +14,7 @@ from stream_svp.errors import InputError, SourceError, SvpError
 from stream_svp.events import Action, Event, Gap, Segment, Started, Step, Withdrawn
 
 if TYPE_CHECKING:
+    from stream_svp.features.view import View
     from stream_svp.frames import Frame, ImageFrame, VectorFrame
     from stream_svp.model import Model
     from stream_svp.parser import Parser
@@ -34,6 +35,7 @@ __all__ = [
     "Step",
     "SvpError",
     "VectorFrame",
+    "View",
     "Withdrawn",
     "read_frames",
 ]
@@ -45,6 +47,7 @@ _HOMES = {
     "Model": "model",
     "Parser": "parser",
     "VectorFrame": "frames",
+    "View": "features.view",
     "read_frames": "video",
 }
 

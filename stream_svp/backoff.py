@@ -7,7 +7,7 @@ class Backoff:
     """Doubles up to a limit, with jitter so that many clients do not return at once."""
 
     def __init__(self, first: float = 0.5, longest: float = 15.0) -> None:
-        self._first = self._next = first
+        self._first = self._next = min(first, longest)
         self._longest = longest
 
     def next(self) -> float:

@@ -74,12 +74,14 @@ class Started(Event):
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Withdrawn(Event):
-    """That `Started` was wrong."""
+    """No `Action` comes of that `Started`."""
 
     type: Literal["withdrawn"] = field(default="withdrawn", init=False)
     track: int
     id: str
     label: str
+    reason: str = "mistaken"
+    """Or `crashed`: the parser died before it could decide."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -90,3 +92,5 @@ class Gap(Event):
     start: float
     end: float
     reason: str
+    track: int | None = None
+    """None for all tracks. After a crash, one that had decided less than others gets its own."""

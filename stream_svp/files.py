@@ -21,6 +21,17 @@ def read_limited(path: Path, limit: int, kind: str) -> bytes:
     return data
 
 
+def read_text(path: Path, limit: int, kind: str) -> str:
+    """The text of a file that a person typed or a spreadsheet saved."""
+    from bs4.dammit import UnicodeDammit  # slow to import, and `--help` passes through here
+
+    data = read_limited(path, limit, kind)
+    text = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"]).unicode_markup
+    if not text or text.isspace():
+        raise InputError(f"the {kind} {path} is empty")
+    return text
+
+
 def check_writable(path: Path) -> None:
     """Refuse now, rather than after the long work whose result is to go there."""
     if path.is_dir():

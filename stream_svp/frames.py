@@ -1,5 +1,6 @@
 """What a parser takes in: pictures or vectors, with times."""
 
+import math
 from dataclasses import dataclass
 from typing import Protocol, cast
 
@@ -16,6 +17,10 @@ LONGEST_INTERVAL = 5.0
 MAX_VECTOR_WIDTH = 16_384
 _LARGEST_VALUE = 1e11
 
+Box = tuple[float, float, float, float]
+"""Left, top, right and bottom, from 0 to 1."""
+WHOLE: Box = (0.0, 0.0, 1.0, 1.0)
+
 
 class Frame(Protocol):
     """A picture at a time. Its pixels are asked for only if the model's rate needs this frame."""
@@ -24,10 +29,10 @@ class Frame(Protocol):
     def time(self) -> float:
         """Seconds; each frame of a stream is later than the last."""
 
-    def grey(self, width: int, height: int) -> Bytes:
-        """The upright picture's brightness, stretched to this size."""
+    def grey(self, width: int, height: int, box: Box = WHOLE) -> Bytes:
+        """The brightness of this part of the upright picture, stretched to this size."""
 
-    def rgb(self, width: int, height: int) -> Bytes:
+    def rgb(self, width: int, height: int, box: Box = WHOLE) -> Bytes:
         """The same in colour. Only models with appearance features ask."""
 
 
@@ -47,13 +52,19 @@ class ImageFrame:
                 f"not {self.image.dtype} of shape {shape}"
             )
 
-    def grey(self, width: int, height: int) -> Bytes:
-        small = cv2.resize(self.image, (width, height), interpolation=cv2.INTER_AREA)
+    def grey(self, width: int, height: int, box: Box = WHOLE) -> Bytes:
+        small = resized(self.image, width, height, box)
         return cast(Bytes, small if small.ndim == 2 else cv2.cvtColor(small, cv2.COLOR_RGB2GRAY))
 
-    def rgb(self, width: int, height: int) -> Bytes:
-        small = cv2.resize(self.image, (width, height), interpolation=cv2.INTER_AREA)
+    def rgb(self, width: int, height: int, box: Box = WHOLE) -> Bytes:
+        small = resized(self.image, width, height, box)
         return cast(Bytes, small if small.ndim == 3 else cv2.cvtColor(small, cv2.COLOR_GRAY2RGB))
+
+
+def resized(image: Bytes, width: int, height: int, box: Box) -> Bytes:
+    left, top, right, bottom = (np.array(box) * np.tile(image.shape[1::-1], 2)).tolist()
+    part = image[int(top) : math.ceil(bottom), int(left) : math.ceil(right)]
+    return cast(Bytes, cv2.resize(part, (width, height), interpolation=cv2.INTER_AREA))
 
 
 class VectorFrame:

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Self
@@ -13,6 +13,7 @@ from stream_svp import model_file
 from stream_svp.errors import InputError
 from stream_svp.features.encoder import Encoder, WordEncoder
 from stream_svp.features.observer import Features
+from stream_svp.features.view import View
 from stream_svp.parsing.chi_squared import ChiSquaredHead
 from stream_svp.parsing.track import Track
 
@@ -64,6 +65,8 @@ class Model:
     max_lag: float
     """Seconds after which the leading parse is final, whatever the others say."""
     training: Training
+    view: View = field(default_factory=View)
+    """The part of the picture that it looks at; at first, the part that it was trained on."""
 
     def __post_init__(self) -> None:
         if not self.beam > 0:
@@ -91,6 +94,7 @@ class Model:
         beam: float | None = None,
         max_lag: float | None = None,
         sensitivity: Mapping[str, float] | None = None,
+        view: View | None = None,
     ) -> Self:
         """A copy with other values for the settings that need no retraining.
 
@@ -104,6 +108,7 @@ class Model:
             tracks=tuple(track.more_sensitive(sensitivity or {}) for track in self.tracks),
             beam=self.beam if beam is None else float(beam),
             max_lag=self.max_lag if max_lag is None else float(max_lag),
+            view=view or self.view,
         )
 
     @cached_property

@@ -30,7 +30,7 @@ class Parser:
     def __init__(self, model: Model, camera: str = "camera") -> None:
         self._model = model
         self._camera = camera
-        self._observer = Observer(model.features)
+        self._observer = Observer(model.features, model.view)
         self._seq = itertools.count(1)
         self._encode = model.encoder.stream()
         self._tracks: list[TrackParser] = []
@@ -55,6 +55,15 @@ class Parser:
         If frames come again later, a `gap` with that reason covers the time between.
         """
         return self._observe_all(self._observer.finish()) + self._close(reason)
+
+    def resume(self, since: float, reason: str) -> None:
+        """Carry on from another parser: a `gap` will cover `since` to the first frame."""
+        self._end, self._pause_reason = since, reason
+
+    @property
+    def parsed_until(self) -> float | None:
+        """After `finish`, the end of the last segment."""
+        return self._end
 
     def observe(self, steps: Observations) -> list[Event]:
         """Like `push`, for steps that an `Observer` has already measured."""

@@ -1,9 +1,11 @@
+import fcntl
 import os
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
+from daemons import Daemon
 from servers import MediaMtx, Mosquitto
 from stream_svp import Model
 from support import cli
@@ -24,10 +26,34 @@ def pytest_sessionfinish(session):
         session.exitstatus = pytest.ExitCode.TESTS_FAILED
 
 
+def unseen_take():
+    """A performance that the model has not seen."""
+    return Take(100, ["walk", "fall"])
+
+
+def made_once(path, make):
+    """By whichever of pytest-xdist's processes comes first."""
+    path.parent.mkdir(exist_ok=True)
+    with path.with_name(f".{path.name}.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not path.exists():
+            make(path)
+    return path
+
+
+@pytest.fixture(scope="session")
+def shared(tmp_path_factory):
+    """The same folder in every process of this run."""
+    if "SVP_TEST_FIXTURES" in os.environ:
+        return Path(os.environ["SVP_TEST_FIXTURES"])
+    own = tmp_path_factory.getbasetemp()
+    return own.parent if "PYTEST_XDIST_WORKER" in os.environ else own
+
+
 @pytest.fixture(scope="session", autouse=True)
-def _private_folders(tmp_path_factory):
+def _private_folders(shared, tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("SVP_CACHE", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("SVP_CACHE", str(shared / "cache"))
         patch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))
         patch.delenv("SVP_BROKER", raising=False)
         yield
@@ -41,20 +67,21 @@ def data():
 
 
 @pytest.fixture(scope="session")
-def labels(tmp_path_factory):
+def labels(shared):
     """A small synthetic training set."""
-    folder = tmp_path_factory.mktemp("takes")
-    jobs = [(folder / f"take-{seed}.mp4", seed) for seed in range(6)]
-    truths = map_in_parallel("Filming", film, jobs)
-    names = [path.name for path, _ in jobs]
-    write_labels(folder / "labels.csv", dict(zip(names, truths, strict=True)))
-    return folder / "labels.csv"
+
+    def make(path):
+        jobs = [(path.with_name(f"take-{seed}.mp4"), seed) for seed in range(6)]
+        truths = map_in_parallel("Filming", film, jobs)
+        names = [video.name for video, _ in jobs]
+        write_labels(path, dict(zip(names, truths, strict=True)))
+
+    return made_once(shared / "takes/labels.csv", make)
 
 
 @pytest.fixture(scope="session")
 def model_path(labels):
-    cli("train", labels, "-o", labels.with_name("model.svp"))
-    return labels.with_name("model.svp")
+    return made_once(labels.with_name("model.svp"), lambda path: cli("train", labels, "-o", path))
 
 
 @pytest.fixture(scope="session")
@@ -64,8 +91,7 @@ def model(model_path):
 
 @pytest.fixture(scope="session")
 def take():
-    """A performance that the model has not seen."""
-    return Take(100, ["walk", "fall"])
+    return unseen_take()
 
 
 @pytest.fixture(scope="session")
@@ -74,10 +100,9 @@ def pictures(take):
 
 
 @pytest.fixture(scope="session")
-def clip(pictures, tmp_path_factory):
-    path = tmp_path_factory.mktemp("unseen") / "clip.mp4"
-    write_video(path, pictures)
-    return path
+def clip(shared):
+    pictures = unseen_take().pictures()
+    return made_once(shared / "unseen/clip.mp4", lambda path: write_video(path, pictures))
 
 
 @pytest.fixture
@@ -90,3 +115,10 @@ def mosquitto(tmp_path):
 def mediamtx(tmp_path, clip):
     with MediaMtx(tmp_path / "mediamtx", clip) as server:
         yield server
+
+
+@pytest.fixture
+def daemon(tmp_path, mosquitto, model_path):
+    """Not yet configured or started."""
+    with Daemon(tmp_path / "daemon", mosquitto.url, model_path) as each:
+        yield each

@@ -3,10 +3,13 @@
 import getpass
 import json
 import os
+import random
 import shutil
+import signal
 import socket
 import subprocess
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
 
 import msgpack
 import pytest
@@ -20,8 +23,16 @@ def program(name):
 
 
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
+    """Below the range that the system hands out, where a stopped server's port could be taken."""
+    while True:
+        address = ("127.0.0.1", random.SystemRandom().randrange(10_000, 32_000))
+        with suppress(OSError), socket.create_server(address):
+            return address[1]
+
+
+def is_listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
 class Server:
@@ -46,13 +57,20 @@ class Server:
         self.process.kill()
         self.process.wait()
 
+    @contextmanager
+    def frozen(self):
+        self.process.send_signal(signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            self.process.send_signal(signal.SIGCONT)
+
     def spawn(self, command, output):
         return self._processes.enter_context(running(command, self.folder / output))
 
     def _listening(self):
         assert self.process.poll() is None, (self.folder / "server.log").read_text()
-        with socket.socket() as probe:
-            return probe.connect_ex(("127.0.0.1", self.port)) == 0
+        return is_listening(self.port)
 
 
 class Mosquitto(Server):
@@ -73,6 +91,11 @@ class Mosquitto(Server):
     def publish(self, topic, text, *options):
         command = [program("mosquitto_pub"), *self.address, "-t", topic, "-m", text, "-q", "1"]
         subprocess.run([*command, *options], check=True)
+
+    def retained(self):
+        """What a new subscriber is given."""
+        messages = self.subscribe().messages()
+        return {each["topic"]: each["payload"].decode() for each in messages if each["retained"]}
 
     def subscribe(self, *options, session=None):
         """Mosquitto's own client, listening to every topic by the time this returns."""
@@ -99,7 +122,10 @@ class Inbox:
     def texts(self, topic):
         return [each["payload"].decode() for each in self.messages() if each["topic"] == topic]
 
-    def events(self, kind=None):
+    def latest(self, topic):
+        return [None, *self.texts(topic)][-1]
+
+    def events(self, kind=None, camera=None):
         """In order of arrival, without QoS 1 duplicates."""
         events = {}
         for message in self.messages():
@@ -107,7 +133,8 @@ class Inbox:
                 data = message["payload"]
                 event = json.loads(data) if data.startswith(b"{") else msgpack.unpackb(data)
                 assert events.setdefault((event["camera"], event["seq"]), event) == event
-        return [event for event in events.values() if kind in (None, event["type"])]
+        chosen = [event for event in events.values() if kind in (None, event["type"])]
+        return [event for event in chosen if camera in (None, event["camera"])]
 
 
 class MediaMtx(Server):
@@ -115,8 +142,9 @@ class MediaMtx(Server):
 
     PASSWORD = "s3cr@t#+w0rd"
 
-    def __init__(self, folder, clip):
+    def __init__(self, folder, clip, **settings):
         super().__init__(folder)
+        self.settings = settings
         self.clip = clip
         self.url = f"rtsp://cam:{self.PASSWORD}@127.0.0.1:{self.port}/cam"
 
@@ -130,6 +158,53 @@ class MediaMtx(Server):
                 {"user": "cam", "pass": self.PASSWORD, "permissions": [{"action": "read"}]}
             ],
             "paths": {"cam": {"alwaysAvailable": True, "alwaysAvailableFile": str(self.clip)}},
+            **self.settings,
         }
         (self.folder / "mediamtx.yml").write_text(json.dumps(config))
         return [program("mediamtx"), self.folder / "mediamtx.yml"]
+
+
+class HomeAssistant:
+    """A real one, connected to a broker. See home_assistant/host.py."""
+
+    def __init__(self, folder, broker):
+        if "SVP_HA_PYTHON" not in os.environ:
+            pytest.skip("SVP_HA_PYTHON does not name Home Assistant's (see docs/development.md)")
+        folder.mkdir()
+        for name in ("changes", "calls"):
+            (folder / name).touch()
+        self._folder = folder
+        host = Path(__file__).with_name("home_assistant") / "host.py"
+        variables = [f"HOST_FOLDER={folder}", f"BROKER_PORT={broker.port}", "PYTEST_ADDOPTS="]
+        pytest_there = [os.environ["SVP_HA_PYTHON"], "-m", "pytest", "-p", "no:cacheprovider"]
+        self._running = running(["env", *variables, *pytest_there, "-s", host], folder / "host.out")
+
+    def __enter__(self):
+        process = self._running.__enter__()
+        wait_until(lambda: (self._folder / "registry").exists() or process.poll(), 300)
+        assert process.poll() is None, (self._folder / "host.out").read_text()
+        return self
+
+    def __exit__(self, *details):
+        self._running.__exit__(*details)
+
+    def changes(self, entity):
+        lines = (self._folder / "changes").read_text().split("\n")[:-1]
+        return [change for change in map(json.loads, lines) if change["entity"] == entity]
+
+    def states(self, entity):
+        return [change["state"] for change in self.changes(entity)]
+
+    def wait_for(self, entity, state):
+        wait_until(lambda: self.states(entity)[-1:] == [state])
+
+    def registry(self):
+        """The names of its devices, and the ids of its entities."""
+        return json.loads((self._folder / "registry").read_text())
+
+    def call(self, domain, service, entity):
+        with (self._folder / "calls").open("a") as file:
+            print(domain, service, entity, file=file)
+
+    def log(self):
+        return (self._folder / "host.log").read_text()

@@ -64,7 +64,7 @@ def assert_tiles(events, track=0):
     spans = [
         (event["start"], event["end"])
         for event in events
-        if event["type"] == "gap" or (event["type"] == "segment" and event["track"] == track)
+        if event["type"] in ("segment", "gap") and event["track"] in (None, track)
     ]
     assert all(start < end for start, end in spans)
     assert all(one[1] == other[0] for one, other in pairwise(spans))
@@ -81,3 +81,10 @@ def assert_alerts_close(events):
         elif event["type"] in ("action", "withdrawn"):
             assert under_way.pop(event["id"]) == event["label"]
     assert not under_way
+
+
+def assert_whole(events):
+    """All that is promised of one camera's events. Returns the time that they cover."""
+    assert [event["seq"] for event in events] == list(range(1, len(events) + 1))
+    assert_alerts_close(events)
+    return assert_tiles(events)

@@ -1,4 +1,4 @@
-"""The daemon, against real Mosquitto and MediaMTX."""
+"""The daemon as its options alone describe it, against real Mosquitto and MediaMTX."""
 
 import subprocess
 import time
@@ -6,7 +6,7 @@ import time
 import pytest
 
 from servers import Mosquitto, program
-from support import PROGRAM, assert_alerts_close, assert_tiles, cli, json_lines, running, wait_until
+from support import PROGRAM, assert_alerts_close, assert_whole, cli, json_lines, running, wait_until
 
 STATUS = "svp/daemons/box/status"
 
@@ -24,12 +24,6 @@ def arguments(model_path, tmp_path):
 @pytest.fixture
 def daemon(arguments, tmp_path):
     return lambda *given: running([*PROGRAM, *arguments(*given)], tmp_path / "daemon.out")
-
-
-def assert_whole(events):
-    assert [event["seq"] for event in events] == list(range(1, len(events) + 1))
-    assert_alerts_close(events)
-    return assert_tiles(events)
 
 
 def test_an_rtsp_camera_reaches_mosquitto_sub(daemon, mediamtx, mosquitto, tmp_path):

@@ -23,9 +23,6 @@ def test_a_stored_model_still_finds_its_actions(path, pictures):
 @pytest.mark.parametrize("path", sorted(FORMATS.glob("outbox-*")), ids=lambda path: path.name)
 def test_a_stored_outbox_gives_its_events_and_closes_its_alert(path, tmp_path):
     shutil.copy(path, tmp_path / "outbox.sqlite")
-    events = []
     with closing(Outbox(tmp_path)) as outbox:
-        while waiting := outbox.oldest():
-            events.append((waiting.event["seq"], waiting.event["type"]))
-            outbox.remove(waiting)
+        events = [(each.event["seq"], each.event["type"]) for each in outbox.oldest()]
     assert events == [(1, "gap"), (2, "started"), (3, "withdrawn")]

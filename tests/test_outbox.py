@@ -1,12 +1,14 @@
+import resource
 import sqlite3
-from contextlib import closing
+from contextlib import closing, contextmanager
+from dataclasses import replace
 from urllib.parse import unquote
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from stream_svp import Gap, InputError
+from stream_svp import Gap, InputError, Segment, Started
 from stream_svp.mqtt.outbox import Outbox
 from stream_svp.mqtt.topics import level
 
@@ -16,15 +18,15 @@ def gaps(*cameras):
 
 
 def drain(outbox):
-    while waiting := outbox.oldest():
-        outbox.remove(waiting)
+    for waiting in outbox.oldest():
+        outbox.acknowledge(waiting)
         yield waiting.event["camera"], waiting.event["seq"]
 
 
 def test_events_and_their_numbering_survive_a_restart(tmp_path):
     with closing(Outbox(tmp_path)) as first:
         first.add(gaps("a", "b", "a"))
-        first.remove(first.oldest())
+        first.acknowledge(first.oldest()[0])
     with closing(Outbox(tmp_path)) as second:
         second.add(gaps("a"))
         assert (second.depth, second.identity) == (3, first.identity)
@@ -55,3 +57,56 @@ def test_a_newer_outbox_is_refused(tmp_path):
 def test_any_name_is_one_topic_level_and_can_be_read_back(name):
     assert not set(level(name)) & set("/+#\0")
     assert unquote(level(name)) == name
+
+
+def test_a_crash_is_tidied_up_so_that_every_track_still_tiles(tmp_path):
+    common = {"camera": "a", "seq": 0, "decided_at": 9}
+    quiet = {"label": None, "step": None, "distribution": {}, "start": 0, **common}
+    with closing(Outbox(tmp_path)) as outbox:
+        outbox.ledger("a").covered = [None, None]
+        outbox.add([Segment(track=0, end=8, **quiet), Segment(track=1, end=3, **quiet)])
+        outbox.add([Started(track=1, id="x", label="fall", start=3, confidence=1, **common)])
+    with closing(Outbox(tmp_path)) as outbox:
+        withdrawn, gap = (each.event for each in outbox.oldest()[3:])
+        assert outbox.ledger("a").covered == [8, 8]
+    assert (withdrawn["type"], withdrawn["id"], withdrawn["reason"]) == (
+        "withdrawn",
+        "x",
+        "crashed",
+    )
+    assert (gap["track"], gap["start"], gap["end"], gap["seq"]) == (1, 3, 8, 5)
+
+
+@contextmanager
+def no_room_to_grow(path):
+    """Writes past the file's present end really fail, as on a full disk."""
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (path.stat().st_size, limits[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+
+
+def test_a_full_disk_stops_nothing_while_the_broker_takes_events(tmp_path):
+    large = [replace(gaps("a")[0], reason="x" * 2000)] * 100
+    with closing(Outbox(tmp_path)) as outbox, no_room_to_grow(tmp_path / "outbox.sqlite"):
+        for _ in range(60):  # three times the reserve
+            outbox.add(large)
+            assert (outbox.problem, len(list(drain(outbox)))) == (None, 100)
+
+
+def test_a_backlog_on_a_full_disk_waits_in_memory_and_comes_out_in_order(tmp_path, caplog):
+    large = [replace(gaps("a")[0], reason="x" * 2000)] * 100
+    with closing(Outbox(tmp_path)) as outbox, no_room_to_grow(tmp_path / "outbox.sqlite"):
+        for _ in range(40):
+            outbox.add(large)
+        assert outbox.problem
+        assert 0 < outbox.unstored < outbox.depth == 4000
+        delivered = []
+        while batch := list(drain(outbox)):
+            delivered += batch
+            outbox.commit()
+        assert outbox.problem is None
+    assert delivered == [("a", seq) for seq in range(1, 4001)]
+    assert "cannot write to the outbox" in caplog.text

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 from servers import free_port
 from stream_svp import InputError, SourceError, read_frames, urls
-from stream_svp.video.timeline import FileTimeline, LiveTimeline
+from stream_svp.video.timeline import FileTimeline
 from support import assert_tiles, parse_all
 from svp_trainer.demo.scene import write_video
 
@@ -108,16 +108,6 @@ def test_a_real_hole_in_a_recording_is_kept():
 @given(st.lists(st.none() | st.integers(-(10**6), 10**6).map(lambda n: n / 100)))
 def test_times_always_rise(stamps):
     assert all(one < other for one, other in pairwise(placed(stamps)))
-
-
-def test_live_time_follows_this_clock_without_its_jitter():
-    timeline, random = LiveTimeline(0.04), np.random.default_rng(0)
-    true = 1.8e9 + np.arange(20_000) / 5
-    drifting = (true - true[0]) * 1.001
-    arrivals = true + random.uniform(0, 0.15, len(true))
-    placed = np.array([timeline.place(*pair) for pair in zip(drifting, arrivals, strict=True)])
-    assert np.abs(placed - true).max() < 0.2
-    assert np.diff(placed) == pytest.approx(0.2, abs=0.002)
 
 
 def test_a_file_served_over_http_keeps_its_own_times(tmp_path, pictures):

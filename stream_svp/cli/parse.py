@@ -9,7 +9,7 @@ import typer
 
 from stream_svp import urls
 from stream_svp.cli.options import Beam, MaxLag, ModelFile, Rate, Sensitivity, sensitivities
-from stream_svp.errors import SourceError, SvpError
+from stream_svp.errors import SvpError
 from stream_svp.events import Action, Event
 from stream_svp.spreadsheet import guarded
 
@@ -40,13 +40,13 @@ def parse(
 ) -> None:
     """Print the events in videos. Needs no broker."""
     from stream_svp.model import Model
-    from stream_svp.video import check_source
+    from stream_svp.video import Source
 
     loaded = Model.load(model).tuned(
         beam=beam, max_lag=max_lag, sensitivity=sensitivities(sensitivity)
     )
     for source in sources:
-        check_source(source)
+        Source(source, rate).check()
     if output is Format.CSV:
         _print_row("video", "start", "end", "label", "confidence")
     for source in sources:
@@ -60,15 +60,12 @@ def parse(
 
 def _events(model: "Model", source: str, rate: float | None) -> Iterator[Event]:
     from stream_svp.parser import Parser
-    from stream_svp.video import open_source
+    from stream_svp.video import Source, frames_of
 
     parser = Parser(model, urls.public_name(source))
     try:
-        with open_source(source, rate, model.features.rate) as video:
-            for frame in video:
-                yield from parser.push(frame)
-            if video.live:
-                raise SourceError(f"{video.name} stopped sending; `run` reconnects by itself")
+        for frame in frames_of(Source(source, rate), model.features.rate):
+            yield from parser.push(frame)
     except (SvpError, KeyboardInterrupt) as error:
         yield from parser.finish("camera_lost" if isinstance(error, SvpError) else "stopped")
         raise

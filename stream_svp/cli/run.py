@@ -1,71 +1,98 @@
+import os
 import signal
+from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
 from stream_svp import urls
 from stream_svp.cli import logs
-from stream_svp.cli.options import (
-    Beam,
-    MaxLag,
-    MqttVersion,
-    Prefix,
-    Rate,
-    Sensitivity,
-    sensitivities,
-)
+from stream_svp.cli.options import Beam, MaxLag, Rate, Sensitivity, sensitivities
 from stream_svp.errors import InputError
 
 if TYPE_CHECKING:
-    from stream_svp.daemon.settings import Settings
+    from stream_svp.daemon.plan import Plan
 
 
 def run(
-    model: Annotated[Path, typer.Option(help="A file that `train` made.")],
+    config: Annotated[
+        Path | None, typer.Argument(metavar="[CONFIG]", help="A TOML file of cameras.")
+    ] = None,
+    check: Annotated[bool, typer.Option("--check", help="Check the settings, and exit.")] = False,
+    model: Annotated[Path | None, typer.Option(help="A file that `train` made.")] = None,
     camera: Annotated[
-        list[str],
+        list[str] | None,
         typer.Option(metavar="NAME=SOURCE", help="A camera URL or file; repeat for more."),
-    ],
+    ] = None,
     broker: Annotated[
-        str, typer.Option(metavar="URL", envvar="SVP_BROKER", help="mqtt://user:password@host:1883")
-    ],
+        str | None, typer.Option(metavar="URL", help="mqtt://user:password@host, or SVP_BROKER.")
+    ] = None,
     payload: Annotated[
-        Literal["msgpack", "json"], typer.Option(help="How events are encoded.")
-    ] = "msgpack",
+        Literal["msgpack", "json"] | None, typer.Option(help="How events are encoded.")
+    ] = None,
     state_dir: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Where events wait for the broker.")
     ] = None,
-    prefix: Prefix = "svp",
+    prefix: Annotated[str | None, typer.Option(help="The first level of every topic.")] = None,
     instance: Annotated[str | None, typer.Option(help="This daemon's name in its topic.")] = None,
-    mqtt_version: MqttVersion = "5",
+    mqtt_version: Annotated[Literal["5", "3.1.1"] | None, typer.Option()] = None,
+    listen: Annotated[
+        str | None, typer.Option(metavar="HOST:PORT", help="Where to serve health and metrics.")
+    ] = None,
+    log_format: Annotated[Literal["text", "json"] | None, typer.Option()] = None,
     sensitivity: Sensitivity = None,
     beam: Beam = None,
     max_lag: MaxLag = None,
     rate: Rate = None,
 ) -> None:
-    """Watch cameras, and publish their events over MQTT."""
+    """Watch cameras, and publish their events over MQTT. Options override the file."""
+    signal.signal(signal.SIGHUP, signal.SIG_IGN)  # until there is something to reload
     import asyncio
 
-    from stream_svp.daemon.settings import Settings
+    from stream_svp.daemon.plan import Plan
+    from stream_svp.settings.schema import Settings
+    from stream_svp.settings.values import read_toml
 
-    shared = {
-        "model": model,
-        "rate": rate,
-        "beam": beam,
-        "max_lag": max_lag,
-        "sensitivity": sensitivities(sensitivity),
-    }
-    settings = Settings.checked(
-        {
-            "mqtt": {"url": broker, "version": mqtt_version, "prefix": prefix, "payload": payload},
-            "cameras": {name: {"source": at, **shared} for name, at in _sources(camera).items()},
-            "instance": instance,
-            **({"state_dir": state_dir} if state_dir else {}),
-        }
+    each = _given(
+        model=model, rate=rate, beam=beam, max_lag=max_lag, sensitivity=sensitivities(sensitivity)
     )
-    logs.configure(timestamps=True)
-    asyncio.run(_serve_until_signalled(settings))
+    if config and (each or camera):
+        raise InputError(f"set cameras, their models and their tuning in {config}, not as options")
+    if not config:
+        broker = broker or os.environ.get("SVP_BROKER")
+        if not (model and camera and broker):
+            raise InputError("give a configuration file, or --model, --camera and --broker")
+    options = _given(
+        cameras={name: {"source": at, **each} for name, at in _sources(camera or []).items()},
+        mqtt=_given(url=broker, version=mqtt_version, prefix=prefix, payload=payload),
+        monitor=_given(listen=listen),
+        state_dir=state_dir and state_dir.absolute(),
+        instance=instance,
+        log_format=log_format,
+    )
+
+    def load() -> Plan:
+        values = _merged(read_toml(config), options) if config else options
+        return Plan.of(Settings.checked(values, config))
+
+    plan = load()
+    if check:
+        print("\n".join(_summary(plan)))
+        return
+    logs.configure(plan.settings.log_format)
+    asyncio.run(_serve_until_signalled(plan, load))
+
+
+def _given(**values: Any) -> dict[str, Any]:
+    return {key: value for key, value in values.items() if value not in (None, {})}
+
+
+def _merged(values: dict[str, Any], options: dict[str, Any]) -> dict[str, Any]:
+    for key, option in options.items():
+        both_tables = isinstance(option, dict) and isinstance(values.get(key), dict)
+        values[key] = values[key] | option if both_tables else option
+    return values
 
 
 def _sources(options: list[str]) -> dict[str, str]:
@@ -80,12 +107,21 @@ def _sources(options: list[str]) -> dict[str, str]:
     return sources
 
 
-async def _serve_until_signalled(settings: "Settings") -> None:
+def _summary(plan: "Plan") -> list[str]:
+    lines = [f"The settings are valid. Events go to {plan.settings.mqtt.as_broker()}, from:"]
+    for camera in plan.cameras.values():
+        source = camera.settings.as_source().name
+        lines += [f"  {n}: {', '.join(own.labels)} in {source}" for n, own in camera.models.items()]
+    return lines
+
+
+async def _serve_until_signalled(plan: "Plan", reload: Callable[[], "Plan"]) -> None:
     import asyncio
 
-    from stream_svp.daemon.service import serve
+    from stream_svp.daemon.service import Requests, serve
 
-    stop = asyncio.Event()
-    for number in (signal.SIGINT, signal.SIGTERM):
-        asyncio.get_running_loop().add_signal_handler(number, stop.set)
-    await serve(settings, stop)
+    requests, loop = Requests(), asyncio.get_running_loop()
+    loop.add_signal_handler(signal.SIGINT, requests.stop)
+    loop.add_signal_handler(signal.SIGTERM, requests.stop)
+    loop.add_signal_handler(signal.SIGHUP, requests.reload)
+    await serve(plan, requests, reload)

@@ -1,1 +1,5 @@
-"""The long-running service: a worker for each camera, one outbox, one publisher."""
+"""The long-running service: a process for each camera, one outbox, one publisher.
+
+`service` holds the parts together. A `supervisor` keeps one camera's `worker` alive, and they talk
+through a `channel`.
+"""

@@ -2,80 +2,156 @@
 
 import logging
 import math
-import threading
+import time
+from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from concurrent.futures import Future, wait
+from contextlib import closing
 
 from stream_svp.backoff import Backoff
-from stream_svp.daemon.settings import CameraSettings
+from stream_svp.daemon.channel import Assignment, Report
+from stream_svp.daemon.clipper import Clipper
 from stream_svp.errors import SourceError
-from stream_svp.events import Event
-from stream_svp.frames import LONGEST_INTERVAL
-from stream_svp.model import Model
+from stream_svp.events import UNIX_TIMES_FROM, Event
+from stream_svp.frames import LONGEST_INTERVAL, AnyFrame
 from stream_svp.parser import Parser
-from stream_svp.video import open_source
+from stream_svp.video import Feed, open_feed
+from stream_svp.video.live import LiveCamera, LiveOptions, Pause
 
 log = logging.getLogger(__name__)
 
-_RESUME_AFTER = 1.0  # seconds; the last frame of a slow camera lasts this long
+# Seconds.
+_REPORT_EVERY = 1.0
+_STEADY_AFTER = 5.0
+_LEAST_GAP = 1e-3
+
+_BLIND = {
+    Pause.NO_FRAMES: "no frames are coming",
+    Pause.OVERLOAD: "this computer cannot keep up; skipping ahead",
+    Pause.FROZEN: "the picture is frozen",
+}
 
 
-@dataclass(frozen=True)
-class Report:
-    camera: str
-    online: bool
-    events: Sequence[Event] = ()
-
-
-class CameraWorker:
+class Camera:
     def __init__(
-        self, name: str, settings: CameraSettings, model: Model, send: Callable[[Report], None]
+        self, assignment: Assignment, send: Callable[[Report], None], stop: Future[str]
     ) -> None:
-        self._name = name
-        self._settings = settings
-        self._parser = Parser(model, name)
-        self._model_rate = model.features.rate
+        """`stop` is given the reason when it is time to."""
+        self._plan, resumptions = assignment
         self._send = send
-        self._backoff = Backoff()
-        self._latest = -math.inf
+        self._stop = stop
+        self._parsers = [Parser(model, name) for name, model in self._plan.models.items()]
+        for name, parser in zip(self._plan.models, self._parsers, strict=True):
+            if name in resumptions:
+                parser.resume(*resumptions[name])
+        self._began = time.time()
+        self._feed: Feed | None = None
+        self._clipper: Clipper | None = None
+        self._online = False
+        self._online_since = self._seen_for = 0.0
+        self._tally = Counter[str]()
+        self._reported_at = -math.inf
         self._last_problem = ""
 
-    def run(self, stop: threading.Event) -> None:
+    def run(self) -> None:
         """Return when the source is a file that has ended, or when told to stop."""
-        while not stop.is_set():
-            reason = "camera_lost"
+        backoff = Backoff(longest=self._plan.settings.retry_within)
+        while not self._stop.done():
+            self._report()
+            self._seen_for = 0.0
             try:
-                reason = self._read(stop)
+                self._read()
                 return
             except SourceError as error:
-                if str(error) != self._last_problem:
-                    log.warning("%s: %s; trying again", self._name, error)
-                self._last_problem = str(error)
-            finally:
-                self._send(Report(self._name, False, self._parser.finish(reason)))
-            stop.wait(self._backoff.next())
+                if self._seen_for > _STEADY_AFTER:
+                    backoff.reset()
+                self._lose(error)
+            retry_at = time.monotonic() + backoff.next()
+            while not self._stop.done() and (left := retry_at - time.monotonic()) > 0:
+                wait([self._stop], min(left, _REPORT_EVERY))
+                self._report()
+            self._tally["reconnects"] += 1
 
-    def _read(self, stop: threading.Event) -> str:
-        source, rate = self._settings.source.get_secret_value(), self._settings.rate
-        with open_source(source, rate, self._model_rate) as video:
-            # Skip time that has been reported: a served file begins again, and a camera's times may
-            # have run a little ahead. Further back than that, it is the clock that has been set.
-            online, resume_at = False, self._latest + _RESUME_AFTER
-            furthest_back = LONGEST_INTERVAL if video.live else math.inf
-            for frame in video:
-                if stop.is_set():
-                    return "stopped"
-                if not online:  # not before: a server may accept the session and send nothing
-                    online = True
-                    log.info("%s: online", self._name)
-                    self._send(Report(self._name, True))
-                    self._last_problem = ""
-                    self._backoff.reset()
-                if 0 <= resume_at - frame.time < furthest_back:
-                    continue
-                self._latest = frame.time
-                if events := self._parser.push(frame):
-                    self._send(Report(self._name, True, events))
-            if video.live:
-                raise SourceError(f"{video.name} stopped sending")
+    def _read(self) -> None:
+        settings = self._plan.settings
+        array_rate = next(iter(self._plan.models.values())).features.rate
+        options = LiveOptions(self._parsed_until, settings.frozen_after)
+        with closing(open_feed(settings.as_source(), array_rate, options)) as feed:
+            self._begin(feed)
+            reason = "camera_lost"
+            try:
+                reason = self._parse(feed)
+            finally:  # while the feed is open, since a clip needs its parameters
+                self._go_blind(reason)
+                self._feed = self._clipper = None
+
+    def _begin(self, feed: Feed) -> None:
+        self._feed = feed
+        if isinstance(feed, LiveCamera):
+            if clips := self._plan.settings.clips:
+                self._clipper = Clipper(self._plan, clips, feed)
+        elif self._parsed_until > UNIX_TIMES_FROM:  # a served file has its own times
+            self._parsers = [Parser(model, name) for name, model in self._plan.models.items()]
+
+    def _parse(self, feed: Feed) -> str:
+        for item in feed:
+            if self._stop.done():
+                return self._stop.result()
+            if not isinstance(item, Pause):
+                self._see(item)
+            elif self._online and item in _BLIND:
+                log.warning("%s: %s", self._plan.name, _BLIND[item])
+                self._go_blind(item.value)
+            if time.monotonic() - self._reported_at > _REPORT_EVERY:
+                self._report()
         return "stream_end"
+
+    def _see(self, frame: AnyFrame) -> None:
+        arrived = not self._online
+        if arrived and self._is_reported(frame):
+            return
+        events = [event for parser in self._parsers for event in parser.push(frame)]
+        if self._clipper:
+            self._clipper.follow(frame, events)
+        if arrived:  # not on connecting: a server may accept the session and send nothing
+            log.info("%s: online", self._plan.name)
+            self._online, self._online_since, self._last_problem = True, time.monotonic(), ""
+        if arrived or events:
+            self._report(events)
+
+    def _is_reported(self, frame: AnyFrame) -> bool:
+        """A file begins again after a fault, and a camera's last frame lasted a little while."""
+        ahead = self._parsed_until + _LEAST_GAP - frame.time
+        return 0 < ahead < (2 * LONGEST_INTERVAL if frame.time > UNIX_TIMES_FROM else math.inf)
+
+    @property
+    def _parsed_until(self) -> float:
+        ends = (parser.parsed_until for parser in self._parsers)
+        return max((end for end in ends if end is not None), default=-math.inf)
+
+    def _go_blind(self, reason: str) -> None:
+        events = [event for parser in self._parsers for event in parser.finish(reason)]
+        self._seen_for += time.monotonic() - self._online_since if self._online else 0
+        self._online = False
+        self._report(events, reason)
+        if self._clipper:
+            self._clipper.finish(events)
+
+    def _lose(self, error: SourceError) -> None:
+        if str(error) != self._last_problem:
+            log.warning("%s: %s; trying again", self._plan.name, error)
+        self._last_problem = str(error)
+        for parser in self._parsers:
+            if parser.parsed_until is None:  # down from the start, which is a blind spell too
+                parser.resume(self._began, "camera_lost")
+
+    def _report(self, events: Sequence[Event] = (), blind_reason: str | None = None) -> None:
+        tally, self._tally = self._tally, Counter()
+        lag = clock_error = 0.0
+        if self._feed:
+            tally += self._feed.tally
+            self._feed.tally.clear()
+        if isinstance(self._feed, LiveCamera):
+            lag, clock_error = self._feed.lag, self._feed.timeline.clock_error
+        self._reported_at = time.monotonic()
+        self._send(Report(self._online, events, blind_reason, tally, lag, clock_error))

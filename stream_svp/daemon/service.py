@@ -1,93 +1,225 @@
-"""Start the workers and the publisher, and stop them in the right order."""
+"""Hold the parts together: keep what is running in line with what is wanted."""
 
 import asyncio
 import logging
 import socket
-import threading
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable
 from contextlib import closing, suppress
+from functools import partial
 from typing import Any
 
-from stream_svp import urls
-from stream_svp.daemon.camera import CameraWorker, Report
-from stream_svp.daemon.settings import Settings
-from stream_svp.model import Model
-from stream_svp.mqtt.broker import Broker
+from stream_svp.daemon import systemd
+from stream_svp.daemon.channel import Report
+from stream_svp.daemon.metrics import Metrics
+from stream_svp.daemon.monitor import monitoring
+from stream_svp.daemon.plan import Plan
+from stream_svp.daemon.supervisor import Supervisor
+from stream_svp.errors import SvpError
+from stream_svp.mqtt.board import Board
 from stream_svp.mqtt.outbox import Outbox
-from stream_svp.mqtt.publisher import Publisher
+from stream_svp.mqtt.publisher import Command, Publisher
 from stream_svp.mqtt.topics import Topics
-from stream_svp.video import check_source
+from stream_svp.settings.schema import Settings
 
 log = logging.getLogger(__name__)
 
-DRAIN_SECONDS = 5.0
+DRAIN_SECONDS = 4.0
 
 
-async def serve(settings: Settings, stop: asyncio.Event) -> None:
-    """Run until `stop` is set, or until every source has ended and all is acknowledged."""
-    sources = [camera.source.get_secret_value() for camera in settings.cameras.values()]
-    for source in sources:
-        check_source(source)
-    models = {path: Model.load(path) for path in {each.model for each in settings.cameras.values()}}
-    topics = Topics(settings.mqtt.prefix)
-    broker = Broker.from_url(settings.mqtt.url.get_secret_value(), settings.mqtt.version)
-    loop = asyncio.get_running_loop()
+class Requests:
+    """What the world outside wants of a running daemon."""
 
-    with closing(Outbox(settings.state_dir)) as outbox:
-        instance = settings.instance or f"{socket.gethostname()}-{outbox.identity[:6]}"
-        publisher = Publisher(outbox, broker, topics, settings.mqtt.payload, instance)
+    def __init__(self) -> None:
+        self.stopping = self.reloading = False
+        self.changed = asyncio.Event()
 
-        async def store(report: Report) -> None:
-            outbox.add(report.events)
-            status = "online" if report.online else "offline"
-            publisher.retain(topics.camera(report.camera, "status"), status)
-            publisher.wake()
+    def stop(self) -> None:
+        self.stopping = True
+        self.changed.set()
 
-        def send(report: Report) -> None:
-            asyncio.run_coroutine_threadsafe(store(report), loop).result()
+    def reload(self) -> None:
+        self.reloading = True
+        self.changed.set()
 
-        workers = []
-        for name, camera in settings.cameras.items():
-            model = models[camera.model].tuned(
-                beam=camera.beam, max_lag=camera.max_lag, sensitivity=camera.sensitivity
+    async def pause(self) -> None:
+        """Wait a second, or less if something happens."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(1):
+                await self.changed.wait()
+        self.changed.clear()
+
+
+async def serve(plan: Plan, requests: Requests, reload: Callable[[], Plan]) -> None:
+    """Run until asked to stop, or until every source has ended and all is acknowledged."""
+    settings = plan.settings
+    with closing(Outbox(settings.state_dir, settings.outbox_limit)) as outbox:
+        service = Service(plan, outbox, requests)
+        async with monitoring(settings.monitor, service.metrics, service.health):
+            await service.run(reload)
+
+
+class Service:
+    def __init__(self, plan: Plan, outbox: Outbox, requests: Requests) -> None:
+        self._plan = plan
+        self._outbox = outbox
+        self._requests = requests
+        self._enabled: dict[str, bool] = outbox.recall("enabled") or {}
+        self._running: dict[str, Supervisor] = {}
+        self._publisher = self._new_publisher(plan.settings)
+        self._reload_problem: str | None = None
+        self.metrics = Metrics(self.health)
+
+    async def run(self, load: Callable[[], Plan]) -> None:
+        requests = self._requests
+        self._show_cameras()
+        self._publishing = self._start_publishing()
+        systemd.notify("READY=1")
+        try:
+            while not (requests.stopping or self._publishing.done()):
+                if requests.reloading:
+                    requests.reloading = False
+                    await self._reload(load)
+                await self._bring_cameras_into_line()
+                if self._all_have_ended():
+                    self._publisher.close()
+                self._outbox.commit()  # tries again, if the disk was full
+                systemd.notify("WATCHDOG=1")
+                await requests.pause()
+        finally:
+            systemd.notify("STOPPING=1")
+            await asyncio.gather(*(each.stop("stopped") for each in self._running.values()))
+            await self._drain()
+        if self._outbox.depth:
+            state_dir = self._plan.settings.state_dir
+            log.warning("%d events wait in %s for the next run", self._outbox.depth, state_dir)
+        for each in self._running.values():
+            if each.failure:
+                raise each.failure
+
+    def health(self) -> dict[str, Any]:
+        outbox, publisher = self._outbox, self._publisher
+        cameras = {name: self._status(name) for name in self._plan.cameras}
+        problems = [
+            *([] if publisher.connected else ["the broker is not connected"]),
+            *([f"the outbox cannot be written: {outbox.problem}"] if outbox.problem else []),
+            *([f"the last reload failed: {self._reload_problem}"] if self._reload_problem else []),
+            *(f"the broker refuses the events of {name}" for name in publisher.refused_cameras),
+            *(f"{name} is offline" for name, status in cameras.items() if status == "offline"),
+        ]
+        return {
+            "status": "degraded" if problems else "ok",
+            "problems": problems,
+            "cameras": cameras,
+            "workers": {name: own.worker.pid for name, own in self._running.items() if own.worker},
+            "broker_connected": publisher.connected,
+            "refused_cameras": len(publisher.refused_cameras),
+            "reload_failed": bool(self._reload_problem),
+            "outbox_depth": outbox.depth,
+            "outbox_dropped": outbox.dropped,
+            "outbox_writable": not outbox.problem,
+        }
+
+    async def _bring_cameras_into_line(self) -> None:
+        cameras = self._plan.cameras
+        wanted = {name: own for name, own in cameras.items() if self._enabled.get(name, True)}
+        unwanted = [name for name, own in self._running.items() if own.plan != wanted.get(name)]
+        await asyncio.gather(
+            *(
+                self._running[name].stop(
+                    "reloaded" if self._enabled.get(name, True) else "disabled"
+                )
+                for name in unwanted
             )
-            workers.append(CameraWorker(name, camera, model, send))
-            await store(Report(name, online=False))
-            for label in model.labels:
-                publisher.retain(topics.state(name, label), "OFF")
-        await _supervise(workers, publisher, stop, batch=not any(map(urls.is_url, sources)))
-        if outbox.depth:
-            log.warning("%d events wait in %s for the next run", outbox.depth, settings.state_dir)
+        )
+        for name in unwanted:
+            del self._running[name]
+        for name, plan in wanted.items():
+            if name not in self._running:
+                self._running[name] = Supervisor(plan, self._outbox, partial(self._announce, name))
+                self._running[name].task.add_done_callback(self._wake)
+        for name in cameras:
+            self._publisher.board.show_status(name, self._status(name))
+        self._publisher.wake()
 
+    def _all_have_ended(self) -> bool:
+        ended = [own.task for own in self._running.values() if own.task.done()]
+        for task in ended:
+            task.result()  # a fault of ours must not leave a camera unwatched in silence
+        return len(ended) == len(self._plan.cameras)
 
-async def _supervise(
-    workers: list[CameraWorker], publisher: Publisher, stop: asyncio.Event, batch: bool
-) -> None:
-    halt = threading.Event()
-    publishing = asyncio.create_task(publisher.run(give_up_if_refused=batch))
-    stopping = asyncio.create_task(stop.wait())
-    with ThreadPoolExecutor(len(workers), "camera") as threads:
-        running = [asyncio.wrap_future(threads.submit(worker.run, halt)) for worker in workers]
-        cameras = asyncio.gather(*running, return_exceptions=True)
-        for each in running:
-            each.add_done_callback(_report_failure)
-        await _first_of(cameras, publishing, stopping)
-        halt.set()
-        failures = [result for result in await cameras if result]
+    def _status(self, camera: str) -> str:
+        if camera in self._running and self._running[camera].online:
+            return "online"
+        return "offline" if self._enabled.get(camera, True) else "disabled"
 
-    publisher.close()
-    await _first_of(publishing, stopping)
-    stopping.cancel()
-    with suppress(TimeoutError):
-        await asyncio.wait_for(publishing, DRAIN_SECONDS)
-    if failures:
-        raise failures[0]
+    def _announce(self, camera: str, report: Report) -> None:
+        board = self._publisher.board
+        board.show_status(camera, self._status(camera))
+        for view in {event.camera for event in report.events}:
+            board.show_states(view)
+        if camera in self._plan.cameras:
+            self.metrics.record(camera, report)
+        if report.events or report.blind_reason:
+            self._publisher.wake()
 
+    def _obey(self, command: Command) -> None:
+        if command.retained and command.camera in self._enabled:
+            return
+        if self._enabled.get(command.camera, True) != command.enabled:
+            log.info("%s: %s", command.camera, "enabled" if command.enabled else "disabled")
+        self._enabled[command.camera] = command.enabled
+        self._outbox.remember("enabled", self._enabled)
+        self._wake()
 
-async def _first_of(*futures: asyncio.Future[Any]) -> None:
-    await asyncio.wait(futures, return_when=asyncio.FIRST_COMPLETED)
+    async def _reload(self, load: Callable[[], Plan]) -> None:
+        try:
+            plan = await asyncio.to_thread(load)
+        except SvpError as error:
+            log.error("not reloaded, so the old settings stay: %s", error)
+            self._reload_problem = str(error)
+            return
+        old, new = self._plan.settings, plan.settings
+        for key in ("state_dir", "monitor", "log_format"):
+            if getattr(old, key) != getattr(new, key):
+                log.warning("a change of %s takes effect only at the next start", key)
+        self._plan, self._reload_problem = plan, None
+        self._outbox.capacity = new.outbox_limit
+        keys = ("mqtt", "home_assistant", "instance")
+        if any(getattr(old, key) != getattr(new, key) for key in keys):
+            await self._drain()
+            self._publisher = self._new_publisher(new)
+            self._publishing = self._start_publishing()
+        self._show_cameras()
+        log.info("reloaded")
 
+    def _show_cameras(self) -> None:
+        cameras = self._plan.cameras
+        self._publisher.board.show_cameras(
+            {
+                name: {view: model.labels for view, model in own.models.items()}
+                for name, own in cameras.items()
+            }
+        )
+        self.metrics.keep_only(cameras)
+        self._enabled = {name: on for name, on in self._enabled.items() if name in cameras}
+        self._outbox.remember("enabled", self._enabled)
 
-def _report_failure(worker: asyncio.Future[None]) -> None:
-    if error := worker.exception():
-        log.error("a camera has stopped for good: %s", error)
+    def _new_publisher(self, settings: Settings) -> Publisher:
+        mqtt, assistant, outbox = settings.mqtt, settings.home_assistant, self._outbox
+        instance = settings.instance or f"{socket.gethostname()}-{outbox.identity[:6]}"
+        discovery = assistant.prefix if assistant.enabled else None
+        board = Board(outbox, Topics(mqtt.prefix), instance, discovery)
+        return Publisher(outbox, board, mqtt.as_broker(), mqtt.payload, self._obey)
+
+    def _start_publishing(self) -> asyncio.Task[None]:
+        task = asyncio.create_task(self._publisher.run(give_up_if_refused=self._plan.is_batch))
+        task.add_done_callback(self._wake)
+        return task
+
+    async def _drain(self) -> None:
+        self._publisher.close()
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self._publishing, DRAIN_SECONDS)
+
+    def _wake(self, _: object = None) -> None:
+        self._requests.changed.set()

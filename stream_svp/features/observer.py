@@ -11,6 +11,7 @@ from stream_svp.features.resampling import Resampler
 from stream_svp.features.scene import SceneFeatures
 from stream_svp.features.stip import StipFeatures
 from stream_svp.features.vectors import VectorFeatures
+from stream_svp.features.view import View
 from stream_svp.frames import LONGEST_INTERVAL, AnyFrame, VectorFrame
 
 Features = SceneFeatures | StipFeatures | VectorFeatures
@@ -19,13 +20,16 @@ Features = SceneFeatures | StipFeatures | VectorFeatures
 class Observer:
     """Measures one stream. After a hole in it, or `finish`, measuring starts afresh."""
 
-    def __init__(self, features: Features) -> None:
+    def __init__(self, features: Features, view: View | None = None) -> None:
         self._features = features
+        self._view = view or View()
         self._longest_interval = max(LONGEST_INTERVAL, 2.5 / features.rate)
         self._stretch: _Stretch | None = None
 
     def push(self, frame: AnyFrame) -> list[Observations]:
         _check_kind(self._features, frame)
+        if not isinstance(frame, VectorFrame):
+            frame = self._view.of(frame)
         last = self._stretch.latest if self._stretch else -math.inf
         if not last < frame.time < math.inf:
             raise InputError(f"frame times must rise, but {frame.time} came after {last}")

@@ -3,6 +3,7 @@
 import contextlib
 import ssl
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, Literal, Self
 from urllib.parse import unquote, urlsplit
 
@@ -29,6 +30,15 @@ class Client(aiomqtt.Client):
 
     _refusal: ReasonCode | None = None
 
+    async def __aenter__(self) -> Self:
+        try:
+            return await super().__aenter__()
+        except aiomqtt.MqttError:
+            # aiomqtt leaves the socket open. When a frozen broker thawed, each such connection
+            # would claim our id, and throw off the one that works.
+            self._client._sock_close()
+            raise
+
     async def deliver(self, topic: str, payload: bytes | str, retain: bool = False) -> None:
         """Publish at QoS 1, and wait until the broker has taken it. One call at a time."""
         self._refusal = None
@@ -45,6 +55,27 @@ class Client(aiomqtt.Client):
 
 
 @dataclass(frozen=True)
+class Certificates:
+    ca_file: Path | None = None
+    """Trusted in place of the system's authorities."""
+    cert_file: Path | None = None
+    key_file: Path | None = None
+
+    def context(self) -> ssl.SSLContext:
+        """Read afresh for each connection, so that renewed files need no restart."""
+        try:
+            context = ssl.create_default_context(cafile=self.ca_file)
+            if self.cert_file:  # the password keeps OpenSSL from asking for one on the terminal
+                context.load_cert_chain(self.cert_file, self.key_file, password="")
+        except OSError as error:
+            raise InputError(
+                f"cannot use the certificates ({error.strerror}); give PEM files, "
+                f"with a key that matches and is not encrypted"
+            ) from None
+        return context
+
+
+@dataclass(frozen=True)
 class Broker:
     host: str
     port: int
@@ -52,6 +83,7 @@ class Broker:
     user: str | None = None
     password: str | None = field(default=None, repr=False)
     version: Version = "5"
+    certificates: Certificates = field(default_factory=Certificates)
 
     @classmethod
     def from_url(cls, url: str, version: Version = "5") -> Self:
@@ -78,6 +110,10 @@ class Broker:
     def client(self, identifier: str | None = None, will: aiomqtt.Will | None = None) -> Client:
         """Use one for each connection: entered again, a client resends messages out of order."""
         versions = {"5": aiomqtt.ProtocolVersion.V5, "3.1.1": aiomqtt.ProtocolVersion.V311}
+        try:
+            context = self.certificates.context() if self.tls else None
+        except InputError as error:  # the files may be in the middle of a renewal
+            raise aiomqtt.MqttError(str(error)) from None
         return Client(
             self.host,
             self.port,
@@ -87,7 +123,7 @@ class Broker:
             protocol=versions[self.version],
             will=will,
             keepalive=_KEEPALIVE,
-            tls_context=ssl.create_default_context() if self.tls else None,
+            tls_context=context,
             max_queued_incoming_messages=_MAX_INCOMING,
         )
 

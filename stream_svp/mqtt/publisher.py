@@ -4,49 +4,58 @@ import asyncio
 import contextlib
 import logging
 import time
-from typing import Any
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
 
 import aiomqtt
 
 from stream_svp.backoff import Backoff
 from stream_svp.errors import SvpError
-from stream_svp.events import UNIX_TIMES_FROM
+from stream_svp.mqtt.board import Board, Message
 from stream_svp.mqtt.broker import Broker, Client, PublishRefusedError, is_login_refused
-from stream_svp.mqtt.outbox import Outbox
-from stream_svp.mqtt.states import States
-from stream_svp.mqtt.topics import Payload, Topics, encode
+from stream_svp.mqtt.outbox import Outbox, Waiting
+from stream_svp.mqtt.topics import Payload, encode
 
 log = logging.getLogger(__name__)
 
 _RETRY_REFUSED = 10.0  # seconds
-_NEWS_FOR = 30.0
+_STEADY_AFTER = 15.0
+
+
+class Command(NamedTuple):
+    camera: str
+    enabled: bool
+    retained: bool
+    """Replayed by the broker, so it may be older than others that have been obeyed."""
 
 
 class Publisher:
     def __init__(
-        self, outbox: Outbox, broker: Broker, topics: Topics, payload: Payload, instance: str
+        self,
+        outbox: Outbox,
+        board: Board,
+        broker: Broker,
+        payload: Payload,
+        obey: Callable[[Command], None],
     ) -> None:
+        self.connected = False
+        self.board = board
         self._outbox = outbox
         self._broker = broker
-        self._topics = topics
         self._payload = payload
-        self._status_topic = topics.daemon_status(instance)
-        self._retained: dict[str, str] = {}
-        self._unsent: dict[str, str] = {}
+        self._obey = obey
         self._refused_until: dict[str, float] = {}
-        self._states = States()
+        self._refused_retained = self._give_up_if_refused = self._closing = False
         self._last_problem = ""
         self._work = asyncio.Event()
-        self._closing = False
 
-    def retain(self, topic: str, value: str) -> None:
-        """Keep this value on the broker, also after it restarts."""
-        if self._retained.get(topic) != value:
-            self._retained[topic] = self._unsent[topic] = value
-            self.wake()
+    @property
+    def refused_cameras(self) -> list[str]:
+        """Those whose last event the broker would not take."""
+        return list(self._refused_until)
 
     def wake(self) -> None:
-        """Say that the outbox has something new."""
+        """Say that the outbox or the board may have something new."""
         self._work.set()
 
     def close(self) -> None:
@@ -55,96 +64,104 @@ class Publisher:
         self.wake()
 
     async def run(self, give_up_if_refused: bool = False) -> None:
-        will = aiomqtt.Will(self._status_topic, "offline", qos=1, retain=True)
+        self._give_up_if_refused = give_up_if_refused
+        identifier = f"stream-svp-{self._outbox.identity}"
+        will = aiomqtt.Will(self.board.status_topic, "offline", qos=1, retain=True)
         backoff = Backoff(longest=5)
         while True:
+            began = time.monotonic()
             try:
-                async with self._broker.client(
-                    f"stream-svp-{self._outbox.identity}", will
-                ) as client:
+                async with self._broker.client(identifier, will) as client:
                     log.info("connected to the broker at %s", self._broker)
                     self._last_problem = ""
-                    backoff.reset()
-                    await self._session(client, give_up_if_refused)
+                    await self._session(client)
                     return
             except aiomqtt.MqttError as error:
                 problem = f"no connection to the broker at {self._broker}: {error}"
-                self._complain(problem, give_up_if_refused and is_login_refused(error))
+                self._complain(problem, refusal=is_login_refused(error))
+            if time.monotonic() - began > _STEADY_AFTER:
+                backoff.reset()
             await asyncio.sleep(backoff.next())
 
-    async def _session(self, client: Client, give_up_if_refused: bool) -> None:
+    async def _session(self, client: Client) -> None:
         # A publish notices a dead connection only when it times out; the listener does at once.
-        tasks = (
-            asyncio.create_task(self._send(client, give_up_if_refused)),
-            asyncio.create_task(_listen(client)),
-        )
+        tasks = asyncio.create_task(self._send(client)), asyncio.create_task(self._listen(client))
+        self.connected = True
         try:
             done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
             done.pop().result()
         finally:
+            self.connected = False
             for task in tasks:
                 task.cancel()
             await asyncio.gather(*tasks, return_exceptions=True)
+            self._outbox.commit()
             # Leaving the client's block is a clean disconnection, which sends no last will.
             with contextlib.suppress(aiomqtt.MqttError):
                 farewell = "stopped" if self._closing else "offline"
-                await client.publish(self._status_topic, farewell, qos=1, retain=True, timeout=1)
+                await client.publish(self.board.status_topic, farewell, 1, True, timeout=1)
 
-    async def _send(self, client: Client, give_up_if_refused: bool) -> None:
-        self._unsent = dict(self._retained)
-        await self._send_retained(client, self._status_topic, "online")
+    async def _listen(self, client: Client) -> None:
+        async for message in client.messages:
+            text = message.payload[:200].decode(errors="replace")
+            if command := self.board.receive(message.topic.value, text):
+                self._obey(Command(*command, message.retain))
+            self.wake()
+
+    async def _send(self, client: Client) -> None:
+        board, self._refused_retained = self.board, False
+        board.send_again()
+        # Before `online`, or a state that a crash left ON would show for a moment.
+        await self._send_messages(client, board.unsent())
+        await client.subscribe([(topic, 1) for topic in board.subscriptions])
+        await self._send_messages(client, [Message(board.status_topic, "online")])
         while True:
             self._work.clear()
-            await self._send_events(client, give_up_if_refused)
+            now = time.monotonic()
+            batch = self._outbox.oldest([c for c, t in self._refused_until.items() if t > now])
+            await self._send_events(client, batch)
             # After the events, so that `offline` follows a camera's last word.
-            while self._unsent:
-                topic = next(iter(self._unsent))
-                await self._send_retained(client, topic, self._unsent.pop(topic))
+            await self._send_messages(client, board.unsent())
             if self._closing and not self._outbox.depth:
                 return
-            with contextlib.suppress(TimeoutError):
-                async with asyncio.timeout(_RETRY_REFUSED):
-                    await self._work.wait()
+            if not batch:
+                with contextlib.suppress(TimeoutError):
+                    async with asyncio.timeout(1):
+                        await self._work.wait()
 
-    async def _send_events(self, client: Client, give_up_if_refused: bool) -> None:
-        while waiting := self._outbox.oldest(except_cameras=self._refused()):
-            event = waiting.event
+    async def _send_events(self, client: Client, batch: list[Waiting]) -> None:
+        refused = set()
+        for waiting in batch:
+            event, camera = waiting.event, waiting.event["camera"]
+            if camera in refused:
+                continue
             try:
-                await client.deliver(self._topics.for_event(event), encode(event, self._payload))
+                topic = self.board.topics.for_event(event)
+                await client.deliver(topic, encode(event, self._payload))
             except PublishRefusedError as refusal:
-                self._refused_until[event["camera"]] = time.monotonic() + _RETRY_REFUSED
-                self._complain(str(refusal), give_up_if_refused)
+                refused.add(camera)
+                first = camera not in self._refused_until
+                self._refused_until[camera] = time.monotonic() + _RETRY_REFUSED
+                if first:
+                    self._complain(str(refusal), refusal=True)
             else:
-                self._outbox.remove(waiting)
-                if "id" in event and not self._is_old_news(event):
-                    topic = self._topics.state(event["camera"], event["label"])
-                    self.retain(topic, self._states.after(event))
-                    if topic in self._unsent:
-                        await self._send_retained(client, topic, self._unsent.pop(topic))
+                self._refused_until.pop(camera, None)
+                self._outbox.acknowledge(waiting)
+                await self._send_messages(client, self.board.after_delivery(event))
+        self._outbox.commit()
 
-    def _is_old_news(self, event: dict[str, Any]) -> bool:
-        """An alert from a backlog, long since over, must not turn its state on now."""
-        stale = UNIX_TIMES_FROM < event["decided_at"] < time.time() - _NEWS_FOR
-        return stale and event["type"] == "started" and not self._outbox.is_open(event["id"])
+    async def _send_messages(self, client: Client, messages: Iterable[Message]) -> None:
+        for message in messages:
+            try:
+                await client.deliver(*message)
+            except PublishRefusedError as refusal:
+                if not self._refused_retained:  # an ACL that denies one denies many
+                    log.warning("%s", refusal)
+                self._refused_retained = True
 
-    async def _send_retained(self, client: Client, topic: str, value: str) -> None:
-        try:
-            await client.deliver(topic, value, retain=True)
-        except PublishRefusedError as refusal:
-            log.warning("%s", refusal)
-
-    def _refused(self) -> list[str]:
-        now = time.monotonic()
-        return [camera for camera, until in self._refused_until.items() if until > now]
-
-    def _complain(self, problem: str, fatal: bool) -> None:
-        if fatal:
+    def _complain(self, problem: str, refusal: bool) -> None:
+        if refusal and self._give_up_if_refused:
             raise SvpError(f"{problem}; events are kept for the next run")
         if problem != self._last_problem:
             log.warning("%s; keeping events, and trying again", problem)
         self._last_problem = problem
-
-
-async def _listen(client: Client) -> None:
-    async for _ in client.messages:
-        pass

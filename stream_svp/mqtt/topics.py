@@ -18,13 +18,7 @@ class Topics:
     prefix: str = "svp"
 
     def __post_init__(self) -> None:
-        levels = self.prefix.split("/")
-        plain = all(part and part == level(part) for part in levels)
-        if not plain or self.prefix.startswith("$") or len(self.prefix) > 200:
-            raise InputError(
-                f"the prefix {self.prefix[:200]!r} cannot begin a topic; "
-                f"use up to 200 characters, without +, #, %, a leading $ or an empty level"
-            )
+        check_prefix(self.prefix)
 
     def for_event(self, event: dict[str, Any]) -> str:
         leaf = "segments" if event["type"] in ("segment", "gap") else "actions"
@@ -36,8 +30,27 @@ class Topics:
     def state(self, camera: str, label: str) -> str:
         return self.camera(camera, f"state/{level(label)}")
 
+    def last(self, camera: str, label: str) -> str:
+        return self.camera(camera, f"last/{level(label)}")
+
+    def command(self, camera: str) -> str:
+        return self.camera(camera, "enabled/set")
+
+    def for_any_camera(self, *leaves: str) -> list[str]:
+        return [f"{self.prefix}/cameras/+/{leaf}" for leaf in leaves]
+
     def daemon_status(self, instance: str) -> str:
         return f"{self.prefix}/daemons/{level(instance)}/status"
+
+
+def check_prefix(prefix: str) -> str:
+    plain = all(part and part == level(part) for part in prefix.split("/"))
+    if not plain or prefix.startswith("$") or len(prefix) > 200:
+        raise InputError(
+            f"the prefix {prefix[:200]!r} cannot begin a topic; "
+            f"use up to 200 characters, without +, #, %, a leading $ or an empty level"
+        )
+    return prefix
 
 
 def level(name: str) -> str:

@@ -2,33 +2,40 @@
 
 import os
 from collections.abc import Iterator
+from contextlib import closing
 
-from stream_svp import urls
 from stream_svp.frames import AnyFrame
 from stream_svp.video.arrays import ArrayFile
-from stream_svp.video.decoding import Video, check_source
+from stream_svp.video.live import LiveCamera, LiveOptions, Pause
+from stream_svp.video.recording import Recording
+from stream_svp.video.source import Source
+from stream_svp.video.stream import Stream
 
-__all__ = ["check_source", "is_array", "open_source", "read_frames"]
+__all__ = ["Feed", "Source", "frames_of", "open_feed", "read_frames"]
+
+Feed = ArrayFile | Recording | LiveCamera
 
 
-def is_array(source: str | os.PathLike[str]) -> bool:
-    return os.fspath(source).lower().endswith(".npy") and not urls.is_url(os.fspath(source))
+def open_feed(
+    source: Source, array_rate: float | None = None, live: LiveOptions | None = None
+) -> Feed:
+    """`array_rate` stands in for the source's own rate, for arrays only."""
+    if source.is_array:
+        return ArrayFile(source.location, array_rate if source.rate is None else source.rate)
+    stream = Stream(source)
+    return LiveCamera(stream, live or LiveOptions()) if stream.live else Recording(stream)
 
 
-def open_source(
-    source: str | os.PathLike[str], rate: float | None = None, array_rate: float | None = None
-) -> Video | ArrayFile:
-    """`array_rate` stands in for a missing `rate`, for arrays only."""
-    if is_array(source):
-        return ArrayFile(source, array_rate if rate is None else rate)
-    return Video(source, rate)
+def frames_of(source: Source, array_rate: float | None = None) -> Iterator[AnyFrame]:
+    with closing(open_feed(source, array_rate)) as feed:
+        yield from (item for item in feed if not isinstance(item, Pause))
 
 
 def read_frames(source: str | os.PathLike[str], rate: float | None = None) -> Iterator[AnyFrame]:
-    """Yield the frames of a file, or of an RTSP or HTTP camera until its connection ends.
+    """Yield the frames of a file, or of an RTSP or HTTP camera until `SourceError` ends them.
 
-    Times are seconds from the first frame for a file, and Unix time for a live source. `rate` is
-    that of a raw stream or a `.npy` array; a file's own timestamps always win over it.
+    Times are seconds from the first frame for a file, and Unix time for a live source, whose
+    frames are dropped if you fall behind. `rate` is that of a raw stream or a `.npy` array; a
+    file's own timestamps always win over it.
     """
-    with open_source(source, rate) as frames:
-        yield from frames
+    return frames_of(Source(os.fspath(source), rate))

@@ -1,8 +1,8 @@
 """A `.npy` array of one vector a row, in place of a video."""
 
 import os
+from collections import Counter
 from collections.abc import Iterator
-from typing import Self
 
 import numpy as np
 
@@ -12,14 +12,13 @@ from stream_svp.frames import VectorFrame
 
 
 class ArrayFile:
-    live = False
-
     def __init__(self, path: str | os.PathLike[str], rate: float | None) -> None:
         self.name = os.fspath(path)
         if rate is None:
             raise InputError(f"{self.name} has no times; give its vectors a second with --rate")
         check_rate(rate)
         self.rate = rate
+        self.tally = Counter[str]()
         try:
             self._rows = np.lib.format.open_memmap(self.name, mode="r")
         except (OSError, ValueError) as error:
@@ -27,11 +26,8 @@ class ArrayFile:
         if self._rows.dtype.kind not in "biuf" or not self._rows.ndim or not self._rows.size:
             raise InputError(f"{self.name} must hold real numbers, with one row for each step")
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        pass
+    def close(self) -> None:
+        """The mapping ends with the last frame that refers to it."""
 
     def __iter__(self) -> Iterator[VectorFrame]:
         for number, row in enumerate(self._rows):

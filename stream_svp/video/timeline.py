@@ -10,6 +10,11 @@ import math
 from stream_svp.frames import LONGEST_INTERVAL
 
 _MAX_SLEW = 0.005
+# Seconds.
+_LEAST_STEP = 1e-3
+_JITTER = 0.5
+_DRIFT, _DRIFT_WINDOW = 1.0, 10.0
+_LONGEST_LEAD = 2 * 86400.0  # beyond this, it is the earlier times that were wrong
 
 
 class FileTimeline:
@@ -55,29 +60,73 @@ def _nudge(interval: float, next_step: float) -> float:
 class LiveTimeline:
     """Unix time: the camera's own intervals, held to this computer's clock.
 
-    Arrival times jitter and a camera's clock drifts, so neither will do alone.
+    Arrival times jitter and a camera's clock drifts, so neither will do alone. Frames are placed
+    on the monotonic clock, and the system clock only supplies the epoch. When that is set, the
+    epoch in use slews after it: a jump would be a false gap, or a wrong duration.
     """
 
-    def __init__(self, interval: float) -> None:
+    def __init__(self, interval: float, not_before: float = -math.inf) -> None:
+        self.clock_error = 0.0
+        """Seconds by which the times given are ahead of the system clock, since it was set."""
         self._interval = interval
+        self._not_before = not_before
         self._time: float | None = None
         self._stamp: float | None = None
+        self._arrival = self._epoch = 0.0
+        self._drift = _Drift()
 
-    def place(self, stamp: float | None, now: float) -> float:
-        """The time of the frame stamped `stamp`, which arrived at `now`."""
-        last, last_stamp, self._stamp = self._time, self._stamp, stamp
-        if last is None:
-            self._time = now
-            return now
-        waited = now - last
-        if stamp is None or last_stamp is None:
-            step = max(waited, 1e-3)
-        elif 0 < stamp - last_stamp <= LONGEST_INTERVAL:
-            self._interval = step = stamp - last_stamp
-            step += min(max(waited - step, -_MAX_SLEW * step), _MAX_SLEW * step)
-        elif waited > LONGEST_INTERVAL:
-            step = waited
+    def place(self, stamp: float | None, arrival: float, epoch: float) -> float:
+        """`arrival` is on the monotonic clock, and `arrival + epoch` on the system clock."""
+        if self._time is None:
+            time = arrival
+            lead = self._not_before + self._interval - (arrival + epoch)
+            self._epoch = epoch + (lead if 0 < lead < _LONGEST_LEAD else 0)
         else:
-            step = self._interval
-        self._time = last + step
-        return self._time
+            step = self._step(stamp, arrival, behind=arrival - self._time)
+            time = self._time + step + _slew(arrival - self._time - step, step)
+            time += self._drift.correction(arrival, behind=arrival - time)
+            self._epoch += _slew(epoch - self._epoch, step)
+        self._time, self._stamp, self._arrival = time, stamp, arrival
+        self.clock_error = self._epoch - epoch
+        return time + self._epoch
+
+    def _step(self, stamp: float | None, arrival: float, behind: float) -> float:
+        waited = arrival - self._arrival
+        if stamp is None or self._stamp is None or self._drift.stamps_are_false:
+            unstamped = stamp is None and self._stamp is None
+            by_arrival = unstamped or self._drift.stamps_are_false or waited > LONGEST_INTERVAL
+            return max(min(waited, behind), _LEAST_STEP) if by_arrival else self._interval
+        step = stamp - self._stamp
+        # No frame comes from the future, so a longer step than has passed here is an outlier.
+        if _LEAST_STEP <= step <= max(waited, behind, 2 * self._interval) + _JITTER:
+            self._interval = min(step, 2 * self._interval + 0.1)
+            return step
+        return waited if waited > LONGEST_INTERVAL else self._interval
+
+
+class _Drift:
+    """Notices that the frames' times have parted from their arrivals, beyond all jitter."""
+
+    def __init__(self) -> None:
+        self.stamps_are_false = False
+        self._since: float | None = None
+        self._least_behind = math.inf
+        self._settled_at = 0.0
+        self._strikes = 0
+
+    def correction(self, arrival: float, behind: float) -> float:
+        """Time that the camera left out of its stamps. A stall that a burst makes up is none."""
+        self._since = arrival if self._since is None else self._since
+        self._least_behind = min(self._least_behind, behind)
+        if arrival - self._since < _DRIFT_WINDOW:
+            return 0.0
+        least, self._since, self._least_behind = self._least_behind, arrival, math.inf
+        self._strikes = self._strikes + 1 if abs(least - self._settled_at) > _DRIFT else 0
+        self.stamps_are_false |= self._strikes >= 3
+        lost = least if least > 2 * _DRIFT else 0.0
+        self._settled_at = least - lost
+        return lost
+
+
+def _slew(error: float, step: float) -> float:
+    return min(max(error, -_MAX_SLEW * step), _MAX_SLEW * step)

@@ -8,7 +8,7 @@ from pathlib import Path
 from stream_svp.errors import InputError
 from stream_svp.features.observations import END, START, Observations
 from stream_svp.features.observer import Features, Observer
-from stream_svp.video import open_source
+from stream_svp.video import Source, frames_of
 from svp_trainer import cache
 from svp_trainer.annotations import Clip
 from svp_trainer.progress import map_in_parallel
@@ -51,12 +51,11 @@ def _measure(features: Features, rate: float | None, job: tuple[Path, Path]) -> 
 
 def _observe(path: Path, features: Features, rate: float | None) -> Iterator[Observations]:
     observer = Observer(features)
-    with open_source(path, rate, features.rate) as frames:
-        for frame in frames:
-            try:
-                yield from observer.push(frame)
-            except InputError as error:
-                raise InputError(f"{path}: {error}") from None
+    for frame in frames_of(Source(str(path), rate), features.rate):
+        try:
+            yield from observer.push(frame)
+        except InputError as error:
+            raise InputError(f"{path}: {error}") from None
     yield from observer.finish()
 
 

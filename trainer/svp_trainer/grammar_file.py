@@ -14,9 +14,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from stream_svp.errors import InputError
+from stream_svp.files import read_text
 from svp_trainer.annotations import Interval
 from svp_trainer.annotations.records import MAX_NAME, name_key
-from svp_trainer.annotations.text import read_text
 from svp_trainer.courses import Course
 
 MAX_BYTES = 2**20
@@ -36,7 +36,7 @@ def read_grammar(path: Path, intervals: Iterable[Interval]) -> dict[str, Course]
         steps |= {name_key(step.label): step.label for step in interval.steps}
 
     courses: dict[str, Course] = {}
-    for number, line in enumerate(read_text(path, "grammar file", MAX_BYTES).splitlines(), 1):
+    for number, line in enumerate(read_text(path, MAX_BYTES, "grammar file").splitlines(), 1):
         text = " ".join(re.split(r"(?:^|\s)#", unicodedata.normalize("NFKC", line))[0].split())
         if not text:
             continue

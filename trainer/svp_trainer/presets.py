@@ -13,7 +13,7 @@ from stream_svp.features.observer import Features
 from stream_svp.features.scene import SceneFeatures
 from stream_svp.features.stip import StipFeatures
 from stream_svp.features.vectors import VectorFeatures
-from stream_svp.video import is_array, read_frames
+from stream_svp.video import Source, read_frames
 from stream_svp.video.arrays import ArrayFile
 from svp_trainer.annotations import read_annotations
 from svp_trainer.annotations.times import parse_number
@@ -71,7 +71,7 @@ def _ambiguities(text: str) -> tuple[float, ...]:
 
 
 def _features(request: Request, paths: Sequence[Path]) -> Features:
-    arrays = [path for path in paths if is_array(path)]
+    arrays = [path for path in paths if Source(str(path)).is_array]
     if request.appearance and (arrays or request.preset == "paper"):
         raise InputError("--appearance is for videos, with the default preset")
     if not arrays and request.preset == "paper":

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from stream_svp.errors import InputError
+from stream_svp.files import read_text
 from svp_trainer.annotations.records import Interval, Row
-from svp_trainer.annotations.text import read_text
 from svp_trainer.annotations.times import TimeReader
 
 AMBIGUOUS = "ambiguous"
@@ -47,7 +47,7 @@ def _label(path: Path) -> str:
 
 def _rows(path: Path) -> Iterator[Row]:
     label, seconds = _label(path), TimeReader()
-    for number, line in enumerate(read_text(path).splitlines(), 1):
+    for number, line in enumerate(read_text(path, 2**26, "labels file").splitlines(), 1):
         where, cells = f"{path}, line {number}", line.split()
         if not cells or cells[0].startswith("#"):
             continue

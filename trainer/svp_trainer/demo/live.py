@@ -11,11 +11,12 @@ from typing import Any, Final
 
 from amqtt.broker import Broker as EmbeddedBroker
 
-from stream_svp.daemon.service import serve
-from stream_svp.daemon.settings import Settings
+from stream_svp.daemon.plan import Plan
+from stream_svp.daemon.service import Requests, serve
 from stream_svp.mqtt.broker import Broker
 from stream_svp.mqtt.subscriber import subscribe
 from stream_svp.mqtt.topics import Topics
+from stream_svp.settings.schema import Settings
 from svp_trainer.demo.camera import http_camera
 
 _VERSION: Final = "3.1.1"  # amqtt has no MQTT 5
@@ -31,14 +32,16 @@ async def stream(model: Path, video: Path, show: Callable[[dict[str, Any]], None
                     "mqtt": {"url": url, "version": _VERSION},
                     "cameras": {"demo": {"source": camera, "model": model}},
                     "state_dir": state,
+                    "home_assistant": {"enabled": False},
+                    "monitor": {"enabled": False},
                 }
             )
-            subscribed, stop = asyncio.Event(), asyncio.Event()
+            plan, subscribed, requests = Plan.of(settings), asyncio.Event(), Requests()
             listening = asyncio.create_task(_listen(url, show, subscribed))
             listening.add_done_callback(lambda _: subscribed.set())
-            listening.add_done_callback(lambda _: stop.set())
+            listening.add_done_callback(lambda _: requests.stop())
             await subscribed.wait()
-            await serve(settings, stop)
+            await serve(plan, requests, lambda: plan)
             await listening
 
 

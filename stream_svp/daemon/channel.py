@@ -1,0 +1,74 @@
+"""What a supervisor and its worker tell each other, over a private socket pair.
+
+The supervisor sends an `Assignment`, and at the end the reason for stopping. The worker sends
+`Report`s and `Note`s. Both ends are this program, so pickle is safe.
+"""
+
+import asyncio
+import pickle
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, BinaryIO, NamedTuple
+
+from stream_svp.daemon.plan import CameraPlan
+from stream_svp.events import Event
+
+_HEADER = 8  # bytes, giving the length of what follows
+
+
+class Resumption(NamedTuple):
+    since: float
+    reason: str
+
+
+class Assignment(NamedTuple):
+    plan: CameraPlan
+    resumptions: dict[str, Resumption]
+    """Where each view's last parser left off."""
+
+
+@dataclass(frozen=True)
+class Report:
+    """Sent at least once a second, unless a connection is being opened."""
+
+    online: bool
+    events: Sequence[Event] = ()
+    blind_reason: str | None = None
+    """Given when the camera has just stopped being seen."""
+    tally: Counter[str] = field(default_factory=Counter)
+    """What has been counted since the last report."""
+    lag: float = 0.0
+    clock_error: float = 0.0
+
+
+class Note(NamedTuple):
+    """A line for the log."""
+
+    level: int
+    text: str
+
+
+class Finished(NamedTuple):
+    """The source has an end, and has reached it; or it never can, for this reason."""
+
+    failure: Exception | None
+
+
+def framed(message: object) -> bytes:
+    body = pickle.dumps(message, pickle.HIGHEST_PROTOCOL)
+    return len(body).to_bytes(_HEADER) + body
+
+
+def receive(file: BinaryIO) -> Any:
+    """Raises `EOFError` when the other end has gone."""
+    length = int.from_bytes(file.read(_HEADER))
+    body = file.read(length)
+    if not 0 < length == len(body):
+        raise EOFError
+    return pickle.loads(body)
+
+
+async def receive_async(reader: asyncio.StreamReader) -> Any:
+    """Raises `EOFError` when the other end has gone."""
+    return pickle.loads(await reader.readexactly(int.from_bytes(await reader.readexactly(_HEADER))))

@@ -1,0 +1,87 @@
+"""Saved clips, each with a labels file beside it, under a quota.
+
+A clip and its labels are given the same time of change. If those differ, someone has corrected the
+labels, and the pair is never deleted.
+"""
+
+import csv
+import os
+import re
+from collections.abc import Sequence
+from datetime import datetime
+from pathlib import Path
+from typing import NamedTuple
+
+from stream_svp.errors import SvpError
+from stream_svp.settings.schema import ClipSettings
+from stream_svp.spreadsheet import guarded
+from stream_svp.video.clips import Coded, suffix_for, write_clip
+from stream_svp.video.stream import Stream
+
+_OURS = re.compile(r".*-\d{8}-\d{6}(-\d+)?\.(mp4|mkv)")
+
+
+class Label(NamedTuple):
+    start: float
+    end: float
+    label: str
+    region: str
+
+
+def clip_path(folder: Path, name: str, time: float, suffix: str) -> Path:
+    """A name that is safe on any disk, and free."""
+    plain = re.sub(r"\W+", "_", name)[:50]
+    stem = f"{plain}-{datetime.fromtimestamp(time):%Y%m%d-%H%M%S}"
+    path, number = folder / f"{stem}{suffix}", 1
+    while path.exists():
+        number += 1
+        path = folder / f"{stem}-{number}{suffix}"
+    return path
+
+
+class ClipFolder:
+    def __init__(self, settings: ClipSettings, camera: str) -> None:
+        self._folder = settings.folder
+        self._quota = settings.quota_mb * 1e6
+        self._camera = camera
+
+    def add(
+        self, start: float, stream: Stream, packets: Sequence[Coded], labels: Sequence[Label]
+    ) -> None:
+        self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        self._make_room(sum(len(each.data) + 16 for each in packets) + 4096)
+        clip = clip_path(self._folder, self._camera, start, suffix_for(stream))
+        write_clip(clip, stream, packets)
+        regions = ["region"] if any(each.region for each in labels) else []
+        rows = [
+            [clip.name, f"{own.start:.2f}", f"{own.end:.2f}", *map(guarded, own[2:])]
+            for own in sorted(labels)
+            if own.end - own.start > 0.02
+        ]
+        header = ["video", "start", "end", "label", *regions]
+        with clip.with_suffix(".csv").open("w", encoding="utf-8-sig", newline="") as file:
+            body = rows or [[clip.name, "", "", "", ""]]
+            csv.writer(file).writerows([header, *(row[: len(header)] for row in body)])
+        for path in (clip, clip.with_suffix(".csv")):
+            os.utime(path, (int(start), int(start)))
+
+    def _make_room(self, needed: int) -> None:
+        clips = [path for path in self._folder.iterdir() if _OURS.fullmatch(path.name)]
+        facts = sorted((path.stat().st_mtime, path.stat().st_size, path) for path in clips)
+        spare = [(size, path) for changed, size, path in facts if _is_untouched(path, changed)]
+        excess = sum(size for _, size, _ in facts) + needed - self._quota
+        if excess > sum(size for size, _ in spare):
+            raise SvpError(
+                f"corrected clips fill the quota of {self._folder}; move them, or raise quota_mb"
+            )
+        for size, path in spare:
+            if excess > 0:
+                excess -= size
+                path.unlink(missing_ok=True)
+                path.with_suffix(".csv").unlink(missing_ok=True)
+
+
+def _is_untouched(clip: Path, changed: float) -> bool:
+    labels = clip.with_suffix(".csv")
+    saved_as = any(clip.with_suffix(other).exists() for other in (".xlsx", ".tsv", ".eaf"))
+    return not saved_as and labels.exists() and labels.stat().st_mtime == changed

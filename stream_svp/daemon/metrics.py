@@ -1,0 +1,111 @@
+"""What Prometheus is told. docs/monitoring.md lists the names."""
+
+import logging
+import time
+from collections.abc import Callable, Collection, Iterator
+from typing import Any
+
+from prometheus_client import (
+    CollectorRegistry,
+    Counter,
+    Gauge,
+    Histogram,
+    ProcessCollector,
+    disable_created_metrics,
+)
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
+from prometheus_client.registry import Collector
+
+from stream_svp.daemon.channel import Report
+from stream_svp.events import Action
+
+log = logging.getLogger(__name__)
+
+_TALLIES = {
+    "frames": ("frames", "Frames decoded"),
+    "shed": ("frames_dropped", "Frames left out in order to keep up"),
+    "damaged": ("packets_damaged", "Packets that could not be decoded"),
+    "reconnects": ("reconnects", "Attempts to connect again"),
+    "restarts": ("worker_restarts", "Workers that died or hung"),
+}
+_FACTS = {
+    "outbox_depth": "Events that the broker has not acknowledged",
+    "outbox_writable": "0 while the disk refuses events",
+    "broker_connected": "1 while the broker is connected",
+    "refused_cameras": "Cameras whose events the broker refuses",
+    "reload_failed": "1 if the last reload was refused",
+}
+_DELAYS = (0.5, 1, 2, 3, 4, 6, 10, 30, 120)
+_RATE_WINDOW = 5.0  # seconds
+_NOTABLE_CLOCK_ERROR = 2.0
+
+
+class Metrics(Collector):
+    def __init__(self, health: Callable[[], dict[str, Any]]) -> None:
+        disable_created_metrics()  # type: ignore[no-untyped-call]
+        self._health = health
+        self.registry = CollectorRegistry()
+        own: dict[str, Any] = {"namespace": "svp_camera", "registry": self.registry}
+        camera = ["camera"]
+        self._tallies = {key: Counter(*text, camera, **own) for key, text in _TALLIES.items()}
+        self._events = Counter("events", "Events decided", [*camera, "type"], **own)
+        self._rate = Gauge("frame_rate", "Frames decoded a second", camera, **own)
+        self._lag = Gauge("lag_seconds", "How long packets wait to be decoded", camera, **own)
+        self._clock = Gauge("clock_error_seconds", "Event times less the clock's", camera, **own)
+        self._delay = Histogram(
+            *("finalisation_delay_seconds", "From an action's end to its event", camera),
+            buckets=_DELAYS,
+            **own,
+        )
+        self._windows: dict[str, tuple[float, int]] = {}
+        self._misdated: set[str] = set()
+        ProcessCollector(registry=self.registry)
+        self.registry.register(self)
+
+    def record(self, camera: str, report: Report) -> None:
+        for key, counter in self._tallies.items():
+            counter.labels(camera).inc(report.tally[key])
+        for event in report.events:
+            self._events.labels(camera, event.type).inc()
+            if isinstance(event, Action) and event.end_reason == "completed":
+                self._delay.labels(camera).observe(event.decided_at - event.end + report.lag)
+        self._lag.labels(camera).set(report.lag)
+        self._record_rate(camera, report)
+        self._record_clock_error(camera, report.clock_error)
+
+    def keep_only(self, cameras: Collection[str]) -> None:
+        families = [*self._tallies.values(), self._events, self._rate, self._lag, self._clock]
+        for camera in self._windows.keys() - cameras:
+            del self._windows[camera]
+            for family in (*families, self._delay):
+                family.remove_by_labels({"camera": camera})
+
+    def collect(self) -> Iterator[Metric]:
+        health = self._health()
+        for name, text in _FACTS.items():
+            yield GaugeMetricFamily(f"svp_{name}", text, health[name])
+        dropped = health["outbox_dropped"]
+        yield CounterMetricFamily("svp_outbox_dropped", "Events lost to a full outbox", dropped)
+        online = GaugeMetricFamily("svp_camera_online", "1 while it is seen", labels=["camera"])
+        enabled = GaugeMetricFamily("svp_camera_enabled", "0 while paused", labels=["camera"])
+        for camera, status in health["cameras"].items():
+            online.add_metric([camera], status == "online")
+            enabled.add_metric([camera], status != "disabled")
+        yield from (online, enabled)
+
+    def _record_rate(self, camera: str, report: Report) -> None:
+        now = time.monotonic()
+        since, frames = self._windows.get(camera, (now, 0))
+        frames += report.tally["frames"]
+        if not report.online or now - since > _RATE_WINDOW:
+            self._rate.labels(camera).set(frames / (now - since) if report.online else 0)
+            since, frames = now, 0
+        self._windows[camera] = since, frames
+
+    def _record_clock_error(self, camera: str, error: float) -> None:
+        self._clock.labels(camera).set(error)
+        if abs(error) < _NOTABLE_CLOCK_ERROR:
+            self._misdated.discard(camera)
+        elif camera not in self._misdated:
+            self._misdated.add(camera)
+            log.warning("%s: the clock was set; event times are %+.0f s from it", camera, error)

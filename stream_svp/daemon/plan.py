@@ -1,0 +1,73 @@
+"""Settings with their models loaded: all that can be checked before anything is started."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+from typing import Self
+
+from stream_svp.errors import InputError
+from stream_svp.features.vectors import VectorFeatures
+from stream_svp.model import Model
+from stream_svp.settings.regions import view_name
+from stream_svp.settings.schema import CameraSettings, Settings
+
+
+@dataclass(frozen=True)
+class CameraPlan:
+    """Equal plans do the same, so a reload leaves such a camera alone."""
+
+    name: str
+    settings: CameraSettings
+    models: dict[str, Model] = field(compare=False)
+    """For the camera or for each of its regions, by the name that its events carry."""
+    model_ids: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Plan:
+    settings: Settings
+    cameras: dict[str, CameraPlan]
+
+    @classmethod
+    def of(cls, settings: Settings) -> Self:
+        load = cache(Model.load)
+        cameras = {}
+        for name, own in settings.cameras.items():
+            models = _models(name, own, load)
+            cameras[name] = CameraPlan(name, own, models, tuple(m.id for m in models.values()))
+        owners: dict[str, str] = {}
+        for camera in cameras.values():
+            for name in {camera.name, *camera.models}:
+                if owners.setdefault(name, camera.name) != camera.name:
+                    raise InputError(
+                        f"cameras.{owners[name]} and cameras.{camera.name} would both publish "
+                        f"as {name!r}; rename a camera or a region"
+                    )
+        return cls(settings, cameras)
+
+    @property
+    def is_batch(self) -> bool:
+        return not any(each.as_source().remote for each in self.settings.cameras.values())
+
+
+def _models(camera: str, own: CameraSettings, load: Callable[[Path], Model]) -> dict[str, Model]:
+    models, key = {}, f"cameras.{camera}"
+    try:
+        for name, view in own.views().items():
+            region = own.regions.get(name or "")
+            key = f"cameras.{camera}" + (f".regions.{name}" if region else "")
+            path = (region and region.model) or own.model
+            if path is None:
+                raise InputError("model: this is required")
+            its_own = region.sensitivity if region else None
+            sensitivity = own.sensitivity if its_own is None else its_own
+            model = load(path).tuned(
+                beam=own.beam, max_lag=own.max_lag, sensitivity=sensitivity, view=view
+            )
+            if isinstance(model.features, VectorFeatures) != own.as_source().is_array:
+                raise InputError(f"{path} cannot read this source: one is video, and one arrays")
+            models[view_name(camera, name)] = model
+    except InputError as error:
+        raise InputError(f"{key}: {error}") from None
+    return models

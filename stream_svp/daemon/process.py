@@ -1,0 +1,82 @@
+"""Start, hear and end a worker, without ever making the daemon wait for it."""
+
+import asyncio
+import multiprocessing
+import os
+import signal
+import socket
+import threading
+from concurrent.futures import Future
+from contextlib import suppress
+from multiprocessing.process import BaseProcess
+from typing import Any, Self
+
+from stream_svp.daemon.channel import framed, receive_async
+from stream_svp.daemon.worker import work
+
+_CONTEXT = multiprocessing.get_context("forkserver")
+# Each worker imports the program's main module again, so that is shared too.
+_CONTEXT.set_forkserver_preload(["stream_svp.cli", "stream_svp.daemon.template"])
+
+
+class WorkerProcess:
+    def __init__(
+        self, process: BaseProcess, reader: asyncio.StreamReader, writer: asyncio.StreamWriter
+    ) -> None:
+        self.pid = process.pid or 0
+        self._process = process
+        self._reader = reader
+        self._writer = writer
+        self._gone = False
+
+    @classmethod
+    async def start(cls) -> Self:
+        ours, theirs = socket.socketpair()
+        reader, writer = await asyncio.open_unix_connection(sock=ours)
+        started = Future[BaseProcess]()
+        started.set_running_or_notify_cancel()
+        # The first start may wait for kernels to compile, and a stop must not wait for that.
+        threading.Thread(target=_fork, args=(theirs, started), daemon=True).start()
+        try:
+            return cls(await asyncio.wrap_future(started), reader, writer)
+        except BaseException:
+            writer.close()  # which ends the worker, if one comes
+            raise
+
+    def send(self, message: object) -> None:
+        self._writer.write(framed(message))
+
+    async def receive(self) -> Any:
+        """None when the worker has ended."""
+        try:
+            return await receive_async(self._reader)
+        except (EOFError, OSError):
+            self._gone = True
+            return None
+
+    def kill(self) -> None:
+        if not self._gone:  # or the number might be another process's by now
+            with suppress(ProcessLookupError):
+                os.kill(self.pid, signal.SIGKILL)
+
+    async def close(self) -> str:
+        """Return how it ended."""
+        self.kill()
+        self._writer.close()
+        for _ in range(100):
+            if (code := self._process.exitcode) is not None:
+                self._process.close()
+                return signal.strsignal(-code) or "" if code < 0 else f"exit status {code}"
+            await asyncio.sleep(0.01)
+        return "it cannot be killed"
+
+
+def _fork(channel: socket.socket, started: Future[BaseProcess]) -> None:
+    with channel:
+        process = _CONTEXT.Process(target=work, args=(channel,))
+        try:
+            process.start()
+        except (OSError, EOFError) as error:
+            started.set_exception(OSError(f"cannot start a worker: {error}"))
+        else:
+            started.set_result(process)

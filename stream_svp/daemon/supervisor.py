@@ -1,0 +1,128 @@
+"""Keep one camera's worker alive, and store what it reports."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Callable
+from contextlib import suppress
+
+from stream_svp.backoff import Backoff
+from stream_svp.daemon.channel import Assignment, Finished, Note, Report, Resumption
+from stream_svp.daemon.plan import CameraPlan
+from stream_svp.daemon.process import WorkerProcess
+from stream_svp.events import UNIX_TIMES_FROM
+from stream_svp.mqtt.ledger import CRASHED
+from stream_svp.mqtt.outbox import Outbox
+
+log = logging.getLogger(__name__)
+
+# Seconds. A worker reports every second, except while it opens a connection or compiles kernels.
+HUNG_AFTER = 15.0
+_LONGEST_OPEN = 60.0
+_LONGEST_START = 900.0
+STOP_WITHIN = 3.0
+_STEADY_AFTER = 60.0
+
+
+class Supervisor:
+    def __init__(
+        self, plan: CameraPlan, outbox: Outbox, announce: Callable[[Report], None]
+    ) -> None:
+        """`announce` hears each report once it is stored."""
+        self.plan = plan
+        self.online = False
+        self.failure: Exception | None = None
+        self.worker: WorkerProcess | None = None
+        self._outbox = outbox
+        self._announce = announce
+        self._stop_reason: str | None = None
+        self.task = asyncio.create_task(self._run())
+        """Ends by itself only if the source is a file."""
+
+    async def stop(self, reason: str) -> None:
+        self._stop_reason = reason
+        if self.worker and self.online:  # otherwise it has nothing more to say
+            self.worker.send(reason)
+            await asyncio.wait([self.task], timeout=STOP_WITHIN)
+        self.task.cancel()
+        with suppress(asyncio.CancelledError):
+            await self.task
+
+    async def _run(self) -> None:
+        backoff, first = Backoff(longest=30), True
+        while True:
+            began = time.monotonic()
+            fate = await self._run_worker(first)
+            if fate is None or self._stop_reason:
+                return
+            log.error("%s: the worker %s; starting another", self.plan.name, fate)
+            report = Report(online=False)
+            report.tally["restarts"] = 1
+            self._announce(report)
+            if time.monotonic() - began > _STEADY_AFTER:
+                backoff.reset()
+            await asyncio.sleep(backoff.next())
+            first = False
+
+    async def _run_worker(self, first: bool) -> str | None:
+        """Return what became of it, or None if its work is done."""
+        try:
+            worker = self.worker = await WorkerProcess.start()
+        except OSError as error:
+            return f"did not start ({error})"
+        finished = hung = False
+        try:
+            worker.send(Assignment(self.plan, self._resumptions(first)))
+            finished = await self._listen(worker)
+        except TimeoutError:
+            hung = True
+        finally:
+            self.worker = None
+            self._tie_up()
+            ending = await worker.close()
+        return None if finished else "hung" if hung else f"died ({ending})"
+
+    async def _listen(self, worker: WorkerProcess) -> bool:
+        patience = _LONGEST_START
+        while True:
+            async with asyncio.timeout(patience):
+                message = await worker.receive()
+            match message:
+                case Note(level, text):
+                    log.log(level, "%s", text)
+                case Report():
+                    self._store(message)
+                    patience = HUNG_AFTER if self.online else _LONGEST_OPEN
+                case Finished(failure):
+                    self.failure = failure
+                    if failure:
+                        log.error("%s: %s", self.plan.name, failure)
+                    return True
+                case _:
+                    return False
+            await asyncio.sleep(0)  # a file's worker may never leave its socket empty
+
+    def _resumptions(self, first: bool) -> dict[str, Resumption]:
+        resumptions = {}
+        for name, model in self.plan.models.items():
+            ledger = self._outbox.ledger(name)
+            since = ledger.covered_until
+            # A file is parsed from its start in each run. A camera's time goes on.
+            live = (since or 0) > UNIX_TIMES_FROM and self.plan.settings.as_source().remote
+            if since is not None and (live or not first):
+                resumptions[name] = Resumption(since, ledger.blind_reason or CRASHED)
+            ledger.covered = [since if name in resumptions else None] * len(model.tracks)
+        return resumptions
+
+    def _store(self, report: Report) -> None:
+        self.online = report.online
+        if report.events:
+            self._outbox.add(report.events)
+        for name in self.plan.models if report.blind_reason else ():
+            self._outbox.note_blind(name, str(report.blind_reason))
+        self._announce(report)
+
+    def _tie_up(self) -> None:
+        events = [e for name in self.plan.models for e in self._outbox.ledger(name).loose_ends()]
+        reason = CRASHED if self.online else self._stop_reason
+        self._store(Report(False, events, reason))

@@ -1,0 +1,17 @@
+"""Imported only by the process from which workers are forked.
+
+The libraries and the kernels that it loads are then in memory once, not once for each camera.
+"""
+
+import gc
+import signal
+
+import stream_svp.daemon.worker  # noqa: F401
+from stream_svp.warmup import warm_kernels
+
+# A signal to the whole group is meant for the daemon, which stops its workers in good order.
+for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+    signal.signal(number, signal.SIG_IGN)
+
+warm_kernels()
+gc.freeze()  # a collection writes to every object, which would copy the shared pages

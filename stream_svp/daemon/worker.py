@@ -1,0 +1,60 @@
+"""One camera's process. Whatever goes wrong in a decoder here, it takes only this camera down."""
+
+import logging
+import os
+import socket
+import threading
+from concurrent.futures import Future
+from contextlib import suppress
+from typing import BinaryIO
+
+from stream_svp.daemon.camera import Camera
+from stream_svp.daemon.channel import Assignment, Finished, Note, framed, receive
+from stream_svp.errors import SvpError
+from stream_svp.warmup import rehearse
+
+log = logging.getLogger(__name__)
+
+
+def work(channel: socket.socket) -> None:
+    def send(message: object) -> None:
+        try:
+            channel.sendall(framed(message))
+        except OSError:
+            os._exit(0)
+
+    logging.basicConfig(level=logging.INFO, format="%(message)s", handlers=[_Relay(channel)])
+    incoming, stop = channel.makefile("rb"), Future[str]()
+    try:
+        assignment: Assignment = receive(incoming)
+    except (EOFError, OSError):
+        return
+    threading.Thread(target=_listen, args=(incoming, stop), daemon=True).start()
+    try:
+        for model in assignment.plan.models.values():
+            rehearse(model)  # or the first frames would wait for kernels
+        Camera(assignment, send, stop).run()
+        send(Finished(None))
+    except SvpError as error:
+        send(Finished(error))
+    except Exception:
+        log.exception("%s: the worker failed", assignment.plan.name)
+
+
+def _listen(incoming: BinaryIO, stop: Future[str]) -> None:
+    with suppress(EOFError, OSError):
+        stop.set_result(receive(incoming))
+        receive(incoming)
+    os._exit(0)  # the daemon has gone, so nothing could be stored
+
+
+class _Relay(logging.Handler):
+    """The daemon writes the log, in its format and with its guards."""
+
+    def __init__(self, channel: socket.socket) -> None:
+        super().__init__()
+        self._channel = channel
+
+    def emit(self, record: logging.LogRecord) -> None:
+        with suppress(OSError):
+            self._channel.sendall(framed(Note(record.levelno, self.format(record))))

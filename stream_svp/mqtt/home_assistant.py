@@ -1,0 +1,108 @@
+"""Describe cameras to Home Assistant, by MQTT device discovery."""
+
+import hashlib
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from importlib.metadata import version
+from typing import Any
+
+from stream_svp.events import UNIX_TIMES_FROM
+from stream_svp.mqtt.topics import Topics
+
+Views = Mapping[str, Sequence[str]]
+"""The labels of a camera, or of each of its regions, by the name that their events carry."""
+
+_ONLINE = "{{ 'online' if value == 'online' else 'offline' }}"
+_ENABLED = "{{ 'OFF' if value == 'disabled' else 'ON' }}"
+
+
+@dataclass(frozen=True)
+class Discovery:
+    prefix: str
+    topics: Topics
+    instance: str
+
+    @property
+    def birth_topic(self) -> str:
+        return f"{self.prefix}/status"
+
+    def topic(self, camera: str) -> str:
+        return f"{self.prefix}/device/{self._id(camera)}/config"
+
+    def config(self, camera: str, views: Views) -> str:
+        status = self.topics.camera(camera, "status")
+        daemon = {"topic": self.topics.daemon_status(self.instance), "value_template": _ONLINE}
+        seeing = [daemon, {"topic": status, "value_template": _ONLINE}]
+        components: dict[str, Any] = {}
+
+        def add(platform: str, key: Sequence[str], name: str, **settings: Any) -> None:
+            unique = self._id(platform, *key)
+            common = {"platform": platform, "unique_id": unique, "name": name}
+            components[unique] = common | {"availability_mode": "all"} | settings
+
+        add(
+            *("switch", [camera], "Enabled"),
+            command_topic=self.topics.command(camera),
+            state_topic=status,
+            value_template=_ENABLED,
+            availability=[daemon],
+            qos=1,
+        )
+        for view, labels in views.items():
+            region = view[len(camera) + 1 :]
+            add(
+                *("event", [view], f"{region} action".strip() if region else "Action"),
+                state_topic=self.topics.camera(view, "event"),
+                event_types=list(labels),
+                # An action that the camera's loss cuts short is news all the same.
+                availability=[daemon],
+            )
+            for label in labels:
+                name = f"{region} {label}".strip()
+                state, last = self.topics.state(view, label), self.topics.last(view, label)
+                add("binary_sensor", [view, label], name, state_topic=state, availability=seeing)
+                add(
+                    *("sensor", [view, label], f"Last {name}"),
+                    state_topic=last,
+                    device_class="timestamp",
+                    availability=[daemon],
+                )
+        return json.dumps(
+            {
+                "device": {
+                    "identifiers": [self._id(camera)],
+                    "name": camera,
+                    "model": "stream-svp",
+                },
+                "origin": {"name": "stream-svp", "sw_version": version("stream-svp")},
+                "components": components,
+            }
+        )
+
+    def _id(self, *names: str) -> str:
+        """Ids allow few characters, and names that were cut down to those could collide."""
+        identity = json.dumps([self.topics.prefix, *names]).encode()
+        return f"svp_{hashlib.sha256(identity).hexdigest()[:16]}"
+
+
+def removals(old_config: str, new_config: str) -> str | None:
+    """A component that is merely left out lives on. It must first be sent as a bare platform."""
+    old, new = json.loads(old_config)["components"], json.loads(new_config)
+    gone = {key: {"platform": old[key]["platform"]} for key in old if key not in new["components"]}
+    return json.dumps(new | {"components": new["components"] | gone}) if gone else None
+
+
+def event_payload(action: dict[str, Any]) -> str:
+    shown = ("id", "start", "end", "confidence", "steps", "end_reason")
+    duration = round(action["end"] - action["start"], 3)
+    return json.dumps(
+        {"event_type": action["label"], "duration": duration} | {key: action[key] for key in shown}
+    )
+
+
+def start_time(action: dict[str, Any]) -> str | None:
+    """None for an action in a file, which has no date."""
+    live = action["start"] > UNIX_TIMES_FROM
+    return datetime.fromtimestamp(action["start"], UTC).isoformat() if live else None

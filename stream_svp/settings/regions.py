@@ -1,0 +1,77 @@
+"""A camera's regions and masks, which the daemon and the trainer read from the same file."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field
+
+from stream_svp.errors import InputError
+from stream_svp.features.view import MAX_MASKS, Polygon, View, check_box, check_polygon
+from stream_svp.frames import WHOLE, Box
+from stream_svp.settings.values import Name, Place, Section, read_toml
+
+MAX_REGIONS = 32
+
+Views = dict[str | None, View | None]
+"""By region, or under None for a camera that has none. A view of None leaves a model's own."""
+
+
+def _corners(mask: Any) -> Any:
+    match mask:
+        case [int() | float(), _, _, _] if all(isinstance(side, int | float) for side in mask):
+            left, top, right, bottom = mask
+            return (left, top), (right, top), (right, bottom), (left, bottom)
+    return mask
+
+
+def _table(region: Any) -> Any:
+    return {"box": region} if isinstance(region, list) else region
+
+
+Mask = Annotated[Polygon, BeforeValidator(_corners), AfterValidator(check_polygon)]
+
+
+class Region(Section):
+    box: Annotated[Box, AfterValidator(check_box)]
+    model: Place | None = None
+    sensitivity: dict[str, float] | None = None
+
+
+class Geometry(Section):
+    regions: dict[Name, Annotated[Region, BeforeValidator(_table)]] = Field(
+        {}, max_length=MAX_REGIONS
+    )
+    masks: tuple[Mask, ...] = Field((), max_length=MAX_MASKS)
+
+    def views(self) -> Views:
+        if self.regions:
+            return {name: View(region.box, self.masks) for name, region in self.regions.items()}
+        return {None: View(WHOLE, self.masks) if "masks" in self.model_fields_set else None}
+
+
+def view_name(camera: str, region: str | None) -> str:
+    """What a region's events give as their `camera`."""
+    return camera if region is None else f"{camera}.{region}"
+
+
+class _GeometryAlone(Geometry):
+    model_config = ConfigDict(extra="ignore")
+
+
+class _Cameras(Section):
+    model_config = ConfigDict(extra="ignore")
+    cameras: dict[Name, _GeometryAlone] = Field(min_length=1)
+
+
+def read_views(config: Path | None, camera: str | None) -> Views:
+    """The rest of the file is not read, so its models and secrets need not exist yet."""
+    if config is None:
+        if camera is not None:
+            raise InputError("--camera names a camera in a configuration; give that with --config")
+        return {None: None}
+    cameras = _Cameras.checked(read_toml(config), config).cameras
+    if camera is None and len(cameras) == 1:
+        (camera,) = cameras
+    if camera not in cameras:
+        raise InputError(f"{config}: choose one of {', '.join(cameras)} with --camera")
+    return cameras[camera].views()

@@ -1,0 +1,140 @@
+"""Every key of the configuration file. docs/configuration.md explains them."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated, Literal, Self
+from urllib.parse import urlsplit
+
+import platformdirs
+from pydantic import AfterValidator, Field, SecretStr, ValidationInfo, model_validator
+
+from stream_svp import urls
+from stream_svp.features.resampling import MAX_RATE, MIN_RATE
+from stream_svp.model import LONGEST_LAG
+from stream_svp.mqtt.broker import Broker, Certificates, Version
+from stream_svp.mqtt.outbox import CAPACITY
+from stream_svp.mqtt.topics import Payload, check_prefix
+from stream_svp.settings.regions import Geometry
+from stream_svp.settings.values import (
+    AnyCase,
+    File,
+    Name,
+    Place,
+    Secret,
+    Section,
+    beside_file,
+    revealed,
+)
+from stream_svp.video.source import Source, Transport
+
+MAX_CAMERAS = 1000
+DEFAULT_LISTEN = "127.0.0.1:9477"
+
+Prefix = Annotated[str, AfterValidator(check_prefix)]
+
+
+def _located(source: SecretStr, info: ValidationInfo) -> SecretStr:
+    text = source.get_secret_value().strip()
+    location = text if urls.is_url(text) else str(beside_file(Path(text), info))
+    Source(location).check()
+    return SecretStr(location)
+
+
+class ClipSettings(Section):
+    folder: Place
+    keep: Annotated[Literal["all", "doubtful"], AnyCase] = "all"
+    doubtful_below: float = Field(0.7, ge=0, le=1)
+    margin: float = Field(5, ge=0, le=30)
+    quota_mb: float = Field(1000, gt=0)
+
+
+class CameraSettings(Geometry):
+    source: Annotated[Secret, AfterValidator(_located)]
+    user: Secret | None = None
+    password: Secret | None = None
+    model: Place | None = None
+    transport: Annotated[Transport, AnyCase] = "tcp"
+    tls_verify: bool = True
+    ca_file: File | None = None
+    rate: float | None = Field(None, ge=MIN_RATE, le=MAX_RATE)
+    frozen_after: float = Field(30, ge=0)
+    retry_within: float = Field(15, ge=0.05, le=3600)
+    beam: float | None = Field(None, gt=0, allow_inf_nan=True)
+    max_lag: float | None = Field(None, gt=0, le=LONGEST_LAG)
+    sensitivity: dict[str, float] = Field({})
+    clips: ClipSettings | None = None
+
+    def as_source(self) -> Source:
+        location = self.source.get_secret_value()
+        location = urls.with_login(location, revealed(self.user), revealed(self.password))
+        return Source(location, self.rate, self.transport, self.tls_verify, self.ca_file)
+
+
+class MqttSettings(Section):
+    url: Secret
+    user: Secret | None = None
+    password: Secret | None = None
+    version: Annotated[Version, AnyCase] = "5"
+    prefix: Prefix = "svp"
+    payload: Annotated[Payload, AnyCase] = "msgpack"
+    ca_file: File | None = None
+    cert_file: File | None = None
+    key_file: File | None = None
+
+    def as_broker(self) -> Broker:
+        broker = Broker.from_url(self.url.get_secret_value(), self.version)
+        return replace(
+            broker,
+            user=revealed(self.user) or broker.user,
+            password=revealed(self.password) or broker.password,
+            certificates=Certificates(self.ca_file, self.cert_file, self.key_file),
+        )
+
+    @model_validator(mode="after")
+    def _is_usable(self) -> Self:
+        broker = self.as_broker()
+        if broker.password and not broker.user:
+            raise ValueError("a password needs a user")
+        if self.key_file and not self.cert_file:
+            raise ValueError("a key_file needs a cert_file")
+        if broker.tls:
+            broker.certificates.context()
+        elif self.ca_file or self.cert_file:
+            raise ValueError("certificates are given, so the url must begin with mqtts://")
+        return self
+
+
+class HomeAssistantSettings(Section):
+    enabled: bool = True
+    prefix: Prefix = "homeassistant"
+
+
+class MonitorSettings(Section):
+    enabled: bool = True
+    listen: str = DEFAULT_LISTEN
+
+    @property
+    def address(self) -> tuple[str, int]:
+        try:
+            parts = urlsplit(f"//{self.listen}")
+            if parts.hostname and parts.port:
+                return parts.hostname.encode("idna").decode(), parts.port
+        except ValueError:
+            pass
+        raise ValueError(f"write listen as HOST:PORT, such as {DEFAULT_LISTEN}")
+
+    @model_validator(mode="after")
+    def _is_usable(self) -> Self:
+        _ = self.address
+        return self
+
+
+class Settings(Section):
+    mqtt: MqttSettings
+    cameras: dict[Name, CameraSettings] = Field(min_length=1, max_length=MAX_CAMERAS)
+    home_assistant: HomeAssistantSettings = HomeAssistantSettings()
+    monitor: MonitorSettings = MonitorSettings()
+    instance: Name | None = None
+    state_dir: Place = Field(default_factory=lambda: platformdirs.user_state_path("stream-svp"))
+    outbox_limit: int = Field(CAPACITY, ge=1, le=100 * CAPACITY)
+    log_format: Annotated[Literal["text", "json"], AnyCase] = "text"

@@ -1,0 +1,120 @@
+"""The kinds of value that a configuration holds, and how its faults are told."""
+
+import difflib
+import os
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    SecretStr,
+    StringConstraints,
+    ValidationError,
+    ValidationInfo,
+    model_validator,
+)
+
+from stream_svp import urls
+from stream_svp.errors import InputError
+from stream_svp.files import read_text
+
+MAX_BYTES = 4 * 2**20
+_MAX_SECRET_BYTES = 2**16
+_MAX_PROBLEMS = 20
+
+
+def beside_file(path: Path, info: ValidationInfo) -> Path:
+    if "\0" in str(path):
+        raise ValueError("a path cannot hold a null character")
+    return Path(info.context or "", os.path.expanduser(path))
+
+
+def _existing(path: Path) -> Path:
+    if not os.path.isfile(path):
+        raise ValueError(f"there is no file {path}")
+    return path
+
+
+def _looked_up(value: object, info: ValidationInfo) -> object:
+    match value:
+        case {"env": str(name), **rest} if not rest:
+            if not os.environ.get(name):
+                raise ValueError(f"the environment variable {name} is not set")
+            return os.environ[name]
+        case {"file": str(path), **rest} if not rest:
+            found = beside_file(Path(path), info)
+            return read_text(found, _MAX_SECRET_BYTES, "secret").rstrip("\r\n")
+        case str():
+            return value
+    raise ValueError('write "text", { env = "VARIABLE" } or { file = "path" }')
+
+
+def _lowered(value: object) -> object:
+    return str(value).strip().lower() if isinstance(value, str | int) else value
+
+
+Name = Annotated[str, StringConstraints(min_length=1, max_length=100)]
+Place = Annotated[Path, AfterValidator(beside_file)]
+File = Annotated[Place, AfterValidator(_existing)]
+Secret = Annotated[SecretStr, BeforeValidator(_looked_up)]
+AnyCase = BeforeValidator(_lowered)
+
+
+def revealed(secret: SecretStr | None) -> str | None:
+    return None if secret is None else secret.get_secret_value()
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", hide_input_in_errors=True, allow_inf_nan=False
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _keys_in_any_case(cls, values: Any) -> Any:
+        if not isinstance(values, dict):
+            return values
+        plain = {key.lower().replace("-", "_"): value for key, value in values.items()}
+        if len(plain) < len(values):
+            raise ValueError("a key is given twice, in different spellings")
+        return plain
+
+    @classmethod
+    def checked(cls, values: dict[str, Any], file: Path | None = None) -> Self:
+        """Paths are relative to `file`. The error names every faulty key, and quotes no value."""
+        try:
+            return cls.model_validate(values, context=file.absolute().parent if file else None)
+        except ValidationError as error:
+            problems = [_problem(each) for each in error.errors()[:_MAX_PROBLEMS]]
+        raise InputError(urls.scrubbed((f"{file}: " if file else "") + "; ".join(problems)))
+
+
+def _problem(error: Any) -> str:
+    key = ".".join(str(part)[:100] for part in error["loc"])
+    text = error["msg"].removeprefix("Value error, ")
+    if error["type"] == "missing":
+        text = "this is required"
+    elif error["type"] in ("model_type", "dict_type"):
+        text = f"this must be a table, such as [{key}] with its keys below"
+    elif error["type"] == "extra_forbidden":
+        close = difflib.get_close_matches(error["loc"][-1][:100], _keys(Section), 1)
+        text = "there is no such key here"
+        text += f" (is {close[0]} meant?)" if close and close[0] != error["loc"][-1] else ""
+    return f"{key}: {text}" if key else text
+
+
+def _keys(section: type[Section]) -> list[str]:
+    return [*section.model_fields, *(key for own in section.__subclasses__() for key in _keys(own))]
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    text = read_text(path, MAX_BYTES, "configuration")
+    try:
+        return tomllib.loads("\n".join(text.replace("\r\n", "\n").split("\r")))
+    except (ValueError, RecursionError) as error:
+        hint = "; put a Windows path in single quotes" if "\\" in str(error) else ""
+        raise InputError(f"{path} is not valid TOML: {error}{hint}") from None

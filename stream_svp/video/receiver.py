@@ -1,0 +1,79 @@
+"""Take a camera's packets as they arrive, however busy the reader is.
+
+Left in the socket, they would be dated late, and nobody could tell how far behind the reader was.
+"""
+
+import threading
+import time
+from collections import deque
+from typing import NamedTuple
+
+from stream_svp.video.stream import Packet, Stream
+
+MAX_BYTES = 64 * 2**20
+MAX_PACKETS = 2000
+
+
+class Arrival(NamedTuple):
+    packet: Packet
+    time: float
+    """On the monotonic clock."""
+    missed: int
+    """How many packets just before this one were dropped for want of room."""
+
+
+class Receiver:
+    """Its thread owns the stream, since only the thread that reads may close it."""
+
+    def __init__(self, stream: Stream) -> None:
+        self._stream = stream
+        self._queue: deque[Arrival] = deque()
+        self._bytes = 0
+        self._failure: Exception | None = None
+        self._changed = threading.Condition()
+        self._closing = threading.Event()
+        self._thread = threading.Thread(target=self._receive, name="receiver", daemon=True)
+        self._thread.start()
+
+    def next(self, timeout: float) -> Arrival | None:
+        """None if nothing came in time. After the last packet, raises why there are no more."""
+        with self._changed:
+            if not self._queue and not self._failure:
+                self._changed.wait(timeout)
+            if self._queue:
+                self._bytes -= self._queue[0].packet.size
+                return self._queue.popleft()
+        if self._failure:
+            raise self._failure
+        return None
+
+    def close(self) -> None:
+        """A silent camera is left to its thread, which ends with the read's timeout."""
+        self._closing.set()
+        self._thread.join(0.5)
+
+    def _receive(self) -> None:
+        failure: Exception = self._stream.failure("it stopped sending")
+        missed, silent = 0, True
+        try:
+            for packet in self._stream.packets():
+                if self._closing.is_set():
+                    break
+                silent = silent and not packet.size
+                with self._changed:
+                    if self._bytes > MAX_BYTES or len(self._queue) >= MAX_PACKETS:
+                        missed += 1
+                        continue
+                    self._queue.append(Arrival(packet, time.monotonic(), missed))
+                    self._bytes += packet.size
+                    missed = 0
+                    self._changed.notify()
+        except Exception as error:  # raised again in the reader's thread
+            failure = error
+        if silent:
+            failure = self._stream.failure("it accepted the session, but sent no video")
+        with self._changed:
+            self._failure = failure
+            self._changed.notify()
+        self._closing.wait()  # until then, the reader may still need the stream's parameters
+        self._stream.close()

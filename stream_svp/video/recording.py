@@ -1,0 +1,52 @@
+"""Read a video that has an end: every frame, as fast as the reader takes them."""
+
+import logging
+import math
+from collections.abc import Iterator
+from itertools import chain, pairwise
+
+import av
+
+from stream_svp.video.pictures import DecodedFrame, Scalers
+from stream_svp.video.stream import Stream
+from stream_svp.video.timeline import FileTimeline
+
+log = logging.getLogger(__name__)
+
+# MPEG-TS clocks wrap and reset, which reads as a jump of many hours.
+_LONGEST_BROADCAST_HOLE = 3600.0
+
+
+class Recording:
+    def __init__(self, stream: Stream) -> None:
+        self.stream = stream
+        self.tally = stream.tally
+        if not (stream.stamped or stream.source.rate):
+            log.warning(
+                "%s has no timestamps; taking %g frames a second (--rate sets another)",
+                *(stream.source.name, stream.rate),
+            )
+
+    def __iter__(self) -> Iterator[DecodedFrame]:
+        stream, scalers = self.stream, Scalers()
+        longest_hole = _LONGEST_BROADCAST_HOLE if stream.clock_resets else math.inf
+        timeline = FileTimeline(1 / stream.rate, longest_hole)
+        stamped = ((stream.stamp(frame), frame) for frame in self._frames())
+        for (stamp, frame), (following, _) in pairwise(chain(stamped, [(None, None)])):
+            assert frame is not None
+            yield DecodedFrame(round(timeline.place(stamp, following), 6), frame, scalers)
+
+    def close(self) -> None:
+        self.stream.close()
+
+    def _frames(self) -> Iterator[av.VideoFrame]:
+        stream, empty = self.stream, True
+        for packet in stream.packets():
+            for frame in stream.decode(packet):
+                empty = False
+                self.tally["frames"] += 1
+                yield frame
+        if empty:
+            raise stream.failure("it has no frame that can be decoded")
+        if damaged := self.tally["damaged"]:
+            log.warning("%s: skipped %d damaged packets", stream.source.name, damaged)

@@ -1,0 +1,62 @@
+"""Compile or load the kernels before any frame has to wait for them.
+
+`python -m stream_svp.warmup` fills their cache, for a container image.
+"""
+
+import numpy as np
+
+from stream_svp.features.encoder import Affine, Inputs, LearnedEncoder, Scaling
+from stream_svp.features.scene import SceneFeatures
+from stream_svp.features.vectors import VectorFeatures
+from stream_svp.features.vocabulary import Vocabulary
+from stream_svp.frames import ImageFrame, VectorFrame
+from stream_svp.model import Model, Training
+from stream_svp.numeric import Floats
+from stream_svp.parser import Parser
+from stream_svp.parsing.grammar import BACKGROUND, START, Grammar, Role, Rule, Unit
+from stream_svp.parsing.pooled import PooledHead
+from stream_svp.parsing.track import Track
+
+_FRAMES = 16
+
+
+def rehearse(model: Model) -> None:
+    """Parse a square that crosses a grey picture."""
+    parser, features = Parser(model), model.features
+    for number in range(_FRAMES):
+        time = number / features.rate
+        if isinstance(features, VectorFeatures):
+            parser.push(VectorFrame(time, np.zeros(features.width)))
+        else:
+            picture = np.full((120, 160), 90, np.uint8)
+            picture[40:80, 4 * number : 4 * number + 40] = 200
+            parser.push(ImageFrame(time, picture))
+    parser.finish()
+
+
+def warm_kernels() -> None:
+    """Those of the default preset, through a model that knows only background."""
+
+    def ones(*shape: int) -> Floats:
+        array = np.ones(shape, np.float32)
+        array.flags.writeable = False  # as a file's are; Numba compiles for each kind
+        return array
+
+    features = SceneFeatures()
+    width, channels = 2 * features.value_width, features.channel_widths
+    inputs = Inputs(
+        memories=(2.0,),
+        reduction=Affine(ones(0, 0), ones(0)),
+        scaling=Scaling(ones(width), ones(width)),
+        vocabulary=Vocabulary(tuple(ones(2, each) for each in channels)),
+        topics=Affine(ones(2 * len(channels), 2), ones(2)),
+    )
+    encoder = LearnedEncoder(inputs, Affine(ones(inputs.width, 2), ones(2)), ones(2))
+    rule = Rule(START, START, BACKGROUND, 1, 2, Role.REPEATS)
+    grammar = Grammar((Unit(),), ("start",), (rule,), (START,), 1.0)
+    track = Track(grammar, PooledHead(ones(2, 3, 1), ones(3, 1), before=1, after=1), {})
+    rehearse(Model(features, encoder, (track,), 1.0, 1.0, Training("", "", 0, 0, 0, False, {})))
+
+
+if __name__ == "__main__":
+    warm_kernels()

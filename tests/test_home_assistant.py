@@ -1,0 +1,59 @@
+import time
+
+from servers import HomeAssistant, free_port
+from stream_svp.mqtt.outbox import NEWS_FOR
+from support import wait_until
+
+FALL, ACTION, SWITCH = "binary_sensor.door_fall", "event.door_action", "switch.door_enabled"
+
+
+def test_a_camera_lives_in_home_assistant(daemon, mediamtx, mosquitto, tmp_path):
+    def fired():
+        changes = home.changes(ACTION)
+        by_time = {each["state"]: each["attributes"] for each in changes}
+        return [own for own in by_time.values() if own and own.get("event_type")]
+
+    dead = f"rtsp://127.0.0.1:{free_port()}/"
+    regions = {"a": [0, 0, 1, 1], "b {{ 1 }}": [0, 0, 0.5, 1]}
+    cameras = {"door": mediamtx.url, "yard": {"source": dead, "regions": regions}, "shed/#1": dead}
+    with HomeAssistant(tmp_path / "home", mosquitto) as home:
+        daemon.configure(cameras).start()
+
+        wait_until(lambda: home.states(FALL)[-2:] == ["on", "off"])
+        (fall, *_) = wait_until(lambda: [own for own in fired() if own["event_type"] == "fall"])
+        assert abs(sum(step["duration"] for step in fall["steps"]) - fall["duration"]) < 0.01
+        assert home.states("binary_sensor.yard_a_fall")[-1] == "unavailable"
+        assert {"door", "shed/#1", "binary_sensor.yard_b_1_fall"} <= set(home.registry())
+
+        home.call("switch", "turn_off", SWITCH)
+        home.wait_for(SWITCH, "off")
+        home.wait_for(FALL, "unavailable")
+        home.call("switch", "turn_on", SWITCH)
+        home.wait_for(FALL, "off")
+
+        del cameras["shed/#1"], regions["b {{ 1 }}"]
+        daemon.configure(cameras).reload()
+        wait_until(lambda: not any("shed" in name or "yard_b" in name for name in home.registry()))
+        assert "binary_sensor.yard_a_fall" in home.registry()
+
+        # A fall while the broker is away is recorded, but does not look like one that is happening.
+        mosquitto.kill()
+        home.wait_for(FALL, "unavailable")
+        before = len(fired()), home.states(FALL).count("on")
+        dates = set(home.states("sensor.door_last_fall"))
+        actions = daemon.metric("svp_camera_events_total", type="action")
+        wait_until(lambda: daemon.metric("svp_camera_events_total", type="action") > actions + 2)
+        mediamtx.kill()
+        daemon.wait_for("offline")
+        daemon.kill()
+        mosquitto.start()
+        time.sleep(NEWS_FOR + 2)  # Home Assistant is connected again before the backlog comes
+        daemon.start()
+        wait_until(lambda: set(home.states("sensor.door_last_fall")) - dates - {"unknown"})
+        wait_until(lambda: daemon.metric("svp_outbox_depth") == 0)
+        home.wait_for(SWITCH, "on")
+        assert (len(fired()), home.states(FALL).count("on")) == before
+
+        daemon.stop()
+        home.wait_for(SWITCH, "unavailable")
+        assert "Invalid" not in home.log()

@@ -1,0 +1,175 @@
+"""Cameras, workers and the daemon itself fail, and a subscriber still has the whole story."""
+
+import json
+import os
+import signal
+import socket
+
+import psutil
+import pytest
+
+from cameras import FPS, broadcast, noise, serving
+from servers import MediaMtx, free_port
+from support import assert_whole, wait_until
+
+
+def finished(daemon, inbox):
+    daemon.stop()
+    wait_until(lambda: inbox.latest(daemon.STATUS) == "stopped")
+    assert "Traceback" not in daemon.log()
+
+
+def reasons(inbox, camera):
+    return [gap["reason"] for gap in inbox.events("gap", camera)]
+
+
+def test_workers_that_crash_or_hang_are_replaced_and_disturb_no_other(daemon, mediamtx, mosquitto):
+    inbox = mosquitto.subscribe()
+    daemon.configure(dict.fromkeys(["crashes", "hangs", "steady"], mediamtx.url)).start()
+    daemon.wait_for("online")
+    wait_until(lambda: len({event["camera"] for event in inbox.events("segment")}) == 3)
+    steady = daemon.worker("steady")
+
+    daemon.worker("crashes").send_signal(signal.SIGSEGV)
+    daemon.worker("hangs").suspend()
+    wait_until(lambda: reasons(inbox, "crashes") and reasons(inbox, "hangs"))
+
+    assert daemon.worker("steady") == steady
+    assert daemon.metric("svp_camera_worker_restarts_total") == 2
+    finished(daemon, inbox)
+    for camera, expected in {"crashes": ["crashed"], "hangs": ["crashed"], "steady": []}.items():
+        assert_whole(inbox.events(camera=camera))
+        assert reasons(inbox, camera) == expected
+    assert "Segmentation fault" in daemon.log()
+
+
+def test_dead_mute_and_frozen_cameras_delay_no_other(daemon, mediamtx, mosquitto, clip, tmp_path):
+    inbox, later = mosquitto.subscribe(), MediaMtx(tmp_path / "later", clip)
+    with (
+        socket.create_server(("127.0.0.1", 0)) as mute,
+        serving(broadcast(noise(1) * 60 * FPS)) as stuck,
+    ):
+        cameras = {
+            "dead": later.url,
+            "mute": f"rtsp://127.0.0.1:{mute.getsockname()[1]}/",
+            "stuck": {"source": stuck, "frozen_after": 2},
+            "good": mediamtx.url,
+        }
+        daemon.configure(cameras, log_format="json").start()
+        wait_until(lambda: len(inbox.events("action", "good")) >= 2)
+        assert inbox.texts("svp/cameras/stuck/status")[-2:] == ["online", "offline"]
+        assert daemon.metric("svp_camera_frame_rate", camera="good") == pytest.approx(25, abs=3)
+        assert daemon.metric("svp_camera_reconnects_total", camera="dead") >= 3
+        assert daemon.metric("svp_camera_finalisation_delay_seconds_count") >= 2
+        assert "mute is offline" in daemon.health()["problems"]
+        with later:
+            daemon.wait_for("online", "dead")
+            assert "s3cr" not in daemon.get("/metrics") + daemon.get("/health")
+            finished(daemon, inbox)
+
+    assert (reasons(inbox, "good"), reasons(inbox, "dead")) == ([], ["camera_lost"])
+    messages = [json.loads(line)["message"] for line in daemon.log().splitlines()]
+    assert sum("dead: cannot read" in message for message in messages) == 1
+    assert "stuck: the picture is frozen" in messages
+    assert "s3cr" not in daemon.log()
+
+
+def test_a_killed_daemon_reports_its_blind_spell_and_leaves_no_worker(daemon, mediamtx, mosquitto):
+    inbox, state = mosquitto.subscribe(), "svp/cameras/door/state/walk"
+    daemon.configure({"door": mediamtx.url}).start()
+    wait_until(lambda: inbox.events("segment") and inbox.latest(state) == "ON")
+    children = daemon.family()[1:]
+    daemon.kill()
+    wait_until(lambda: all(map(has_ended, children)))
+
+    seen = len(inbox.messages())
+    daemon.start().wait_for("online")
+    finished(daemon, inbox)
+    after = [(each["topic"], each["payload"]) for each in inbox.messages()[seen:]]
+    assert after.index((state, b"OFF")) < after.index((daemon.STATUS, b"online"))
+
+    daemon.start().wait_for("online")
+    wait_until(lambda: len(reasons(inbox, "door")) == 2)
+    finished(daemon, inbox)
+    assert reasons(inbox, "door") == ["crashed", "stopped"]
+    assert_whole(inbox.events())
+
+
+def has_ended(process):
+    try:
+        return process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
+def test_a_signal_to_the_whole_group_closes_the_open_action(daemon, mediamtx, mosquitto):
+    inbox = mosquitto.subscribe()
+    daemon.configure({"door": mediamtx.url}).start(start_new_session=True)
+    wait_until(lambda: any(each["label"] == "walk" for each in inbox.events("started")))
+    os.killpg(daemon.process.pid, signal.SIGTERM)
+    assert daemon.process.wait(60) == 0
+    wait_until(lambda: inbox.latest(daemon.STATUS) == "stopped")
+    assert_whole(inbox.events())
+    assert inbox.events("action")[-1]["end_reason"] in ("stopped", "completed")
+    assert "ON" not in mosquitto.retained().values()
+
+
+def test_a_pause_is_obeyed_remembered_and_reported(daemon, mediamtx, mosquitto):
+    inbox, command = mosquitto.subscribe(), "svp/cameras/door/enabled/set"
+    daemon.configure({"door": mediamtx.url}).start().wait_for("online")
+    wait_until(lambda: inbox.latest(daemon.STATUS) == "online")
+    mosquitto.publish(command, "maybe")
+    mosquitto.publish(command, "OFF", "-r")
+    wait_until(lambda: inbox.latest("svp/cameras/door/status") == "disabled")
+    finished(daemon, inbox)
+
+    daemon.start()
+    wait_until(lambda: inbox.latest(daemon.STATUS) == "online")
+    assert (daemon.health()["cameras"], daemon.health()["workers"]) == ({"door": "disabled"}, {})
+    mosquitto.publish(command, "on")
+    daemon.wait_for("online")
+    finished(daemon, inbox)
+
+    daemon.start().wait_for("online")  # the retained OFF is older than that ON
+    wait_until(lambda: len(reasons(inbox, "door")) == 2)
+    finished(daemon, inbox)
+    assert reasons(inbox, "door") == ["disabled", "stopped"]
+    assert_whole(inbox.events())
+
+
+def test_a_reload_changes_only_what_changed(daemon, mediamtx, mosquitto, model, tmp_path):
+    inbox, own_model = mosquitto.subscribe(), tmp_path / "own.svp"
+    model.save(own_model)
+    cameras = {"same": mediamtx.url, "retrained": {"source": mediamtx.url, "model": own_model}}
+    daemon.configure(cameras | {"removed": mediamtx.url}).start().wait_for("online")
+    workers = daemon.health()["workers"]
+
+    daemon.configure(cameras | {"added": {"source": mediamtx.url, "transprot": "udp"}}).reload()
+    wait_until(lambda: daemon.metric("svp_reload_failed"))
+    assert "cameras.added.transprot" in daemon.log()
+    assert daemon.health()["workers"] == workers
+
+    model.tuned(max_lag=2).save(own_model)
+    daemon.configure(cameras | {"added": mediamtx.url}, mqtt={"payload": "json"}).reload()
+    wait_until(lambda: reasons(inbox, "retrained"))
+    daemon.wait_for("online", "same", "retrained", "added")
+    assert daemon.health()["workers"]["same"] == workers["same"]
+    assert "removed" not in daemon.get("/metrics")
+    finished(daemon, inbox)
+
+    assert (reasons(inbox, "same"), reasons(inbox, "retrained")) == ([], ["reloaded"])
+    for camera in ("same", "retrained", "added", "removed"):
+        assert_whole(inbox.events(camera=camera))
+    assert "removed" not in repr(mosquitto.retained())
+
+
+def test_systemd_hears_of_readiness_life_and_stopping(daemon):
+    name = f"svp-test-{free_port()}"
+    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as systemd:
+        systemd.bind(f"\0{name}")
+        systemd.settimeout(60)
+        daemon.configure({"door": f"rtsp://127.0.0.1:{free_port()}/"})
+        daemon.start(env=os.environ | {"NOTIFY_SOCKET": f"@{name}"})
+        assert [systemd.recv(99) for _ in range(3)] == [b"READY=1", b"WATCHDOG=1", b"WATCHDOG=1"]
+        daemon.process.terminate()
+        wait_until(lambda: systemd.recv(99) == b"STOPPING=1")
