@@ -20,7 +20,8 @@ from baselines.per_step import PerStep, choose_width
 from paper_report import markdown
 from stream_svp import Model
 from stream_svp.features.observations import Observations
-from svp_trainer.evaluation import judge, split_by_folds
+from svp_trainer.dataset import read_dataset
+from svp_trainer.evaluation import review, split_by_folds
 from svp_trainer.examples import EncodedSet, examples_of
 from svp_trainer.fitting import Choices, fit_track
 from svp_trainer.footage import Footage
@@ -54,7 +55,9 @@ def run_fold(ablations: bool, split: tuple[Job, list[Footage]]) -> dict[str, lis
     with threadpool_limits(1):
         model = train(*job).model
         models = {"default": model} | {f"max_lag {lag} s": model.tuned(max_lag=lag) for lag in LAGS}
-        rows = {name: [judge(own, each) for each in held_out] for name, own in models.items()}
+        rows = {
+            name: [review(own, each).outcome for each in held_out] for name, own in models.items()
+        }
         return rows | dict(ablate(job, held_out, model) if ablations else ())
 
 
@@ -67,7 +70,7 @@ def ablate(job: Job, held_out: list[Footage], model: Model) -> Rows:
         options = course_options(footage, features, own)
         tracks = tuple(fit_track(training, Choices.first(each, own), own) for each in options)
         changed = replace(model, encoder=training.encoder, tracks=tracks)
-        return [judge(changed, each) for each in tests]
+        return [review(changed, each).outcome for each in tests]
 
     for name, change in {
         "nothing selected or calibrated": {},
@@ -129,7 +132,9 @@ def main() -> None:
     arguments.add_argument("--appearance")
     options = arguments.parse_args()
 
-    job = prepare(Request(options.labels, seed=options.seed, appearance=options.appearance))
+    job = prepare(
+        read_dataset(options.labels), Request(seed=options.seed, appearance=options.appearance)
+    )
     folds = map_in_parallel("Folds", partial(run_fold, options.ablations), split_by_folds(job, 5))
     rows = {name: [outcome for fold in folds for outcome in fold[name]] for name in folds[0]}
     print(score_table(rows), calibration_table(rows["default"]), sep="\n\n")

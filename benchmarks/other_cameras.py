@@ -19,11 +19,12 @@ from paper_report import markdown
 from stream_svp import read_frames
 from stream_svp.features.resampling import Resampler
 from stream_svp.numeric import Bytes
+from svp_trainer.dataset import Dataset, Video, read_dataset
 from svp_trainer.demo.scene import write_video
-from svp_trainer.evaluation import judge, split_by_folds
+from svp_trainer.evaluation import review, split_by_folds
 from svp_trainer.footage import load_footage
 from svp_trainer.metrics import summarise
-from svp_trainer.presets import Request, prepare
+from svp_trainer.presets import prepare
 from svp_trainer.training import train
 
 
@@ -57,17 +58,18 @@ def pictures(video: Path, camera: Camera) -> Iterator[Bytes]:
 def main() -> None:
     arguments = argparse.ArgumentParser(description=__doc__)
     arguments.add_argument("labels", type=Path)
-    job, held_out = split_by_folds(prepare(Request(arguments.parse_args().labels)), 5)[0]
+    job, held_out = split_by_folds(prepare(read_dataset(arguments.parse_args().labels)), 5)[0]
     model = train(*job).model
-    original = [judge(model, each) for each in held_out]
+    original = [review(model, each).outcome for each in held_out]
     rows = [["the original", f"{summarise(original)['f1']:.0%}", ""]]
     for name, camera in CAMERAS.items():
         with tempfile.TemporaryDirectory() as folder:
             paths = [Path(folder, f"{number}.mp4") for number in range(len(held_out))]
             for path, each in zip(paths, held_out, strict=True):
                 write_video(path, pictures(each.path, camera), camera.fps, camera.crf)
-            copies = load_footage([each.clip for each in held_out], paths, model.features)
-        outcomes = [judge(model, each) for each in copies]
+            videos = [Video(each.clip, path) for each, path in zip(held_out, paths, strict=True)]
+            copies = load_footage(Dataset(videos), model.features)
+        outcomes = [review(model, each).outcome for each in copies]
         agreement = [replace(o, truth=a.detected) for o, a in zip(outcomes, original, strict=True)]
         rows.append([name, *(f"{summarise(each)['f1']:.0%}" for each in (outcomes, agreement))])
     print(markdown(["", "F1 against the truth", "F1 against the original's actions"], rows))

@@ -22,9 +22,11 @@ from threadpoolctl import threadpool_limits
 import paper_report
 from baselines import rnms, ssrg
 from stream_svp import Model, SvpError
+from svp_trainer.annotations import Reading
 from svp_trainer.courses import Course, named_courses
+from svp_trainer.dataset import read_dataset
 from svp_trainer.encoding import fit_encoder
-from svp_trainer.evaluation import judge, split_by_folds
+from svp_trainer.evaluation import review, split_by_folds
 from svp_trainer.examples import EncodedSet, examples_of
 from svp_trainer.fitting import Choices, fit_track
 from svp_trainer.footage import Footage
@@ -51,7 +53,7 @@ class Fold(NamedTuple):
         return sorted({i.label for each in self.job.footage for i in each.clip.intervals})
 
     def scores(self, model: Model) -> Result:
-        outcomes = [judge(model, each) for each in self.held_out]
+        outcomes = [review(model, each).outcome for each in self.held_out]
         return {label: _scores([each.only(label) for each in outcomes]) for label in model.labels}
 
 
@@ -162,7 +164,7 @@ def main() -> None:
 
     @cache
     def folds(preset: Preset) -> list[Fold]:
-        job = prepare(Request(options.labels, preset, options.videos))
+        job = prepare(read_dataset(options.labels, Reading(options.videos)), Request(preset))
         if not job.features.channel_widths:
             raise SvpError("the baselines need STIP words, and so videos rather than arrays")
         return [Fold(*split) for split in split_by_folds(job, options.folds)]

@@ -2,7 +2,7 @@
 
 import os
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
@@ -32,8 +32,10 @@ def read_text(path: Path, limit: int, kind: str) -> str:
     return text
 
 
-def check_writable(path: Path) -> None:
+def check_writable(path: Path, inputs: Iterable[Path] = ()) -> None:
     """Refuse now, rather than after the long work whose result is to go there."""
+    if path.resolve() in {each.resolve() for each in inputs}:
+        raise InputError(f"cannot write {path}: it is one of the inputs; choose another name")
     if path.is_dir():
         raise InputError(f"cannot write {path}: it is a folder; name a file")
     if not path.parent.is_dir():

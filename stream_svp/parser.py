@@ -3,7 +3,7 @@
 import hashlib
 import itertools
 from collections.abc import Iterable
-from typing import Any, TypedDict
+from typing import Any, NamedTuple, TypedDict
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +13,7 @@ from stream_svp.features.observations import START, Observations
 from stream_svp.features.observer import Observer
 from stream_svp.frames import AnyFrame, VectorFrame
 from stream_svp.model import Model
+from stream_svp.numeric import Doubles
 from stream_svp.parsing.alerts import Alert, Confirmation, Withdrawal
 from stream_svp.parsing.track import Finding, TrackParser
 from stream_svp.parsing.tree import Ending, Leaf
@@ -22,6 +23,12 @@ class _Stamp(TypedDict):
     camera: str
     seq: int
     decided_at: float
+
+
+class Outlook(NamedTuple):
+    time: float
+    degrees: list[Doubles]
+    """By track, then by unit."""
 
 
 class Parser:
@@ -64,6 +71,13 @@ class Parser:
     def parsed_until(self) -> float | None:
         """After `finish`, the end of the last segment."""
         return self._end
+
+    def outlook(self) -> Outlook | None:
+        """What the LDL model makes of the latest moments, before any parse. For display."""
+        own = [outlook for track in self._tracks if (outlook := track.outlook())]
+        if not own:
+            return None
+        return Outlook(self._time(own[0][0]), [degrees for _, degrees in own])
 
     def observe(self, steps: Observations) -> list[Event]:
         """Like `push`, for steps that an `Observer` has already measured."""

@@ -35,7 +35,11 @@ def rehearse(model: Model) -> None:
 
 
 def warm_kernels() -> None:
-    """Those of the default preset, through a model that knows only background."""
+    rehearse(blank_model())
+
+
+def blank_model() -> Model:
+    """It has the default features, and knows only background."""
 
     def ones(*shape: int) -> Floats:
         array = np.ones(shape, np.float32)
@@ -55,7 +59,7 @@ def warm_kernels() -> None:
     rule = Rule(START, START, BACKGROUND, 1, 2, Role.REPEATS)
     grammar = Grammar((Unit(),), ("start",), (rule,), (START,), 1.0)
     track = Track(grammar, PooledHead(ones(2, 3, 1), ones(3, 1), before=1, after=1), {})
-    rehearse(Model(features, encoder, (track,), 1.0, 1.0, Training("", "", 0, 0, 0, False, {})))
+    return Model(features, encoder, (track,), 1.0, 1.0, Training("", "", 0, 0, 0, False, {}))
 
 
 if __name__ == "__main__":

@@ -11,9 +11,11 @@ import subprocess
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
+import av
 import msgpack
 import pytest
 
+from stream_svp import urls
 from support import running, wait_until
 
 
@@ -148,6 +150,16 @@ class MediaMtx(Server):
         self.clip = clip
         self.url = f"rtsp://cam:{self.PASSWORD}@127.0.0.1:{self.port}/cam"
 
+    @contextmanager
+    def silent_publisher(self):
+        """Announces a stream and sends nothing, at a path that has no file."""
+        options = {"rtsp_transport": "tcp"}
+        with av.open(urls.normalised(self.url), "w", "rtsp", container_options=options) as session:
+            session.add_stream("libx264", 25, width=64, height=48)
+            session.start_encoding()
+            yield
+            self.kill()
+
     def command(self):
         config = {
             "rtspAddress": f"127.0.0.1:{self.port}",
@@ -155,7 +167,11 @@ class MediaMtx(Server):
             "rtspAuthMethods": ["digest"],
             **dict.fromkeys(["rtmp", "hls", "webrtc", "srt"], False),
             "authInternalUsers": [
-                {"user": "cam", "pass": self.PASSWORD, "permissions": [{"action": "read"}]}
+                {
+                    "user": "cam",
+                    "pass": self.PASSWORD,
+                    "permissions": [{"action": "read"}, {"action": "publish"}],
+                }
             ],
             "paths": {"cam": {"alwaysAvailable": True, "alwaysAvailableFile": str(self.clip)}},
             **self.settings,

@@ -60,6 +60,7 @@ def test_the_encodings_of_spreadsheets_are_read(read, encoding):
         ("a.mp4,nan,4,fall", "'nan' is not a time"),
         ("a.mp4,1:75,200,fall", "'1:75' is not a time"),
         ("a.mp4,1,2,", "no label"),
+        ("a.mp4,1,,café", "no start or no end"),
         (",1,2,fall", "no video"),
         ("a.mp4,1,5,2,5,fall", "more cells than the header"),
         ('a.mp4,"1,250",1300,fall', "thousands"),
@@ -75,6 +76,12 @@ def test_a_bad_row_is_refused_with_its_line(read, row, message):
 @pytest.mark.parametrize("label", ["胶薄凋拜", "падение", "می\u200cرود"])
 def test_a_label_in_any_script_is_kept(read, label):
     assert read(CLEAN.replace("café", label))[0].intervals[0].label == label
+
+
+def test_rows_that_are_not_intervals_are_counted(read, caplog):
+    assert read(CLEAN + "a.mp4,3,3,café\na.mp4,4,NA,bark\nTotal,,63.5,\n") == CLIPS
+    assert "2 rows that are moments" in caplog.text
+    assert "1 rows with no label" in caplog.text
 
 
 def test_a_missing_column_is_named(read):

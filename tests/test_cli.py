@@ -4,7 +4,6 @@ import sys
 
 import pytest
 
-from stream_svp.cli.watch import describe
 from support import assert_tiles, cli, json_lines
 from svp_trainer.demo.scene import write_labels
 
@@ -72,11 +71,6 @@ def test_help_loads_no_heavy_library():
     assert "crossval" in result.stdout
     assert "typer" in imported
     assert not imported & {"numpy", "numba", "av", "scipy", "pydantic"}
-
-
-def test_watch_keeps_control_characters_off_the_terminal():
-    event = {"type": "gap", "camera": "door\x1b[2J", "start": 61, "end": 62.5, "reason": "lost"}
-    assert describe(event) == "door?[2J  01:01.0 to 01:02.5  NOT SEEN (lost)"
 
 
 def test_the_demo_finds_its_actions_and_leaves_an_example(tmp_path):

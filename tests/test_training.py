@@ -9,11 +9,12 @@ from stream_svp.features.scene import SceneFeatures
 from support import actions_in, cli, parse_all
 from svp_trainer import cache
 from svp_trainer.annotations import Clip, Interval
+from svp_trainer.dataset import read_dataset
 from svp_trainer.demo.scene import write_video
-from svp_trainer.evaluation import replay
+from svp_trainer.evaluation import review
 from svp_trainer.examples import examples_of, inner_folds, make_folds
 from svp_trainer.footage import Footage
-from svp_trainer.presets import Request, prepare
+from svp_trainer.presets import prepare
 
 
 def test_the_same_seed_gives_the_same_model(labels, model_path, tmp_path):
@@ -23,8 +24,8 @@ def test_the_same_seed_gives_the_same_model(labels, model_path, tmp_path):
 
 
 def test_scoring_from_the_cache_sees_what_a_live_parse_sees(labels, model):
-    footage = prepare(Request(labels)).footage[0]
-    cached = actions_in(replay(model, footage))
+    footage = prepare(read_dataset(labels)).footage[0]
+    cached = actions_in(review(model, footage).events)
     live = actions_in(parse_all(model, read_frames(footage.path)))
     assert len(live) >= 5
     assert [(a.label, a.steps, a.decided_at) for a in cached] == [
@@ -43,7 +44,7 @@ def test_the_cache_goes_by_content_and_settings(clip, labels, tmp_path):
 def test_a_damaged_cache_entry_is_measured_again_and_old_ones_go(clip, tmp_path, monkeypatch):
     monkeypatch.setenv("SVP_CACHE", str(tmp_path))
     (tmp_path / "labels.csv").write_text(f"video,start,end,label\n{clip},,,\n")
-    request = Request(tmp_path / "labels.csv")
+    request = read_dataset(tmp_path / "labels.csv")
     (first,) = prepare(request).footage
     (first.entry / "0-values.npy").write_bytes(b"")
     assert prepare(request).footage == [first]
@@ -85,7 +86,7 @@ def test_a_bad_training_set_gets_one_plain_message(labels, tmp_path, row, messag
 
 
 def test_one_video_is_split_by_time_for_the_inner_folds(labels):
-    examples = examples_of(prepare(Request(labels)).footage[:1])
+    examples = examples_of(prepare(read_dataset(labels)).footage[:1])
     folds = inner_folds(examples, 3)
     assert sorted(len(part.clip.intervals) for (part,) in folds) == [1, 2, 2]
     assert sum(len(part.steps) for (part,) in folds) == len(examples[0].steps)

@@ -7,7 +7,8 @@ import pytest
 
 from stream_svp import InputError, Model, Parser, read_frames
 from support import actions_in, assert_alerts_close, assert_tiles, cli, json_lines, parse_all
-from svp_trainer.presets import Request, prepare
+from svp_trainer.dataset import read_dataset
+from svp_trainer.presets import prepare
 from svp_trainer.training import train
 
 RATE = 5
@@ -103,6 +104,6 @@ def test_the_smallest_training_sets_give_a_model_that_parses(tmp_path, starts):
     rows = "".join(f"a.npy,{start},{start + 1},beep\n" for start in starts)
     (tmp_path / "labels.csv").write_text(f"video,start,end,label\n{rows}")
 
-    model = train(*prepare(Request(tmp_path / "labels.csv", rate=RATE))).model
+    model = train(*prepare(read_dataset(tmp_path / "labels.csv", rate=RATE))).model
 
     assert assert_tiles(parse_all(model, signal[:, None])) == (0, 10)

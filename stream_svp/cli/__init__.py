@@ -11,6 +11,8 @@ import typer
 from stream_svp.cli import logs
 from stream_svp.cli.inspect import inspect
 from stream_svp.cli.parse import parse
+from stream_svp.cli.probe import probe
+from stream_svp.cli.record import record
 from stream_svp.cli.run import run
 from stream_svp.cli.watch import watch
 from stream_svp.errors import InputError, SvpError
@@ -37,7 +39,7 @@ def _build_app() -> typer.Typer:
     app.callback()(_program)
     for entry in entry_points(group="stream_svp.commands"):
         app.command(entry.name, rich_help_panel="Training")(entry.load())
-    for command in (parse, run, watch, inspect):
+    for command in (probe, record, parse, run, watch, inspect):
         app.command(rich_help_panel="Running")(command)
     return app
 

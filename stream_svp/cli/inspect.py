@@ -25,6 +25,7 @@ def _facts(model: "Model") -> dict[str, Any]:
         "id": model.id,
         "labels": model.labels,
         "features": model.features.describe(),
+        "view": asdict(model.view),
         "step_seconds": step,
         "beam": model.beam if math.isfinite(model.beam) else None,
         "max_lag": model.max_lag,
@@ -61,6 +62,8 @@ def _lines(facts: dict[str, Any]) -> Iterator[str]:
     training = facts["training"]
     yield f"Model     {facts['id']}"
     yield f"Features  {facts['features']}; a step is {facts['step_seconds']:g} s"
+    view = facts["view"]
+    yield f"Looks at  the box {list(view['box'])}, with {len(view['masks'])} masks"
     yield f"Decides   with a beam of {facts['beam'] or 'any width'}, within {facts['max_lag']:g} s"
     yield (
         f"Trained   by stream-svp {training['version']} with the {training['preset']} preset "

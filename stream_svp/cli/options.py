@@ -22,8 +22,20 @@ MaxLag = Annotated[
     float | None,
     typer.Option(metavar="SECONDS", help="Less alerts and decides sooner; more, more surely."),
 ]
-Prefix = Annotated[str, typer.Option(help="The first level of every topic.")]
-MqttVersion = Annotated[Literal["5", "3.1.1"], typer.Option(help="The protocol to speak.")]
+ConfigFile = Annotated[
+    Path | None,
+    typer.Option(metavar="FILE", help="The daemon's configuration, for its regions and masks."),
+]
+CameraName = Annotated[str | None, typer.Option(metavar="NAME", help="Which camera in --config.")]
+Location = Annotated[
+    str, typer.Argument(metavar="SOURCE", envvar="SVP_SOURCE", help="A camera URL, or a file.")
+]
+Transport = Annotated[Literal["tcp", "udp"], typer.Option(help="For RTSP.")]
+Verify = Annotated[bool, typer.Option(help="Check the camera's certificate.")]
+CaFile = Annotated[
+    Path | None,
+    typer.Option(metavar="FILE", exists=True, dir_okay=False, help="Certificates to trust."),
+]
 Sensitivity = Annotated[
     list[str] | None,
     typer.Option(metavar="LABEL=N", help="Find a label more (+0.5) or less (-0.5) readily."),

@@ -1,88 +1,116 @@
-import csv
 import json
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from enum import StrEnum
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from stream_svp import urls
-from stream_svp.cli.options import Beam, MaxLag, ModelFile, Rate, Sensitivity, sensitivities
-from stream_svp.errors import SvpError
-from stream_svp.events import Action, Event
-from stream_svp.spreadsheet import guarded
+from stream_svp.cli.options import (
+    Beam,
+    CameraName,
+    ConfigFile,
+    MaxLag,
+    ModelFile,
+    Rate,
+    Sensitivity,
+    sensitivities,
+)
+from stream_svp.errors import InputError
+from stream_svp.events import Action
+from stream_svp.files import check_writable
+from stream_svp.spreadsheet import write_rows
 
 if TYPE_CHECKING:
-    from stream_svp.model import Model
+    from stream_svp.exports.running import Found, Models
+    from stream_svp.video import Source
 
 
 class Format(StrEnum):
     JSON = "json"
     CSV = "csv"
+    ELAN = "elan"
+    WEBVTT = "webvtt"
 
 
 def parse(
     model: ModelFile,
-    sources: Annotated[
+    locations: Annotated[
         list[str], typer.Argument(metavar="SOURCE...", help="Video files, or camera URLs.")
     ],
     output: Annotated[
         Format,
-        typer.Option(
-            "--format", case_sensitive=False, help="JSON lines, or actions as a labels file."
-        ),
+        typer.Option("--format", case_sensitive=False, help="All events as JSON, or the actions."),
     ] = Format.JSON,
+    render: Annotated[
+        Path | None, typer.Option(metavar="OUT.mp4", help="Also draw the parse on the video.")
+    ] = None,
+    config: ConfigFile = None,
+    camera: CameraName = None,
     sensitivity: Sensitivity = None,
     beam: Beam = None,
     max_lag: MaxLag = None,
     rate: Rate = None,
 ) -> None:
     """Print the events in videos. Needs no broker."""
+    from stream_svp.exports.running import events_of_each
     from stream_svp.model import Model
+    from stream_svp.settings.regions import read_views
     from stream_svp.video import Source
 
     loaded = Model.load(model).tuned(
         beam=beam, max_lag=max_lag, sensitivity=sensitivities(sensitivity)
     )
+    models = {region: loaded.tuned(view=own) for region, own in read_views(config, camera).items()}
+    sources = [Source(location, rate) for location in locations]
     for source in sources:
-        Source(source, rate).check()
-    if output is Format.CSV:
-        _print_row("video", "start", "end", "label", "confidence")
-    for source in sources:
-        events = _events(loaded, source, rate)
-        if output is Format.CSV:
-            _print_labels(urls.public_name(source), events)
-        else:
-            for event in events:
-                print(json.dumps(event.to_dict()), flush=True)
+        source.check()
+    if render:
+        check_writable(render, [model, *map(Path, locations)])
+    if render or output in (Format.ELAN, Format.WEBVTT):
+        _export(models, sources, output, render)
+    else:
+        _print(models, zip(sources, events_of_each(models, sources), strict=True), output)
 
 
-def _events(model: "Model", source: str, rate: float | None) -> Iterator[Event]:
-    from stream_svp.parser import Parser
-    from stream_svp.video import Source, frames_of
+def _export(
+    models: "Models", sources: list["Source"], output: Format, drawing: Path | None
+) -> None:
+    from stream_svp.exports.elan import as_elan
+    from stream_svp.exports.rendering import render
+    from stream_svp.exports.running import whole_parses
+    from stream_svp.exports.webvtt import as_webvtt
 
-    parser = Parser(model, urls.public_name(source))
-    try:
-        for frame in frames_of(Source(source, rate), model.features.rate):
-            yield from parser.push(frame)
-    except (SvpError, KeyboardInterrupt) as error:
-        yield from parser.finish("camera_lost" if isinstance(error, SvpError) else "stopped")
-        raise
-    yield from parser.finish()
+    source, *others = sources
+    if others or source.remote or (drawing and source.is_array):
+        raise InputError("--render, ELAN and WebVTT take one video file; `record` saves a camera's")
+    parses = whole_parses(models, source, with_outlooks=bool(drawing))
+    if output is Format.ELAN:
+        sys.stdout.write(as_elan(Path(source.location), parses))
+    elif output is Format.WEBVTT:
+        sys.stdout.write(as_webvtt(parses))
+    else:
+        found = [(own.region, event) for own in parses for event in own.events]
+        _print(models, [(source, found)], output)
+    if drawing:
+        render(source, parses, drawing)
 
 
-def _print_labels(video: str, events: Iterable[Event]) -> None:
-    quiet = True
-    for event in events:
-        if isinstance(event, Action):
-            _print_row(video, event.start, event.end, event.label, event.confidence)
-            quiet = False
-    if quiet:
-        _print_row(video, "", "", "", "")
-
-
-def _print_row(*cells: str | float) -> None:
-    row = [guarded(cell) if isinstance(cell, str) else cell for cell in cells]
-    csv.writer(sys.stdout, lineterminator="\n").writerow(row)
-    sys.stdout.flush()
+def _print(
+    models: "Models", results: Iterable[tuple["Source", Iterable["Found"]]], output: Format
+) -> None:
+    if output is Format.JSON:
+        for _, event in (each for _, found in results for each in found):
+            print(json.dumps(event.to_dict()), flush=True)
+        return
+    width = 5 if None in models else 6
+    write_rows(sys.stdout, [["video", "start", "end", "label", "confidence", "region"][:width]])
+    for source, found in results:
+        quiet = dict.fromkeys(models)
+        for region, event in found:
+            if isinstance(event, Action):
+                row = (source.name, event.start, event.end, event.label, event.confidence, region)
+                write_rows(sys.stdout, [row[:width]])
+                quiet.pop(region, None)
+        write_rows(sys.stdout, [(source.name, "", "", "", "", each)[:width] for each in quiet])

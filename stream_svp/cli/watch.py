@@ -1,13 +1,10 @@
 import json
 import logging
 import sys
-from datetime import datetime
-from typing import Annotated, Any
+from collections.abc import AsyncIterator
+from typing import Annotated, Any, Literal
 
 import typer
-
-from stream_svp.cli.options import MqttVersion, Prefix
-from stream_svp.events import UNIX_TIMES_FROM
 
 log = logging.getLogger(__name__)
 
@@ -16,56 +13,42 @@ def watch(
     url: Annotated[
         str, typer.Argument(metavar="URL", envvar="SVP_BROKER", help="mqtt://user:password@host")
     ],
-    prefix: Prefix = "svp",
-    mqtt_version: MqttVersion = "5",
+    prefix: Annotated[str, typer.Option(help="The first level of every topic.")] = "svp",
+    mqtt_version: Annotated[Literal["5", "3.1.1"], typer.Option()] = "5",
+    ca_file: Annotated[str | None, typer.Option(metavar="FILE", help="Trust these.")] = None,
+    cert_file: Annotated[str | None, typer.Option(metavar="FILE", help="With its key.")] = None,
 ) -> None:
-    """Subscribe, and show events: readably on a terminal, as JSON lines in a pipe."""
+    """Subscribe: a live table on a terminal, and JSON lines in a pipe."""
     import asyncio
 
-    from stream_svp.mqtt.broker import Broker
     from stream_svp.mqtt.subscriber import subscribe
     from stream_svp.mqtt.topics import Topics
+    from stream_svp.settings.schema import MqttSettings
 
-    broker, topics = Broker.from_url(url, mqtt_version), Topics(prefix)
+    given = {"url": url, "version": mqtt_version, "ca_file": ca_file, "cert_file": cert_file}
+    broker = MqttSettings.checked(given).as_broker()
+    items = subscribe(broker, Topics(prefix), lambda: log.info("watching %s", broker))
+    asyncio.run(_show_table(items) if sys.stdout.isatty() else _print_lines(items))
 
-    async def show() -> None:
-        async for item in subscribe(broker, topics, lambda: log.info("watching %s", broker)):
+
+async def _print_lines(items: AsyncIterator[dict[str, Any]]) -> None:
+    async for item in items:
+        if item["type"] not in ("state", "daemon"):  # the events say as much
             try:
-                print(describe(item) if sys.stdout.isatty() else json.dumps(item), flush=True)
-            except (KeyError, TypeError, ValueError, OverflowError):
+                print(json.dumps(item), flush=True)
+            except (TypeError, ValueError):
                 log.warning("skipped a malformed event")
 
-    asyncio.run(show())
 
+async def _show_table(items: AsyncIterator[dict[str, Any]]) -> None:
+    from rich.live import Live
 
-def describe(item: dict[str, Any]) -> str:
-    """One line, in which a stranger's text cannot steer the terminal."""
-    match item["type"]:
-        case "status":
-            text = f"is {item['status']}"
-        case "segment":
-            unit = f"{item['label']}, step {item['step']}" if item["label"] else "background"
-            text = f"{_span(item)}    {unit}"
-        case "action":
-            steps = " + ".join(f"{step['duration']:.1f}" for step in item["steps"])
-            text = f"{_span(item)}  ACTION {item['label']} ({item['confidence']:.0%}; {steps} s)"
-        case "started":
-            text = f"{_clock(item['start'])}  started? {item['label']}"
-        case "withdrawn":
-            text = f"{_clock(item['decided_at'])}  no {item['label']} after all"
-        case "gap":
-            text = f"{_span(item)}  NOT SEEN ({item['reason']})"
-        case other:
-            text = str(other)
-    line = f"{item.get('camera') or 'daemon ' + item['daemon']}  {text}"
-    return "".join(letter if letter.isprintable() else "?" for letter in line)
+    from stream_svp.cli import logs
+    from stream_svp.cli.dashboard import Dashboard
+    from stream_svp.cli.terminal import new_console
 
-
-def _span(item: dict[str, Any]) -> str:
-    return f"{_clock(item['start'])} to {_clock(item['end'])}"
-
-
-def _clock(seconds: float) -> str:
-    if seconds < UNIX_TIMES_FROM:
-        return f"{seconds // 60:02.0f}:{seconds % 60:04.1f}"
-    return datetime.fromtimestamp(seconds).strftime("%H:%M:%S.%f")[:-5]
+    dashboard = Dashboard()
+    with Live(dashboard, console=new_console()):
+        logs.configure()  # to the stderr that Live has put in place, which prints above the table
+        async for item in items:
+            dashboard.take(item)

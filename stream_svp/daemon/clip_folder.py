@@ -4,18 +4,16 @@ A clip and its labels are given the same time of change. If those differ, someon
 labels, and the pair is never deleted.
 """
 
-import csv
 import os
 import re
 from collections.abc import Sequence
-from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
 
 from stream_svp.errors import SvpError
 from stream_svp.settings.schema import ClipSettings
-from stream_svp.spreadsheet import guarded
-from stream_svp.video.clips import Coded, suffix_for, write_clip
+from stream_svp.spreadsheet import write_rows
+from stream_svp.video.clips import Coded, clip_path, suffix_for, write_clip
 from stream_svp.video.stream import Stream
 
 _OURS = re.compile(r".*-\d{8}-\d{6}(-\d+)?\.(mp4|mkv)")
@@ -26,17 +24,6 @@ class Label(NamedTuple):
     end: float
     label: str
     region: str
-
-
-def clip_path(folder: Path, name: str, time: float, suffix: str) -> Path:
-    """A name that is safe on any disk, and free."""
-    plain = re.sub(r"\W+", "_", name)[:50]
-    stem = f"{plain}-{datetime.fromtimestamp(time):%Y%m%d-%H%M%S}"
-    path, number = folder / f"{stem}{suffix}", 1
-    while path.exists():
-        number += 1
-        path = folder / f"{stem}-{number}{suffix}"
-    return path
 
 
 class ClipFolder:
@@ -53,15 +40,15 @@ class ClipFolder:
         clip = clip_path(self._folder, self._camera, start, suffix_for(stream))
         write_clip(clip, stream, packets)
         regions = ["region"] if any(each.region for each in labels) else []
+        header = ["video", "start", "end", "label", *regions]
         rows = [
-            [clip.name, f"{own.start:.2f}", f"{own.end:.2f}", *map(guarded, own[2:])]
+            [clip.name, round(own.start, 2), round(own.end, 2), *own[2:]][: len(header)]
             for own in sorted(labels)
             if own.end - own.start > 0.02
         ]
-        header = ["video", "start", "end", "label", *regions]
+        # The byte-order mark tells Excel that it is UTF-8.
         with clip.with_suffix(".csv").open("w", encoding="utf-8-sig", newline="") as file:
-            body = rows or [[clip.name, "", "", "", ""]]
-            csv.writer(file).writerows([header, *(row[: len(header)] for row in body)])
+            write_rows(file, [header, *(rows or [[clip.name, "", "", ""]])])  # type: ignore[list-item]
         for path in (clip, clip.with_suffix(".csv")):
             os.utime(path, (int(start), int(start)))
 

@@ -19,7 +19,7 @@ log = logging.getLogger(__name__)
 async def subscribe(
     broker: Broker, topics: Topics, on_ready: Callable[[], None] = lambda: None
 ) -> AsyncGenerator[dict[str, Any], None]:
-    """Yield events, and statuses as `{"type": "status", "camera" or "daemon", "status"}`.
+    """Yield events, and what is retained, as items of the types `status`, `state` and `daemon`.
 
     A broker that cannot be reached at first is an error; one that is lost later is waited for.
     """
@@ -53,6 +53,12 @@ def _read(message: aiomqtt.Message, topics: Topics) -> dict[str, Any] | None:
             case [("cameras" | "daemons") as kind, name, "status"] if message.payload:
                 status = message.payload.decode()
                 return {"type": "status", kind[:-1]: unquote(name), "status": status}
+            case ["cameras", name, "state", label]:
+                state = {"label": unquote(label), "state": message.payload.decode()}
+                return {"type": "state", "camera": unquote(name), **state}
+            case ["cameras", name, "daemon"]:
+                owner = message.payload.decode()
+                return {"type": "daemon", "camera": unquote(name), "daemon": owner}
     except (ValueError, RecursionError):
         log.warning("skipped a message on %r that is not an event", message.topic.value)
     return None

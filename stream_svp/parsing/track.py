@@ -23,6 +23,7 @@ MAX_SENSITIVITY = 20.0
 
 # The lead at which an action is called, for each step of max_lag: one setting moves both waits.
 _ALERT_LEAD = 0.1
+_GLANCE = 0.64  # seconds
 
 Head = PooledHead | ChiSquaredHead
 Finding = Leaf | Alert | Confirmation | Withdrawal
@@ -87,6 +88,7 @@ class TrackParser:
         self._scorer = track.head.scorer(grammar.longest, history=longest_leaf + lag + 1)
         self._chart = Chart(grammar, Search(lag, beam), track.running_mean)
         self._tree = Tree(grammar, self._scorer.log_distribution, longest_leaf)
+        self._glance = max(1, round(_GLANCE / step_seconds))
         self._alerts = Alerts(_ALERT_LEAD * lag)
         self._labels = [unit.label for unit in grammar.units]
         tunings = [track.tunings.get(label or "", Tuning()) for label in self._labels]
@@ -101,6 +103,14 @@ class TrackParser:
     def finish(self) -> list[Finding]:
         findings = self._advance(self._scorer.finish())
         return findings + self._settle(self._chart.finish(), ending=True)
+
+    def outlook(self) -> tuple[int, Doubles] | None:
+        """The label distribution of the last moments that have been scored, and their middle."""
+        now = self._chart.now
+        start = max(now - self._glance, 0)
+        return (
+            ((start + now) // 2, np.exp(self._scorer.log_distribution(start, now))) if now else None
+        )
 
     def _advance(self, tables: Iterable[Doubles]) -> list[Finding]:
         findings: list[Finding] = []

@@ -1,6 +1,8 @@
 """Save what a camera sends, without decoding it."""
 
+import re
 from collections.abc import Iterable
+from datetime import datetime
 from fractions import Fraction
 from pathlib import Path
 from typing import NamedTuple
@@ -48,6 +50,17 @@ class Retimer:
         return Coded(bytes(packet), self._time, delay if 0 < delay < 2 else 0, packet.is_keyframe)
 
 
+def clip_path(folder: Path, name: str, time: float, suffix: str) -> Path:
+    """A name that is safe on any disk, and free."""
+    plain = re.sub(r"\W+", "_", name)[:50]
+    stem = f"{plain}-{datetime.fromtimestamp(time):%Y%m%d-%H%M%S}"
+    path, number = folder / f"{stem}{suffix}", 1
+    while path.exists():
+        number += 1
+        path = folder / f"{stem}-{number}{suffix}"
+    return path
+
+
 def suffix_for(stream: Stream) -> str:
     """MP4 where it can hold the codec, since browsers and labelling tools play it."""
     return ".mp4" if stream.video.codec_context.name in ("h264", "hevc", "mpeg4") else ".mkv"
@@ -60,7 +73,7 @@ def write_clip(path: Path, stream: Stream, packets: Iterable[Coded]) -> None:
         with replacing(path) as file, av.open(file, "w", muxer) as container:
             track = container.add_stream_from_template(stream.video, opaque=True)
             track.time_base = _TICK
-            # FFmpeg does not know the size yet if the first keyframe came after it had looked.
+            # The template has no size if the first keyframe came after FFmpeg had looked.
             decoder = stream.video.codec_context
             track.codec_context.width, track.codec_context.height = decoder.width, decoder.height
             origin = None

@@ -18,6 +18,7 @@ import platformdirs
 import stream_svp
 from stream_svp.features.observations import Observations
 from stream_svp.features.observer import Features
+from stream_svp.features.view import View
 
 MAX_BYTES = 20 * 2**30
 _IN_USE_FOR = 24 * 3600  # seconds; another run may still be reading a recent entry
@@ -25,13 +26,14 @@ _IN_USE_FOR = 24 * 3600  # seconds; another run may still be reading a recent en
 
 def cache_folder() -> Path:
     chosen = os.environ.get("SVP_CACHE")
-    return (Path(chosen) if chosen else platformdirs.user_cache_path("stream-svp")) / "features"
+    folder = Path(chosen).absolute() if chosen else platformdirs.user_cache_path("stream-svp")
+    return folder / "features"
 
 
-def entry_for(video: Path, features: Features, rate: float | None = None) -> Path:
+def entry_for(video: Path, features: Features, rate: float | None, view: View | None) -> Path:
     with video.open("rb") as file:
         digest = hashlib.file_digest(file, "sha256")
-    digest.update(repr((features, rate)).encode() + _measuring_code(features.kind))
+    digest.update(repr((features, rate, view)).encode() + measuring_code(features.kind))
     return cache_folder() / digest.hexdigest()[:32]
 
 
@@ -87,10 +89,11 @@ def _building(entry: Path) -> Iterator[Path]:
 
 
 @cache
-def _measuring_code(kind: str) -> bytes:
+def measuring_code(kind: str) -> bytes:
     """An upgrade must never train on what older code measured."""
     runtime = Path(stream_svp.__file__).parent
-    shared = ["frames.py", "video/*.py", "features/observ*.py", "features/resampling.py"]
+    shared = ["frames.py", "video/*.py", "features/observ*.py"]
+    shared += ["features/resampling.py", "features/view.py"]
     patterns = [*shared, f"features/{kind}.py", f"features/{kind}/*.py"]
     sources = sorted(source for pattern in patterns for source in runtime.glob(pattern))
     digest = hashlib.sha256(b"".join(source.read_bytes() for source in sources))

@@ -8,6 +8,7 @@ import numpy as np
 from stream_svp.features.observations import START
 from stream_svp.features.vectors import VectorFeatures
 from svp_trainer.annotations import Interval
+from svp_trainer.checking import ENOUGH_EXAMPLES
 from svp_trainer.footage import Footage
 from svp_trainer.metrics import Outcome, matches
 from svp_trainer.training import Trained
@@ -16,7 +17,6 @@ FEWEST_TO_JUDGE = 3
 """With fewer examples of every label, finding none that was held out proves nothing."""
 
 _SHIFTS = 30
-_ENOUGH_EXAMPLES = 10
 
 
 def why_blind(trained: Trained, footage: Sequence[Footage]) -> str | None:
@@ -35,7 +35,7 @@ def why_blind(trained: Trained, footage: Sequence[Footage]) -> str | None:
         return "nearly all the footage is labelled. Add some in which none of the actions happens"
     if most < FEWEST_TO_JUDGE:
         return None
-    if most < _ENOUGH_EXAMPLES:
+    if most < ENOUGH_EXAMPLES:
         return f"no label has more than {most} examples. Label about 20 of each"
     return (
         "the labelled times look no different from the rest. Check that they are seconds from each "

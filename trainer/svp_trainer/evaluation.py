@@ -1,12 +1,15 @@
 """Run models over labelled footage, through the streaming parser."""
 
 import logging
+import math
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from stream_svp.errors import InputError
 from stream_svp.events import Action, Event, Started, Withdrawn
 from stream_svp.model import Model
-from stream_svp.parser import Parser
+from stream_svp.parser import Outlook, Parser
+from stream_svp.parsing.grammar import Unit
 from svp_trainer.examples import make_folds
 from svp_trainer.footage import Footage
 from svp_trainer.metrics import Detection, Outcome
@@ -16,23 +19,34 @@ from svp_trainer.training import train
 
 log = logging.getLogger(__name__)
 
-_STEPS_AT_ONCE = 1024
+_OUTLOOKS = 1500  # for each video: about one for each pixel of a report
 
 
-def replay(model: Model, footage: Footage) -> list[Event]:
-    """The events that `parse` gives for this video, from its cached observations."""
-    parser = Parser(model, footage.clip.video)
-    events = [
-        event
-        for stretch in footage.stretches()
-        for start in range(0, len(stretch), _STEPS_AT_ONCE)
-        for event in parser.observe(stretch.part(start, start + _STEPS_AT_ONCE))
-    ]
-    return events + parser.finish()
+class Review(NamedTuple):
+    """All that became of one video."""
+
+    footage: Footage
+    outcome: Outcome
+    events: list[Event]
+    units: list[tuple[Unit, ...]]
+    outlooks: list[Outlook]
 
 
-def judge(model: Model, footage: Footage) -> Outcome:
-    events = replay(model, footage)
+def review(model: Model, footage: Footage) -> Review:
+    """The events are those that `parse` gives, but from the cached observations."""
+    parser, stretches = Parser(model, footage.clip.video), footage.stretches()
+    stride = math.ceil(sum(map(len, stretches)) / _OUTLOOKS)
+    events, outlooks = [], []
+    for stretch in stretches:
+        for start in range(0, len(stretch), stride):
+            events += parser.observe(stretch.part(start, start + stride))
+            outlooks.append(parser.outlook())
+    events += parser.finish()
+    units = [track.grammar.units for track in model.tracks]
+    return Review(footage, _outcome(footage, events), events, units, list(filter(None, outlooks)))
+
+
+def _outcome(footage: Footage, events: Sequence[Event]) -> Outcome:
     alerts = {event.id: event for event in events if isinstance(event, Started)}
     detected = [
         Detection(
@@ -62,17 +76,17 @@ def split_by_folds(job: Job, count: int) -> list[tuple[Job, list[Footage]]]:
 
 
 def _without(job: Job, fold: Sequence[Footage]) -> Job:
-    names = {each.clip.video for each in fold}
-    return job._replace(footage=[each for each in job.footage if each.clip.video not in names])
+    held_out = set(map(id, fold))
+    return job._replace(footage=[each for each in job.footage if id(each) not in held_out])
 
 
-def cross_validate(job: Job, count: int) -> list[Outcome]:
-    """Each video's outcome, under a model that was trained on the other folds alone."""
+def cross_validate(job: Job, count: int) -> list[Review]:
+    """Each video, under a model that was trained on the other folds alone."""
     by_fold = map_in_parallel("Training folds", _run_fold, split_by_folds(job, count))
-    return [outcome for fold in by_fold for outcome in fold]
+    return [each for fold in by_fold for each in fold]
 
 
-def _run_fold(split: tuple[Job, list[Footage]]) -> list[Outcome]:
+def _run_fold(split: tuple[Job, list[Footage]]) -> list[Review]:
     job, held_out = split
     model = train(*job).model
-    return [judge(model, each) for each in held_out]
+    return [review(model, each) for each in held_out]

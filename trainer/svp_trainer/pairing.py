@@ -14,40 +14,44 @@ log = logging.getLogger(__name__)
 def pair_up(truth: Annotations, predictions: Annotations) -> list[Outcome]:
     """Pair videos by path or, since the two files may lie in different folders, by name."""
     if not any(clip.intervals for clip in truth.clips):
-        raise InputError(f"{truth.path} has no labelled action to score against")
+        raise InputError(f"{truth.name} has no labelled action to score against")
     _refuse_unranked([each for clip in predictions.clips for each in clip.intervals])
-    detected: dict[str, list[Interval]] = {clip.video: [] for clip in truth.clips}
+    detected: dict[tuple[str, str | None], list[Interval]] = defaultdict(list)
     by_name = defaultdict(list)
-    for video in detected:
+    videos = {clip.video for clip in truth.clips}
+    for video in sorted(videos):
         for name in {PurePosixPath(video).name, PurePosixPath(video).stem}:
             by_name[name].append(video)
 
     strangers = []
     for clip in predictions.clips:
         path = PurePosixPath(clip.video)
-        same = [clip.video] if clip.video in detected else by_name[path.name] or by_name[path.stem]
+        same = [clip.video] if clip.video in videos else by_name[path.name] or by_name[path.stem]
         if len(same) > 1:
             same = [video for video in same if f"/{clip.video}".endswith(f"/{video}")] or same
         if len(same) > 1:
             raise InputError(f"{clip.where}: {clip.video} could be {same[0]} or {same[1]}")
         if same:
-            detected[same[0]] += clip.intervals
+            detected[same[0], clip.region] += clip.intervals
         else:
             strangers.append(clip)
     if strangers and len(strangers) == len(predictions.clips):
         raise InputError(
-            f"{predictions.path} has no video that {truth.path} lists; check the names"
+            f"{predictions.name} has no video that {truth.name} lists; check the names"
         )
     if strangers:
         log.warning(
             "%d videos, such as %s, are not in %s: their detections count as false alarms",
-            *(len(strangers), strangers[0].video, truth.path),
+            *(len(strangers), strangers[0].video, truth.name),
         )
     known = [
-        Outcome(clip.intervals, detected[clip.video], ambiguous=clip.ambiguous)
+        Outcome(
+            clip.intervals, detected.pop((clip.video, clip.region), []), ambiguous=clip.ambiguous
+        )
         for clip in truth.clips
     ]
-    return known + [Outcome((), clip.intervals) for clip in strangers]
+    unmatched = [*detected.values(), *(clip.intervals for clip in strangers)]
+    return known + [Outcome((), own) for own in unmatched]
 
 
 def _refuse_unranked(detected: list[Interval]) -> None:

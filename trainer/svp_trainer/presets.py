@@ -3,7 +3,7 @@
 import math
 import statistics
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
@@ -15,12 +15,11 @@ from stream_svp.features.stip import StipFeatures
 from stream_svp.features.vectors import VectorFeatures
 from stream_svp.video import Source, read_frames
 from stream_svp.video.arrays import ArrayFile
-from svp_trainer.annotations import read_annotations
 from svp_trainer.annotations.times import parse_number
 from svp_trainer.courses import check_courses
+from svp_trainer.dataset import Dataset
 from svp_trainer.footage import Footage, load_footage
 from svp_trainer.grammar_file import read_grammar
-from svp_trainer.locating import locate_videos
 from svp_trainer.pretrained import find_encoder
 from svp_trainer.recipe import EIGHTHS, Preset, Recipe, default_recipe, paper_recipe
 
@@ -28,12 +27,8 @@ _SHORTEST_STEP = 0.1  # seconds; faster vectors are pooled
 _RATE_SAMPLE = 25  # videos, and frames of each
 
 
-@dataclass(frozen=True)
-class Request:
-    labels: Path
+class Request(NamedTuple):
     preset: Preset = "default"
-    videos: Path | None = None
-    rate: float | None = None
     seed: int = 0
     ambiguity: str = "1"
     grammar: Path | None = None
@@ -46,19 +41,18 @@ class Job(NamedTuple):
     recipe: Recipe
 
 
-def prepare(request: Request) -> Job:
+def prepare(dataset: Dataset, request: Request | None = None) -> Job:
     """Everything that can be checked is, before the videos are measured."""
-    annotations = read_annotations(request.labels)
-    intervals = [interval for clip in annotations.clips for interval in clip.intervals]
+    request = request or Request()
+    intervals = [interval for video in dataset.videos for interval in video.clip.intervals]
     stated = read_grammar(request.grammar, intervals) if request.grammar else {}
     check_courses(intervals, stated)
     ambiguities = _ambiguities(request.ambiguity)
-    paths = locate_videos(annotations, request.videos)
 
-    features = _features(request, paths)
+    features = _features(request, dataset)
     recipe = paper_recipe() if request.preset == "paper" else default_recipe(features.step_seconds)
     recipe = replace(recipe, seed=request.seed, courses=stated, ambiguity_options=ambiguities)
-    return Job(load_footage(annotations.clips, paths, features, request.rate), features, recipe)
+    return Job(load_footage(dataset, features), features, recipe)
 
 
 def _ambiguities(text: str) -> tuple[float, ...]:
@@ -70,18 +64,19 @@ def _ambiguities(text: str) -> tuple[float, ...]:
     return (level,)
 
 
-def _features(request: Request, paths: Sequence[Path]) -> Features:
+def _features(request: Request, dataset: Dataset) -> Features:
+    paths = [video.path for video in dataset.videos]
     arrays = [path for path in paths if Source(str(path)).is_array]
     if request.appearance and (arrays or request.preset == "paper"):
         raise InputError("--appearance is for videos, with the default preset")
     if not arrays and request.preset == "paper":
-        return StipFeatures(_frame_rate(paths, request.rate))
+        return StipFeatures(_frame_rate(paths, dataset.rate))
     if not arrays:
         looks = find_encoder(request.appearance) if request.appearance else None
         return SceneFeatures(appearance=looks)
     if len(arrays) < len(paths):
-        raise InputError(f"{request.labels} mixes videos with arrays such as {arrays[0].name}")
-    array = ArrayFile(arrays[0], request.rate)
+        raise InputError(f"the labels mix videos with arrays such as {arrays[0].name}")
+    array = ArrayFile(arrays[0], dataset.rate)
     pooled = 1 if request.preset == "paper" else math.ceil(_SHORTEST_STEP * array.rate - 1e-9)
     return VectorFeatures(array.rate, len(next(iter(array)).vector), pooled)
 

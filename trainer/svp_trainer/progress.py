@@ -1,21 +1,21 @@
 """Long work: run across the cores, with a bar on stderr."""
 
 import multiprocessing
-import os
-import signal
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ProcessPoolExecutor
-from concurrent.futures.process import BrokenProcessPool
-from contextlib import contextmanager
-from typing import Any, TypeVar
+from concurrent.futures import Executor
+from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar
+from typing import TypeVar
 
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
 
-from stream_svp.errors import SvpError
+from stream_svp.parallel import cores, local_pool
 
 _Job = TypeVar("_Job")
 _Result = TypeVar("_Result")
+
+_executor = ContextVar[Executor | None]("executor", default=None)
 
 
 @contextmanager
@@ -30,35 +30,25 @@ def progress(title: str, total: int | None = None) -> Iterator[Callable[[], None
         yield lambda: bar.advance(task)
 
 
+@contextmanager
+def running_on(executor: Executor) -> Iterator[None]:
+    """Within this, `map_in_parallel` uses this executor in place of a local pool."""
+    token = _executor.set(executor)
+    try:
+        yield
+    finally:
+        _executor.reset(token)
+
+
 def map_in_parallel(
     title: str, work: Callable[[_Job], _Result], jobs: Sequence[_Job]
 ) -> list[_Result]:
-    workers = min(len(jobs), _cores())
     results = []
-    with progress(title, len(jobs)) as advance, _mapper(workers) as mapper:
-        for result in mapper(work, jobs):
+    with progress(title, len(jobs)) as advance, ExitStack() as stack:
+        executor = _executor.get()
+        if not executor and min(len(jobs), cores()) > 1 and not multiprocessing.parent_process():
+            executor = stack.enter_context(local_pool(len(jobs)))
+        for result in executor.map(work, jobs) if executor else map(work, jobs):
             results.append(result)
             advance()
     return results
-
-
-@contextmanager
-def _mapper(workers: int) -> Iterator[Callable[..., Iterator[Any]]]:
-    if workers <= 1 or multiprocessing.parent_process():
-        yield map
-        return
-    pool = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _prepare_worker)
-    try:
-        yield pool.map
-    except BrokenProcessPool:
-        raise SvpError("a worker process died; the computer may be out of memory") from None
-    finally:
-        pool.shutdown(cancel_futures=True)
-
-
-def _prepare_worker() -> None:
-    signal.signal(signal.SIGINT, signal.SIG_DFL)  # on Ctrl-C, stop at once and in silence
-
-
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

@@ -13,8 +13,10 @@ from stream_svp.errors import InputError
 from stream_svp.features.observer import Features
 from stream_svp.features.scene import SceneFeatures
 from stream_svp.features.scene.mirror import mirrored
+from stream_svp.features.view import View
 from stream_svp.model import LabelRecord, Model, Training
 from svp_trainer.annotations import Interval
+from svp_trainer.annotations.records import MAX_LABELS
 from svp_trainer.calibration import calibrated
 from svp_trainer.courses import Course, named_courses
 from svp_trainer.encoding import fit_encoder
@@ -27,7 +29,6 @@ from svp_trainer.progress import progress
 from svp_trainer.recipe import Recipe
 from svp_trainer.selection import Selection, Split, winner
 
-MAX_LABELS = 200
 INNER_FOLDS = 3
 
 # Mirror images help only a small training set, and they are held in memory.
@@ -78,7 +79,9 @@ def train(footage: Sequence[Footage], features: Features, recipe: Recipe) -> Tra
         mirrored=encodings[best].mirror,
         labels=records,
     )
-    model = Model(features, whole.encoder, tuple(tracks), recipe.beam, recipe.max_lag, facts)
+    views = {each.view for each in footage}
+    view = views.pop() if len(views) == 1 else View()
+    model = Model(features, whole.encoder, tuple(tracks), recipe.beam, recipe.max_lag, facts, view)
     return Trained(model, held_out)
 
 

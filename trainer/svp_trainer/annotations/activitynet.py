@@ -1,16 +1,15 @@
 """ActivityNet-style JSON: truth under `database`, or detections under `results`."""
 
-import logging
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
-from pydantic import BaseModel, FiniteFloat, ValidationError
+from pydantic import BaseModel, FiniteFloat
 
 from stream_svp.errors import InputError
+from svp_trainer.annotations.documents import shaped
+from svp_trainer.annotations.reading import POINTS, Reading
 from svp_trainer.annotations.records import Interval, Row
-from svp_trainer.annotations.thumos import AMBIGUOUS
-
-log = logging.getLogger(__name__)
 
 
 class _Segment(BaseModel):
@@ -29,31 +28,24 @@ class _File(BaseModel):
     results: dict[str, list[_Segment]] = {}
 
 
-def rows(path: Path, text: str) -> Iterator[Row]:
-    empty = 0
-    for video, segments in _videos(path, text).items():
+def rows(path: Path, document: Any, reading: Reading) -> Iterator[Row]:
+    def convert(where: str, video: str, each: _Segment) -> Iterator[Row]:
+        start, end = each.segment
+        if start == end:  # ActivityNet's own files have some
+            reading.leave_out(where, POINTS)
+        else:
+            yield Row(where, video, Interval(start, end, each.label.strip(), each.score, where))
+
+    for video, segments in _videos(path, document).items():
         where = f"{path}, video {video}"
         yield Row(where, video)
-        for each in segments:
-            start, end = each.segment
-            if start == end:  # ActivityNet's own files have some
-                empty += 1
-                continue
-            interval = Interval(start, end, each.label.strip(), each.score, where)
-            yield Row(where, video, interval, ambiguous=interval.label.lower() == AMBIGUOUS)
-    if empty:
-        log.warning("%s: left out %d segments of no length", path, empty)
+        yield from reading.each(convert, ((where, video, each) for each in segments))
 
 
-def _videos(path: Path, text: str) -> dict[str, list[_Segment]]:
-    try:
-        file = _File.model_validate_json(text)
-    except ValidationError as error:
-        first = error.errors()[0]
-        place = "/".join(map(str, first["loc"])) or "the top"
-        raise InputError(f"{path}, at {place}: {first['msg']}") from None
-    if not file.model_fields_set:
-        raise InputError(f'{path}: JSON labels need a "database" or "results", as in ActivityNet')
+def _videos(path: Path, document: Any) -> dict[str, list[_Segment]]:
+    if not (isinstance(document, dict) and {"database", "results"} & document.keys()):
+        raise InputError(f"{path}: this JSON is not from Label Studio, VIA 3 or ActivityNet")
+    file = shaped(path, _File, document)
     # The labels of its testing videos are withheld, which is not the same as nothing happening.
     known = {
         name: video.annotations

@@ -1,57 +1,84 @@
 """Rows, from whatever file, to clips."""
 
-import logging
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 from stream_svp.errors import InputError
-from svp_trainer.annotations.records import Annotations, Clip, Interval, Row, name_key
+from svp_trainer.annotations.reading import Reading
+from svp_trainer.annotations.records import AMBIGUOUS, Clip, Interval, Row, name_key
 from svp_trainer.annotations.steps import Steps, assemble, usual_first_steps
 
-log = logging.getLogger(__name__)
+
+class _Named(NamedTuple):
+    label: str
+    where: str
 
 
-def gather(path: Path, rows: Iterable[Row]) -> Annotations:
-    by_video: dict[str, list[Row]] = defaultdict(list)
-    for row in _spelled_alike(list(rows)):
-        by_video[row.video.replace("\\", "/").removeprefix("./")].append(row)
-    steps = {video: _steps(own) for video, own in by_video.items()}
+def gather(folder: Path, rows: Sequence[Row], reading: Reading) -> list[Clip]:
+    """One file's rows. `folder` is where its paths start."""
+    by_clip: dict[tuple[str, str], list[Row]] = defaultdict(list)
+    for row in _rows_spelled_alike(rows, reading):
+        by_clip[row.video.replace("\\", "/").removeprefix("./"), row.region or ""].append(row)
+    steps = {key: _steps(own) for key, own in by_clip.items()}
     firsts = usual_first_steps(steps.values())
-    clips = [
-        Clip(
-            video,
-            _in_order(_actions(own, steps[video], firsts)),
-            _group(own),
-            _in_order(row.interval for row in own if row.interval and row.ambiguous),
-            own[0].where,
-        )
-        for video, own in sorted(by_video.items())
-        # The Ambiguous list covers every class, so it alone does not put a video in the set.
-        if not all(row.ambiguous for row in own)
-    ]
-    return Annotations(path, tuple(clips))
+    clips = []
+    for (video, region), own in sorted(by_clip.items()):
+        try:
+            actions = _in_order(_actions(own, steps[video, region], firsts))
+            group = _group(own)
+        except InputError as error:
+            reading.fault(error)
+            actions, group = _in_order(_actions(own, {}, {})), None
+        doubtful = tuple(each for each in actions if each.label.lower() == AMBIGUOUS)
+        certain = tuple(each for each in actions if each.label.lower() != AMBIGUOUS)
+        clips.append(Clip(video, certain, group, doubtful, region or None, own[0].where, folder))
+    return clips
 
 
-def _spelled_alike(rows: list[Row]) -> Iterator[Row]:
-    labels = _usual_spellings(row.interval.label for row in rows if row.interval)
-    steps = _usual_spellings(row.step for row in rows if row.step)
+def spelled_alike(clips: Sequence[Clip], reading: Reading) -> Iterator[Clip]:
+    """Across files; within each, `gather` has done it."""
+    actions = [each for clip in clips for each in clip.intervals]
+    labels = _respellings(actions, reading)
+    steps = _respellings([step for each in actions for step in each.steps], reading)
+
+    def respelled(each: Interval, names: Mapping[str, str]) -> Interval:
+        parts = tuple(respelled(step, steps) for step in each.steps)
+        return replace(each, label=names.get(each.label, each.label), steps=parts)
+
+    for clip in clips:
+        own = (respelled(each, labels) for each in clip.intervals)
+        yield replace(clip, intervals=tuple(own)) if labels or steps else clip
+
+
+def _rows_spelled_alike(rows: Sequence[Row], reading: Reading) -> Iterator[Row]:
+    labels = _respellings([row.interval for row in rows if row.interval], reading)
+    named = [_Named(row.step, row.where) for row in rows if row.step]
+    steps = _respellings(named, reading)
     for row in rows:
-        interval = row.interval and replace(row.interval, label=labels[row.interval.label])
-        yield row._replace(interval=interval, step=row.step and steps[row.step])
+        if row.interval and row.interval.label in labels:
+            row = row._replace(interval=replace(row.interval, label=labels[row.interval.label]))
+        yield row._replace(step=steps[row.step]) if row.step in steps else row
 
 
-def _usual_spellings(names: Iterable[str]) -> dict[str, str]:
+def _respellings(named: Sequence[Interval | _Named], reading: Reading) -> dict[str, str]:
+    """The usual spelling of each name that is spelled otherwise."""
+    places = {each.label: each.where for each in reversed(named)}
     usual: dict[str, str] = {}
-    spelling = {}
-    for name, _ in Counter(names).most_common():
+    changes = {}
+    for name, _ in Counter(each.label for each in named).most_common():
         normal = unicodedata.normalize("NFC", name)
-        spelling[name] = usual.setdefault(name_key(name), normal)
-        if spelling[name] != normal:
-            log.warning("reading %r as %r", name, spelling[name])
-    return spelling
+        spelling = usual.setdefault(name_key(name), normal)
+        if spelling != name:
+            changes[name] = spelling
+        if spelling != normal:
+            reading.doubt(
+                f"{places[name]}: reading {name!r} as {spelling!r}, which differs by case"
+            )
+    return changes
 
 
 def _steps(rows: list[Row]) -> Steps:
@@ -63,10 +90,12 @@ def _steps(rows: list[Row]) -> Steps:
 
 
 def _actions(rows: list[Row], steps: Steps, firsts: Mapping[str, str]) -> Iterator[Interval]:
-    wholes = _in_order(r.interval for r in rows if r.interval and not (r.step or r.ambiguous))
-    yield from (whole for whole in wholes if whole.label not in steps)
+    wholes = defaultdict(list)
+    for whole in _in_order(row.interval for row in rows if row.interval and not row.step):
+        wholes[whole.label].append(whole)
+    yield from (whole for label, own in wholes.items() if label not in steps for whole in own)
     for label, own in steps.items():
-        yield from assemble(label, [w for w in wholes if w.label == label], own, firsts[label])
+        yield from assemble(label, wholes[label], own, firsts[label])
 
 
 def _in_order(intervals: Iterable[Interval]) -> tuple[Interval, ...]:

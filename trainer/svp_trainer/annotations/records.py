@@ -9,6 +9,9 @@ from typing import NamedTuple
 from stream_svp.errors import InputError
 
 MAX_NAME = 100
+MAX_LABELS = 200
+AMBIGUOUS = "ambiguous"
+"""The label of stretches that are neither an action nor background."""
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
@@ -25,7 +28,7 @@ class Interval:
     """Its named parts, if they are labelled. Their `label` is the step's name."""
 
     def __post_init__(self) -> None:
-        if not 0 <= self.start < self.end:
+        if not 0 <= self.start < self.end < 1e12:
             raise InputError(
                 f"{self.where}: the end ({self.end:g}) must come after the start "
                 f"({self.start:g}), and neither may be negative"
@@ -52,12 +55,16 @@ class Clip:
     group: str | None = None
     ambiguous: tuple[Interval, ...] = ()
     """Neither action nor background: left out of training and of scores."""
+    region: str | None = None
     where: str = field(default="", compare=False)
+    folder: Path = field(default=Path(), compare=False)
+    """Where `video` starts from."""
 
 
 @dataclass(frozen=True, slots=True)
 class Annotations:
-    path: Path
+    name: str
+    """Of the files, for messages."""
     clips: tuple[Clip, ...]
 
 
@@ -69,7 +76,7 @@ class Row(NamedTuple):
     interval: Interval | None = None
     group: str | None = None
     step: str | None = None
-    ambiguous: bool = False
+    region: str | None = None
 
 
 def name_key(name: str) -> str:

@@ -2,34 +2,30 @@ from typing import Annotated
 
 import typer
 
-from stream_svp.cli.options import AsJson, Rate
-from svp_trainer.cli.options import (
-    Ambiguity,
-    GrammarFile,
-    ImageEncoder,
-    Labels,
-    PresetName,
-    Seed,
-    Videos,
-)
+from stream_svp.cli.options import AsJson
+from stream_svp.files import check_writable
+from svp_trainer.cli.options import DataOptions, Labels, ReportFile, TrainingOptions, with_groups
 
 
+@with_groups
 def crossval(
     labels: Labels,
+    data: DataOptions,
+    method: TrainingOptions,
     folds: Annotated[int, typer.Option(min=2, help="A group is never split.")] = 5,
-    preset: PresetName = "default",
-    videos: Videos = None,
     as_json: AsJson = False,
-    seed: Seed = 0,
-    grammar: GrammarFile = None,
-    appearance: ImageEncoder = None,
-    ambiguity: Ambiguity = "1",
-    rate: Rate = None,
+    report: ReportFile = None,
 ) -> None:
     """Train and score by folds, to see how a model does on clips that it has not seen."""
     from svp_trainer.cli.scores import print_scores
     from svp_trainer.evaluation import cross_validate
-    from svp_trainer.presets import Request, prepare
+    from svp_trainer.report import write_report
 
-    job = prepare(Request(labels, preset, videos, rate, seed, ambiguity, grammar, appearance))
-    print_scores(cross_validate(job, folds), as_json)
+    if report:
+        check_writable(report, labels)
+    with method.job(data.dataset(labels)) as job:
+        reviews = cross_validate(job, folds)
+    print_scores([each.outcome for each in reviews], as_json)
+    if report:
+        title = f"Cross-validation of {labels[0].name}"
+        write_report(report, title, reviews, data.rate)

@@ -1,29 +1,33 @@
-from stream_svp.cli.options import AsJson, Beam, MaxLag, ModelFile, Rate, Sensitivity, sensitivities
-from svp_trainer.cli.options import Labels, Videos
+from stream_svp.cli.options import AsJson, Beam, MaxLag, ModelFile, Sensitivity, sensitivities
+from stream_svp.files import check_writable
+from svp_trainer.cli.options import DataOptions, Labels, ReportFile, with_groups
 
 
+@with_groups
 def evaluate(
     model: ModelFile,
     labels: Labels,
-    videos: Videos = None,
+    data: DataOptions,
     as_json: AsJson = False,
+    report: ReportFile = None,
     sensitivity: Sensitivity = None,
     beam: Beam = None,
     max_lag: MaxLag = None,
-    rate: Rate = None,
 ) -> None:
     """Score a model on labelled clips, through the streaming parser."""
     from stream_svp.model import Model
-    from svp_trainer.annotations import read_annotations
     from svp_trainer.cli.scores import print_scores
-    from svp_trainer.evaluation import judge
+    from svp_trainer.evaluation import review
     from svp_trainer.footage import load_footage
-    from svp_trainer.locating import locate_videos
+    from svp_trainer.report import write_report
 
+    if report:
+        check_writable(report, [model, *labels])
     loaded = Model.load(model).tuned(
         beam=beam, max_lag=max_lag, sensitivity=sensitivities(sensitivity)
     )
-    annotations = read_annotations(labels)
-    paths = locate_videos(annotations, videos)
-    footage = load_footage(annotations.clips, paths, loaded.features, rate)
-    print_scores([judge(loaded, each) for each in footage], as_json)
+    footage = load_footage(data.dataset(labels).seen_as(loaded.view), loaded.features)
+    reviews = [review(loaded, each) for each in footage]
+    print_scores([each.outcome for each in reviews], as_json)
+    if report:
+        write_report(report, f"{model.name} on {labels[0].name}", reviews, data.rate)

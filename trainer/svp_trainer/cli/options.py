@@ -1,41 +1,129 @@
-"""Arguments that several of the trainer's commands share."""
+"""Options that several of the trainer's commands share, in groups."""
 
+import functools
+import inspect
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, is_dataclass
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
+from stream_svp.cli.options import CameraName, ConfigFile, Rate
+from stream_svp.errors import InputError
+
+if TYPE_CHECKING:
+    from svp_trainer.annotations import Reading
+    from svp_trainer.dataset import Dataset
+    from svp_trainer.presets import Job
+
 Labels = Annotated[
-    Path, typer.Argument(metavar="LABELS", help="A table of video, start, end and label.")
-]
-Videos = Annotated[
-    Path | None,
-    typer.Option(
-        metavar="DIR",
-        exists=True,
-        file_okay=False,
-        help="The videos' folder, if it is not the labels file's.",
-    ),
+    list[Path], typer.Argument(metavar="LABELS...", help="Annotation files, or folders of them.")
 ]
 Seed = Annotated[int, typer.Option(min=0, max=2**32, help="The same seed gives the same model.")]
-PresetName = Annotated[
-    Literal["default", "paper"], typer.Option("--preset", help="paper: the method as published.")
+ReportFile = Annotated[
+    Path | None, typer.Option(metavar="FILE.html", help="Write a page of timelines and mistakes.")
 ]
-Ambiguity = Annotated[
-    str,
-    typer.Option(
-        metavar="LAMBDA", help="How soft the labels are, from 0 to 1; or best, to search."
-    ),
-]
-GrammarFile = Annotated[
-    Path | None,
-    typer.Option("--grammar", metavar="FILE", help="The order, options and repeats of steps."),
-]
-ImageEncoder = Annotated[
-    str | None,
-    typer.Option(
-        "--appearance",
-        metavar="ENCODER",
-        help="Add pretrained features: default, a timm model's name, or an .onnx file.",
-    ),
-]
+
+
+def with_groups(command: Callable[..., None]) -> Callable[..., None]:
+    """Spread each dataclass parameter into its fields, since Typer has no groups of options."""
+    own = inspect.signature(command).parameters
+    groups: dict[str, Any] = {n: p.annotation for n, p in own.items() if is_dataclass(p.annotation)}
+    members = {name: inspect.signature(group).parameters for name, group in groups.items()}
+
+    @functools.wraps(command)
+    def spread(**values: Any) -> None:
+        for name, group in groups.items():
+            values[name] = group(**{field: values.pop(field) for field in members[name]})
+        command(**values)
+
+    parameters = [p for name in own for p in members.get(name, {name: own[name]}).values()]
+    named = [each.replace(kind=each.KEYWORD_ONLY) for each in parameters]
+    spread.__signature__ = inspect.Signature(named)  # type: ignore[attr-defined]
+    spread.__annotations__ = {each.name: each.annotation for each in named}
+    return spread
+
+
+def _about_labels(metavar: str, text: str, **more: Any) -> Any:
+    return typer.Option(metavar=metavar, help=text, rich_help_panel="Reading labels", **more)
+
+
+@dataclass(frozen=True)
+class LabelOptions:
+    videos: Annotated[
+        Path | None,
+        _about_labels("DIR", "Where to look for the videos.", exists=True, file_okay=False),
+    ] = None
+    column: Annotated[
+        list[str] | None, _about_labels("OURS=YOURS", "Name a column, such as label=Verhalten.")
+    ] = None
+    label_fps: Annotated[
+        float | None, _about_labels("FPS", "The rate of times that are frames.", min=0.01, max=1000)
+    ] = None
+    tier: Annotated[
+        list[str] | None, _about_labels("NAME", "An ELAN tier or a VIA attribute to read.")
+    ] = None
+
+    def reading(self, keep_going: bool = False) -> "Reading":
+        from svp_trainer.annotations import Reading
+
+        if not all("=" in each for each in self.column or []):
+            raise InputError("write --column OURS=YOURS, such as label=Verhalten")
+        pairs = (each.split("=", 1) for each in self.column or [])
+        columns = {ours.strip().lower(): yours.strip() for ours, yours in pairs}
+        return Reading(self.videos, columns, self.label_fps, tuple(self.tier or ()), keep_going)
+
+
+@dataclass(frozen=True)
+class DataOptions(LabelOptions):
+    config: ConfigFile = None
+    camera: CameraName = None
+    rate: Rate = None
+
+    def dataset(self, labels: list[Path], reading: "Reading | None" = None) -> "Dataset":
+        from stream_svp.settings.regions import read_views
+        from svp_trainer.dataset import read_dataset
+
+        views = read_views(self.config, self.camera)
+        return read_dataset(labels, reading or self.reading(), views, self.rate)
+
+
+@dataclass(frozen=True)
+class TrainingOptions:
+    preset: Annotated[
+        Literal["default", "paper"], typer.Option(help="paper: the method as published.")
+    ] = "default"
+    seed: Seed = 0
+    ambiguity: Annotated[
+        str,
+        typer.Option(metavar="LAMBDA", help="How soft the labels are, 0 to 1; or best, to search."),
+    ] = "1"
+    grammar: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="The order, options and repeats of steps.")
+    ] = None
+    appearance: Annotated[
+        str | None,
+        typer.Option(
+            metavar="ENCODER",
+            help="Add pretrained features: default, a timm model's name, or an .onnx file.",
+        ),
+    ] = None
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Spread the work over a Dask cluster.")
+    ] = None
+
+    @contextmanager
+    def job(self, dataset: "Dataset") -> Iterator["Job"]:
+        """With its videos measured. Parallel work within the block goes to the cluster, if any."""
+        from svp_trainer.cluster import dask_executor
+        from svp_trainer.presets import Request, prepare
+        from svp_trainer.progress import running_on
+
+        request = Request(self.preset, self.seed, self.ambiguity, self.grammar, self.appearance)
+        if self.scheduler:
+            with dask_executor(self.scheduler) as executor, running_on(executor):
+                yield prepare(dataset, request)
+        else:
+            yield prepare(dataset, request)

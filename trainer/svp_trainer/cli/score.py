@@ -4,13 +4,16 @@ from typing import Annotated
 import typer
 
 from stream_svp.cli.options import AsJson
+from svp_trainer.cli.options import LabelOptions, with_groups
 
 
+@with_groups
 def score(
     truth: Annotated[Path, typer.Argument(metavar="TRUTH", help="A labels file.")],
     predictions: Annotated[
         Path, typer.Argument(metavar="PREDICTIONS", help="The same, with a confidence column.")
     ],
+    options: LabelOptions,
     as_json: AsJson = False,
 ) -> None:
     """Score any detections against the truth. Needs no video."""
@@ -18,4 +21,5 @@ def score(
     from svp_trainer.cli.scores import print_scores
     from svp_trainer.pairing import pair_up
 
-    print_scores(pair_up(read_annotations(truth), read_annotations(predictions)), as_json)
+    files = read_annotations(truth, options.reading()), read_annotations(predictions)
+    print_scores(pair_up(*files), as_json)

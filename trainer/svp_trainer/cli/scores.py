@@ -3,10 +3,7 @@
 import json
 from collections.abc import Sequence
 
-from rich import box
-from rich.console import Console
-from rich.table import Table
-
+from stream_svp.cli.terminal import new_console, new_table
 from svp_trainer.metrics import USUAL_IOU, Outcome, summarise
 
 _COLUMNS = {
@@ -31,11 +28,8 @@ def print_scores(outcomes: Sequence[Outcome], as_json: bool) -> None:
     if as_json:
         print(json.dumps(scores))
         return
-    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
-    table.add_column("label", overflow="fold")
     shown = {key: column for key, column in _COLUMNS.items() if scores.get(key, 0) is not None}
-    for title, _ in shown.values():
-        table.add_column(title, justify="right", no_wrap=True)
+    table = new_table("label", numeric=[title for title, _ in shown.values()])
     for label, own in [*scores["labels"].items(), ("all", {**scores, "ap": scores["map"]})]:
         values = {**own, "ap": own["ap"][str(USUAL_IOU)]}
         cells = [
@@ -43,7 +37,7 @@ def print_scores(outcomes: Sequence[Outcome], as_json: bool) -> None:
         ]
         table.add_row(label, *cells)
 
-    console = Console(markup=False, emoji=False, highlight=False)
+    console = new_console()
     console.print(table)
     by_iou = ", ".join(f"{value:.1%} at {iou}" for iou, value in scores["map"].items())
     console.print(f"mAP by IoU: {by_iou}")

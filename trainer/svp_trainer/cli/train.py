@@ -4,47 +4,32 @@ from typing import Annotated
 
 import typer
 
-from stream_svp.cli.options import Rate
-from stream_svp.errors import InputError, SvpError
+from stream_svp.errors import SvpError
 from stream_svp.files import check_writable
-from svp_trainer.cli.options import (
-    Ambiguity,
-    GrammarFile,
-    ImageEncoder,
-    Labels,
-    PresetName,
-    Seed,
-    Videos,
-)
+from svp_trainer.cli.options import DataOptions, Labels, TrainingOptions, with_groups
 
 log = logging.getLogger(__name__)
 
 
+@with_groups
 def train(
     labels: Labels,
     output: Annotated[Path, typer.Option("--output", "-o", help="The model file to write.")],
-    preset: PresetName = "default",
-    videos: Videos = None,
-    seed: Seed = 0,
-    grammar: GrammarFile = None,
-    appearance: ImageEncoder = None,
-    ambiguity: Ambiguity = "1",
-    rate: Rate = None,
+    data: DataOptions,
+    method: TrainingOptions,
     force: Annotated[
         bool, typer.Option("--force", help="Write the model even if it has learned nothing.")
     ] = False,
 ) -> None:
     """Fit a model to labelled clips."""
-    check_writable(output)
+    check_writable(output, filter(None, [*labels, method.grammar, data.config]))
     from svp_trainer import training
     from svp_trainer.diagnosis import why_blind
-    from svp_trainer.presets import Request, prepare
 
-    job = prepare(Request(labels, preset, videos, rate, seed, ambiguity, grammar, appearance))
-    inputs = [labels, grammar or labels, *(each.path for each in job.footage)]
-    if output.resolve() in {path.resolve() for path in inputs}:
-        raise InputError(f"{output} is part of the training set; give the model another name")
-    trained = training.train(*job)
+    dataset = data.dataset(labels)
+    check_writable(output, (video.path for video in dataset.videos))
+    with method.job(dataset) as job:
+        trained = training.train(*job)
 
     log.info("On footage that was held out in training:")
     for label, record in trained.model.training.labels.items():

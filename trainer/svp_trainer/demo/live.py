@@ -52,10 +52,10 @@ async def _listen(
     items = subscribe(Broker.from_url(url, _VERSION), Topics(), subscribed.set)
     async with aclosing(items):
         async for item in items:
-            if item["type"] != "status":
+            if "seq" in item:
                 begun = True
                 show(item)
-            elif begun and item["status"] == "offline":
+            elif begun and item.get("status") == "offline":
                 return
 
 

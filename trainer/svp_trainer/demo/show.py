@@ -7,6 +7,7 @@ from typing import Any
 
 from stream_svp.errors import InputError
 from svp_trainer.annotations import Interval
+from svp_trainer.dataset import read_dataset
 from svp_trainer.demo.live import stream
 from svp_trainer.demo.scene import film, write_labels
 from svp_trainer.metrics import Outcome, matches, summarise
@@ -30,7 +31,9 @@ def run_demo(folder: Path, seed: int) -> None:
     write_labels(folder / "labels.csv", truths)
     write_labels(folder / "live.csv", {"live.mp4": live_truth})
 
-    train(*prepare(Request(folder / "labels.csv", seed=seed))).model.save(folder / "demo.svp")
+    train(*prepare(read_dataset(folder / "labels.csv"), Request(seed=seed))).model.save(
+        folder / "demo.svp"
+    )
 
     _say("\nA take that the model has not seen now plays as a live camera, through the daemon")
     _say("and an MQTT broker on loopback. This is what a subscriber receives:\n")

@@ -1,0 +1,45 @@
+import math
+import signal
+import time
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from stream_svp.cli.options import CaFile, Location, Rate, Transport, Verify
+
+
+def record(
+    location: Location,
+    folder: Annotated[
+        Path, typer.Option("--output", "-o", metavar="DIR", file_okay=False, help="For the clips.")
+    ] = Path("clips"),
+    name: Annotated[str, typer.Option(help="How each clip's name begins.")] = "clip",
+    length: Annotated[
+        float, typer.Option(metavar="SECONDS", min=1, max=86400, help="Of each clip.")
+    ] = 60,
+    duration: Annotated[
+        float | None, typer.Option(metavar="SECONDS", min=1, help="In all; else until Ctrl-C.")
+    ] = None,
+    transport: Transport = "tcp",
+    tls_verify: Verify = True,
+    ca_file: CaFile = None,
+    rate: Rate = None,
+) -> None:
+    """Save clips from a camera for labelling, without re-encoding. Prints each one's path."""
+    from stream_svp.video import Source
+    from stream_svp.video.recorder import Recorder
+
+    source, deadline = Source(location, rate, transport, tls_verify, ca_file), math.inf
+
+    def stop(*_: object) -> None:
+        nonlocal deadline
+        deadline = 0
+
+    source.check()
+    folder.mkdir(parents=True, exist_ok=True)
+    for number in (signal.SIGINT, signal.SIGTERM):  # the clip under way must still be finished
+        signal.signal(number, stop)
+    deadline = time.monotonic() + (duration or math.inf)
+    for path in Recorder(source, lambda: time.monotonic() > deadline).clips(folder, name, length):
+        print(path, flush=True)

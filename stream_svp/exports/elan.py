@@ -1,0 +1,55 @@
+"""An ELAN document: a tier of actions for each track, with their steps in a child tier."""
+
+import itertools
+import mimetypes
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from pathlib import Path
+from xml.etree.ElementTree import Element, SubElement, indent, tostring
+
+from stream_svp.exports import Parse
+
+_SCHEMA = {
+    "xmlns:xsi": "http://www.w3.org/2001/XMLSchema-instance",
+    "xsi:noNamespaceSchemaLocation": "http://www.mpi.nl/tools/elan/EAFv3.0.xsd",
+}
+
+
+def as_elan(video: Path, parses: Sequence[Parse]) -> str:
+    now = datetime.now(UTC).isoformat(timespec="seconds")
+    root = Element("ANNOTATION_DOCUMENT", _SCHEMA, AUTHOR="", DATE=now, FORMAT="3.0", VERSION="3.0")
+    header = SubElement(root, "HEADER", MEDIA_FILE="", TIME_UNITS="milliseconds")
+    kind = mimetypes.guess_type(video)[0] or "video/*"
+    SubElement(header, "MEDIA_DESCRIPTOR", MEDIA_URL=video.resolve().as_uri(), MIME_TYPE=kind)
+    order, numbers = SubElement(root, "TIME_ORDER"), itertools.count(1)
+
+    def slot(seconds: float) -> str:
+        name = f"ts{len(order) + 1}"
+        SubElement(order, "TIME_SLOT", TIME_SLOT_ID=name, TIME_VALUE=str(round(seconds * 1000)))
+        return name
+
+    def annotate(tier: Element, start: float, end: float, text: str) -> None:
+        slots = {"TIME_SLOT_REF1": slot(start), "TIME_SLOT_REF2": slot(end)}
+        outer, name = SubElement(tier, "ANNOTATION"), f"a{next(numbers)}"
+        own = SubElement(outer, "ALIGNABLE_ANNOTATION", slots, ANNOTATION_ID=name)
+        SubElement(own, "ANNOTATION_VALUE").text = text
+
+    for parse in parses:
+        for track in range(len(parse.model.tracks)):
+            name = f"{parse.region or ''} actions {track + 1 if track else ''}".strip()
+            actions = SubElement(root, "TIER", TIER_ID=name, LINGUISTIC_TYPE_REF="action")
+            child = {"TIER_ID": f"{name} (steps)", "PARENT_REF": name}
+            steps = SubElement(root, "TIER", child, LINGUISTIC_TYPE_REF="step")
+            for action in (each for each in parse.actions if each.track == track):
+                annotate(actions, action.start, action.end, action.label)
+                # Learned steps are left out. Read back, they would be taught as if labelled.
+                for step in (each for each in action.steps if not each.step.isdecimal()):
+                    annotate(steps, step.start, step.end, step.step)
+
+    timed = {"GRAPHIC_REFERENCES": "false", "TIME_ALIGNABLE": "true"}
+    SubElement(root, "LINGUISTIC_TYPE", timed, LINGUISTIC_TYPE_ID="action")
+    SubElement(root, "LINGUISTIC_TYPE", timed, LINGUISTIC_TYPE_ID="step", CONSTRAINTS="Included_In")
+    SubElement(root, "CONSTRAINT", STEREOTYPE="Included_In", DESCRIPTION="Within the parent's time")
+    SubElement(header, "PROPERTY", NAME="lastUsedAnnotationId").text = str(next(numbers) - 1)
+    indent(root)
+    return f'<?xml version="1.0" encoding="UTF-8"?>\n{tostring(root, "unicode")}\n'

@@ -1,0 +1,81 @@
+"""Draw a finished parse on its video: the action, its step, and the label distribution."""
+
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from stream_svp.events import Action, Segment
+from stream_svp.exports import Parse
+from stream_svp.exports.palette import BACKGROUND, Palette
+from stream_svp.frames import WHOLE
+from stream_svp.numeric import Bytes
+from stream_svp.video import Source, frames_of
+from stream_svp.video.drawing import encode, even_size, write_text
+from stream_svp.video.pictures import DecodedFrame
+
+_PANEL, _MARGIN, _BAR = 72, 12, 12  # pixels
+_LISTED_UNITS = 3
+
+
+def render(source: Source, parses: Sequence[Parse], path: Path) -> None:
+    encode(path, _pictures(source, parses))
+
+
+def _pictures(source: Source, parses: Sequence[Parse]) -> Iterator[tuple[float, Bytes]]:
+    panels = [_Panel(parse, track) for parse in parses for track in range(len(parse.model.tracks))]
+    size = None
+    for frame in frames_of(source):
+        assert isinstance(frame, DecodedFrame)
+        size = size or even_size(frame.size, 640, 1280)
+        picture = np.vstack([frame.rgb(*size), *(own.draw(frame.time, size[0]) for own in panels)])
+        for parse in parses:
+            if parse.model.view.box != WHOLE:
+                left, top, right, bottom = (np.tile(size, 2) * parse.model.view.box).astype(int)
+                cv2.rectangle(picture, (left, top), (right - 1, bottom - 1), (255, 255, 255))
+                write_text(picture, parse.region or "", (left + 5, top + 18), 15)
+        yield frame.time, picture
+
+
+class _Panel:
+    """One track's strip, below the picture so that it hides nothing."""
+
+    def __init__(self, parse: Parse, track: int) -> None:
+        self._prefix = f"{parse.region}: " if parse.region else ""
+        self._units = parse.model.tracks[track].grammar.units
+        self._palette = Palette(parse.model.labels)
+        self._colours = self._palette.of_units(self._units)
+        self._segments = [e for e in parse.events if isinstance(e, Segment) and e.track == track]
+        self._actions = [each for each in parse.actions if each.track == track]
+        self._outlooks = [(each.time, each.degrees[track]) for each in parse.outlooks]
+
+    def draw(self, time: float, width: int) -> Bytes:
+        panel = np.full((_PANEL, width, 3), 24, np.uint8)
+        segment = self._segments[max(bisect_right(self._segments, time, key=_start) - 1, 0)]
+        text, colour = "background", BACKGROUND
+        if segment.label:
+            action = self._actions[bisect_right(self._actions, segment.start, key=_start) - 1]
+            text = f"{segment.label}, step {segment.step} ({action.confidence:.0%})"
+            colour = self._palette.of_label(segment.label, lighter=0.35)
+        write_text(panel, self._prefix + text, (_MARGIN, 26), 20, colour)
+        write_text(panel, f"{time // 60:.0f}:{time % 60:04.1f}", (width - 70, 26), 15)
+        if self._outlooks:
+            latest = max(bisect_right(self._outlooks, time, key=lambda each: each[0]) - 1, 0)
+            self._draw_distribution(panel, self._outlooks[latest][1].tolist())
+        return panel
+
+    def _draw_distribution(self, panel: Bytes, degrees: list[float]) -> None:
+        edges = _MARGIN + np.cumsum([0, *degrees]) * (panel.shape[1] - 2 * _MARGIN)
+        for unit, colour in enumerate(self._colours):
+            panel[36 : 36 + _BAR, round(edges[unit]) : round(edges[unit + 1])] = colour
+        likeliest = sorted(np.argsort(degrees)[-_LISTED_UNITS:].tolist())
+        for place, unit in enumerate(likeliest):
+            left = _MARGIN + place * panel.shape[1] // _LISTED_UNITS
+            text = f"{self._units[unit].name} {degrees[unit]:.0%}"
+            write_text(panel, text, (left, _PANEL - 7), 13, self._colours[unit])
+
+
+def _start(event: Segment | Action) -> float:
+    return event.start

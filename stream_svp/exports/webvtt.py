@@ -1,0 +1,24 @@
+"""Subtitles, so that any player shows the actions."""
+
+from collections.abc import Sequence
+from html import escape
+
+from stream_svp.exports import Parse
+
+
+def as_webvtt(parses: Sequence[Parse]) -> str:
+    cues = []
+    for parse in parses:
+        for action in parse.actions:
+            name = f"{parse.region}: {action.label}" if parse.region else action.label
+            text = f"{name} ({action.confidence:.0%})"
+            cues.append((action.start, action.end, " ".join(text.split())))
+    blocks = (
+        f"{_clock(a)} --> {_clock(b)}\n{escape(text, False)}\n" for a, b, text in sorted(cues)
+    )
+    return "\n".join(["WEBVTT\n", *blocks])
+
+
+def _clock(seconds: float) -> str:
+    minutes, milliseconds = divmod(round(seconds * 1000), 60_000)
+    return f"{minutes // 60:02}:{minutes % 60:02}:{milliseconds / 1000:06.3f}"

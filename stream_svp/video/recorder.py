@@ -1,0 +1,58 @@
+"""Cut a source into clips, at keyframes, without re-encoding it."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from pathlib import Path
+
+from stream_svp.errors import SvpError
+from stream_svp.video.clips import Coded, Retimer, clip_path, suffix_for, write_clip
+from stream_svp.video.source import Source
+from stream_svp.video.stream import Stream
+
+
+class Recorder:
+    def __init__(self, source: Source, should_stop: Callable[[], bool]) -> None:
+        self._source = source
+        self._should_stop = should_stop
+        self._failure: SvpError | None = None
+        self._next: Coded | None = None
+
+    def clips(self, folder: Path, name: str, length: float) -> Iterator[Path]:
+        """Each is at least `length` seconds, but the last. A fault is raised once that is saved."""
+        with closing(Stream(self._source)) as stream:
+            packets = self._packets(stream)
+            self._next = next(packets, None)
+            if self._next is None and not self._should_stop():
+                raise self._failure or stream.failure("it sent no video")
+            while self._next:
+                path = clip_path(folder, name, time.time(), suffix_for(stream))
+                write_clip(path, stream, self._clip(self._next, packets, length))
+                yield path
+            if self._failure:
+                raise self._failure
+
+    def _clip(self, first: Coded, packets: Iterator[Coded], length: float) -> Iterator[Coded]:
+        yield first
+        for self._next in packets:
+            if self._next.keyframe and self._next.time - first.time > length - 0.02:
+                return
+            yield self._next
+        self._next = None
+
+    def _packets(self, stream: Stream) -> Iterator[Coded]:
+        """From the first keyframe."""
+        retime, begun = Retimer(stream), False
+        try:
+            for packet in stream.packets():
+                if self._should_stop():
+                    return
+                if packet.is_keyframe and not begun:
+                    begun = True
+                    stream.decode(packet)  # which finds the size, if it was not announced
+                if begun and packet.size:
+                    yield retime(packet, time.monotonic())
+            if stream.live:
+                raise stream.failure("it stopped sending")
+        except SvpError as error:
+            self._failure = error

@@ -1,0 +1,216 @@
+"""Exports of annotation tools. Where a library can write the format, it makes the sample."""
+
+import csv
+import io
+import json
+import zipfile
+from datetime import time
+
+import openpyxl
+import pympi
+import pytest
+
+from cameras import noise
+from stream_svp import InputError
+from support import cli
+from svp_trainer.annotations import Reading, read_annotations
+from svp_trainer.dataset import read_dataset
+from svp_trainer.demo.scene import write_video
+
+
+def spans(path, **reading):
+    clips = read_annotations(path, Reading(**reading)).clips
+    return [(c.video, each.start, each.end, each.label) for c in clips for each in c.intervals]
+
+
+@pytest.fixture
+def saved(tmp_path):
+    def saved(name, content):
+        text = content if isinstance(content, str) else json.dumps(content)
+        (tmp_path / name).write_text(text)
+        return tmp_path / name
+
+    return saved
+
+
+def workbook(path, **sheets):
+    book = openpyxl.Workbook()
+    for name, rows in sheets.items():
+        sheet = book.create_sheet(name)
+        for row in rows:
+            sheet.append(row)
+    book.save(path)
+    return path
+
+
+def test_a_workbook_is_read_as_its_cells_are_shown(tmp_path):
+    rows = [["Kitchen"], [], [None, "File", "From", "To", "Class", "Notes"]]
+    rows += [[None, "a.mp4", 1.25, "2,5", 7, "x"], [None, "a.mp4", time(0, 1, 2), time(1, 15), 7]]
+    path = workbook(tmp_path / "a.xlsx", Notes=[["nothing here"]], Labels=rows)
+    book = openpyxl.load_workbook(path)
+    book["Labels"]["D5"].number_format = "h:mm"  # what Excel makes of a typed 1:15
+    book.save(path)
+    assert spans(path) == [("a.mp4", 1.25, 2.5, "7"), ("a.mp4", 62, 75, "7")]
+
+
+def test_columns_can_be_named_and_carry_units(saved):
+    path = saved("a.csv", "Datei;Beginn (ms);Ende (ms);Verhalten;type\na.mp4;1500;2500;Sturz;x\n")
+    names = {"video": "datei", "start": "Beginn", "end": "Ende (ms)", "label": "Verhalten"}
+    assert spans(path, columns=names) == [("a.mp4", 1.5, 2.5, "Sturz")]
+    with pytest.raises(InputError, match="--column video="):
+        spans(path)
+    path = saved("b.csv", "video,start_frame,end_frame,label\na.mp4,30,45,x\n")
+    assert spans(path, frame_rate=30) == [("a.mp4", 1, 1.5, "x")]
+    with pytest.raises(InputError, match="--label-fps"):
+        spans(path)
+
+
+def test_real_boris_exports(data, tmp_path, caplog):
+    source = data / "labels/boris-aggregated.csv"
+    table = list(csv.reader(io.StringIO(source.read_text())))
+    states = [(r[3], float(r[11]), float(r[12]), r[7]) for r in table if r[10] == "STATE"]
+    assert spans(source) == sorted(states)
+    assert "left out 413 rows" in caplog.text
+    assert spans(workbook(tmp_path / "a.xlsx", events=table)) == sorted(states)
+    times = [each[1:3] for each in spans(data / "labels/boris-tabular.csv")]
+    assert times == [(3.3, 7.75), (9.9, 16.2), (18.35, 24.475), (38.425, 46.1)]
+
+
+def test_an_old_boris_observation_over_two_files_needs_their_lengths(data, tmp_path):
+    source = data / "labels/boris-aggregated.tsv"
+    with pytest.raises(InputError, match=r"through 2 files.*--videos"):
+        spans(source)
+    for seconds in (180, 360):
+        write_video(
+            tmp_path / f"video_test_25fps_{seconds}s.mp4", noise(1, (16, 16)) * 25 * seconds
+        )
+    assert spans(source, videos=tmp_path)[3][:3] == ("video_test_25fps_360s.mp4", 47.805, 73.53)
+
+
+BORIS_8 = "Observation id,Source,Time offset (s),Media duration (s),Subject,Behavior,Behavior type"
+
+
+def test_boris_pairs_by_subject_and_undoes_offsets_and_joins(saved):
+    events = ["a,dig,START,101", "b,dig,START,102", "a,dig,STOP,103", "b,dig,STOP,112"]
+    common = "o,player #1:C:\\one.mp4;C:\\two.mp4,100,10.0;20.0"
+    text = f"{BORIS_8},Time\n" + "".join(f"{common},{each}\n" for each in events)
+    assert spans(saved("a.csv", text)) == [
+        ("C:/one.mp4", 1, 3, "dig"),
+        ("C:/one.mp4", 2, 10, "dig"),
+        ("C:/two.mp4", 0, 2, "dig"),
+    ]
+    with pytest.raises(InputError, match="line 3: this START of 'dig' has no STOP"):
+        spans(saved("a.csv", text.rpartition(common)[0]))
+
+
+def test_elan_gives_actions_and_steps_in_the_videos_time(tmp_path):
+    document, path = pympi.Eaf(), tmp_path / "a.eaf"
+    document.add_linked_file("file:///x/a.wav", mimetype="audio/x-wav")
+    document.add_linked_file("file:///x/my%20clip.mp4", mimetype="video/mp4", time_origin="500")
+    document.add_linguistic_type("part", "Included_In")
+    document.add_tier("work")
+    document.add_tier("parts", "part", "work")
+    document.add_tier("rest")
+    document.add_annotation("work", 1000, 4000, "fit")
+    document.add_annotation("parts", 1000, 2000, "pick")
+    document.add_annotation("parts", 2000, 4000, "screw")
+    document.add_annotation("rest", 5000, 6000, "")
+    document.to_file(str(path))
+
+    assert spans(path) == [
+        ("/x/my clip.mp4", 1.5, 4.5, "fit"),
+        ("/x/my clip.mp4", 5.5, 6.5, "rest"),
+    ]
+    steps = read_annotations(path).clips[0].intervals[0].steps
+    assert [(each.label, each.end) for each in steps] == [("pick", 2.5), ("screw", 4.5)]
+    assert [each[3] for each in spans(path, tiers=("parts",))] == ["pick", "screw"]
+
+
+def test_the_real_elan_sample_agrees_with_pympi(data):
+    document = pympi.Eaf(data / "labels/elan.eaf")
+    tiers = map(document.get_annotation_data_for_tier, ["Person1 (Utterance)", "marker"])
+    expected = [("test.wav", a / 1000, b / 1000, text) for own in tiers for a, b, text in own]
+    assert spans(data / "labels/elan.eaf") == sorted(expected)
+
+
+def test_label_studio_frames_are_inclusive_and_their_rate_is_never_guessed(saved, data):
+    sample = spans(data / "labels/label-studio-annotation.json")
+    assert [each[1:] for each in sample] == [(0, 0.4, "Car"), (0.16, 0.6, "croquet_ball")]
+
+    value = {"ranges": [{"start": 25, "end": 48}], "timelinelabels": ["fall"]}
+    video = {"video": "/data/upload/3/0a1b2c3d-my%20clip.mp4"}
+    full = [{"data": video, "annotations": [{"result": [{"value": value}]}]}, {"data": video}]
+    for tasks in (full, [{**video, "videoLabels": [value]}]):
+        assert spans(saved("a.json", tasks), frame_rate=24) == [("my clip.mp4", 1, 2, "fall")]
+        with pytest.raises(InputError, match="--label-fps"):
+            spans(saved("a.json", tasks))
+
+
+def test_via_projects_and_both_exports(saved, data):
+    first, *others = spans(data / "labels/via3-project.json")
+    assert first == ("01NVb-003-072-2 echo cont.mp4", 354.04942, 359.17442, "4CV_NP")
+    assert len(others) == 2
+
+    attributes = {
+        "1": {"aname": "what", "type": 3, "options": {"0": "fall"}},
+        "2": {"aname": "who"},
+    }
+    whole = (
+        f'# Notes, with "a quote\n# ATTRIBUTE = {json.dumps(attributes)}\n'
+        "# CSV_HEADER = metadata_id,file_list,flags,"
+        "temporal_coordinates,spatial_coordinates,metadata\n"
+        '"1_a","[""a.mp4""]",0,"[1.5,3]","[]","{""1"":""0"",""2"":""Ann""}"\n'
+        '"1_b","[""a.mp4""]",0,"[7]","[2,1,1,5,5]","{}"\n'
+    )
+    assert spans(saved("a.csv", whole), tiers=("what",)) == [("a.mp4", 1.5, 3, "fall")]
+    with pytest.raises(InputError, match="line 4: the label could be 'what' or 'who'"):
+        spans(saved("a.csv", whole))
+    segments = (
+        "# CSV_HEADER = metadata_id,file_list,"
+        "temporal_segment_start,temporal_segment_end,metadata\n"
+        '"1_a","[""a.mp4""]",1.5,3,"{""TEMPORAL-SEGMENTS"":""fall""}"\n'
+    )
+    assert spans(saved("a.csv", segments)) == [("a.mp4", 1.5, 3, "fall")]
+
+
+@pytest.mark.parametrize("name", ["elan.eaf", "boris-aggregated.csv", "HighJump_test.txt"])
+def test_what_labels_prints_reads_back_the_same(data, saved, name):
+    printed = saved("native.csv", cli("labels", data / "labels" / name).stdout)
+    assert read_annotations(printed).clips == read_annotations(data / "labels" / name).clips
+
+
+def test_entities_are_never_expanded(saved, tmp_path):
+    doctype = '<!DOCTYPE a [<!ENTITY x "expanded">]>'
+    with pytest.raises(InputError, match="entities"):
+        spans(saved("a.eaf", f"{doctype}<ANNOTATION_DOCUMENT>&x;</ANNOTATION_DOCUMENT>"))
+
+    clean = workbook(tmp_path / "a.xlsx", a=[["video", "start", "end", "label"], ["v", 1, 2, "ZZ"]])
+    with zipfile.ZipFile(clean) as source, zipfile.ZipFile(tmp_path / "b.xlsx", "w") as copy:
+        for name in source.namelist():
+            part = source.read(name)
+            copy.writestr(
+                name, doctype.encode() + part.replace(b"ZZ", b"&x;") if b"ZZ" in part else part
+            )
+    with pytest.raises(InputError, match="cannot read"):
+        spans(tmp_path / "b.xlsx")
+
+
+def test_another_computers_paths_are_found_by_name_unless_two_match(saved, tmp_path):
+    for name in ("one/a.mp4", "one/b.mp4", "two/b.mp4"):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).touch()
+
+    def found(video):
+        path = saved("a.csv", f"video,start,end,label\n{video},1,2,x\n")
+        return read_dataset(path).videos[0].path.relative_to(tmp_path).as_posix()
+
+    assert found("C:\\Users\\me\\A.MP4") == "one/a.mp4"
+    assert found("/Volumes/disk/two/b.mp4") == "two/b.mp4"
+    with pytest.raises(InputError, match="could be"):
+        found("/Volumes/disk/b.mp4")
+
+
+def test_a_folder_of_files_is_one_set_with_one_spelling(saved, tmp_path):
+    saved("a.csv", "video,start,end,label\na.mp4,1,2,fall\na.mp4,3,4,fall\n")
+    saved("b.tsv", "video\tstart\tend\tlabel\nb.mp4\t1\t2\tFall\n")
+    assert [each[3] for each in spans(tmp_path)] == ["fall"] * 3

@@ -1,0 +1,43 @@
+"""Find a video by what an annotation file calls it, which may be another computer's path."""
+
+import os
+from collections import defaultdict
+from functools import cached_property
+from pathlib import Path, PurePosixPath
+
+from stream_svp.errors import InputError
+from svp_trainer.annotations.records import name_key
+
+MAX_FILES = 1_000_000
+MEDIA = (".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".mpg", ".mpeg", ".ts", ".mts", ".npy")
+
+
+class Folder:
+    def __init__(self, path: Path) -> None:
+        self._path = path
+
+    def find(self, where: str, video: str) -> Path:
+        """By path; else by name anywhere below, also as benchmarks give it: with no extension."""
+        if os.path.isfile(self._path / video):
+            return self._path / video
+        given = PurePosixPath(video.replace("\\", "/"))
+        name = name_key(given.name)
+        found = self._by_name[name] or self._by_name[f"v_{name}"]  # ActivityNet's prefix
+        in_same_folder = [path for path in found if path.parent.name == given.parent.name != ""]
+        if len(found := in_same_folder or found) == 1:
+            return found[0]
+        problem = f"there is no video {given.name} in or below {self._path.absolute()}"
+        if found:
+            problem = f"{video} could be {found[0]} or {found[1]}"
+        raise InputError(f"{where}: {problem}; correct it, or give its folder with --videos")
+
+    @cached_property
+    def _by_name(self) -> dict[str, list[Path]]:
+        index = defaultdict(list)
+        for count, path in enumerate(self._path.rglob("*.*")):
+            if count == MAX_FILES:
+                raise InputError(f"{self._path} holds too many files to search; narrow --videos")
+            index[name_key(path.name)].append(path)
+            if path.suffix.lower() in MEDIA:
+                index[name_key(path.stem)].append(path)
+        return index

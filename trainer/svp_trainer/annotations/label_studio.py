@@ -1,0 +1,140 @@
+"""Label Studio's JSON: tasks as exported in full or as JSON-MIN, or one as its webhook sends it.
+
+Timeline labels are frames, from 1 and inclusive, at the *project's* rate and not the file's.
+"""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote
+
+from pydantic import BaseModel, FiniteFloat
+
+from stream_svp.errors import InputError
+from svp_trainer.annotations.documents import shaped
+from svp_trainer.annotations.folders import MEDIA
+from svp_trainer.annotations.reading import Reading
+from svp_trainer.annotations.records import Interval, Row
+from svp_trainer.annotations.times import parse_number
+
+_DEFAULT_RATE = "24"
+_RATE = re.compile(r"""<video\b[^>]*?\bframerate\s*=\s*["']([^"']*)""", re.IGNORECASE)
+_SERVED_FROM = re.compile(r"^.*?/data/(upload/\d+/([0-9a-f]{8}-)?|local-files/\?d=)")
+
+
+class _Range(BaseModel):
+    start: FiniteFloat
+    end: FiniteFloat
+
+
+class _Value(BaseModel):
+    ranges: list[_Range] = []
+    timelinelabels: list[str] = []
+    # Labels on an audio track, which is the older way to label a video's time, are in seconds.
+    start: FiniteFloat | str | None = None
+    end: FiniteFloat | str | None = None
+    labels: list[str] = []
+
+
+class _Result(BaseModel):
+    value: _Value = _Value()
+
+
+class _Annotation(BaseModel):
+    result: list[_Result] = []
+    was_cancelled: bool = False
+    ground_truth: bool = False
+
+
+class _Task(BaseModel):
+    id: int | str = "?"
+    data: dict[str, Any]
+    annotations: list[_Annotation] = []
+    label_config: str | None = None
+
+
+def recognises(document: Any) -> bool:
+    return isinstance(document, list) or (
+        isinstance(document, dict) and bool({"annotation", "data"} & document.keys())
+    )
+
+
+def rows(path: Path, document: Any, reading: Reading) -> Iterator[Row]:
+    def convert(where: str, task: _Task) -> Iterator[Row]:
+        annotation = _chosen(where, task)
+        if annotation is None:  # not yet labelled, which is not the same as nothing happening
+            reading.leave_out(where, "tasks that nobody has annotated")
+            return
+        video = _video(where, task)
+        yield Row(where, video)
+        for value in (result.value for result in annotation.result):
+            spans = [
+                (round((own.start - 1) / rate, 6), round(own.end / rate, 6))
+                for own in value.ranges
+                for rate in [reading.frame_rate or _rate(where, task)]
+            ]
+            if isinstance(value.start, float) and isinstance(value.end, float):
+                spans.append((value.start, value.end))
+            labels = value.timelinelabels + value.labels
+            if not (spans and labels):
+                reading.leave_out(where, "results that are not labelled intervals")
+            for label, span in ((label, span) for label in labels for span in spans):
+                yield Row(where, video, Interval(*span, label.strip(), where=where))
+
+    items = shaped(
+        path, list[dict[str, Any]], document if isinstance(document, list) else [document]
+    )
+    tasks = shaped(path, list[_Task], list(map(_in_full, items)))
+    for task in tasks:  # once for the file, rather than for each task
+        if not reading.frame_rate and any(
+            r.value.ranges for a in task.annotations for r in a.result
+        ):
+            _rate(str(path), task)
+    yield from reading.each(convert, ((f"{path}, task {task.id}", task) for task in tasks))
+
+
+def _in_full(item: dict[str, Any]) -> dict[str, Any]:
+    project = item.get("project")
+    config = {"label_config": project.get("label_config")} if isinstance(project, dict) else {}
+    if isinstance(item.get("task"), dict) and "annotation" in item:
+        return {**item["task"], **config, "annotations": [item["annotation"]]}
+    if "data" in item:
+        return item | config
+    values = [each for own in item.values() if isinstance(own, list) for each in own]
+    results = [{"value": each} for each in values if isinstance(each, dict)]
+    done = results or item.get("annotation_id")
+    return {
+        "id": item.get("id", "?"),
+        "data": item,
+        "annotations": [{"result": results}] if done else [],
+    }
+
+
+def _chosen(where: str, task: _Task) -> _Annotation | None:
+    done = [each for each in task.annotations if not each.was_cancelled]
+    done = [each for each in done if each.ground_truth] or done
+    if len(done) > 1:
+        raise InputError(f"{where} has {len(done)} annotations; keep one, or mark one as the truth")
+    return done[0] if done else None
+
+
+def _video(where: str, task: _Task) -> str:
+    texts = {key: unquote(own) for key, own in task.data.items() if isinstance(own, str)}
+    names = {key: _SERVED_FROM.sub("", text).partition("?")[0] for key, text in texts.items()}
+    videos = {name for name in names.values() if name.lower().endswith(MEDIA)}
+    if "video" not in names and len(videos) != 1:
+        raise InputError(f"{where}: its data must name one video, and names {len(videos)}")
+    return names["video"] if "video" in names else videos.pop()
+
+
+def _rate(where: str, task: _Task) -> float:
+    if task.label_config:
+        stated = found[1] if (found := _RATE.search(task.label_config)) else _DEFAULT_RATE
+        text = str(task.data.get(stated[1:], "")) if stated.startswith("$") else stated
+        if (rate := parse_number(text)) and rate >= 1:
+            return rate
+    raise InputError(
+        f"{where}: times are in frames, and the export does not hold the project's frame rate; "
+        f"give it with --label-fps (the Video tag's frameRate, or {_DEFAULT_RATE} if it has none)"
+    )

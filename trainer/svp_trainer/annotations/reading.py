@@ -1,0 +1,67 @@
+"""What a user has said about their annotation files, and what the readers have to say back."""
+
+import logging
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from stream_svp.errors import InputError
+from svp_trainer.annotations.records import Row
+
+log = logging.getLogger(__name__)
+
+MAX_BYTES = 64 * 2**20
+MAX_FAULTS = 1000
+
+
+@dataclass
+class Reading:
+    videos: Path | None = None
+    columns: Mapping[str, str] = field(default_factory=dict)
+    """A spreadsheet's own name for each of our columns."""
+    frame_rate: float | None = None
+    """For times that are given in frames."""
+    tiers: tuple[str, ...] = ()
+    """The ELAN tiers or the VIA attribute to read."""
+
+    keep_going: bool = False
+    """Gather faults and doubts, where otherwise the first fault is raised and doubts are logged."""
+    faults: list[str] = field(default_factory=list)
+    doubts: list[str] = field(default_factory=list)
+    _left_out: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
+
+    def fault(self, error: InputError) -> None:
+        if not self.keep_going:
+            raise error
+        self.faults.append(str(error))
+        if len(self.faults) > MAX_FAULTS:
+            self.keep_going = False
+            raise InputError(f"there are over {MAX_FAULTS} faults; mend these first")
+
+    def doubt(self, text: str) -> None:
+        self.doubts.append(text)
+        if not self.keep_going:
+            log.warning("%s", text)
+
+    def leave_out(self, where: str, kind: str) -> None:
+        self._left_out[kind].append(where)
+
+    def count_left_out(self) -> None:
+        for kind, places in self._left_out.items():
+            self.doubt(f"left out {len(places)} {kind}; the first is {places[0]}")
+        self._left_out.clear()
+
+    def each(
+        self, convert: Callable[..., Iterable[Row]], items: Iterable[tuple[Any, ...]]
+    ) -> Iterator[Row]:
+        """The rows of each item. A fault in one item does not hide those in others."""
+        for item in items:
+            try:
+                yield from convert(*item)
+            except InputError as error:
+                self.fault(error)
+
+
+POINTS = "rows that are moments, not intervals"

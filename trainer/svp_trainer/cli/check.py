@@ -1,0 +1,55 @@
+from pathlib import Path
+from statistics import median
+from typing import Annotated
+
+import typer
+
+from stream_svp.errors import InputError
+from svp_trainer.cli.options import DataOptions, Labels, with_groups
+
+
+@with_groups
+def check(
+    labels: Labels,
+    data: DataOptions,
+    sheets: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", file_okay=False, help="Draw a contact sheet of each label."),
+    ] = None,
+) -> None:
+    """Find every problem in a training set."""
+    from stream_svp.cli.terminal import new_console, new_table, printable
+    from stream_svp.settings.regions import read_views
+    from svp_trainer.annotations import Clip, read_annotations
+    from svp_trainer.checking import by_label, check_labels, check_videos
+    from svp_trainer.contact_sheets import draw_sheets
+    from svp_trainer.dataset import Dataset, locate
+
+    reading, views = data.reading(keep_going=True), read_views(data.config, data.camera)
+    clips: tuple[Clip, ...] = ()
+    seconds, dataset = 0.0, Dataset([])
+    try:
+        clips = read_annotations(labels, reading).clips
+        check_labels(clips, reading)
+        located = Dataset(locate(clips, reading, views), data.rate)
+        dataset, seconds = check_videos(located, reading)
+    except InputError as error:
+        reading.faults.append(str(error))
+
+    for kind, texts in (("error", reading.faults), ("warning", reading.doubts)):
+        for text in texts:
+            print(f"{kind}: {printable(text)}")
+    table = new_table(
+        "label", numeric=["examples", "videos", "shortest", "median", "longest", "total"]
+    )
+    for label, examples in by_label(clips).items():
+        lengths = [interval.duration for _, interval in examples]
+        times = (f"{own(lengths):.1f} s" for own in (min, median, max, sum))
+        table.add_row(label, str(len(lengths)), str(len({id(c) for c, _ in examples})), *times)
+    new_console().print(table)
+    print(f"{len(dataset.videos)} usable videos, {seconds / 60:.1f} minutes in all.")
+    for path in draw_sheets(dataset, sheets) if sheets else ():
+        print(f"Drew {path}")
+    print(f"Errors: {len(reading.faults)}. Warnings: {len(reading.doubts)}.")
+    if reading.faults:
+        raise typer.Exit(2)

@@ -1,0 +1,83 @@
+"""For each label, a picture with a row for each example: just before, during, and just after.
+
+Where the times are right, the action begins and ends inside the frame of colour.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from stream_svp.features.view import View
+from stream_svp.numeric import Bytes
+from stream_svp.video import Source, frames_of
+from stream_svp.video.drawing import write_text
+from stream_svp.video.pictures import DecodedFrame
+from svp_trainer.annotations import Interval
+from svp_trainer.dataset import Dataset, Video
+from svp_trainer.progress import map_in_parallel
+
+MAX_EXAMPLES = 40
+
+_WIDTH, _HEIGHT, _CAPTION = 160, 120, 22
+_OUTSIDE, _INSIDE = (2.0, 0.7), 5  # seconds from each end; pictures
+_FRAME_COLOUR = (255, 176, 0)
+
+
+def draw_sheets(dataset: Dataset, folder: Path) -> Iterator[Path]:
+    videos = [each for each in dataset.videos if not Source(str(each.path)).is_array]
+    examples = defaultdict(list)
+    for number, video in enumerate(videos):
+        for interval in video.clip.intervals:
+            examples[interval.label].append((number, interval))
+    shown = defaultdict(list)
+    for own in examples.values():
+        for place in np.linspace(0, len(own) - 1, min(len(own), MAX_EXAMPLES)).round().astype(int):
+            shown[own[place][0]].append(own[place][1])
+
+    jobs = [(videos[number], shown[number]) for number in sorted(shown)]
+    rows = defaultdict(list)
+    for strips in map_in_parallel("Drawing", partial(_strips, dataset.rate), jobs):
+        for label, strip in strips:
+            rows[label].append(strip)
+    folder.mkdir(parents=True, exist_ok=True)
+    for number, label in enumerate(sorted(rows), 1):
+        plain = re.sub(r"\W+", "_", label)[:60]
+        path = folder / f"{number:02}-{plain}.jpg"
+        path.write_bytes(cv2.imencode(".jpg", np.vstack(rows[label])[..., ::-1])[1].tobytes())
+        yield path
+
+
+def _strips(rate: float | None, job: tuple[Video, list[Interval]]) -> list[tuple[str, Bytes]]:
+    video, intervals = job
+    waiting = sorted({time for each in intervals for time in _moments(each) if time >= 0})
+    pictures: dict[float, Bytes] = {}
+    for frame in frames_of(Source(str(video.path), rate)):
+        assert isinstance(frame, DecodedFrame)
+        while waiting and waiting[0] <= frame.time:
+            pictures[waiting.pop(0)] = (video.view or View()).of(frame).rgb(_WIDTH, _HEIGHT)
+        if not waiting:
+            break
+    return [(each.label, _strip(video, each, pictures)) for each in intervals]
+
+
+def _moments(interval: Interval) -> list[float]:
+    start, end = interval.start, interval.end
+    inside = np.linspace(start, end, _INSIDE).tolist()
+    return [*(start - t for t in _OUTSIDE), *inside, *(end + t for t in reversed(_OUTSIDE))]
+
+
+def _strip(video: Video, interval: Interval, pictures: dict[float, Bytes]) -> Bytes:
+    blank = np.full((_HEIGHT, _WIDTH, 3), 40, np.uint8)
+    row = np.hstack([pictures.get(time, blank) for time in _moments(interval)])
+    left = len(_OUTSIDE) * _WIDTH
+    cv2.rectangle(row, (left, 1), (left + _INSIDE * _WIDTH - 1, _HEIGHT - 2), _FRAME_COLOUR, 3)
+    strip = np.vstack([np.zeros((_CAPTION, row.shape[1], 3), np.uint8), row])
+    place = interval.where.rpartition(", ")[2]
+    text = f"{video.path.name}   {interval.start:.1f} to {interval.end:.1f} s   ({place})"
+    write_text(strip, text, (left, _CAPTION - 6), 14)
+    return strip

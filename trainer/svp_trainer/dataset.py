@@ -1,0 +1,84 @@
+"""A user's labels with their videos found, before anything is decoded."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+from stream_svp.errors import InputError
+from stream_svp.features.view import View
+from stream_svp.settings.regions import Views
+from svp_trainer.annotations import Clip, Reading, read_annotations
+from svp_trainer.annotations.folders import Folder
+
+
+class Video(NamedTuple):
+    """A file, or one region of it, and all that happens there."""
+
+    clip: Clip
+    path: Path
+    view: View | None = None
+
+
+@dataclass(frozen=True)
+class Dataset:
+    videos: Sequence[Video]
+    rate: float | None = None
+    """Of those that have no timestamps."""
+
+    def seen_as(self, view: View) -> "Dataset":
+        """Through this view, where no other was asked for."""
+        return replace(self, videos=[own._replace(view=own.view or view) for own in self.videos])
+
+
+def read_dataset(
+    labels: Path | Sequence[Path],
+    reading: Reading | None = None,
+    views: Views | None = None,
+    rate: float | None = None,
+) -> Dataset:
+    reading = reading or Reading()
+    annotations = read_annotations(labels, reading)
+    if not annotations.clips and not reading.faults:
+        raise InputError(f"{annotations.name} lists no video; add a row for each action")
+    return Dataset(locate(annotations.clips, reading, views or {None: None}), rate)
+
+
+def locate(clips: Sequence[Clip], reading: Reading, views: Views) -> list[Video]:
+    folder = cache(Folder)
+    videos: dict[tuple[Path, str | None], Video] = {}
+    for clip in clips:
+        try:
+            path = folder(reading.videos or clip.folder).find(clip.where, clip.video)
+            for region in _regions(clip, views):
+                new = Video(replace(clip, region=region), path, views[region])
+                first = videos.setdefault((path.resolve(), region), new)
+                if first is not new:
+                    videos[path.resolve(), region] = _joined(first, new)
+        except InputError as error:
+            reading.fault(error)
+    return list(videos.values())
+
+
+def _regions(clip: Clip, views: Views) -> list[str | None]:
+    if clip.region in views:
+        return [clip.region]
+    if clip.region is None and (len(views) == 1 or not clip.intervals):
+        return list(views)
+    if None in views:
+        raise InputError(
+            f"{clip.where}: the region {clip.region!r} is unknown; give the configuration that has "
+            f"it with --config, or pass over that column with --column region="
+        )
+    raise InputError(f"{clip.where}: a region column must say {' or '.join(map(str, views))}")
+
+
+def _joined(one: Video, other: Video) -> Video:
+    """Each entry would teach that the other's actions are background."""
+    if one.clip.video == other.clip.video and not (one.clip.intervals and other.clip.intervals):
+        return one if one.clip.intervals else other
+    raise InputError(
+        f"{other.clip.where}: {other.clip.video} is the file {one.path}, and so is "
+        f"{one.clip.video} ({one.clip.where}); label each video in one file, by one path"
+    )

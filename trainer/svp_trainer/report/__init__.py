@@ -1,0 +1,58 @@
+"""A page that shows how a model did, and where it went wrong. It works offline."""
+
+import logging
+from collections.abc import Sequence
+from pathlib import Path
+
+import jinja2
+
+from stream_svp.exports.palette import Palette
+from stream_svp.files import replacing
+from svp_trainer.evaluation import Review
+from svp_trainer.metrics import USUAL_IOU, summarise
+from svp_trainer.report.mistakes import mistakes_in
+from svp_trainer.report.playback import playable
+from svp_trainer.report.timeline import css_colour, timeline
+
+log = logging.getLogger(__name__)
+
+MAX_MISTAKES = 1000
+
+
+def write_report(path: Path, title: str, reviews: Sequence[Review], rate: float | None) -> None:
+    reviews = sorted(
+        reviews, key=lambda each: (each.footage.clip.video, each.footage.clip.region or "")
+    )
+    scores = summarise([each.outcome for each in reviews])
+    known = (unit.label for own in reviews for track in own.units for unit in track if unit.label)
+    labels = list({name.casefold(): name for name in (*known, *scores["labels"])}.values())
+    palette = Palette(labels)
+    mistakes = mistakes_in(reviews)
+    urls = playable([each.footage.path for each in reviews], path, rate)
+
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader(__name__, "."),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {"clock": _clock, "colour": lambda n: css_colour(palette.of_label(n))}
+    page = environment.get_template("page.html").render(
+        title=title,
+        scores=scores,
+        iou=str(USUAL_IOU),
+        labels=sorted(labels),
+        seconds=sum(each.footage.seconds for each in reviews),
+        mistakes=mistakes,
+        max_mistakes=MAX_MISTAKES,
+        videos=[timeline(each, palette, urls[each.footage.path]) for each in reviews],
+    )
+    with replacing(path) as file:
+        file.write(page.encode(errors="replace"))
+    log.info("Wrote %s", path)
+
+
+def _clock(seconds: float) -> str:
+    minutes, rest = divmod(round(seconds, 1), 60)
+    return f"{minutes:.0f}:{rest:04.1f}"

@@ -1,0 +1,101 @@
+"""One video's lanes, as shapes in a box of seconds by degrees."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from stream_svp.events import Action, Gap, Segment
+from stream_svp.exports.palette import BACKGROUND, Colour, Palette
+from stream_svp.parsing.grammar import Unit
+from svp_trainer.annotations import Interval
+from svp_trainer.evaluation import Review
+
+_TICK_SECONDS = (1, 2, 5, 10, 30, 60, 120, 300, 600, 1800, 3600, 7200, 21600, 86400)
+_TICKS = 9
+
+
+class Block(NamedTuple):
+    start: float
+    end: float
+    colour: str
+    text: str
+
+
+class Area(NamedTuple):
+    points: str
+    colour: str
+
+
+class Lane(NamedTuple):
+    name: str
+    blocks: Sequence[Block] = ()
+    areas: Sequence[Area] = ()
+
+
+class Timeline(NamedTuple):
+    name: str
+    url: str | None
+    seconds: float
+    ticks: range
+    lanes: list[Lane]
+
+
+def css_colour(colour: Colour) -> str:
+    return f"#{bytes(colour).hex()}"
+
+
+def timeline(review: Review, palette: Palette, url: str | None) -> Timeline:
+    clip = review.footage.clip
+    seconds = max(event.end for event in review.events if isinstance(event, Segment))
+    lanes = list(_truth([*clip.intervals, *clip.ambiguous], clip.ambiguous, palette))
+    for track, units in enumerate(review.units):
+        colours = list(map(css_colour, palette.of_units(units)))
+        by_unit = dict(zip(units, colours, strict=True))
+        lanes.append(Lane("parse", list(_parse(review, track, by_unit))))
+        lanes.append(Lane("degrees", areas=_stack(review, track, colours, seconds)))
+    tick = next((each for each in _TICK_SECONDS if seconds / each < _TICKS), _TICK_SECONDS[-1])
+    name = f"{clip.video} ({clip.region})" if clip.region else clip.video
+    return Timeline(name, url, seconds, range(0, int(0.96 * seconds) + 1, tick), lanes)
+
+
+def _truth(
+    intervals: Sequence[Interval], ambiguous: Sequence[Interval], palette: Palette
+) -> Iterator[Lane]:
+    """As many lanes as there are actions at one time."""
+    lanes: list[list[Block]] = [[]]
+    for each in sorted(intervals, key=lambda each: each.start):
+        colour = "#999" if each in ambiguous else css_colour(palette.of_label(each.label))
+        slack = min(0.5, each.duration / 4)
+        free = (lane for lane in lanes if not lane or lane[-1].end <= each.start + slack)
+        if (lane := next(free, None)) is None:
+            lanes.append(lane := [])
+        lane.append(Block(each.start, each.end, colour, each.label))
+    return (Lane("truth", lane) for lane in lanes)
+
+
+def _parse(review: Review, track: int, colours: dict[Unit, str]) -> Iterator[Block]:
+    for event in review.events:
+        if isinstance(event, Gap):
+            yield Block(event.start, event.end, "#333", "not seen")
+        elif isinstance(event, Action) and event.track == track:
+            for step in event.steps:
+                text = f"{event.label} ({event.confidence:.0%}), step {step.step}"
+                yield Block(step.start, step.end, colours[Unit(event.label, step.step)], text)
+
+
+def _stack(review: Review, track: int, colours: Sequence[str], seconds: float) -> list[Area]:
+    """The actions' units from the bottom up, each drawn over the next; the rest is background."""
+    if not review.outlooks:
+        return []
+    times = np.array([0, *(each.time for each in review.outlooks), seconds])
+    degrees = np.pad(
+        [each.degrees[track][1:] for each in review.outlooks], ((1, 1), (0, 0)), "edge"
+    )
+    areas = [Area(f"0,0 {seconds},0 {seconds},100 0,100", css_colour(BACKGROUND))]
+    tops = (100 - 100 * degrees.cumsum(axis=1)).round().astype(int).T
+    for top, colour in reversed(list(zip(tops, colours[1:], strict=True))):
+        level = np.r_[False, (top[:-2] == top[1:-1]) & (top[1:-1] == top[2:]), False]
+        corners = " ".join(f"{x:.2f},{y}" for x, y in zip(times[~level], top[~level], strict=True))
+        areas.append(Area(f"0,100 {corners} {seconds},100", colour))
+    return areas
