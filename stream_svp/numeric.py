@@ -1,4 +1,4 @@
-"""Array types, and the one way in which hot loops are compiled."""
+"""Array types, and how hot loops are compiled."""
 
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, TypeVar, cast
@@ -15,12 +15,24 @@ else:
     Floats = np.ndarray  # models hold these, and pydantic can check only a plain class
 Doubles = NDArray[np.float64]
 
+_OPTIONS: dict[str, Any] = {"cache": True, "nogil": True, "error_model": "numpy"}
 _Kernel = TypeVar("_Kernel", bound=Callable[..., Any])
 
 
 def compiled(kernel: _Kernel) -> _Kernel:
-    """Compile on first use, cache on disk, and release the GIL so that cameras run in parallel.
+    """Compile on first use, cache on disk, and release the GIL.
 
     Numba notices changes only to a kernel's own file, so kernels that call each other share one.
     """
-    return cast(_Kernel, numba.njit(cache=True, nogil=True, error_model="numpy")(kernel))
+    return cast(_Kernel, numba.njit(**_OPTIONS)(kernel))
+
+
+def vectorised(kernel: _Kernel) -> _Kernel:
+    """The same for a kernel that makes no array and meets no NaN, and whose sums may be reordered.
+
+    Its inner loops must count from 0 over contiguous slices, or LLVM leaves them scalar.
+    `benchmarks/speed/vectors.py` checks the generated code.
+    """
+    # With no allocator, slices need no reference counts, which would cost more than the loops.
+    options = _OPTIONS | {"_nrt": False, "fastmath": {"reassoc", "contract", "nnan", "nsz"}}
+    return cast(_Kernel, numba.njit(**options)(kernel))

@@ -54,7 +54,8 @@ class Parser:
         if isinstance(frame, np.ndarray):
             frame = VectorFrame(self._vectors / self._model.features.rate, frame)
             self._vectors += 1
-        return self._observe_all(self._observer.push(frame))
+        blocks = self._observer.push(frame)
+        return self._observe_all(blocks) if blocks else []
 
     def finish(self, reason: str = "stream_end") -> list[Event]:
         """Decide all that is left. An action under way gets `reason` as its `end_reason`.
@@ -87,10 +88,16 @@ class Parser:
             events += self._close("no_frames")
         if not self._tracks:
             events += self._open(start)
-        for vector, times in zip(self._encode(steps), steps.times.tolist(), strict=True):
-            _, self._end, self._now = times
-            for number, track in enumerate(self._tracks):
-                events += [self._event(number, node, "") for node in track.push(vector)]
+        vectors = self._encode(steps)
+        found = [
+            (step, number, finding)
+            for number, track in enumerate(self._tracks)
+            for step, finding in track.push(vectors)
+        ]
+        for step, number, finding in sorted(found, key=lambda each: each[0]):
+            _, self._end, self._now = steps.times[step].tolist()
+            events.append(self._event(number, finding, ""))
+        _, self._end, self._now = steps.times[-1].tolist()
         return events
 
     def _observe_all(self, blocks: Iterable[Observations]) -> list[Event]:

@@ -16,6 +16,7 @@ from stream_svp.parser import Parser
 from stream_svp.parsing.grammar import BACKGROUND, START, Grammar, Role, Rule, Unit
 from stream_svp.parsing.pooled import PooledHead
 from stream_svp.parsing.track import Track
+from stream_svp.video.shrinking import shrink
 
 _FRAMES = 16
 
@@ -36,6 +37,7 @@ def rehearse(model: Model) -> None:
 
 def warm_kernels() -> None:
     rehearse(blank_model())
+    shrink(np.zeros(9 * 9, np.uint8), 9, (0, 0, 9, 9), False, 2, 2)
 
 
 def blank_model() -> Model:

@@ -31,7 +31,7 @@ def plain_track():
 
 def parse(track, logits, max_lag=20):
     parser = TrackParser(track, 1, 15, max_lag)
-    return [each for step in np.float32(logits) for each in parser.push(step)] + parser.finish()
+    return [each for _, each in parser.push(np.float32(logits))] + parser.finish()
 
 
 @given(st.integers(0, 10**6), st.integers(1, 30))

@@ -10,7 +10,6 @@ import oracles
 from stream_svp import InputError
 from stream_svp.parsing.chart import Chart, Search
 from stream_svp.parsing.grammar import Grammar, Role, Rule, Unit
-from stream_svp.parsing.ring import Ring
 from svp_trainer.courses import Course, make_units
 from svp_trainer.rules import Limits, paper_limits, write_grammar
 
@@ -50,11 +49,17 @@ def random_scores(grammar, steps, random):
     return random.normal(size=(steps + 1, grammar.longest + 1, len(grammar.units)))
 
 
+def advance(chart, *tables):
+    """Each table is by length and unit, as the oracles have it."""
+    return chart.advance(np.array([table.T for table in tables], order="C"))
+
+
 def stream(grammar, scores, search, running_mean=False):
     """The closed runs, each with the step at which it was reported."""
     chart = Chart(grammar, search, running_mean)
-    reported = [(run, chart.now) for table in scores[1:] for run in chart.advance(table)]
-    reported += [(run, chart.now) for run in chart.finish()]
+    blocks = np.split(scores[1:], [n * n for n in range(1, int((len(scores) - 2) ** 0.5))])
+    runs = [run for block in blocks for run in advance(chart, *block)] + chart.finish()
+    reported = [(run, run.decided) for run in runs]
     closed = [(run, now) for run, now in reported if run.closed]
     for run, _ in reported:  # what was said of an open run stays true
         assert any(run[:2] == whole[:2] and run.end <= whole.end for whole, _ in closed)
@@ -79,14 +84,14 @@ def test_the_chart_equals_brute_force(seed, steps, make_grammar):
     assert value == pytest.approx(max(score for score, _ in parses))
 
 
-@given(seeds)
+@given(seeds, st.booleans())
 @settings(max_examples=40)
-def test_streaming_equals_batch(seed):
+def test_streaming_equals_batch(seed, offline):
     random = np.random.default_rng(seed)
     grammar = action_grammar(random)
     scores = random_scores(grammar, 200, random)
 
-    closed = stream(grammar, scores, Search(max_lag=200))
+    closed = stream(grammar, scores, Search(max_lag=200, offline=offline))
 
     assert spans(closed) == oracles.merged(oracles.batch_parse(grammar, scores)[1])
 
@@ -126,8 +131,8 @@ def test_the_lead_names_the_action_its_start_and_its_margin():
     by_step = np.array([[0, -9]] * 3 + [[-2, 0]] * 4, float)
     chart = Chart(grammar, Search(max_lag=100))
     for end in range(1, 8):
-        chart.advance(np.array([by_step[max(end - k, 0) : end].sum(0) for k in range(3)]))
-    assert chart.lead == (1, 3, 2)  # the best rival leaves the action for the last step
+        advance(chart, np.array([by_step[max(end - k, 0) : end].sum(0) for k in range(3)]))
+    assert chart.leads()[-1] == (1, 3, 2)  # the best rival leaves the action for the last step
 
 
 def test_the_ring_wraps_and_scores_are_rebased_without_changing_the_parse():
@@ -147,7 +152,7 @@ def test_background_settles_although_survivors_cut_it_differently():
     table = np.arange(6)[:, None] * np.array([0.0, -10.0])  # every way to cut it ties
     chart = Chart(grammar, Search(max_lag=500))
 
-    runs = [run for _ in range(100) for run in chart.advance(table)]
+    runs = [run for _ in range(100) for run in advance(chart, table)]
 
     assert runs[-1].end >= 95
     assert {(run.start, run.closed) for run in runs} == {(0, False)}
@@ -159,9 +164,9 @@ def test_an_action_is_final_before_it_is_known_what_follows():
     chart = Chart(grammar, Search(max_lag=100, beam=4))
     runs = []
     for end in range(1, 8):
-        runs += chart.advance(np.array([by_step[max(end - k, 0) : end].sum(0) for k in range(5)]))
+        runs += advance(chart, np.array([by_step[max(end - k, 0) : end].sum(0) for k in range(5)]))
 
-    assert (runs[-1].rule.unit, *runs[-1][1:]) == (1, 0, 4, True)
+    assert (runs[-1].rule.unit, *runs[-1][1:4]) == (1, 0, 4, True)
 
 
 @pytest.mark.parametrize(
@@ -172,12 +177,3 @@ def test_a_malformed_rule_is_refused(change):
     rule = Rule(0, 0, 0, 1, 2, Role.REPEATS)
     with pytest.raises(InputError):
         Grammar((Unit(),), ("S",), (rule, replace(rule, **change)), (0,), 1.0)
-
-
-def test_the_ring_keeps_its_last_rows_and_refuses_older_ones():
-    ring = Ring(4, ())
-    for value in range(11):
-        ring.append(value)
-    assert ring.rows(7, 11).tolist() == [7, 8, 9, 10]
-    with pytest.raises(IndexError):
-        ring.rows(6, 8)

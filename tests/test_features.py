@@ -1,17 +1,19 @@
 from itertools import pairwise
 
+import cv2
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.cluster.vq import vq
 
-from stream_svp import ImageFrame, InputError
+from stream_svp import ImageFrame, InputError, View, read_frames
 from stream_svp.features.observations import Observations
 from stream_svp.features.observer import Observer
 from stream_svp.features.resampling import Resampler
 from stream_svp.features.scene import SceneFeatures
 from stream_svp.features.scene.mirror import mirrored
+from stream_svp.video.shrinking import shrink
 from support import frames_of
 
 PIXEL = np.zeros((1, 1), np.uint8)
@@ -75,6 +77,35 @@ def test_any_way_of_cutting_the_input_gives_the_batch_vectors(model, observation
     edges = [0, *sorted(cuts), len(observations)]
     pieces = [encode(observations.part(*span)) for span in pairwise(edges)]
     assert np.vstack(pieces) == pytest.approx(model.encoder.stream()(observations), abs=1e-3)
+
+
+@pytest.mark.parametrize("size", [(321, 120), (640, 360), (777, 333), (1920, 1080), (2688, 1520)])
+@pytest.mark.parametrize("full_range", [True, False])
+def test_shrinking_equals_opencv(size, full_range):
+    width, height = size
+    random = np.random.default_rng(width)
+    plane = random.integers(16, 236, (height + 7, width + 9), np.uint8)
+    part = plane[3 : 3 + height, 5 : 5 + width].astype("f4")
+    expected = cv2.resize(part, (160, 120), interpolation=cv2.INTER_AREA)
+
+    small = shrink(plane.ravel(), width + 9, (5, 3, 5 + width, 3 + height), full_range, 160, 120)
+
+    assert np.abs(small - (expected if full_range else (expected - 16) * 255 / 219)).max() < 0.6
+
+
+@pytest.mark.parametrize("name", ["00000.MTS", "video.h265"])
+def test_large_pictures_have_the_brightness_that_ffmpeg_gives_them(data, name):
+    frame = next(read_frames(data / "cameras" / name))
+    ffmpegs = cv2.resize(
+        frame.decoded.to_ndarray(format="gray"), (160, 120), interpolation=cv2.INTER_AREA
+    )
+    assert np.abs(frame.grey(160, 120).astype(int) - ffmpegs).mean() < 0.6
+
+
+def test_a_large_mask_is_not_taken_for_a_quiet_scene():
+    observer = Observer(SceneFeatures(), View(masks=(((0, 0), (1, 0), (1, 0.7), (0, 0.7)),)))
+    steps = [step for frame in frames_of(film(255, 12, False)) for step in observer.push(frame)]
+    assert len(Observations.joined(steps).descriptors) == 0
 
 
 def test_words_are_the_nearest_centres(model, observations):

@@ -30,10 +30,12 @@ def test_fast_window_scores_equal_the_direct_formula(seed, steps, before, after)
     random = np.random.default_rng(seed)
     vectors = random.normal(size=(steps, 6)).astype("f4")
     weights, prior = (random.normal(size=size).astype("f4") for size in ((6, 3, 4), (3, 4)))
-    scorer = PooledHead(weights, prior, before, after).scorer(longest=7, history=0)
+    scorer = PooledHead(weights, prior, before, after).scorer(longest=7, history=30)
 
-    tables = [table.copy() for vector in vectors for table in scorer.push(vector)]
-    tables += [table.copy() for table in scorer.finish()]
+    tables = []
+    for part in np.array_split(vectors, random.integers(1, steps + 1)):
+        tables += [table.T.copy() for block in scorer.push(part) for table in block]
+    tables += [table.T.copy() for block in scorer.finish() for table in block]
 
     assert len(tables) == steps
     for end, table in enumerate(tables, 1):
@@ -43,6 +45,7 @@ def test_fast_window_scores_equal_the_direct_formula(seed, steps, before, after)
                 np.einsum("fp,fpu->u", features, weights) + [1, length, length**2] @ prior
             )
             assert table[length] == pytest.approx(direct, abs=1e-4)
+            assert scorer.log_distribution(end - length, end) == pytest.approx(direct, abs=1e-4)
 
 
 @pytest.fixture

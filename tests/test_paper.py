@@ -92,14 +92,14 @@ def test_chi_squared_scores_match_scikit_learn(seed):
     scorer = ChiSquaredHead(weights, prior).scorer(longest=8, history=8)
 
     for end, words in enumerate(steps, 1):
-        (table,) = scorer.push(words)
+        ((table,),) = scorer.push([words])
         start = int(random.integers(max(0, end - 8), end))
         counts = np.bincount(np.concatenate(steps[start:end]), minlength=6)
         mapped = AdditiveChi2Sampler(sample_steps=2).fit_transform([counts / max(counts.sum(), 1)])
         logits = np.einsum("pw,wpu->u", mapped.reshape(3, 6), weights)
         expected = log_softmax(logits + (end - start) ** np.arange(3) @ prior)
 
-        assert table[end - start] == pytest.approx(expected, abs=1e-12)
+        assert table[:, end - start] == pytest.approx(expected, abs=1e-12)
         assert scorer.log_distribution(start, end) == pytest.approx(expected, abs=1e-12)
         design = ChiSquaredDesign([steps], [np.array([[start, end]])], 6)
         assert design.matmat(weights.reshape(18, 4))[0] == pytest.approx(logits, abs=1e-5)

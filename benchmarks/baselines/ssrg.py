@@ -81,14 +81,14 @@ class Ssrg:
         padded = np.pad(self.weights, ((0, 0), (0, 0), (0, 1)))
         prior = padded[-1] / longest ** np.arange(3)[:, None]
         scorer = ChiSquaredHead(padded[:-1], prior).scorer(longest, history=0)
-        tables = np.array([table.copy() for step in words for table in scorer.push(step)])
+        tables = np.concatenate(list(scorer.push(words))).transpose(0, 2, 1)
         scores = augmented = tables[..., :units] - tables[..., units:]
         if extra is not None:
             sums = np.cumulative_sum(extra[:, [0] + [1] * self.steps], axis=0, include_initial=True)
             ends = np.arange(1, len(words) + 1)[:, None]
             augmented = scores + sums[ends] - sums[np.maximum(ends - np.arange(longest + 1), 0)]
-        chart = Chart(self.grammar, Search(max_lag=len(words)))
-        runs = [run for table in augmented for run in chart.advance(table)] + chart.finish()
+        chart = Chart(self.grammar, Search(max_lag=len(words), offline=True))
+        runs = chart.advance(np.ascontiguousarray(augmented.transpose(0, 2, 1))) + chart.finish()
         return [Piece(run.rule.unit, run.start, run.end) for run in runs if run.closed], scores
 
     def judge(self, data: EncodedSet) -> list[Outcome]:

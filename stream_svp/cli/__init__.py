@@ -4,7 +4,7 @@ import io
 import os
 import sys
 from importlib.metadata import entry_points, version
-from typing import Annotated, NoReturn
+from typing import Annotated, Any, NoReturn
 
 import typer
 
@@ -35,12 +35,14 @@ def main() -> None:
 
 def _build_app() -> typer.Typer:
     # Typer's own tracebacks can show local variables, and so passwords.
-    app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+    # Help drawn by Rich takes twice as long to appear.
+    plain: dict[str, Any] = {"pretty_exceptions_enable": False, "rich_markup_mode": None}
+    app = typer.Typer(no_args_is_help=True, add_completion=False, **plain)
     app.callback()(_program)
     for entry in entry_points(group="stream_svp.commands"):
-        app.command(entry.name, rich_help_panel="Training")(entry.load())
+        app.command(entry.name)(entry.load())
     for command in (probe, record, parse, run, watch, inspect):
-        app.command(rich_help_panel="Running")(command)
+        app.command()(command)
     return app
 
 

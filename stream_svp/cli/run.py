@@ -1,6 +1,7 @@
 import os
 import signal
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -48,12 +49,6 @@ def run(
 ) -> None:
     """Watch cameras, and publish their events over MQTT. Options override the file."""
     signal.signal(signal.SIGHUP, signal.SIG_IGN)  # until there is something to reload
-    import asyncio
-
-    from stream_svp.daemon.plan import Plan
-    from stream_svp.settings.schema import Settings
-    from stream_svp.settings.values import read_toml
-
     each = _given(
         model=model, rate=rate, beam=beam, max_lag=max_lag, sensitivity=sensitivities(sensitivity)
     )
@@ -72,16 +67,24 @@ def run(
         log_format=log_format,
     )
 
-    def load() -> Plan:
-        values = _merged(read_toml(config), options) if config else options
-        return Plan.of(Settings.checked(values, config))
-
-    plan = load()
     if check:
-        print("\n".join(_summary(plan)))
+        print("\n".join(_summary(_load(config, options))))
         return
-    logs.configure(plan.settings.log_format)
-    asyncio.run(_serve_until_signalled(plan, load))
+    import asyncio
+
+    from stream_svp.daemon.forking import early_start
+
+    with early_start():
+        asyncio.run(_serve_until_signalled(partial(_load, config, options)))
+
+
+def _load(config: Path | None, options: dict[str, Any]) -> "Plan":
+    from stream_svp.daemon.plan import Plan
+    from stream_svp.settings.schema import Settings
+    from stream_svp.settings.values import read_toml
+
+    values = _merged(read_toml(config), options) if config else options
+    return Plan.of(Settings.checked(values, config))
 
 
 def _given(**values: Any) -> dict[str, Any]:
@@ -115,13 +118,15 @@ def _summary(plan: "Plan") -> list[str]:
     return lines
 
 
-async def _serve_until_signalled(plan: "Plan", reload: Callable[[], "Plan"]) -> None:
+async def _serve_until_signalled(load: Callable[[], "Plan"]) -> None:
     import asyncio
 
     from stream_svp.daemon.service import Requests, serve
 
+    plan = load()
+    logs.configure(plan.settings.log_format)
     requests, loop = Requests(), asyncio.get_running_loop()
     loop.add_signal_handler(signal.SIGINT, requests.stop)
     loop.add_signal_handler(signal.SIGTERM, requests.stop)
     loop.add_signal_handler(signal.SIGHUP, requests.reload)
-    await serve(plan, requests, reload)
+    await serve(plan, requests, load)

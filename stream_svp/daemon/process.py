@@ -1,7 +1,6 @@
 """Start, hear and end a worker, without ever making the daemon wait for it."""
 
 import asyncio
-import multiprocessing
 import os
 import signal
 import socket
@@ -12,11 +11,8 @@ from multiprocessing.process import BaseProcess
 from typing import Any, Self
 
 from stream_svp.daemon.channel import framed, receive_async
+from stream_svp.daemon.forking import CONTEXT
 from stream_svp.daemon.worker import work
-
-_CONTEXT = multiprocessing.get_context("forkserver")
-# Each worker imports the program's main module again, so that is shared too.
-_CONTEXT.set_forkserver_preload(["stream_svp.cli", "stream_svp.daemon.template"])
 
 
 class WorkerProcess:
@@ -73,7 +69,7 @@ class WorkerProcess:
 
 def _fork(channel: socket.socket, started: Future[BaseProcess]) -> None:
     with channel:
-        process = _CONTEXT.Process(target=work, args=(channel,))
+        process = CONTEXT.Process(target=work, args=(channel,))
         try:
             process.start()
         except (OSError, EOFError) as error:

@@ -14,7 +14,6 @@ from stream_svp.daemon.metrics import Metrics
 from stream_svp.daemon.monitor import monitoring
 from stream_svp.daemon.plan import Plan
 from stream_svp.daemon.supervisor import Supervisor
-from stream_svp.errors import SvpError
 from stream_svp.mqtt.board import Board
 from stream_svp.mqtt.outbox import Outbox
 from stream_svp.mqtt.publisher import Command, Publisher
@@ -174,7 +173,7 @@ class Service:
     async def _reload(self, load: Callable[[], Plan]) -> None:
         try:
             plan = await asyncio.to_thread(load)
-        except SvpError as error:
+        except Exception as error:  # whatever it is, it must not stop the cameras
             log.error("not reloaded, so the old settings stay: %s", error)
             self._reload_problem = str(error)
             return

@@ -94,9 +94,11 @@ class Supervisor:
                     self._store(message)
                     patience = HUNG_AFTER if self.online else _LONGEST_OPEN
                 case Finished(failure):
-                    self.failure = failure
                     if failure:
                         log.error("%s: %s", self.plan.name, failure)
+                    if failure and self.plan.settings.as_source().remote:
+                        return False  # a camera is never given up
+                    self.failure = failure
                     return True
                 case _:
                     return False

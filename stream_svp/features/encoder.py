@@ -14,7 +14,7 @@ import numpy as np
 from stream_svp.errors import InputError
 from stream_svp.features.observations import Observations
 from stream_svp.features.vocabulary import Vocabulary
-from stream_svp.numeric import Floats, Ints, compiled
+from stream_svp.numeric import Floats, Ints, compiled, vectorised
 
 _OUTLIER = 6.0  # standard deviations
 
@@ -48,6 +48,8 @@ class Affine:
 
 
 def reduced(values: Floats, reduction: Affine) -> Floats:
+    if not len(reduction.weights):
+        return values
     kept = values.shape[1] - len(reduction.weights)
     return np.hstack([values[:, :kept], reduction(values[:, kept:])])
 
@@ -62,21 +64,46 @@ class Trends:
     def __call__(self, values: Floats) -> Floats:
         if self._means is None:
             self._means = np.tile(values[0], (len(self._memories), 1))
-        return _trends(np.array(values), self._memories, self._means).reshape(len(values), -1)
+        return _trends(np.array(values), self._memories, self._means)
 
 
 @compiled
 def _trends(values: Floats, memories: Floats, means: Floats) -> Floats:
-    out = np.empty((len(values), 1 + len(memories), values.shape[1]), np.float32)
-    for step in range(len(values)):
-        for index, value in enumerate(values[step]):
-            out[step, 0, index] = value
-            for scale, memory in enumerate(memories):
-                means[scale, index] += (value - means[scale, index]) / memory
-                if abs(means[scale, index]) < 1e-20:  # denormal numbers are very slow
-                    means[scale, index] = 0
-                out[step, 1 + scale, index] = value - means[scale, index]
+    steps, width = values.shape
+    out = np.empty((steps, (1 + len(memories)) * width), np.float32)
+    for step in range(steps):
+        now, first = values[step], out[step]
+        for index in range(width):
+            first[index] = now[index]
+        for scale, memory in enumerate(memories):
+            own, trend = means[scale], out[step, (1 + scale) * width :]
+            for index in range(width):
+                mean = own[index] + (now[index] - own[index]) / memory
+                own[index] = mean if abs(mean) >= 1e-20 else np.float32(0)  # denormals are slow
+                trend[index] = now[index] - own[index]
     return out
+
+
+@compiled
+def _joined(trends: Floats, mean: Floats, deviation: Floats, topics: Floats) -> Floats:
+    """The scaled trends, then the topics, of which one row may stand for all."""
+    steps, width = trends.shape
+    out, limit = np.empty((steps, width + topics.shape[1]), np.float32), np.float32(_OUTLIER)
+    for step in range(steps):
+        own, row = trends[step], out[step]
+        for index in range(width):
+            row[index] = min(max((own[index] - mean[index]) / deviation[index], -limit), limit)
+        for index in range(topics.shape[1]):
+            row[width + index] = topics[step % len(topics), index]
+    return out
+
+
+@vectorised
+def _rectify(sums: Floats, bias: Floats, centre: Floats) -> None:
+    for step in range(len(sums)):
+        row = sums[step]
+        for index in range(len(row)):
+            row[index] = max(row[index] + bias[index], np.float32(0)) - centre[index]
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,11 +128,15 @@ class Inputs:
         return len(self.scaling.mean) + len(self.topics.bias)
 
     def stream(self) -> Callable[[Observations], Floats]:
-        trends = Trends(self.memories)
+        trends, scaling = Trends(self.memories), self.scaling
+        no_words = self.topics.bias[None].copy()
 
         def describe(steps: Observations) -> Floats:
-            words = self.topics(np.sqrt(self.vocabulary.counts(steps)))
-            return np.hstack([self.scaling(trends(reduced(steps.values, self.reduction))), words])
+            words = no_words
+            if len(steps.descriptors):
+                words = self.topics(np.sqrt(self.vocabulary.counts(steps)))
+            values = trends(reduced(steps.values, self.reduction))
+            return _joined(values, scaling.mean, scaling.deviation, words)
 
         return describe
 
@@ -141,7 +172,9 @@ class LearnedEncoder:
         return lambda steps: self.activate(describe(steps))
 
     def activate(self, inputs: Floats) -> Floats:
-        return np.maximum(self.layer(inputs), 0) - self.centre
+        sums: Floats = inputs @ self.layer.weights
+        _rectify(sums, self.layer.bias, self.centre)
+        return sums
 
 
 @dataclass(frozen=True, eq=False)

@@ -21,7 +21,7 @@ class Measurement(NamedTuple):
 
 @dataclass(frozen=True, eq=False, slots=True)
 class Observations:
-    """Consecutive steps: one or two from a live camera, a whole clip from the trainer's cache."""
+    """Consecutive steps: one from a live camera, a whole clip from the trainer's cache."""
 
     times: Doubles
     """For each step: its START, its END, and the frame time (SEEN_AT) at which it was known."""
@@ -31,10 +31,9 @@ class Observations:
     """Step `i` owns `descriptors[offsets[i]:offsets[i + 1]]`."""
 
     @classmethod
-    def of(cls, times: Doubles, measurements: Sequence[Measurement]) -> Self:
-        values, descriptors = zip(*measurements, strict=True)
-        offsets = np.cumsum([0, *map(len, descriptors)])
-        return cls(times, np.stack(values), np.concatenate(descriptors), offsets)
+    def of(cls, times: tuple[float, float, float], step: Measurement) -> Self:
+        values, descriptors = step
+        return cls(np.array([times]), values[None], descriptors, np.array([0, len(descriptors)]))
 
     @classmethod
     def joined(cls, blocks: Sequence[Self]) -> Self:

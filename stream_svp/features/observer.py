@@ -3,8 +3,6 @@
 import math
 from typing import Any
 
-import numpy as np
-
 from stream_svp.errors import InputError
 from stream_svp.features.observations import Measurement, Observations
 from stream_svp.features.resampling import Resampler
@@ -36,7 +34,7 @@ class Observer:
         if self._stretch and frame.time - last <= self._longest_interval:
             return self._stretch.push(frame)
         ended = self.finish()
-        self._stretch = _Stretch(self._features, frame)
+        self._stretch = _Stretch(self._features, frame, self._view)
         return ended
 
     def finish(self) -> list[Observations]:
@@ -45,6 +43,8 @@ class Observer:
 
 
 def _check_kind(features: Features, frame: AnyFrame) -> None:
+    if not (isinstance(features, VectorFeatures) or isinstance(frame, VectorFrame)):
+        return
     wanted = features.width if isinstance(features, VectorFeatures) else None
     given = len(frame.vector) if isinstance(frame, VectorFrame) else None
     if given != wanted:
@@ -55,10 +55,10 @@ def _check_kind(features: Features, frame: AnyFrame) -> None:
 class _Stretch:
     """Frames with no hole between them."""
 
-    def __init__(self, features: Features, first: Any) -> None:
+    def __init__(self, features: Features, first: Any, view: View) -> None:
         self._step_seconds = features.step_seconds
         self._resampler = Resampler(features.rate, first)
-        self._extractor = features.extractor(first)
+        self._extractor = features.extractor(first, view)
         self._steps = 0
 
     @property
@@ -67,17 +67,18 @@ class _Stretch:
 
     def push(self, frame: AnyFrame) -> list[Observations]:
         ticks = self._resampler.push(frame)
-        return self._timed([step for tick in ticks for step in self._extractor.push(tick)])
+        steps = [step for tick in ticks for step in self._extractor.push(tick)] if ticks else None
+        return self._timed(steps) if steps else []
 
     def finish(self) -> list[Observations]:
         steps = [step for tick in self._resampler.finish() for step in self._extractor.push(tick)]
         return self._timed(steps + self._extractor.finish(), self._resampler.end)
 
     def _timed(self, steps: list[Measurement], end: float = math.inf) -> list[Observations]:
-        if not steps:
-            return []
-        numbers = self._steps + np.arange(len(steps) + 1)
+        origin, latest, timed = self._resampler.origin, self.latest, []
+        for number, step in enumerate(steps, self._steps):
+            start = min(origin + number * self._step_seconds, end)
+            stop = min(origin + (number + 1) * self._step_seconds, end)
+            timed.append(Observations.of((start, stop, max(stop, latest)), step))
         self._steps += len(steps)
-        edges = np.minimum(self._resampler.origin + numbers * self._step_seconds, end)
-        seen_at = np.maximum(edges[1:], self.latest)
-        return [Observations.of(np.column_stack([edges[:-1], edges[1:], seen_at]), steps)]
+        return timed

@@ -1,7 +1,6 @@
 """Bring a camera of any rate, steady or not, to a model's own rate."""
 
 import math
-from collections.abc import Iterator
 from typing import Generic, Protocol, TypeVar
 
 from stream_svp.errors import InputError
@@ -38,16 +37,15 @@ class Resampler(Generic[_Item]):
         """When the latest frame stops being shown."""
         return self.latest.time + self._interval
 
-    def push(self, frame: _Item) -> Iterator[_Item]:
+    def push(self, frame: _Item) -> list[_Item]:
         previous, self.latest = self.latest, frame
         self._interval = frame.time - previous.time
-        yield from self._repeat(previous, until=previous.time + self._interval / 2)
+        return self._repeat(previous, until=previous.time + self._interval / 2)
 
-    def finish(self) -> Iterator[_Item]:
-        yield from self._repeat(self.latest, until=self.end)
+    def finish(self) -> list[_Item]:
+        return self._repeat(self.latest, until=self.end)
 
-    def _repeat(self, frame: _Item, until: float) -> Iterator[_Item]:
+    def _repeat(self, frame: _Item, until: float) -> list[_Item]:
         due = math.ceil((until - self.origin) * self._rate - _TOLERANCE)
-        while self._ticks < due:
-            self._ticks += 1
-            yield frame
+        count, self._ticks = due - self._ticks, max(due, self._ticks)
+        return [frame] * count

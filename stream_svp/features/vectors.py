@@ -8,6 +8,7 @@ import numpy as np
 from stream_svp.errors import InputError
 from stream_svp.features.observations import Measurement
 from stream_svp.features.resampling import check_rate
+from stream_svp.features.view import View
 from stream_svp.frames import MAX_VECTOR_WIDTH, VectorFrame
 from stream_svp.numeric import Floats
 
@@ -41,7 +42,7 @@ class VectorFeatures:
     def describe(self) -> str:
         return f"vectors of {self.width} values, {self.rate:g} a second"
 
-    def extractor(self, first: VectorFrame) -> "VectorExtractor":
+    def extractor(self, first: VectorFrame, view: View) -> "VectorExtractor":
         return VectorExtractor(self.per_step)
 
 

@@ -33,6 +33,10 @@ class View:
         if self.masks and not _visible(self, 100, 100).any():
             raise InputError("the masks cover all that there is to see")
 
+    def visible(self, width: int, height: int) -> Bytes:
+        """255 where the box is not masked, and 0 where it is."""
+        return _visible(self, width, height)
+
     def of(self, frame: Frame) -> Frame:
         return frame if self.box == WHOLE and not self.masks else _Viewed(frame, self)
 

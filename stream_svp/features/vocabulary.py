@@ -7,7 +7,7 @@ import numpy as np
 
 from stream_svp.errors import InputError
 from stream_svp.features.observations import Observations
-from stream_svp.numeric import Floats, Ints
+from stream_svp.numeric import Floats, Ints, compiled
 
 _ROWS_AT_ONCE = 4096
 
@@ -45,12 +45,17 @@ class Vocabulary:
 
     def counts(self, observations: Observations) -> Floats:
         """How often each word occurs, by step."""
-        steps = len(observations)
-        owners = np.repeat(np.arange(steps), np.diff(observations.offsets))
-        places = owners[:, None] * len(self) + self.words(observations)
-        counts = np.bincount(places.ravel(), minlength=steps * len(self))
-        return counts.reshape(steps, len(self)).astype(np.float32)
+        return _tally(self.words(observations), np.array(observations.offsets), len(self))
 
     @cached_property
     def _half_norms(self) -> list[Floats]:
         return [np.square(codebook).sum(axis=1) / 2 for codebook in self.codebooks]
+
+
+@compiled
+def _tally(words: Ints, offsets: Ints, size: int) -> Floats:
+    counts = np.zeros((len(offsets) - 1, size), np.float32)
+    for step in range(len(counts)):
+        for word in words[offsets[step] : offsets[step + 1]].ravel():
+            counts[step, word] += 1
+    return counts

@@ -16,6 +16,7 @@ from typing import Any, NamedTuple
 
 import msgpack
 
+from stream_svp.errors import SvpError
 from stream_svp.events import Event
 from stream_svp.mqtt.database import open_database
 from stream_svp.mqtt.ledger import Ledger
@@ -102,10 +103,11 @@ class Outbox:
     def oldest(self, except_cameras: Collection[str] = ()) -> list[Waiting]:
         """The next few stored events, in order."""
         marks = ",".join("?" * len(except_cameras))
-        rows = self._db.execute(
-            f"SELECT id, body FROM events WHERE camera NOT IN ({marks}) ORDER BY id LIMIT {_BATCH}",
-            list(except_cameras),
-        ).fetchall()
+        query = f"SELECT id, body FROM events WHERE camera NOT IN ({marks}) ORDER BY id LIMIT ?"
+        try:
+            rows = self._db.execute(query, [*except_cameras, _BATCH]).fetchall()
+        except sqlite3.Error as error:
+            raise SvpError(f"cannot read the outbox: {error}") from None
         return [
             Waiting(row, msgpack.unpackb(body))
             for row, body in rows

@@ -33,11 +33,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stream_svp.numeric import Doubles
 from stream_svp.parsing import lattice
-from stream_svp.parsing.grammar import BACKGROUND, START, Grammar, Role, Rule
-
-_REBASE_BEYOND = 1e4
+from stream_svp.parsing.grammar import START, Grammar, Role, Rule
+from stream_svp.parsing.maxent import Tables
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,6 +44,8 @@ class Search:
     """Steps after which the leading parse is committed, whatever the others say."""
     beam: float = math.inf
     """Hypotheses that score this far below the leader are dropped."""
+    offline: bool = False
+    """Decide nothing before `max_lag` steps. Without a beam, looking for agreement costs most."""
 
 
 class Run(NamedTuple):
@@ -55,10 +55,12 @@ class Run(NamedTuple):
     start: int
     end: int
     closed: bool
+    decided: int
+    """How many steps had been taken by then."""
 
 
 class Lead(NamedTuple):
-    """Where the best hypothesis is now. It is not final."""
+    """Where the best hypothesis was after a step. It is not final."""
 
     unit: int
     opened: int
@@ -70,76 +72,72 @@ class Lead(NamedTuple):
 class Chart:
     def __init__(self, grammar: Grammar, search: Search, running_mean: bool = False) -> None:
         self.now = 0
-        self.lead = Lead(BACKGROUND, 0, 0.0)
         self._grammar = grammar
-        self._search = search
-        self._running_mean = running_mean
+        self._search = (search.max_lag, float(search.beam), search.offline, running_mean)
         self._settled = 1
-        self._scores_shape = (grammar.longest + 1, len(grammar.units))
+        self._table_shape = (len(grammar.units), grammar.longest + 1)
         self._rules, self._lanes = _lay_out(grammar, share_lanes=not running_mean)
-        self._lane_units: list[int] = self._lanes["unit"].tolist()
 
-        size = max(grammar.longest, search.max_lag) + 2
-        self._hypotheses = np.zeros((len(self._lanes), size), lattice.HYPOTHESIS)
+        lanes, size = len(self._lanes), max(grammar.longest, search.max_lag) + 2
+        self._scores = np.full((3, lanes, grammar.longest + 1), lattice.DEAD)
+        self._hypotheses = np.zeros((lanes, size), lattice.HYPOTHESIS)
         self._cells = np.zeros((len(grammar.states), size), lattice.CELL)
-        self._path = np.zeros((size, 3), np.int64)
+        self._leads = np.zeros((0, 3))
+        self._runs = np.zeros((size, 5), np.int64)
+        self._taken = 0
 
-        self._cells[:, 0] = (-grammar.cut_cost, 0, lattice.ROOT, lattice.ROOT, 0)
+        self._cells[:, 0] = (0, lattice.ROOT, lattice.ROOT, 0, -grammar.cut_cost)
         self._cells["score"][list(grammar.accepting), 0] = lattice.DEAD
         self._cells["score"][START, 0] = 0.0
-        lattice.begin(0, self._rules, self._hypotheses, self._cells)
+        lattice.begin(0, self._rules, self._scores, self._hypotheses, self._cells)
 
-    def advance(self, scores: Doubles) -> list[Run]:
-        """Take one step, and return the runs that it makes certain.
+    def advance(self, tables: Tables) -> list[Run]:
+        """Take some steps, and return the runs that they make certain.
 
-        `scores[k, w]` is what unit `w` earns by covering the last `k` steps, and must be finite.
+        `tables[i, w, k]` is what unit `w` earns by covering the last `k` steps, and must be finite.
         """
-        if scores.shape != self._scores_shape:
-            raise ValueError(f"scores must have shape {self._scores_shape}, not {scores.shape}")
-        now = self.now = self.now + 1
-        search, rules, lanes = self._search, self._rules, self._lanes
-        hypotheses, cells = self._hypotheses, self._cells
+        if tables.shape[1:] != self._table_shape:
+            raise ValueError(f"a table must have shape {self._table_shape}, not {tables.shape[1:]}")
+        self._taken = len(tables)
+        if self._taken > len(self._leads):
+            self._leads = np.zeros((self._taken, 3))
+            # A step can close one run more than it adds, and report one that is still open.
+            self._runs = np.zeros((self._cells.shape[1] + 2 * self._taken, 5), np.int64)
+        self._settled, count = lattice.advance(
+            *(tables, self.now, self._settled, self._search, self._rules, self._lanes),
+            *(self._scores, self._hypotheses, self._cells, self._leads, self._runs),
+        )
+        self.now += self._taken
+        return self._listed(count)
 
-        leader, margin = lattice.extend(now, scores, lanes, hypotheses, self._running_mean)
-        due = 2 * (now - search.max_lag)
-        agreed = lattice.prune(now, leader, search.beam, due, rules, lanes, hypotheses, cells)
-        lattice.close(now, lanes, hypotheses, cells)
-        lattice.begin(now, rules, hypotheses, cells)
-
-        best, _, _, _, opened, _ = hypotheses[leader].item()
-        self.lead = Lead(self._lane_units[leader[0]], opened, margin)
-        if abs(best) > _REBASE_BEYOND and not self._running_mean:
-            # Only differences matter, and sums that grew for years would lose them.
-            hypotheses["entry"] -= best
-            hypotheses["score"] -= best
-        return self._settle(leader, agreed)
+    def leads(self) -> list[Lead]:
+        """After each of the steps that `advance` last took."""
+        rows = self._leads[: self._taken].tolist()
+        return [Lead(int(unit), int(opened), margin) for unit, opened, margin in rows]
 
     def finish(self) -> list[Run]:
         """End the stream, and return the rest of the best parse."""
         if self.now == 0:
             return []
-        lanes, size = self._lanes[:, None], self._hypotheses.shape[1]
-        lengths = (self.now - np.arange(size)) % size
-        alive = (lengths >= 1) & (lengths <= np.minimum(lanes["longest"], self.now))
-        alive &= self._hypotheses["entry"] != lattice.DEAD
+        lanes, lengths = self._lanes[:, None], np.arange(self._scores.shape[2])
+        alive = (lengths >= 1) & (lengths <= lanes["reach"])
+        scores = np.where(alive, self._scores[lattice.TOTAL], lattice.DEAD)
         whole = np.isin(lanes["target"], self._grammar.accepting) & (lengths >= lanes["shortest"])
-
-        scores = np.where(alive, self._hypotheses["score"], lattice.DEAD)
-        if (alive & whole).any():
+        if (whole & (scores > lattice.DEAD)).any():
             scores = np.where(whole, scores, scores - self._grammar.cut_cost)
-        return self._settle(divmod(int(scores.argmax()), size), 2 * self.now + 1)
-
-    def _settle(self, leader: tuple[int, int], mark: int) -> list[Run]:
-        if mark <= self._settled:
-            return []
-        count = lattice.trace(
-            self.now, self._hypotheses[leader], self._settled, self._rules, self._cells, self._path
+        lane, length = divmod(int(scores.argmax()), len(lengths))
+        last = self._hypotheses[lane, (self.now - length) % self._cells.shape[1]]
+        marks = (self._settled, 2 * self.now + 1)
+        self._settled = marks[1]
+        return self._listed(
+            lattice.trace(self.now, last, marks, self._rules, self._cells, self._runs)
         )
-        self._settled = mark
+
+    def _listed(self, count: int) -> list[Run]:
+        rules = self._grammar.rules
         return [
-            Run(self._grammar.rules[rule], start, min(end, mark // 2), closed=2 * end < mark)
-            for rule, start, end in reversed(self._path[:count].tolist())
-            if start < mark // 2
+            Run(rules[rule], start, end, closed == 1, decided)
+            for rule, start, end, closed, decided in self._runs[:count].tolist()
         ]
 
 
@@ -160,4 +158,4 @@ def _lay_out(grammar: Grammar, share_lanes: bool) -> tuple[lattice.Records, latt
         rules.append(
             (rule.source, lane, rule.role is Role.REPEATS, rule.role is Role.OPENS, rule.weight)
         )
-    return np.array(rules, lattice.RULE), np.array([key[:-1] for key in lanes], lattice.LANE)
+    return np.array(rules, lattice.RULE), np.array([(*key[:-1], 0) for key in lanes], lattice.LANE)

@@ -11,7 +11,7 @@ So each open window keeps `A`, `B` and `C`, and a new frame touches only its own
 """
 
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
 from itertools import islice
@@ -21,7 +21,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stream_svp.numeric import Doubles, Ints, compiled
-from stream_svp.parsing.maxent import MaxentHead, normalise
+from stream_svp.parsing.maxent import MaxentHead, Tables
 
 INTERVAL = 0.5
 """The map's sample interval, L."""
@@ -67,18 +67,21 @@ class ChiSquaredScorer:
         self._sums = np.zeros((longest, 3, head.units))
         self._table = np.zeros((longest + 1, head.units))
 
-    def push(self, words: Ints) -> Iterator[Doubles]:
-        """Take a step's words, and yield `log p(unit | last k steps)` by k and unit."""
+    def push(self, steps: Iterable[Ints]) -> Iterator[Tables]:
+        """Take each step's words, and yield `log p(unit | last k steps)`."""
+        return map(self._score, steps)
+
+    def _score(self, words: Ints) -> Tables:
         self._recent.append(words)
         self._now += 1
         largest = int(self._totals.max()) + len(words)
         gains, factors = _look_ups(1 << largest.bit_length())
         _add_words(self._now, words, self._weights, gains, self._counts, self._totals, self._sums)
         _window_logits(self._now, self._totals, self._sums, factors, self._prior, self._table)
-        normalise(self._table, min(self._now, len(self._totals)))
-        return iter([self._table])
+        _normalise(self._table, min(self._now, len(self._totals)))
+        return self._table.T[None].copy()
 
-    def finish(self) -> Iterator[Doubles]:
+    def finish(self) -> Iterator[Tables]:
         return iter([])
 
     def log_distribution(self, start: int, end: int) -> Doubles:
@@ -138,3 +141,18 @@ def _window_logits(
             for part in range(3):
                 logit += factors[totals[slot], part] * sums[slot, part, unit]
             table[length, unit] = logit
+
+
+@compiled
+def _normalise(table: Doubles, longest: int) -> None:
+    """Turn the logits of lengths 1 to `longest` into log degrees, in place."""
+    units = table.shape[1]
+    for length in range(1, longest + 1):
+        top, total = -np.inf, 0.0
+        for unit in range(units):
+            top = max(top, table[length, unit])
+        for unit in range(units):
+            total += np.exp(table[length, unit] - top)
+        normaliser = top + np.log(total)
+        for unit in range(units):
+            table[length, unit] -= normaliser

@@ -1,11 +1,17 @@
-"""The chart's compiled inner loops. `chart.py` has the theory and the invariants."""
+"""The chart's compiled inner loops. `chart.py` has the theory and the invariants.
+
+What every step touches lies by lane and *length*, so that the loops run in vectors: `scores[TOTAL]`
+is each hypothesis's score, and `scores[now % 2]` its score before its open segment. A step moves
+those up by one length, from one buffer into the other. The rest lies in rings, by start.
+"""
 
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from stream_svp.numeric import Doubles, Ints, compiled
+from stream_svp.numeric import Doubles, Ints, compiled, vectorised
+from stream_svp.parsing.maxent import Tables
 
 Records = NDArray[Any]
 
@@ -13,53 +19,176 @@ RULE = np.dtype(
     [("source", "i8"), ("lane", "i8"), ("repeats", "?"), ("opens", "?"), ("weight", "f8")],
     align=True,
 )
-LANE = np.dtype([(name, "i8") for name in ("target", "unit", "shortest", "longest", "label")])
-CELL = np.dtype(
-    [("score", "f8"), ("count", "i8"), ("rule", "i8"), ("start", "i8"), ("opened", "i8")]
+LANE = np.dtype(
+    [(key, "i8") for key in ("target", "unit", "shortest", "longest", "label", "reach")]
 )
-"""pi[X, j], the number of units in that parse, its last run, and where its last action began."""
-HYPOTHESIS = np.dtype([*CELL.descr, ("entry", "f8")])
-"""The same for a parse whose last segment is still open, and its score before that segment."""
+"""`reach` is the length beyond which no hypothesis is alive."""
+HYPOTHESIS = np.dtype([(key, "i8") for key in ("count", "rule", "start", "opened")])
+"""The number of units before the open one, the last run, and where the last action began."""
+CELL = np.dtype([*HYPOTHESIS.descr, ("score", "f8")])
+"""The same for the parse that pi[X, j] scores."""
 
+TOTAL = 2
 DEAD = -np.inf
 ROOT = -1
 """The rule and start of the empty run that precedes the stream."""
 _OPEN = 1 << 60
+_REBASE_BEYOND = 1e4
 
 
-@compiled
-def extend(
-    now: int, scores: Doubles, lanes: Records, hypotheses: Records, running_mean: bool
-) -> tuple[tuple[int, int], float]:
+@vectorised
+def advance(
+    tables: Tables,
+    now: int,
+    settled: int,
+    search: tuple[int, float, bool, bool],
+    rules: Records,
+    lanes: Records,
+    scores: Doubles,
+    hypotheses: Records,
+    cells: Records,
+    leads: Doubles,
+    runs: Ints,
+) -> tuple[int, int]:
+    """Take a step for each table. Returns the settled mark, and how many `runs` were filled."""
+    max_lag, beam, offline, running_mean = search
+    count = 0
+    for step in range(len(tables)):
+        now += 1
+        lane, best, rival = _extend(now, tables[step], lanes, scores, hypotheses, running_mean)
+        length = 1 + _place_of(best, scores[TOTAL, lane, 1 : lanes[lane]["reach"] + 1])
+        leader = hypotheses[lane, (now - length) % cells.shape[1]]
+        leads[step, 0], leads[step, 1] = lanes[lane]["unit"], leader["opened"]
+        leads[step, 2] = best - rival
+
+        _drop_below(now, best - beam, lanes, scores)
+        marks = (settled, 2 * (now - max_lag))
+        agreed = settled
+        if not offline or now > max_lag:
+            agreed = _agree(now, leader, marks, rules, lanes, scores, hypotheses, cells)
+        if agreed > settled:
+            count += trace(now, leader, (settled, agreed), rules, cells, runs[count:])
+            settled = agreed
+        _close(now, lanes, scores, hypotheses, cells)
+        begin(now, rules, scores, hypotheses, cells)
+        if abs(best) > _REBASE_BEYOND and not running_mean:
+            _rebase(now, best, scores)
+    return settled, count
+
+
+@vectorised
+def _extend(
+    now: int,
+    table: Tables,
+    lanes: Records,
+    scores: Doubles,
+    hypotheses: Records,
+    running_mean: bool,
+) -> tuple[int, float, float]:
     """Score every open segment as ending at `now`.
 
-    Returns the leader's lane and slot, and its lead over all that are in another label.
+    Returns the leader's lane, its score, and the best score of any that is in another label.
     """
-    size = hypotheses.shape[1]
-    best, rival, leader = DEAD, DEAD, (0, 0)
-    for lane in range(len(lanes)):
-        unit, longest = lanes[lane]["unit"], lanes[lane]["longest"]
-        slot = now % size
-        for length in range(1, min(longest, now) + 1):
-            slot = slot - 1 if slot else size - 1
-            own = hypotheses[lane, slot]
-            if own["entry"] == DEAD:
-                continue
-            if running_mean:  # Eq. 6
-                total = own["count"] * own["entry"] + scores[length, unit]
-                own["score"] = total / (own["count"] + 1)
-            else:
-                own["score"] = own["entry"] + scores[length, unit]
-            rivals = lanes[lane]["label"] != lanes[leader[0]]["label"]
-            if own["score"] > best:
-                rival = best if rivals else rival
-                best, leader = own["score"], (lane, slot)
-            elif rivals:
-                rival = max(rival, own["score"])
-    return leader, best - rival
+    leader, best, rival = 0, DEAD, DEAD
+    for index in range(len(lanes)):
+        lane = lanes[index]
+        lane["reach"] = reach = min(lane["reach"] + 1, lane["longest"])
+        old, entries = scores[1 - now % 2, index], scores[now % 2, index, 1:]
+        gains, totals = table[lane["unit"], 1:], scores[TOTAL, index, 1 : reach + 1]
+        for k in range(reach):
+            entries[k] = old[k]
+            totals[k] = old[k] + gains[k]
+        for k in range(reach if running_mean else 0):
+            units = hypotheses[index, (now - 1 - k) % hypotheses.shape[1]]["count"]
+            if old[k] > DEAD:
+                totals[k] = _mean_of(units, old[k], gains[k])
+        top, rivals = _greatest(totals), lane["label"] != lanes[leader]["label"]
+        if top > best:
+            leader, best, rival = index, top, best if rivals else rival
+        elif rivals:
+            rival = max(rival, top)
+    return leader, best, rival
 
 
 @compiled
+def _mean_of(units: int, mean: float, score: float) -> float:
+    """Eq. 6."""
+    return (units * mean + score) / (units + 1)
+
+
+@vectorised
+def _greatest(values: Doubles) -> float:
+    """LLVM puts a maximum in vectors only for integers."""
+    top = _ordered(np.float64(DEAD).view(np.int64))
+    for k in range(len(values)):
+        top = max(top, _ordered(np.float64(values[k]).view(np.int64)))
+    return float(np.int64(_ordered(top)).view(np.float64))
+
+
+@vectorised
+def _ordered(bits: np.int64) -> np.int64:
+    """A float's bits as an integer that sorts as the float does, or back."""
+    return np.int64(bits ^ ((bits >> 63) & 0x7FFFFFFFFFFFFFFF))
+
+
+@vectorised
+def _place_of(value: float, values: Doubles) -> int:
+    place = 0
+    while values[place] != value and place + 1 < len(values):
+        place += 1
+    return place
+
+
+@vectorised
+def _drop_below(now: int, floor: float, lanes: Records, scores: Doubles) -> None:
+    for index in range(len(lanes)):
+        reach = lanes[index]["reach"]
+        entries, totals = scores[now % 2, index, 1:], scores[TOTAL, index, 1:]
+        for k in range(reach if floor > DEAD else 0):
+            entries[k] = DEAD if totals[k] < floor else entries[k]
+            totals[k] = DEAD if totals[k] < floor else totals[k]
+        while reach and totals[reach - 1] == DEAD:
+            reach -= 1
+        lanes[index]["reach"] = reach
+
+
+@vectorised
+def _agree(
+    now: int,
+    leader: Any,
+    marks: tuple[int, int],
+    rules: Records,
+    lanes: Records,
+    scores: Doubles,
+    hypotheses: Records,
+    cells: Records,
+) -> int:
+    """Drop what departs from the leader before the mark `due`. Returns how far the rest agree."""
+    settled, due = marks
+    size = hypotheses.shape[1]
+    agreed = mark = 2 * now
+    rule, start = leader["rule"], leader["start"]
+    for lane in range(len(lanes)):
+        reach = lanes[lane]["reach"]
+        slot = (now - reach) % size
+        for length in range(reach, 0, -1):  # the oldest are the likeliest to disagree
+            own = hypotheses[lane, slot]
+            slot = slot + 1 if slot + 1 < size else 0
+            if scores[TOTAL, lane, length] == DEAD:
+                continue
+            if own["rule"] != rule or own["start"] != start:
+                rule, start = own["rule"], own["start"]
+                mark = _agreement(leader, own, now, rules, cells)
+            if mark < due:
+                scores[TOTAL, lane, length] = scores[now % 2, lane, length] = DEAD
+            elif due <= settled and mark <= settled:  # none can be dropped, and nothing is new
+                return settled
+            else:
+                agreed = min(agreed, mark)
+    return agreed
+
+
+@vectorised
 def _agreement(one: Any, other: Any, now: int, rules: Records, cells: Records) -> int:
     """The mark up to which two hypotheses tell the same story."""
     size = cells.shape[1]
@@ -75,77 +204,36 @@ def _agreement(one: Any, other: Any, now: int, rules: Records, cells: Records) -
     return 2 * min(end, other_end, now) + int(end == other_end != _OPEN)
 
 
-@compiled
-def prune(
-    now: int,
-    leader: tuple[int, int],
-    beam: float,
-    due: int,
-    rules: Records,
-    lanes: Records,
-    hypotheses: Records,
-    cells: Records,
-) -> int:
-    """Drop what trails the leader by more than `beam`, or departs from it before the mark `due`.
-
-    Returns the mark up to which the survivors agree.
-    """
-    size = hypotheses.shape[1]
-    best = hypotheses[leader]
-    agreed = mark = 2 * now
-    last_run = (best["rule"], best["start"])
-    for lane in range(len(lanes)):
-        slot = now % size
-        for _ in range(min(lanes[lane]["longest"], now)):
-            slot = slot - 1 if slot else size - 1
-            own = hypotheses[lane, slot]
-            if own["entry"] == DEAD:
-                continue
-            if own["score"] < best["score"] - beam:
-                own["entry"] = DEAD
-                continue
-            if (own["rule"], own["start"]) != last_run:
-                last_run = (own["rule"], own["start"])
-                mark = _agreement(best, own, now, rules, cells)
-            if mark < due:
-                own["entry"] = DEAD
-            else:
-                agreed = min(agreed, mark)
-    return agreed
-
-
-@compiled
-def close(now: int, lanes: Records, hypotheses: Records, cells: Records) -> None:
+@vectorised
+def _close(now: int, lanes: Records, scores: Doubles, hypotheses: Records, cells: Records) -> None:
     """Fill pi[X, now] from the open segments that may end here."""
     size = hypotheses.shape[1]
+    slot = now % size
     for state in range(len(cells)):
-        cells[state, now % size]["score"] = DEAD
-    for lane in range(len(lanes)):
-        cell = cells[lanes[lane]["target"], now % size]
-        slot = (now - lanes[lane]["shortest"] + 1) % size
-        for _ in range(lanes[lane]["shortest"], min(lanes[lane]["longest"], now) + 1):
-            slot = slot - 1 if slot else size - 1
-            own = hypotheses[lane, slot]
-            if own["entry"] != DEAD and own["score"] > cell["score"]:
-                cell["score"], cell["count"] = own["score"], own["count"] + 1
-                cell["rule"], cell["start"], cell["opened"] = (
-                    own["rule"],
-                    own["start"],
-                    own["opened"],
-                )
+        cells[state, slot]["score"] = DEAD
+    for index in range(len(lanes)):
+        lane = lanes[index]
+        cell = cells[lane["target"], slot]
+        totals = scores[TOTAL, index, lane["shortest"] : lane["reach"] + 1]
+        top = _greatest(totals)
+        if top > cell["score"]:
+            own = hypotheses[index, (now - lane["shortest"] - _place_of(top, totals)) % size]
+            cell["score"], cell["count"], cell["opened"] = top, own["count"] + 1, own["opened"]
+            cell["rule"], cell["start"] = own["rule"], own["start"]
 
 
-@compiled
-def begin(now: int, rules: Records, hypotheses: Records, cells: Records) -> None:
+@vectorised
+def begin(now: int, rules: Records, scores: Doubles, hypotheses: Records, cells: Records) -> None:
     """Open a segment at `now` in each lane, by the best rule that enters it."""
-    slot = now % hypotheses.shape[1]
-    for lane in range(len(hypotheses)):
-        hypotheses[lane, slot]["entry"] = DEAD
+    slot, entries = now % hypotheses.shape[1], scores[now % 2]
+    for lane in range(len(entries)):
+        entries[lane, 0] = DEAD
     for index in range(len(rules)):
         rule = rules[index]
-        cell, own = cells[rule["source"], slot], hypotheses[rule["lane"], slot]
-        if cell["score"] + rule["weight"] > own["entry"]:
-            own["entry"], own["count"] = cell["score"] + rule["weight"], cell["count"]
+        cell, lane = cells[rule["source"], slot], rule["lane"]
+        if cell["score"] + rule["weight"] > entries[lane, 0]:
+            own = hypotheses[lane, slot]
+            entries[lane, 0], own["count"] = cell["score"] + rule["weight"], cell["count"]
             own["opened"] = now if rule["opens"] else cell["opened"]
             if rule["repeats"] and now > 0:
                 own["rule"], own["start"] = cell["rule"], cell["start"]
@@ -153,16 +241,36 @@ def begin(now: int, rules: Records, hypotheses: Records, cells: Records) -> None
                 own["rule"], own["start"] = index, now
 
 
-@compiled
-def trace(now: int, last: Any, settled: int, rules: Records, cells: Records, path: Ints) -> int:
-    """Write the rule, start and end of each run past the mark `settled`, newest first."""
+@vectorised
+def _rebase(now: int, best: float, scores: Doubles) -> None:
+    """Only differences matter, and sums that grew for years would lose them."""
+    for buffer in (now % 2, TOTAL):
+        for lane in range(scores.shape[1]):
+            row = scores[buffer, lane]
+            for k in range(len(row)):
+                row[k] -= best
+
+
+@vectorised
+def trace(
+    now: int, last: Any, marks: tuple[int, int], rules: Records, cells: Records, runs: Ints
+) -> int:
+    """Write the runs between two marks, oldest first, as `chart.Run` has them. Returns how many."""
+    settled, mark = marks
     rule, start, end = last["rule"], last["start"], now
     count = 0
     while 2 * end + 1 > settled:
-        path[count, 0], path[count, 1], path[count, 2] = rule, start, end
-        count += 1
+        if start < mark // 2:
+            row = runs[count]
+            row[0], row[1], row[2], row[3] = rule, start, min(end, mark // 2), 2 * end < mark
+            row[4] = now
+            count += 1
         if 2 * start + 1 <= settled:
             break
         parent = cells[rules[rule]["source"], start % cells.shape[1]]
         rule, start, end = parent["rule"], parent["start"], start
+    for early in range(count // 2):
+        late = count - 1 - early
+        for field in range(runs.shape[1]):
+            runs[early, field], runs[late, field] = runs[late, field], runs[early, field]
     return count

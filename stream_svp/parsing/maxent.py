@@ -1,11 +1,19 @@
 """What the maximum-entropy LDL models share, whichever way they describe a window."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from stream_svp.errors import InputError
-from stream_svp.numeric import Doubles, Floats, compiled
+from stream_svp.numeric import Doubles, Floats
+
+Tables = NDArray[np.floating[Any]]
+"""For each of some steps, by unit and k: a score of the last k steps. Length 0 means nothing."""
+
+BLOCK = 32
+"""The most steps that a scorer takes ahead of the tables that it has given."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,18 +38,3 @@ class MaxentHead:
     def length_terms(self, longest: int) -> Doubles:
         """The part of the logits that depends only on the length, from 0 to `longest`."""
         return np.vander(np.arange(longest + 1.0), 3, increasing=True) @ self.length_prior
-
-
-@compiled
-def normalise(table: Doubles, longest: int) -> None:
-    """Turn the logits of lengths 1 to `longest` into log degrees, in place."""
-    units = table.shape[1]
-    for length in range(1, longest + 1):
-        top, total = -np.inf, 0.0
-        for unit in range(units):
-            top = max(top, table[length, unit])
-        for unit in range(units):
-            total += np.exp(table[length, unit] - top)
-        normaliser = top + np.log(total)
-        for unit in range(units):
-            table[length, unit] -= normaliser

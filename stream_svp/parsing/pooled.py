@@ -13,11 +13,12 @@ import numpy as np
 
 from stream_svp.errors import InputError
 from stream_svp.numeric import Doubles, Floats, compiled
+from stream_svp.parsing import windows
 from stream_svp.parsing.grammar import MAX_DURATION
-from stream_svp.parsing.maxent import MaxentHead, normalise
-from stream_svp.parsing.ring import Ring
+from stream_svp.parsing.maxent import BLOCK, MaxentHead, Tables
+from stream_svp.parsing.windows import AFTER, BEFORE, INSIDE
 
-BEFORE, INSIDE, AFTER = range(3)
+_BLOCK_BYTES = 2**18  # the chart should find the tables still in the processor's cache
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,59 +45,60 @@ class PooledScorer:
     def __init__(self, head: PooledHead, longest: int, history: int) -> None:
         self._head = head
         self._weights = head.weights.reshape(head.features, -1)
-        self._prior = head.length_terms(longest)
-        self._longest = longest
+        self._prior = head.length_terms(longest).T.astype(np.float32, order="C")
         self._margin = head.before + head.after
-        # Row `before + i` is step i: the rows ahead of it repeat the first step.
-        self._logits = Ring(max(longest, history) + self._margin, (3, head.units))
-        self._table = np.zeros((longest + 1, head.units))
+        # The ring. Row `before + i` is step i: the rows ahead of it repeat the first step.
+        self._logits = np.zeros((history + self._margin + BLOCK + 1, 3, head.units), np.float32)
+        self._rows = 0
+        self._open = np.zeros((2, 2, head.units, longest + 1), np.float32)
+        self._scratch = np.zeros((3, max(longest + 1, head.units)), np.float32)
+        self._scratch[2, 1:] = 1 / np.arange(1, self._scratch.shape[1])
+        block = min(max(_BLOCK_BYTES // self._prior.nbytes, 1), BLOCK)
+        self._tables = np.zeros((block, *self._prior.shape), np.float32)
 
-    def push(self, vector: Floats) -> Iterator[Doubles]:
-        """Take a step. Once its context is in, yield `log p(unit | last k steps)` by k and unit."""
-        logits = (vector @ self._weights).reshape(3, -1).astype(np.float64)
-        for _ in range(0 if self._logits.count else self._head.before):
-            self._logits.append(logits)
+    def push(self, vectors: Floats) -> Iterator[Tables]:
+        """Take steps, and yield `log p(unit | last k steps)` for those whose context is in.
+
+        Each block of tables is overwritten by the next.
+        """
+        logits = vectors @ self._weights
+        if not self._rows:
+            logits = np.pad(logits, ((self._head.before, 0), (0, 0)), "edge")
         return self._append(logits)
 
-    def finish(self) -> Iterator[Doubles]:
-        count = self._logits.count
-        for _ in range(self._head.after if count else 0):
-            yield from self._append(self._logits.rows(count - 1, count)[0].copy())
+    def finish(self) -> Iterator[Tables]:
+        last = self._logits[(self._rows - 1) % len(self._logits)].reshape(1, -1)
+        return self._append(last.repeat(self._head.after if self._rows else 0, axis=0))
 
     def log_distribution(self, start: int, end: int) -> Doubles:
-        table = np.zeros((end - start + 1, self._head.units))
-        self._score(start, end, table)
-        return table[-1]  # type: ignore[no-any-return]
+        if start < self._rows - len(self._logits):
+            raise IndexError(f"step {start} has left the ring")
+        prior = self._prior[:, min(end - start, self._prior.shape[1] - 1)].astype(np.float64)
+        return _describe(self._logits, start, end, self._head.before, self._head.after, prior)
 
-    def _append(self, logits: Doubles) -> Iterator[Doubles]:
-        self._logits.append(logits)
-        end = self._logits.count - self._margin
-        if end > 0:
-            self._score(max(0, end - self._longest), end, self._table)
-            yield self._table
-
-    def _score(self, start: int, end: int, table: Doubles) -> None:
-        rows = self._logits.rows(start, end + self._margin)
-        _window_logits(rows, self._prior, self._head.before, self._head.after, table)
-        normalise(table, end - start)
+    def _append(self, logits: Floats) -> Iterator[Tables]:
+        head, tables = self._head, self._tables
+        for first in range(0, len(logits), len(tables)):
+            block = logits[first : first + len(tables)]
+            count = windows.score(
+                *(block, self._logits, self._rows, head.before, head.after),
+                *(self._prior, self._open, self._scratch, tables),
+            )
+            self._rows += len(block)
+            if count:
+                yield tables[:count]
 
 
 @compiled
-def _window_logits(rows: Doubles, prior: Doubles, before: int, after: int, table: Doubles) -> None:
-    """Fill `table[k]` with the logits of every window that ends `after` rows before the last."""
-    end, units = len(rows) - after, prior.shape[1]
-    shared, inside, earlier = np.zeros((3, units))
-    for row in range(end, len(rows)):
-        for unit in range(units):
-            shared[unit] += rows[row, AFTER, unit] / after
-    for row in range(end - before, end):
-        for unit in range(units):
-            earlier[unit] += rows[row, BEFORE, unit]
-
-    for length in range(1, end - before + 1):
-        start = end - length
-        for unit in range(units):
-            inside[unit] += rows[start, INSIDE, unit]
-            earlier[unit] += rows[start - before, BEFORE, unit] - rows[start, BEFORE, unit]
-            means = shared[unit] + inside[unit] / length + earlier[unit] / max(before, 1)
-            table[length, unit] = means + prior[min(length, len(prior) - 1), unit]
+def _describe(
+    ring: Floats, start: int, end: int, before: int, after: int, logits: Doubles
+) -> Doubles:
+    """Add one window's three means to `logits`, and normalise them."""
+    edges = (start, start + before, end + before, end + before + after)
+    for part in (BEFORE, INSIDE, AFTER):
+        for row in range(edges[part], edges[part + 1]):
+            for unit in range(len(logits)):
+                logits[unit] += ring[row % len(ring), part, unit] / (edges[part + 1] - edges[part])
+    logits -= logits.max()
+    logits -= np.log(np.exp(logits).sum())
+    return logits

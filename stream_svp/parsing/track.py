@@ -1,7 +1,7 @@
 """One grammar with its LDL model, and the parse of one stream by them."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Annotated, Any, Self
 
@@ -9,11 +9,12 @@ import numpy as np
 from pydantic import Discriminator
 
 from stream_svp.errors import InputError
-from stream_svp.numeric import Doubles
+from stream_svp.numeric import Doubles, Floats, vectorised
 from stream_svp.parsing.alerts import Alert, Alerts, Confirmation, Withdrawal
 from stream_svp.parsing.chart import Chart, Run, Search
 from stream_svp.parsing.chi_squared import ChiSquaredHead
 from stream_svp.parsing.grammar import Grammar
+from stream_svp.parsing.maxent import Tables
 from stream_svp.parsing.pooled import PooledHead
 from stream_svp.parsing.tree import Branch, Leaf, Tree
 
@@ -92,44 +93,63 @@ class TrackParser:
         self._alerts = Alerts(_ALERT_LEAD * lag)
         self._labels = [unit.label for unit in grammar.units]
         tunings = [track.tunings.get(label or "", Tuning()) for label in self._labels]
-        self._sensitivity = np.array([each.sensitivity for each in tunings])
+        self._sensitivity = np.array([each.sensitivity for each in tunings], np.float32)
         # Weighted by length, a parse's score does not depend on how finely it cuts the stream.
-        self._weights = 1.0 if track.running_mean else np.arange(grammar.longest + 1.0)[:, None]
+        lengths = np.arange(grammar.longest + 1, dtype=np.float32)
+        self._weights = np.ones_like(lengths) if track.running_mean else lengths
+        self._look_ahead = track.head.after
+        self._pushed = 0
 
-    def push(self, vector: Any) -> list[Finding]:
-        """Take one step, as the model's encoder gives it."""
-        return self._advance(self._scorer.push(vector))
+    def push(self, vectors: Any) -> list[tuple[int, Finding]]:
+        """Take steps, as the model's encoder gives them. A finding names the one behind it."""
+        offset = self._look_ahead - self._pushed - 1
+        self._pushed += len(vectors)
+        return [(now + offset, own) for now, own in self._advance(self._scorer.push(vectors))]
 
     def finish(self) -> list[Finding]:
-        findings = self._advance(self._scorer.finish())
+        findings = [finding for _, finding in self._advance(self._scorer.finish())]
         return findings + self._settle(self._chart.finish(), ending=True)
 
     def outlook(self) -> tuple[int, Doubles] | None:
         """The label distribution of the last moments that have been scored, and their middle."""
         now = self._chart.now
+        if not now:
+            return None
         start = max(now - self._glance, 0)
-        return (
-            ((start + now) // 2, np.exp(self._scorer.log_distribution(start, now))) if now else None
-        )
+        return (start + now) // 2, np.exp(self._scorer.log_distribution(start, now))
 
-    def _advance(self, tables: Iterable[Doubles]) -> list[Finding]:
-        findings: list[Finding] = []
-        for table in tables:
-            runs = self._chart.advance((table + self._sensitivity) * self._weights)
-            findings += self._settle(runs, ending=False)
-            unit, start, margin = self._chart.lead
-            if label := self._labels[unit]:
-                findings += self._alerts.lead(self._chart.now, label, start, margin)
-        return findings
+    def _advance(self, blocks: Iterable[Tables]) -> Iterator[tuple[int, Finding]]:
+        chart = self._chart
+        for tables in blocks:
+            weigh(tables, self._sensitivity, self._weights)
+            runs: dict[int, list[Run]] = {}
+            for run in chart.advance(tables):
+                runs.setdefault(run.decided, []).append(run)
+            for now, (unit, start, margin) in enumerate(chart.leads(), chart.now - len(tables) + 1):
+                findings = self._settle(runs[now], ending=False) if now in runs else []
+                if label := self._labels[unit]:
+                    findings += self._alerts.lead(now, label, start, margin)
+                for finding in findings:
+                    yield now, finding
 
     def _settle(self, runs: list[Run], ending: bool) -> list[Finding]:
         findings: list[Finding] = []
         for run in runs:
-            for node in self._tree.grow(run, ending and run.end == self._chart.now):
+            for node in self._tree.grow(run, ending and run.end == run.decided):
                 if isinstance(node, Branch):
-                    findings += self._alerts.confirm(self._chart.now, node)
+                    findings += self._alerts.confirm(run.decided, node)
                 else:
                     findings.append(node)
         if runs:
             findings += self._alerts.withdraw(runs[-1].end, self._tree.under_way)
         return findings
+
+
+@vectorised
+def weigh(tables: Tables, sensitivity: Floats, weights: Floats) -> None:
+    """Turn log degrees into what the chart adds up, in place."""
+    for step in range(len(tables)):
+        for unit in range(len(sensitivity)):
+            row = tables[step, unit]
+            for length in range(len(row)):
+                row[length] = (row[length] + sensitivity[unit]) * weights[length]

@@ -28,7 +28,10 @@ def open_feed(
 
 def frames_of(source: Source, array_rate: float | None = None) -> Iterator[AnyFrame]:
     with closing(open_feed(source, array_rate)) as feed:
-        yield from (item for item in feed if not isinstance(item, Pause))
+        if isinstance(feed, LiveCamera):
+            yield from (item for item in feed if not isinstance(item, Pause))
+        else:
+            yield from feed
 
 
 def read_frames(source: str | os.PathLike[str], rate: float | None = None) -> Iterator[AnyFrame]:

@@ -6,10 +6,13 @@ from typing import cast
 
 import av
 import numpy as np
-from av.video.reformatter import VideoReformatter
+from av.video.reformatter import ColorRange, VideoReformatter
 
 from stream_svp.frames import WHOLE, Box, resized
 from stream_svp.numeric import Bytes
+from stream_svp.video.shrinking import shrink
+
+_LUMA_FIRST = {"gray", "nv12", *(f"yuv{j}{n}p" for j in ("", "j") for n in (420, 422, 444))}
 
 
 class Scalers(defaultdict[tuple[int, int, str], VideoReformatter]):
@@ -34,7 +37,18 @@ class DecodedFrame:
         return (height, width) if self._turns % 2 else (width, height)
 
     def grey(self, width: int, height: int, box: Box = WHOLE) -> Bytes:
-        return self._picture(width, height, box, "gray")
+        decoded = self.decoded
+        left, top, right, bottom = box
+        across, down = decoded.width, decoded.height
+        large = (right - left) * across > 2 * width and (bottom - top) * down >= height
+        # FFmpeg's scaler reads any format, and is quick enough for a small picture.
+        if not large or decoded.rotation or (name := decoded.format.name) not in _LUMA_FIRST:
+            return self._picture(width, height, box, "gray")
+        full_range = decoded.color_range == ColorRange.JPEG or name.startswith(("yuvj", "gray"))
+        part = (int(left * across), int(top * down), int(right * across), int(bottom * down))
+        plane = decoded.planes[0]
+        pixels = np.frombuffer(cast(bytes, plane), np.uint8)
+        return shrink(pixels, plane.line_size, part, full_range, width, height)
 
     def rgb(self, width: int, height: int, box: Box = WHOLE) -> Bytes:
         return self._picture(width, height, box, "rgb24")
@@ -57,8 +71,8 @@ class DecodedFrame:
         small = self._scalers[*key, pixel_format].reformat(
             self.decoded, width, height, pixel_format, interpolation="AREA", threads=1
         )
-        pixels = small.to_ndarray()
-        return cast(Bytes, np.ascontiguousarray(np.rot90(pixels, turns) if turns else pixels))
+        pixels = first_plane(small) if pixel_format == "gray" else small.to_ndarray()
+        return cast(Bytes, np.array(np.rot90(pixels, turns) if turns else pixels, order="C"))
 
 
 def first_plane(frame: av.VideoFrame) -> Bytes:

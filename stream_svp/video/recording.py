@@ -3,7 +3,7 @@
 import logging
 import math
 from collections.abc import Iterator
-from itertools import chain, pairwise
+from itertools import chain
 
 import av
 
@@ -31,10 +31,12 @@ class Recording:
         stream, scalers = self.stream, Scalers()
         longest_hole = _LONGEST_BROADCAST_HOLE if stream.clock_resets else math.inf
         timeline = FileTimeline(1 / stream.rate, longest_hole)
-        stamped = ((stream.stamp(frame), frame) for frame in self._frames())
-        for (stamp, frame), (following, _) in pairwise(chain(stamped, [(None, None)])):
-            assert frame is not None
-            yield DecodedFrame(round(timeline.place(stamp, following), 6), frame, scalers)
+        held = held_stamp = None
+        for frame in chain(self._frames(), [None]):  # the next frame's stamp is needed to place one
+            stamp = stream.stamp(frame)
+            if held:
+                yield DecodedFrame(round(timeline.place(held_stamp, stamp), 6), held, scalers)
+            held, held_stamp = frame, stamp
 
     def close(self) -> None:
         self.stream.close()

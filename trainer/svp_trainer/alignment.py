@@ -1,5 +1,6 @@
 """Eq. 4: move the transitions inside each action to where the model likes them best."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain, islice, pairwise
 from typing import Any, NamedTuple
@@ -7,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from stream_svp.numeric import Doubles
+from stream_svp.parsing.maxent import Tables
 from stream_svp.parsing.track import Head
 from svp_trainer.layout import Instance, Layout, Piece
 
@@ -79,9 +81,13 @@ def _window_scores(head: Head, vectors: Any, start: int, length: int, units: lis
     """`log p(unit | window)` by the window's end and length, from the parser's own scorer."""
     first = max(0, start - head.before)
     scorer = head.scorer(length, history=0)
-    pushed = (scorer.push(vector) for vector in vectors[first : start + length + head.after])
-    tables = chain(chain.from_iterable(pushed), scorer.finish())
+
+    def blocks() -> Iterator[Tables]:
+        yield from scorer.push(vectors[first : start + length + head.after])
+        yield from scorer.finish()
+
+    tables = chain.from_iterable(blocks())
     scores = np.zeros((length + 1, length + 1, len(units)))
     for end, table in enumerate(islice(tables, start - first, start - first + length), 1):
-        scores[end] = table[:, units]
+        scores[end] = table[units].T
     return scores

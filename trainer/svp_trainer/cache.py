@@ -1,11 +1,12 @@
 """Observations on disk, keyed by a video's content and by how it was measured."""
 
 import hashlib
+import itertools
 import os
 import shutil
 import tempfile
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import fields
 from functools import cache
@@ -21,6 +22,7 @@ from stream_svp.features.observer import Features
 from stream_svp.features.view import View
 
 MAX_BYTES = 20 * 2**30
+_READING = ("arrays", "pictures", "recording", "shrinking", "stream", "timeline")
 _IN_USE_FOR = 24 * 3600  # seconds; another run may still be reading a recent entry
 
 
@@ -37,11 +39,18 @@ def entry_for(video: Path, features: Features, rate: float | None, view: View | 
     return cache_folder() / digest.hexdigest()[:32]
 
 
-def store(entry: Path, stretches: Iterable[Observations]) -> None:
+@contextmanager
+def storing(entry: Path) -> Iterator[Callable[[Observations], None]]:
+    """Yields what to call with each stretch. The entry appears, whole, at the end."""
+    numbers = itertools.count()
+
+    def store(stretch: Observations) -> None:
+        number = next(numbers)
+        for field in fields(stretch):
+            np.save(folder / f"{number}-{field.name}.npy", getattr(stretch, field.name))
+
     with _building(entry) as folder:
-        for number, stretch in enumerate(stretches):
-            for field in fields(stretch):
-                np.save(folder / f"{number}-{field.name}.npy", getattr(stretch, field.name))
+        yield store
 
 
 def load(entry: Path) -> list[Observations]:
@@ -92,7 +101,7 @@ def _building(entry: Path) -> Iterator[Path]:
 def measuring_code(kind: str) -> bytes:
     """An upgrade must never train on what older code measured."""
     runtime = Path(stream_svp.__file__).parent
-    shared = ["frames.py", "video/*.py", "features/observ*.py"]
+    shared = ["frames.py", *(f"video/{name}.py" for name in _READING), "features/observ*.py"]
     shared += ["features/resampling.py", "features/view.py"]
     patterns = [*shared, f"features/{kind}.py", f"features/{kind}/*.py"]
     sources = sorted(source for pattern in patterns for source in runtime.glob(pattern))

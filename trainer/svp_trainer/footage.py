@@ -1,10 +1,10 @@
 """Labelled clips with their observations: what training and scoring work on."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import chain
 from pathlib import Path
 
 from stream_svp.errors import InputError
@@ -18,6 +18,7 @@ from svp_trainer.dataset import Dataset, Video
 from svp_trainer.progress import map_in_parallel
 
 _END_SLACK = 1.0  # seconds by which a typed end may pass the video's
+_LONGEST_STRETCH = 2**15  # steps; it bounds the memory that measuring a long video takes
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,7 @@ class Footage:
     view: View = field(default_factory=View)
 
     def stretches(self) -> list[Observations]:
-        """The parts between the video's holes; usually one."""
+        """The parts between the video's holes, and of at most about an hour; usually one."""
         return cache.load(self.entry)
 
 
@@ -64,26 +65,38 @@ def _measure(
 ) -> None:
     """A video's regions share one decode."""
     path, views = job
-    observers = {entry: Observer(features, view) for entry, view in views.items()}
-    blocks: dict[Path, list[Observations]] = defaultdict(list)
-    for frame in frames_of(Source(str(path), rate), features.rate):
-        for entry, observer in observers.items():
+    with ExitStack() as stack:
+        measurers = [
+            _Measurer(Observer(features, view), stack.enter_context(cache.storing(entry)))
+            for entry, view in views.items()
+        ]
+        for frame in frames_of(Source(str(path), rate), features.rate):
             try:
-                blocks[entry] += observer.push(frame)
+                for each in measurers:
+                    each.take(each.observer.push(frame))
             except InputError as error:
                 raise InputError(f"{path}: {error}") from None
-    for entry, observer in observers.items():
-        cache.store(entry, _stretches(chain(blocks.pop(entry), observer.finish())))
+        for each in measurers:
+            each.take(each.observer.finish())
+            each.flush()
 
 
-def _stretches(blocks: Iterator[Observations]) -> Iterator[Observations]:
-    run = [next(blocks)]
-    for block in blocks:
-        if block.times[0, START] != run[-1].times[-1, END]:
-            yield Observations.joined(run)
-            run = []
-        run.append(block)
-    yield Observations.joined(run)
+class _Measurer:
+    def __init__(self, observer: Observer, store: Callable[[Observations], None]) -> None:
+        self.observer = observer
+        self._store = store
+        self._steps: list[Observations] = []
+
+    def take(self, steps: list[Observations]) -> None:
+        for step in steps:
+            hole = self._steps and step.times[0, START] != self._steps[-1].times[-1, END]
+            if hole or len(self._steps) == _LONGEST_STRETCH:
+                self.flush()
+            self._steps.append(step)
+
+    def flush(self) -> None:
+        self._store(Observations.joined(self._steps))
+        self._steps = []
 
 
 def _checked(video: Video, entry: Path) -> Footage:

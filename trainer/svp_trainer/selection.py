@@ -96,7 +96,7 @@ class Selection:
 
     def _judge(self, track: Track, example: Example, vectors: Any) -> Outcome:
         parser = TrackParser(track, self._step_seconds, self._recipe.beam, self._recipe.max_lag)
-        findings = [each for vector in vectors for each in parser.push(vector)] + parser.finish()
+        findings = [each for _, each in parser.push(vectors)] + parser.finish()
         starts, ends = example.steps.times[:, START].tolist(), example.steps.times[:, END].tolist()
         detected = [
             Detection(

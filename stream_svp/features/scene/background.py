@@ -6,8 +6,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from stream_svp.features.scene.change import fit_exposure
-from stream_svp.numeric import Floats, compiled
+from stream_svp.features.scene.change import differ
+from stream_svp.numeric import Doubles, Floats, compiled, vectorised
 
 # Seconds in which each kind of pixel is learned.
 _SCENERY_MEMORY = 8.0
@@ -27,48 +27,42 @@ class Background:
     the scene's own, an object's outline is in the picture, and a ghost's is in the background.
     """
 
-    def __init__(self, picture: Floats) -> None:
+    def __init__(self, picture: Floats, stencil: Doubles) -> None:
+        self._stencil = stencil
         self._lasting = picture.copy()
         self._recent = picture.copy()
-        self._foreground = np.zeros_like(picture)
+        self.foreground = np.zeros_like(picture)
+        self.fresh = np.zeros_like(picture)
+        """How surely each pixel differs from the lasting and the recent picture, from 0 to 1."""
 
     def relight(self, picture: Floats) -> None:
         """The whole picture has changed. Start again from it, but not where someone was."""
-        empty = self._foreground == 0
+        empty = self.foreground == 0
         self._lasting[empty] = picture[empty]
         self._recent[:] = picture
 
-    def update(self, picture: Floats, threshold: float, elapsed: float) -> tuple[Floats, Floats]:
-        """How surely each pixel differs from the lasting and the recent picture, from 0 to 1."""
-        foreground = _compare(picture, self._lasting, threshold)
-        fresh = _compare(picture, self._recent, threshold)
-        if cv2.countNonZero(foreground) > _NEW_SCENE * picture.size:
+    def update(self, picture: Floats, threshold: float, elapsed: float) -> None:
+        share = differ(picture, self._lasting, self._stencil, threshold, self.foreground)
+        differ(picture, self._recent, self._stencil, threshold, self.fresh)
+        if share > _NEW_SCENE:
             self._lasting[:] = self._recent[:] = picture
-            foreground[:] = fresh[:] = 0
+            self.foreground[:] = self.fresh[:] = share = 0
 
-        self._foreground = foreground
         elapsed = min(elapsed, _GHOST_MEMORY)
-        count, blobs = cv2.connectedComponents((foreground > 0).view(np.uint8))
-        _learn(self._lasting, picture, fresh, blobs, count, elapsed)
-        self._recent += (picture - self._recent) * np.float32(elapsed / _RECENT_MEMORY)
-        return foreground, fresh
+        if share:
+            count, blobs = cv2.connectedComponents((self.foreground > 0).view(np.uint8))
+            _learn(self._lasting, picture, self.fresh, blobs, count, elapsed)
+        else:
+            _approach(self._lasting, picture, elapsed / _SCENERY_MEMORY)
+        _approach(self._recent, picture, elapsed / _RECENT_MEMORY)
 
 
-def _compare(picture: Floats, scene: Floats, threshold: float) -> Floats:
-    return _difference(picture, scene, threshold, *fit_exposure(picture, scene, threshold))
-
-
-@compiled
-def _difference(
-    picture: Floats, scene: Floats, threshold: float, gain: float, offset: float
-) -> Floats:
-    difference = np.empty_like(scene)
-    for y in range(scene.shape[0]):
-        for x in range(scene.shape[1]):
-            scene[y, x] = min(max(gain * scene[y, x] + offset, 0), 255)
-            excess = abs(picture[y, x] - scene[y, x]) / threshold - 1
-            difference[y, x] = min(max(excess / 2, 0), 1)
-    return difference
+@vectorised
+def _approach(scene: Floats, picture: Floats, share: float) -> None:
+    for y in range(len(scene)):
+        known, seen = scene[y], picture[y]
+        for x in range(len(known)):
+            known[x] += (seen[x] - known[x]) * share
 
 
 @compiled

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from stream_svp.numeric import Floats, Ints, compiled
+from stream_svp.numeric import Floats, Ints, compiled, vectorised
 
 _MOMENTS, _GRID, _FOLDED, _RINGS, _FLOW = 12, 5, 3, 5, 14
 _PER_MAP = _MOMENTS + _GRID**2 + _FOLDED**2 + _RINGS
@@ -24,14 +24,26 @@ def mirror_order() -> tuple[Ints, Floats]:
 
 
 @compiled
-def describe_shape(foreground: Floats, fresh: Floats, moved: Floats, flow: Floats) -> Floats:
+def describe_shape(
+    foreground: Floats, fresh: Floats, moved: Floats, flow: Floats, values: Floats
+) -> None:
     """Describe what differs from the scene, from the last moments and from the last picture."""
-    values = np.zeros(SHAPE_WIDTH, np.float32)
+    values[:SHAPE_WIDTH] = 0
     pose = _describe_map(foreground, values[:_PER_MAP])
     _describe_map(fresh, values[_PER_MAP : 2 * _PER_MAP])
     _describe_map(moved, values[2 * _PER_MAP : 3 * _PER_MAP])
-    _describe_flow(moved, flow, pose, values[3 * _PER_MAP :])
-    return values
+    if not _is_empty(moved):
+        _describe_flow(moved, flow, pose, values[3 * _PER_MAP :])
+
+
+@vectorised
+def _is_empty(weights: Floats) -> bool:
+    total = np.float32(0)
+    for y in range(len(weights)):
+        row = weights[y]
+        for x in range(len(row)):
+            total += row[x]
+    return bool(total == 0)
 
 
 @compiled
@@ -39,20 +51,24 @@ def _describe_map(weights: Floats, out: Floats) -> tuple[float, float, float, fl
     """Fill `out`, and return the centroid and the direction of the long axis."""
     height, width = weights.shape
     middle_x, middle_y = (width - 1) / 2, (height - 1) / 2
+    if _is_empty(weights):
+        return middle_x, middle_y, 1.0, 0.0
     mass = sum_x = sum_y = at_edge = 0.0
     for y in range(height):
         for x in range(width):
+            if weights[y, x] == 0:
+                continue
             mass += weights[y, x]
             sum_x += weights[y, x] * x
             sum_y += weights[y, x] * y
             at_edge += weights[y, x] * (min(x, y, width - 1 - x, height - 1 - y) < 2)
-    if mass == 0:
-        return middle_x, middle_y, 1.0, 0.0
     centre_x, centre_y, share = sum_x / mass, sum_y / mass, 1 / (mass + _LEAST_MASS)
 
     xx = xy = yy = 0.0
     for y in range(height):
         for x in range(width):
+            if weights[y, x] == 0:
+                continue
             xx += share * weights[y, x] * (x - centre_x) ** 2
             xy += share * weights[y, x] * (x - centre_x) * (y - centre_y)
             yy += share * weights[y, x] * (y - centre_y) ** 2
@@ -96,6 +112,8 @@ def _describe_flow(
     mean_u = mean_v = speed = 0.0
     for y in range(moved.shape[0]):
         for x in range(moved.shape[1]):
+            if moved[y, x] == 0:
+                continue
             weight, u, v = moved[y, x], flow[y, x, 0], flow[y, x, 1]
             mass += weight
             mean_u += weight * u

@@ -11,6 +11,7 @@ from stream_svp.features.observations import Measurement
 from stream_svp.features.resampling import check_rate
 from stream_svp.features.stip import harris
 from stream_svp.features.stip.harris import GRADIENT_DELAY, LOOK_AHEAD, Delay, Harris3D
+from stream_svp.features.view import View
 from stream_svp.frames import Frame
 from stream_svp.numeric import Bytes, Floats, compiled
 
@@ -53,7 +54,7 @@ class StipFeatures:
             f"looking {LOOK_AHEAD} frames ahead"
         )
 
-    def extractor(self, first: Frame) -> "StipExtractor":
+    def extractor(self, first: Frame, view: View) -> "StipExtractor":
         return StipExtractor()
 
 

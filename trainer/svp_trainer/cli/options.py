@@ -46,24 +46,25 @@ def with_groups(command: Callable[..., None]) -> Callable[..., None]:
     return spread
 
 
-def _about_labels(metavar: str, text: str, **more: Any) -> Any:
-    return typer.Option(metavar=metavar, help=text, rich_help_panel="Reading labels", **more)
-
-
 @dataclass(frozen=True)
 class LabelOptions:
     videos: Annotated[
         Path | None,
-        _about_labels("DIR", "Where to look for the videos.", exists=True, file_okay=False),
+        typer.Option(
+            metavar="DIR", help="Where to look for the videos.", exists=True, file_okay=False
+        ),
     ] = None
     column: Annotated[
-        list[str] | None, _about_labels("OURS=YOURS", "Name a column, such as label=Verhalten.")
+        list[str] | None,
+        typer.Option(metavar="OURS=YOURS", help="Name a column, such as label=Verhalten."),
     ] = None
     label_fps: Annotated[
-        float | None, _about_labels("FPS", "The rate of times that are frames.", min=0.01, max=1000)
+        float | None,
+        typer.Option(metavar="FPS", help="The rate of times that are frames.", min=0.01, max=1000),
     ] = None
     tier: Annotated[
-        list[str] | None, _about_labels("NAME", "An ELAN tier or a VIA attribute to read.")
+        list[str] | None,
+        typer.Option(metavar="NAME", help="An ELAN tier or a VIA attribute to read."),
     ] = None
 
     def reading(self, keep_going: bool = False) -> "Reading":
