@@ -18,6 +18,7 @@ from stream_svp.parsing.chi_squared import ChiSquaredHead
 from stream_svp.parsing.track import Track
 
 LONGEST_LAG = 600.0
+MAX_CELLS = 20_000_000
 
 
 @dataclass(frozen=True)
@@ -73,6 +74,9 @@ class Model:
             raise InputError(f"the beam must be above 0, not {self.beam:g}")
         if not 0 < self.max_lag <= LONGEST_LAG:
             raise InputError(f"max_lag must be above 0 and at most {LONGEST_LAG:g} seconds")
+        step = self.features.step_seconds
+        if sum(track.cells(step, self.max_lag) for track in self.tracks) > MAX_CELLS:
+            raise InputError("a parser would need over 1 GB; use fewer labels or a shorter max_lag")
         if not self.encoder.reads(self.features.value_width, self.features.channel_widths):
             raise InputError("the encoder does not match the features")
         wanted = {(isinstance(t.head, ChiSquaredHead), t.head.features) for t in self.tracks}

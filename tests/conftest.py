@@ -62,7 +62,9 @@ def _private_folders(shared, tmp_path_factory):
 @pytest.fixture(scope="session")
 def data():
     if "SVP_DATA" not in os.environ:
-        pytest.skip("SVP_DATA does not name the folder of public footage (see docs/development.md)")
+        pytest.skip(
+            "SVP_DATA does not name the folder of public footage (see docs/architecture.md)"
+        )
     return Path(os.environ["SVP_DATA"]).resolve()
 
 

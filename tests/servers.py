@@ -21,7 +21,7 @@ from support import running, wait_until
 
 def program(name):
     path = shutil.which(name, path=f"{os.environ['PATH']}{os.pathsep}/usr/sbin")
-    return path or pytest.skip(f"{name} is not installed (see docs/development.md)")
+    return path or pytest.skip(f"{name} is not installed (see docs/architecture.md)")
 
 
 def free_port():
@@ -142,13 +142,13 @@ class Inbox:
 class MediaMtx(Server):
     """Loops a clip as an RTSP camera, behind a password that needs escaping."""
 
-    PASSWORD = "s3cr@t#+w0rd"
+    USER, PASSWORD = "cam", "s3cr@t#+w0rd"
 
     def __init__(self, folder, clip, **settings):
         super().__init__(folder)
         self.settings = settings
         self.clip = clip
-        self.url = f"rtsp://cam:{self.PASSWORD}@127.0.0.1:{self.port}/cam"
+        self.url = f"rtsp://{self.USER}:{self.PASSWORD}@127.0.0.1:{self.port}/cam"
 
     @contextmanager
     def silent_publisher(self):
@@ -168,7 +168,7 @@ class MediaMtx(Server):
             **dict.fromkeys(["rtmp", "hls", "webrtc", "srt"], False),
             "authInternalUsers": [
                 {
-                    "user": "cam",
+                    "user": self.USER,
                     "pass": self.PASSWORD,
                     "permissions": [{"action": "read"}, {"action": "publish"}],
                 }
@@ -185,7 +185,7 @@ class HomeAssistant:
 
     def __init__(self, folder, broker):
         if "SVP_HA_PYTHON" not in os.environ:
-            pytest.skip("SVP_HA_PYTHON does not name Home Assistant's (see docs/development.md)")
+            pytest.skip("SVP_HA_PYTHON does not name Home Assistant's (see docs/architecture.md)")
         folder.mkdir()
         for name in ("changes", "calls"):
             (folder / name).touch()

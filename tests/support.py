@@ -13,9 +13,10 @@ PROGRAM = [sys.executable, "-m", "stream_svp"]
 
 
 def cli(*arguments, status=0, **options):
-    result = subprocess.run(
-        [*PROGRAM, *map(str, arguments)], capture_output=True, text=True, timeout=1800, **options
-    )
+    # Training must not starve the tests beside it, whose cameras run in real time.
+    nice = ["nice"] if arguments[0] in ("train", "crossval") else []
+    command = [*nice, *PROGRAM, *map(str, arguments)]
+    result = subprocess.run(command, capture_output=True, text=True, timeout=3000, **options)
     assert result.returncode == status, result.stderr
     assert "Traceback" not in result.stderr
     return result

@@ -60,7 +60,8 @@ def test_the_encodings_of_spreadsheets_are_read(read, encoding):
         ("a.mp4,nan,4,fall", "'nan' is not a time"),
         ("a.mp4,1:75,200,fall", "'1:75' is not a time"),
         ("a.mp4,1,2,", "no label"),
-        ("a.mp4,1,,café", "no start or no end"),
+        ("a.mp4,1,,café", "no end"),
+("a.mp4,,2,other", "no start"),
         (",1,2,fall", "no video"),
         ("a.mp4,1,5,2,5,fall", "more cells than the header"),
         ('a.mp4,"1,250",1300,fall', "thousands"),
@@ -79,7 +80,7 @@ def test_a_label_in_any_script_is_kept(read, label):
 
 
 def test_rows_that_are_not_intervals_are_counted(read, caplog):
-    assert read(CLEAN + "a.mp4,3,3,café\na.mp4,4,NA,bark\nTotal,,63.5,\n") == CLIPS
+    assert read(CLEAN + "a.mp4,3,3,café\na.mp4,4,NA,bark\nTotal,92.5,156,\n") == CLIPS
     assert "2 rows that are moments" in caplog.text
     assert "1 rows with no label" in caplog.text
 

@@ -106,7 +106,9 @@ def test_chi_squared_scores_match_scikit_learn(seed):
 
 
 def test_the_unregularised_fit_reaches_the_loss_of_pyldl():
-    algorithms = pytest.importorskip("pyldl.algorithms", reason="see docs/development.md for PyLDL")
+    algorithms = pytest.importorskip(
+        "pyldl.algorithms", reason="see docs/architecture.md for PyLDL"
+    )
     random = np.random.default_rng(0)
     features = np.column_stack([random.normal(size=(150, 6)), np.ones(150)])
     targets = softmax(features @ random.normal(size=(7, 4)) + random.normal(size=(150, 4)), axis=1)

@@ -22,6 +22,7 @@ def main() -> None:
     # Work is spread by camera or by file; thread pools inside the libraries would fight that.
     for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"):
         os.environ[variable] = "1"
+    os.environ["PYTHONSAFEPATH"] = "1"  # or workers would import from the current folder first
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # data must not depend on the locale
     logs.configure()

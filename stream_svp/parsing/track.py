@@ -64,6 +64,14 @@ class Track:
         if set(self.tunings) != set(self.grammar.labels):
             raise InputError("a track's tunings and grammar have different labels")
 
+    def cells(self, step_seconds: float, max_lag: float) -> float:
+        """About how many a parser of it keeps, at some 60 bytes each."""
+        grammar = self.grammar
+        lanes = {(rule.target, rule.unit, rule.shortest, rule.longest) for rule in grammar.rules}
+        rows = len(grammar.rules if self.running_mean else lanes) + len(grammar.states)
+        steps = grammar.longest + (max_lag + LONGEST_SEGMENT) / step_seconds
+        return (rows + len(grammar.units)) * steps
+
     def more_sensitive(self, by_label: Mapping[str, float]) -> Self:
         tunings = {
             label: replace(own, sensitivity=own.sensitivity + by_label.get(label, 0.0))

@@ -7,7 +7,7 @@ import shutil
 import tempfile
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import fields
 from functools import cache
 from importlib.metadata import version
@@ -77,6 +77,10 @@ def holds(entry: Path) -> bool:
 def trim(limit: int = MAX_BYTES) -> None:
     """Remove the entries that were used longest ago, down to the limit."""
     entries = sorted(cache_folder().glob("[0-9a-f]" * 32), key=os.path.getmtime, reverse=True)
+    for abandoned in cache_folder().glob("tmp*"):  # by a worker that was killed
+        with suppress(OSError):
+            if time.time() - abandoned.stat().st_mtime > _IN_USE_FOR:
+                shutil.rmtree(abandoned)
     for entry in entries:
         limit -= sum(file.stat().st_size for file in entry.iterdir())
         if limit < 0 and time.time() - entry.stat().st_mtime > _IN_USE_FOR:

@@ -56,7 +56,10 @@ def rows(table: Table, reading: Reading) -> Iterator[Row]:
     stated = {"source": ";".join(players), "offset": above.get("timeoffset", "")}
     observations: dict[str, list[Record]] = defaultdict(list)
     for where, cells in table.records(reading):
-        observations[cells.get("observation", "")].append((where, stated | cells))
+        if cells["label"].strip("-"):
+            observations[cells.get("observation", "")].append((where, stated | cells))
+        else:
+            reading.leave_out(where, "rows with no behaviour")
     folder = Folder(reading.videos or Path(table.place.partition(", ")[0]).parent)
     for records in observations.values():
         yield from reading.each(_Observation(records, reading, folder).rows, [()])
@@ -70,9 +73,11 @@ class _Observation:
         self._folder = folder
         self._times = TimeReader()
         self._under_way: dict[tuple[str, str], tuple[str, float]] = {}
+        self._offset = 0.0
         self._media: list[_Media] = []
 
     def rows(self) -> Iterator[Row]:
+        self._offset = TimeReader()(self._where, self._facts["offset"] or "0")
         self._media = self._lay_out_media()
         yield from (Row(self._where, each.name) for each in self._media)
         convert = self._tabular if "time" in self._facts else self._aggregated
@@ -109,8 +114,8 @@ class _Observation:
 
     def _placed(self, where: str, label: str, start: float, end: float) -> Iterator[Row]:
         """An event that runs from one file into the next is a row in each."""
-        offset = self._times(where, self._facts["offset"] or "0")
-        whole = Interval(round(start - offset, 6), round(end - offset, 6), label, where=where)
+        start, end = (round(time - self._offset, 6) for time in (start, end))
+        whole = Interval(start, end, label, where=where)
         for name, begins, ends in self._media:
             first, last = max(whole.start, begins) - begins, min(whole.end, ends) - begins
             if last - first > 1e-5:

@@ -21,6 +21,7 @@ _NAMES = {
     "region": "region",
     "confidence": "confidence score",
 }
+_TOTALS = ("", "total", "sum")
 _NO_TIME = ("", "na", "n/a", "-", "\N{EN DASH}")
 
 
@@ -49,11 +50,13 @@ def rows(table: Table, reading: Reading) -> Iterator[Row]:
         if not (label or given):
             if video and not video.startswith(("#", "```")):
                 yield listed
-        elif not label and len(given) == 1:
-            reading.leave_out(where, "rows with no label and no interval")
+        elif not label and (len(given) == 1 or name_key(video).rstrip(":") in _TOTALS):
+            reading.leave_out(where, "rows with no label, such as totals")
         elif not (video and label):
             raise InputError(f"{where}: the row has no {'label' if video else 'video'}; fill it in")
-        elif len(given) < 2:
+        elif "start" not in given:
+            raise InputError(f"{where}: the row has no start; fill it in")
+        elif "end" not in given:
             moments.append((where, label))
             yield listed
         else:
@@ -70,8 +73,8 @@ def rows(table: Table, reading: Reading) -> Iterator[Row]:
     lasting = set(map(name_key, {row.interval.label for row in found if row.interval}))
     for where, label in moments:
         if name_key(label) in lasting:  # so this is a slip, and would be learned as background
-            remedy = f"other rows of {label!r} have both; fill it in"
-            reading.fault(InputError(f"{where}: the row has no start or no end, but {remedy}"))
+            remedy = f"other rows of {label!r} have one; fill it in"
+            reading.fault(InputError(f"{where}: the row has no end, but {remedy}"))
         else:
             reading.leave_out(where, POINTS)
     yield from found

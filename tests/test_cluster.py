@@ -1,0 +1,47 @@
+"""Training on a real Dask scheduler with two workers."""
+
+import sys
+from contextlib import ExitStack
+
+import pytest
+
+from servers import free_port, is_listening
+from support import PROGRAM, cli, running, wait_until
+
+LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+
+
+@pytest.fixture
+def cluster(tmp_path):
+    port, dask = free_port(), [sys.executable, "-m", "dask"]
+    address = f"tcp://127.0.0.1:{port}"
+    worker = [*dask, "worker", address, *LOOPBACK, "--nthreads", 1, "--no-nanny"]
+    with ExitStack() as stack:
+        scheduler = [*dask, "scheduler", *LOOPBACK, "--port", port]
+        stack.enter_context(running(scheduler, tmp_path / "scheduler.out"))
+        wait_until(lambda: is_listening(port))
+        workers = [stack.enter_context(running(worker, tmp_path / f"{n}.out")) for n in range(2)]
+        wait_until(lambda: (tmp_path / "scheduler.log").read_text().count("Register worker") == 2)
+        yield address, workers
+
+
+def test_the_model_is_the_local_one_although_a_worker_is_killed(
+    cluster, labels, model_path, tmp_path
+):
+    address, workers = cluster
+    command = [*PROGRAM, "train", labels, "-o", tmp_path / "m.svp", "--scheduler", address]
+    with running(["env", f"SVP_CACHE={tmp_path}", *command], tmp_path / "train.out") as training:
+        wait_until(lambda: len(list(tmp_path.glob("features/tmp*/entry"))) == 2)  # both are at work
+        workers[0].kill()
+        assert training.wait(600) == 0, (tmp_path / "train.log").read_text()
+    assert (tmp_path / "m.svp").read_bytes() == model_path.read_bytes()
+    assert "Remove worker" in (tmp_path / "scheduler.log").read_text()
+
+
+def test_folds_give_the_local_scores(cluster, labels, tmp_path):
+    rows = labels.read_text().splitlines()
+    (tmp_path / "a.csv").write_text(
+        "\n".join(r for r in rows if r.startswith(("v", "take-0", "take-1")))
+    )
+    command = ["crossval", tmp_path / "a.csv", "--videos", labels.parent, "--folds", 2, "--json"]
+    assert cli(*command, "--scheduler", cluster[0]).stdout == cli(*command).stdout
