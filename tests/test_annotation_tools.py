@@ -54,8 +54,8 @@ def test_a_workbook_is_read_as_its_cells_are_shown(tmp_path):
 
 
 def test_columns_can_be_named_and_carry_units(saved):
-    path = saved("a.csv", "Datei;Beginn (ms);Ende (ms);Verhalten;type\na.mp4;1500;2500;Sturz;x\n")
-    names = {"video": "datei", "start": "Beginn", "end": "Ende (ms)", "label": "Verhalten"}
+    path = saved("a.csv", "Plik;Od (ms);Do (ms);Zachowanie;type\na.mp4;1500;2500;Sturz;x\n")
+    names = {"video": "plik", "start": "Od", "end": "Do (ms)", "label": "Zachowanie"}
     assert spans(path, columns=names) == [("a.mp4", 1.5, 2.5, "Sturz")]
     with pytest.raises(InputError, match="--column video="):
         spans(path)

@@ -80,7 +80,7 @@ def test_commands(page, local):
             config = Path("svp.toml")  # so that the last step has a clip to learn from
             config.write_text(config.read_text().replace('"doubtful"', '"all", margin = 1'))
             run_until(lambda _: list(Path("saved").glob("*.csv")), arguments)
-        elif arguments[0] == "run":
+        elif arguments[0] == "run" and "door=lobby.mp4" not in arguments:
             run_until(lambda log: "door: online" in log, arguments)
         else:
             # Two takes are too few to learn from surely, and half an hour is long to wait.

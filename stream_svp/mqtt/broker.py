@@ -26,7 +26,7 @@ class PublishRefusedError(Exception):
 
 
 class Client(aiomqtt.Client):
-    """aiomqtt reports a publish that an ACL denied as a success; this reads the reason code."""
+    """Mends three faults of aiomqtt 2.5, through its internals; check them when that changes."""
 
     _refusal: ReasonCode | None = None
 
@@ -40,11 +40,30 @@ class Client(aiomqtt.Client):
             raise
 
     async def deliver(self, topic: str, payload: bytes | str, retain: bool = False) -> None:
-        """Publish at QoS 1, and wait until the broker has taken it. One call at a time."""
+        """Publish at QoS 1, and wait until the broker has taken it. One call at a time.
+
+        aiomqtt reports a publish that an ACL denied as a success, so this reads the reason code.
+        """
         self._refusal = None
         await self.publish(topic, payload, qos=1, retain=retain)
         if self._refusal is not None:
             raise PublishRefusedError(f"the broker refuses {topic}: {self._refusal}")
+
+    def _on_socket_register_write(self, client: Any, userdata: Any, sock: Any) -> None:
+        """aiomqtt watches the socket a moment later, by a number that may be another's by then."""
+
+        def write() -> None:
+            try:
+                client.loop_write()
+            except Exception as error:
+                if not self._disconnected.done():
+                    self._disconnected.set_exception(error)
+
+        def watch() -> None:
+            if sock.fileno() >= 0:
+                self._loop.add_writer(sock.fileno(), write)
+
+        self._loop.call_soon_threadsafe(watch)
 
     def _on_publish(
         self, client: Any, userdata: Any, mid: int, reason_code: ReasonCode, properties: Any

@@ -43,7 +43,9 @@ def running_on(executor: Executor) -> Iterator[None]:
 def map_in_parallel(
     title: str, work: Callable[[_Job], _Result], jobs: Sequence[_Job]
 ) -> list[_Result]:
-    results = []
+    results: list[_Result] = []
+    if not jobs:
+        return results
     with progress(title, len(jobs)) as advance, ExitStack() as stack:
         executor = _executor.get()
         if not executor and min(len(jobs), cores()) > 1 and not multiprocessing.parent_process():

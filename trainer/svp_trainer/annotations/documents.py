@@ -1,6 +1,8 @@
 """JSON, checked against the shape that a reader expects."""
 
-from typing import Any, TypeVar
+from collections.abc import Callable
+from functools import cache
+from typing import Any, TypeVar, cast
 
 from pydantic import TypeAdapter, ValidationError
 from pydantic_core import from_json
@@ -8,6 +10,7 @@ from pydantic_core import from_json
 from stream_svp.errors import InputError
 
 _Shape = TypeVar("_Shape")
+_adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
 
 
 def parse_json(where: str, text: str) -> Any:
@@ -19,7 +22,7 @@ def parse_json(where: str, text: str) -> Any:
 
 def shaped(where: object, shape: type[_Shape], document: Any) -> _Shape:
     try:
-        return TypeAdapter(shape).validate_python(document)
+        return cast(_Shape, _adapter(shape).validate_python(document))
     except ValidationError as error:
         first = error.errors()[0]
         place = "/".join(map(str, first["loc"])) or "the top"

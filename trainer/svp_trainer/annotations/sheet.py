@@ -12,10 +12,13 @@ from svp_trainer.annotations.times import TimeReader, parse_number
 _REQUIRED = ("video", "start", "end", "label")
 _NAMES = {
     "video": "video file filename videofile videoname videoid videopath filepath clip movie "
-    "recording media mediafile path",
-    "start": "start starttime from begin begintime onset tstart timestart startsec",
-    "end": "end endtime to stop stoptime until finish offset tend timeend endsec",
-    "label": "label action behavior behaviour activity class event category annotation type",
+    "recording media mediafile path datei fichier archivo bestand vidéo vídeo",
+    "start": "start starttime from begin begintime onset tstart timestart startsec "
+    "von beginn anfang début inicio inizio van",
+    "end": "end endtime to stop stoptime until finish offset tend timeend endsec "
+    "bis ende fin fine tot einde",
+    "label": "label action behavior behaviour activity class event category annotation "
+    "verhalten aktion comportement comportamiento comportamento gedrag type",
     "group": "group",
     "step": "step subaction phase",
     "region": "region",

@@ -46,7 +46,8 @@ def check(
         lengths = [interval.duration for _, interval in examples]
         times = (f"{own(lengths):.1f} s" for own in (min, median, max, sum))
         table.add_row(label, str(len(lengths)), str(len({id(c) for c, _ in examples})), *times)
-    new_console().print(table)
+    if table.row_count:
+        new_console().print(table)
     print(f"{len(dataset.videos)} usable videos, {seconds / 60:.1f} minutes in all.")
     for path in draw_sheets(dataset, sheets) if sheets else ():
         print(f"Drew {path}")

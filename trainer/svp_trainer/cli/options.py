@@ -56,7 +56,7 @@ class LabelOptions:
     ] = None
     column: Annotated[
         list[str] | None,
-        typer.Option(metavar="OURS=YOURS", help="Name a column, such as label=Verhalten."),
+        typer.Option(metavar="OURS=YOURS", help="Name a column, such as label=Ethogram."),
     ] = None
     label_fps: Annotated[
         float | None,
@@ -71,7 +71,7 @@ class LabelOptions:
         from svp_trainer.annotations import Reading
 
         if not all("=" in each for each in self.column or []):
-            raise InputError("write --column OURS=YOURS, such as label=Verhalten")
+            raise InputError("write --column OURS=YOURS, such as label=Ethogram")
         pairs = (each.split("=", 1) for each in self.column or [])
         columns = {ours.strip().lower(): yours.strip() for ours, yours in pairs}
         return Reading(self.videos, columns, self.label_fps, tuple(self.tier or ()), keep_going)
