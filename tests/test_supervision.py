@@ -43,6 +43,17 @@ def test_workers_that_crash_or_hang_are_replaced_and_disturb_no_other(daemon, me
     assert "Segmentation fault" in daemon.log()
 
 
+@pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGSTOP])
+def test_the_daemon_outlives_all_its_children(daemon, mediamtx, number):
+    daemon.configure({"door": mediamtx.url}).start().wait_for("online")
+    worker = daemon.worker("door")
+    for child in (worker.parent(), worker):
+        child.send_signal(number)
+    wait_until(lambda: daemon.health()["workers"].get("door", worker.pid) != worker.pid)
+    daemon.wait_for("online")
+    daemon.stop()
+
+
 def test_dead_mute_and_frozen_cameras_delay_no_other(daemon, mediamtx, mosquitto, clip, tmp_path):
     inbox, later = mosquitto.subscribe(), MediaMtx(tmp_path / "later", clip)
     with (

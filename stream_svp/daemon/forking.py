@@ -4,7 +4,7 @@ import multiprocessing
 import os
 import signal
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from multiprocessing import forkserver
 
 CONTEXT = multiprocessing.get_context("forkserver")
@@ -19,5 +19,10 @@ def early_start() -> Iterator[None]:
     try:
         yield
     finally:  # it may still be compiling, and would hold on to our stderr until it had done
-        with suppress(AttributeError, ProcessLookupError):
-            os.kill(forkserver._forkserver._forkserver_pid, signal.SIGKILL)  # type: ignore[attr-defined]
+        kill_template()
+
+
+def kill_template() -> None:
+    """Running workers go on, and the next to start brings up another."""
+    if pid := forkserver._forkserver._forkserver_pid:  # type: ignore[attr-defined]
+        os.kill(pid, signal.SIGKILL)  # it is our child, so the number is not yet another's

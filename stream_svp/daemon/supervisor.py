@@ -69,7 +69,7 @@ class Supervisor:
         try:
             worker = self.worker = await WorkerProcess.start()
         except OSError as error:
-            return f"did not start ({error})"
+            return f"did not start ({str(error) or 'it took too long'})"
         finished = hung = False
         try:
             worker.send(Assignment(self.plan, self._resumptions(first)))

@@ -10,6 +10,8 @@ from stream_svp.video.clips import Coded, Retimer, clip_path, suffix_for, write_
 from stream_svp.video.source import Source
 from stream_svp.video.stream import Stream
 
+_ROUNDING = 0.02  # seconds
+
 
 class Recorder:
     def __init__(self, source: Source, should_stop: Callable[[], bool]) -> None:
@@ -33,12 +35,14 @@ class Recorder:
                 raise self._failure
 
     def _clip(self, first: Coded, packets: Iterator[Coded], length: float) -> Iterator[Coded]:
-        yield first
-        for self._next in packets:
-            if self._next.keyframe and self._next.time - first.time > length - 0.02:
-                return
-            yield self._next
+        """Leaves the keyframe that begins the next clip, if there is one, in `_next`."""
         self._next = None
+        yield first
+        for coded in packets:
+            if coded.keyframe and coded.time - first.time > length - _ROUNDING:
+                self._next = coded
+                return
+            yield coded
 
     def _packets(self, stream: Stream) -> Iterator[Coded]:
         """From the first keyframe."""

@@ -1,7 +1,7 @@
 """Fit the encoder to the training footage."""
 
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 from sklearn.cluster import KMeans
@@ -70,18 +70,19 @@ def fit_inputs(
     first_look = SHAPE_WIDTH if has_looks else features.value_width
     looks = np.concatenate([each.values[:, first_look:] for each in stretches])
     reduction = _principal_components(looks, _LOOKS)
-    values = np.concatenate([Trends(memories)(reduced(s.values, reduction)) for s in stretches])
+    scaling = fit_scaling(
+        _stacked(stretches, lambda each: Trends(memories)(reduced(each.values, reduction)))
+    )
     vocabulary = fit_vocabulary(
         stretches, features.channel_widths, _WORDS, _DESCRIPTOR_SAMPLE, random
     )
-    words = np.sqrt(np.concatenate([vocabulary.counts(each) for each in stretches]))
-    return Inputs(
-        memories, reduction, fit_scaling(values), vocabulary, _principal_components(words, _TOPICS)
-    )
+    words = _stacked(stretches, lambda each: np.sqrt(vocabulary.counts(each)))
+    return Inputs(memories, reduction, scaling, vocabulary, _principal_components(words, _TOPICS))
 
 
 def fit_scaling(rows: Floats) -> Scaling:
-    deviation = rows.std(axis=0, dtype=np.float64).astype(np.float32)
+    parts = np.array_split(rows, min(rows.shape[1], 16), axis=1)  # `std` makes a copy, in doubles
+    deviation = np.hstack([part.std(axis=0, dtype=np.float64) for part in parts], dtype=np.float32)
     deviation[deviation < 1e-12] = 1  # a value that never varies
     return Scaling(rows.mean(axis=0, dtype=np.float64).astype(np.float32), deviation)
 
@@ -117,7 +118,7 @@ def _learn_encoder(
 ) -> tuple[LearnedEncoder, list[Floats]]:
     """The encoder, and what it makes of each stretch."""
     inputs = fit_inputs(stretches, features, random)
-    rows = np.concatenate([inputs.stream()(each) for each in stretches])
+    rows = _stacked(stretches, lambda each: inputs.stream()(each))
     # Naming the unit of a moment ago too makes the layer useful as a window's later context.
     delays = (0, max(1, round(_HINDSIGHT_SECONDS / features.step_seconds)))
     tasks = [_delayed_units(layouts, delay) for layouts in tracks for delay in delays]
@@ -129,6 +130,18 @@ def _learn_encoder(
     encoder = LearnedEncoder(inputs, scaled, hidden.mean(axis=0) * scale)
     edges = np.cumsum([len(each) for each in stretches])[:-1]
     return encoder, np.split(encoder.activate(rows), edges)
+
+
+def _stacked(
+    stretches: Sequence[Observations], rows_of: Callable[[Observations], Floats]
+) -> Floats:
+    """As `np.concatenate`, but without holding every part beside the whole."""
+    first = rows_of(stretches[0])
+    edges = np.cumsum([0, *map(len, stretches)])
+    rows = np.empty((edges[-1], first.shape[1]), np.float32)
+    for number, each in enumerate(stretches):
+        rows[edges[number] : edges[number + 1]] = rows_of(each) if number else first
+    return rows
 
 
 def _delayed_units(layouts: Sequence[Layout], delay: int) -> Ints:
