@@ -30,11 +30,7 @@ class Daemon:
 
     def __exit__(self, *_):
         if self.process and self.process.poll() is None:
-            children = self.family()[1:]
             self.kill()
-            for child in children:  # one that a test has stopped cannot leave by itself
-                with suppress(psutil.NoSuchProcess):
-                    child.kill()
 
     def configure(self, cameras, mqtt=None, **settings):
         """A camera is its source, or its table."""
@@ -66,8 +62,12 @@ class Daemon:
         assert self.process.wait(60) == 0, self.log()
 
     def kill(self):
+        children = self.family()[1:]
         self.process.kill()
         self.process.wait()
+        for child in children:  # one that a test has stopped cannot leave by itself
+            with suppress(psutil.NoSuchProcess):
+                child.resume()
 
     def log(self):
         return (self.folder / "daemon.log").read_text()
