@@ -68,10 +68,10 @@ def test_dead_mute_and_frozen_cameras_delay_no_other(daemon, mediamtx, mosquitto
         }
         daemon.configure(cameras, log_format="json").start()
         wait_until(lambda: len(inbox.events("action", "good")) >= 2)
-        assert inbox.texts("svp/cameras/stuck/status")[-2:] == ["online", "offline"]
-        assert daemon.metric("svp_camera_frame_rate", camera="good") == pytest.approx(25, abs=3)
-        assert daemon.metric("svp_camera_reconnects_total", camera="dead") >= 3
-        assert daemon.metric("svp_camera_finalisation_delay_seconds_count") >= 2
+        wait_until(lambda: inbox.texts("svp/cameras/stuck/status")[-2:] == ["online", "offline"])
+        wait_until(lambda: abs(daemon.metric("svp_camera_frame_rate", camera="good") - 25) < 2)
+        wait_until(lambda: daemon.metric("svp_camera_reconnects_total", camera="dead") >= 3)
+        wait_until(lambda: daemon.metric("svp_camera_finalisation_delay_seconds_count") >= 2)
         assert "mute is offline" in daemon.health()["problems"]
         with later:
             daemon.wait_for("online", "dead")

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from stream_svp import read_frames
+from stream_svp import View, read_frames
 from stream_svp.features.scene import SceneFeatures
 from support import actions_in, cli, parse_all
 from svp_trainer import cache
@@ -35,10 +35,11 @@ def test_scoring_from_the_cache_sees_what_a_live_parse_sees(labels, model):
 
 def test_the_cache_goes_by_content_and_settings(clip, labels, tmp_path):
     renamed = Path(shutil.copy(clip, tmp_path / "renamed.mp4"))
-    entry = cache.entry_for(clip, SceneFeatures())
-    assert cache.entry_for(renamed, SceneFeatures()) == entry
-    assert cache.entry_for(clip, SceneFeatures(rate=10)) != entry
-    assert cache.entry_for(labels.with_name("take-0.mp4"), SceneFeatures()) != entry
+    entry = cache.entry_for(clip, SceneFeatures(), None, None)
+    assert cache.entry_for(renamed, SceneFeatures(), None, None) == entry
+    assert cache.entry_for(clip, SceneFeatures(rate=10), None, None) != entry
+    assert cache.entry_for(clip, SceneFeatures(), None, View((0, 0, 0.5, 1))) != entry
+    assert cache.entry_for(labels.with_name("take-0.mp4"), SceneFeatures(), None, None) != entry
 
 
 def test_a_damaged_cache_entry_is_measured_again_and_old_ones_go(clip, tmp_path, monkeypatch):
@@ -74,7 +75,7 @@ def test_folds_never_split_a_group():
         ("gone.mp4,1,2,wave", "line 2: there is no video"),
         ("take-0.mp4,500,600,wave", "line 2: 500 to 600 s runs past the end"),
         ("take-0.mp4,,,", "training needs 1 to 200 labels"),
-        ("take-0.mp4,1,2,wave\nold/take-0.mp4,3,4,wave", "are both the file"),
+        ("take-0.mp4,1,2,wave\nold/take-0.mp4,3,4,wave", "in one file, by one path"),
         ("labels.csv,1,2,wave", "not a video"),
     ],
 )
@@ -108,4 +109,4 @@ def test_a_blind_model_is_not_handed_over(pictures, tmp_path):
 
 
 def test_a_model_never_overwrites_its_labels(labels):
-    assert "part of the training set" in cli("train", labels, "-o", labels, status=2).stderr
+    assert "one of the inputs" in cli("train", labels, "-o", labels, status=2).stderr
