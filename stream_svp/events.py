@@ -9,6 +9,16 @@ UNIX_TIMES_FROM = 1e9
 """Later times are a live source's: no file is 31 years long."""
 
 
+def view_name(camera: str, region: str | None) -> str:
+    """What a region's events give as their `camera`."""
+    return camera if region is None else f"{camera}.{region}"
+
+
+def region_in(view: str, camera: str) -> str:
+    """Undo `view_name`. Empty for a camera that has no regions."""
+    return view[len(camera) + 1 :]
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Event:
     v: int = field(default=SCHEMA_VERSION, init=False)

@@ -40,7 +40,7 @@ class Camera:
         self._plan, resumptions = assignment
         self._send = send
         self._stop = stop
-        self._parsers = [Parser(model, name) for name, model in self._plan.models.items()]
+        self._parsers = self._new_parsers()
         for name, parser in zip(self._plan.models, self._parsers, strict=True):
             if name in resumptions:
                 parser.resume(*resumptions[name])
@@ -72,6 +72,9 @@ class Camera:
                 self._report()
             self._tally["reconnects"] += 1
 
+    def _new_parsers(self) -> list[Parser]:
+        return [Parser(model, name) for name, model in self._plan.models.items()]
+
     def _read(self) -> None:
         settings = self._plan.settings
         array_rate = next(iter(self._plan.models.values())).features.rate
@@ -91,7 +94,7 @@ class Camera:
             if clips := self._plan.settings.clips:
                 self._clipper = Clipper(self._plan, clips, feed)
         elif self._parsed_until > UNIX_TIMES_FROM:  # a served file has its own times
-            self._parsers = [Parser(model, name) for name, model in self._plan.models.items()]
+            self._parsers = self._new_parsers()
 
     def _parse(self, feed: Feed) -> str:
         for item in feed:

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from stream_svp.daemon.clip_folder import ClipFolder, Label
 from stream_svp.daemon.plan import CameraPlan
 from stream_svp.errors import SvpError
-from stream_svp.events import Action, Event, Started, Withdrawn
+from stream_svp.events import Action, Event, Started, Withdrawn, region_in
 from stream_svp.frames import AnyFrame
 from stream_svp.settings.schema import ClipSettings
 from stream_svp.video.clips import Coded, Retimer
@@ -118,7 +118,12 @@ class Clipper:
         spans: list[tuple[Action | Started, float]] = [(each, each.end) for each in self._actions]
         spans += [(each, end) for each in self._alerts.values()]
         labels = [
-            Label(max(own.start - start, 0), min(stop, end) - start, own.label, self._region(own))
+            Label(
+                max(own.start - start, 0),
+                min(stop, end) - start,
+                own.label,
+                region_in(own.camera, self._camera),
+            )
             for own, stop in spans
             if own.start < end and stop > start
         ]
@@ -127,6 +132,3 @@ class Clipper:
                 self._folder.add(start, self._stream, packets, labels)
         except (SvpError, OSError) as error:
             log.warning("%s: no clip was saved: %s", self._camera, error)
-
-    def _region(self, event: Event) -> str:
-        return event.camera[len(self._camera) + 1 :]

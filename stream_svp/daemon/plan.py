@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Self
 
 from stream_svp.errors import InputError
+from stream_svp.events import view_name
 from stream_svp.features.vectors import VectorFeatures
 from stream_svp.model import Model
-from stream_svp.settings.regions import view_name
 from stream_svp.settings.schema import CameraSettings, Settings
 
 

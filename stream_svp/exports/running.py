@@ -4,12 +4,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 
 from stream_svp.errors import SvpError
-from stream_svp.events import Event
+from stream_svp.events import Event, view_name
 from stream_svp.exports import Parse
 from stream_svp.model import Model
 from stream_svp.parallel import cores, local_pool
 from stream_svp.parser import Parser
-from stream_svp.settings.regions import view_name
 from stream_svp.video import Source, frames_of
 
 Models = Mapping[str | None, Model]

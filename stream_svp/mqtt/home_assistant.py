@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from importlib.metadata import version
 from typing import Any
 
-from stream_svp.events import UNIX_TIMES_FROM
+from stream_svp.events import UNIX_TIMES_FROM, region_in
 from stream_svp.mqtt.topics import Topics
 
 Views = Mapping[str, Sequence[str]]
@@ -51,7 +51,7 @@ class Discovery:
             qos=1,
         )
         for view, labels in views.items():
-            region = view[len(camera) + 1 :]
+            region = region_in(view, camera)
             add(
                 *("event", [view], f"{region} action".strip() if region else "Action"),
                 state_topic=self.topics.camera(view, "event"),

@@ -49,11 +49,6 @@ class Geometry(Section):
         return {None: View(WHOLE, self.masks) if "masks" in self.model_fields_set else None}
 
 
-def view_name(camera: str, region: str | None) -> str:
-    """What a region's events give as their `camera`."""
-    return camera if region is None else f"{camera}.{region}"
-
-
 class _GeometryAlone(Geometry):
     model_config = ConfigDict(extra="ignore")
 

@@ -12,7 +12,7 @@ from pathlib import Path
 from stream_svp.errors import InputError
 from stream_svp.video import Source, frames_of
 from svp_trainer.annotations import Clip, Interval, Reading
-from svp_trainer.annotations.records import MAX_LABELS, name_key
+from svp_trainer.annotations.records import check_label_count, name_key
 from svp_trainer.dataset import Dataset
 from svp_trainer.footage import past_the_end
 from svp_trainer.progress import map_in_parallel
@@ -33,10 +33,11 @@ def check_labels(clips: Sequence[Clip], reading: Reading) -> None:
     for clip in clips:
         _check_repeats(clip, reading)
     examples = by_label(clips)
-    if not 1 <= len(examples) <= MAX_LABELS:
-        if examples or not reading.faults:
-            problem = f"training needs 1 to {MAX_LABELS} labels, and there are {len(examples)}"
-            reading.fault(InputError(problem))
+    try:
+        check_label_count(len(examples))
+    except InputError as error:
+        if examples or not reading.faults:  # otherwise those faults are why there are none
+            reading.fault(error)
         return
     for (label, own), (other, others) in permutations(examples.items(), 2):
         if (len(own), label) < (len(others), other) and _is_typo(

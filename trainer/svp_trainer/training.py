@@ -9,14 +9,13 @@ from typing import NamedTuple
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from stream_svp.errors import InputError
 from stream_svp.features.observer import Features
 from stream_svp.features.scene import SceneFeatures
 from stream_svp.features.scene.mirror import mirrored
 from stream_svp.features.view import View
 from stream_svp.model import LabelRecord, Model, Training
 from svp_trainer.annotations import Interval
-from svp_trainer.annotations.records import MAX_LABELS
+from svp_trainer.annotations.records import check_label_count
 from svp_trainer.calibration import calibrated
 from svp_trainer.courses import Course, named_courses
 from svp_trainer.encoding import fit_encoder
@@ -117,8 +116,7 @@ def course_options(
     """For each track and label, the courses to try."""
     intervals = [interval for each in footage for interval in each.clip.intervals]
     labels = sorted({interval.label for interval in intervals})
-    if not 1 <= len(labels) <= MAX_LABELS:
-        raise InputError(f"training needs 1 to {MAX_LABELS} labels, and there are {len(labels)}")
+    check_label_count(len(labels))
     named = named_courses(intervals, recipe.courses)
 
     def options(label: str) -> list[Course]:

@@ -60,7 +60,7 @@ def rows(table: Table, reading: Reading) -> Iterator[Row]:
             observations[cells.get("observation", "")].append((where, stated | cells))
         else:
             reading.leave_out(where, "rows with no behaviour")
-    folder = Folder(reading.videos or Path(table.place.partition(", ")[0]).parent)
+    folder = Folder(reading.videos or table.path.parent)
     for records in observations.values():
         yield from reading.each(_Observation(records, reading, folder).rows, [()])
 

@@ -82,3 +82,8 @@ class Row(NamedTuple):
 def name_key(name: str) -> str:
     """Names that differ only by letter case, Unicode form or a last full stop are one name."""
     return unicodedata.normalize("NFKC", name).casefold().removesuffix(".")
+
+
+def check_label_count(count: int) -> None:
+    if not 1 <= count <= MAX_LABELS:
+        raise InputError(f"training needs 1 to {MAX_LABELS} labels, and there are {count}")

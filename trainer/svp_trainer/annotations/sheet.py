@@ -88,8 +88,7 @@ def _seconds_per_unit(table: Table, column: str, reading: Reading) -> float:
     if unit != "frame":
         return 1e-3 if unit == "ms" else 1
     if reading.frame_rate is None:
-        name = table.place.partition(", ")[0]
-        raise InputError(f"{name}: times are in frames, at an unknown rate; give --label-fps")
+        raise InputError(f"{table.path}: times are in frames, at an unknown rate; give --label-fps")
     return 1 / reading.frame_rate
 
 

@@ -18,6 +18,7 @@ _UNITS = re.compile(r"[\s_(\[]+(s|sec|seconds|ms|msec|milliseconds|frames?|[hms:
 
 
 class Grid(NamedTuple):
+    path: Path
     place: str
     """To be followed by a row's number."""
     rows: Callable[[], Iterator[tuple[int, list[str]]]]
@@ -44,6 +45,7 @@ class Layout(NamedTuple):
 
 
 class Table(NamedTuple):
+    path: Path
     place: str
     layout: str
     preamble: list[list[str]]
@@ -78,7 +80,7 @@ class Table(NamedTuple):
 
 
 def text_grids(path: Path, text: str) -> list[Grid]:
-    return [Grid(f"{path}, line", partial(_rows, path, text, each)) for each in _SEPARATORS]
+    return [Grid(path, f"{path}, line", partial(_rows, path, text, each)) for each in _SEPARATORS]
 
 
 def find_table(grids: Sequence[Grid], layouts: Mapping[str, Layout]) -> Table | None:
@@ -89,7 +91,7 @@ def find_table(grids: Sequence[Grid], layouts: Mapping[str, Layout]) -> Table | 
                 places = layout.places(cells)
                 if all(column in places for column in layout.required):
                     _refuse_twins(f"{grid.place} {line}", cells, places)
-                    return Table(grid.place, name, preamble, cells, places, body)
+                    return Table(grid.path, grid.place, name, preamble, cells, places, body)
             preamble.append(cells)
     return None
 
@@ -99,7 +101,7 @@ def no_header(grids: Sequence[Grid], layout: Layout) -> InputError:
     absent = ([name for name in layout.required if name not in own] for own in found)
     missing = min(absent, key=len, default=layout.required)
     return InputError(
-        f"{grids[0].place.partition(', ')[0]}: no column is named {', '.join(missing)}; "
+        f"{grids[0].path}: no column is named {', '.join(missing)}; "
         f"the table needs a header such as {','.join(layout.required)}, "
         f"or name your own with --column {missing[0]}=NAME"
     )

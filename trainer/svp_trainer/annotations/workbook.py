@@ -29,11 +29,9 @@ def grids(path: Path) -> list[list[Grid]]:
         raise InputError(f"cannot read {path} as a workbook: {error}") from None
     if not sheets:
         raise InputError(f"the labels file {path} is empty")
-    return [[_grid(f"{path}, sheet {name}, row", rows)] for name, rows in sheets.items()]
-
-
-def _grid(place: str, rows: list[tuple[int, list[str]]]) -> Grid:
-    return Grid(place, lambda: iter(rows))
+    return [
+        [Grid(path, f"{path}, sheet {name}, row", rows.__iter__)] for name, rows in sheets.items()
+    ]
 
 
 def _read(file: io.BytesIO) -> dict[str, list[tuple[int, list[str]]]]:
