@@ -18,6 +18,7 @@ from stream_svp.video import Source
 from stream_svp.video.clips import Retimer
 from stream_svp.video.stream import Stream
 from support import PROGRAM, cli, running, wait_until
+from svp_trainer.demo.camera import http_camera
 
 
 def pictures_of(*paths):
@@ -69,11 +70,12 @@ def test_a_lost_camera_leaves_a_whole_clip_with_even_times(tmp_path):
     assert times == pytest.approx(np.arange(75) / FPS, abs=1e-3)
 
 
-def test_the_daemons_clips_come_with_labels_that_fit_them(daemon, mediamtx, model_path, tmp_path):
+def test_the_daemons_clips_come_with_labels_that_fit_them(daemon, clip, model_path, tmp_path):
     folder = tmp_path / "clips"
-    daemon.configure({"../door": {"source": mediamtx.url, "clips": {"folder": folder}}}).start()
-    wait_until(lambda: daemon.metric("svp_camera_events_total", type="action") >= 2)
-    daemon.stop()
+    with http_camera(clip) as url:  # from its start, where a looping camera is joined anywhere
+        daemon.configure({"../door": {"source": url, "clips": {"folder": folder}}}).start()
+        wait_until(lambda: daemon.metric("svp_camera_events_total", type="action") >= 2)
+        daemon.stop()
     scores = json.loads(cli("evaluate", model_path, folder, "--json").stdout)
     assert scores["labels"]["fall"]["found"] == 1
     assert scores["labels"]["fall"]["boundary_error"] < 0.3
