@@ -5,9 +5,6 @@ from typing import Any, Literal
 
 SCHEMA_VERSION = 1
 
-UNIX_TIMES_FROM = 1e9
-"""Later times are a live source's: no file is 31 years long."""
-
 
 def view_name(camera: str, region: str | None) -> str:
     """What a region's events give as their `camera`."""
@@ -27,6 +24,8 @@ class Event:
     seq: int
     decided_at: float
     """The time of the newest frame when this was decided."""
+    live: bool = False
+    """Whether times are Unix time, from a live source, or seconds from a file's first frame."""
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)

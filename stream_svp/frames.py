@@ -29,6 +29,10 @@ class Frame(Protocol):
     def time(self) -> float:
         """Seconds; each frame of a stream is later than the last."""
 
+    @property
+    def live(self) -> bool:
+        """Whether `time` is Unix time, from a live source."""
+
     def grey(self, width: int, height: int, box: Box = WHOLE) -> Bytes:
         """The brightness of this part of the upright picture, stretched to this size."""
 
@@ -42,6 +46,7 @@ class ImageFrame:
 
     time: float
     image: Bytes
+    live: bool = False
 
     def __post_init__(self) -> None:
         shape = self.image.shape
@@ -70,9 +75,9 @@ def resized(image: Bytes, width: int, height: int, box: Box) -> Bytes:
 class VectorFrame:
     """One vector of features that were computed elsewhere. An array of any shape is flattened."""
 
-    __slots__ = ("time", "vector")
+    __slots__ = ("live", "time", "vector")
 
-    def __init__(self, time: float, vector: ArrayLike) -> None:
+    def __init__(self, time: float, vector: ArrayLike, live: bool = False) -> None:
         values = np.ravel(vector)
         if values.size > MAX_VECTOR_WIDTH:
             raise InputError(f"a vector may have {MAX_VECTOR_WIDTH} values, not {values.size}")
@@ -81,6 +86,7 @@ class VectorFrame:
                 f"a value is NaN or beyond {_LARGEST_VALUE:g}; fill in missing values first"
             )
         self.time = time
+        self.live = live
         self.vector: Floats = values.astype(np.float32)
 
 

@@ -23,6 +23,7 @@ class _Stamp(TypedDict):
     camera: str
     seq: int
     decided_at: float
+    live: bool
 
 
 class Outlook(NamedTuple):
@@ -45,6 +46,7 @@ class Parser:
         self._end: float | None = None
         self._pause_reason = ""
         self._vectors = 0
+        self._live = False
 
     def push(self, frame: AnyFrame | NDArray[Any]) -> list[Event]:
         """Take the next frame, and return the events that it decides; usually there are none.
@@ -54,6 +56,7 @@ class Parser:
         if isinstance(frame, np.ndarray):
             frame = VectorFrame(self._vectors / self._model.features.rate, frame)
             self._vectors += 1
+        self._live = frame.live
         blocks = self._observer.push(frame)
         return self._observe_all(blocks) if blocks else []
 
@@ -72,6 +75,16 @@ class Parser:
     def parsed_until(self) -> float | None:
         """After `finish`, the end of the last segment."""
         return self._end
+
+    @property
+    def blind_reason(self) -> str | None:
+        """While frames come that cannot be parsed, the reason that their `gap` will give."""
+        return None
+
+    @property
+    def problems(self) -> list[str]:
+        """What the user should know about this stream just now, in plain words."""
+        return []
 
     def outlook(self) -> Outlook | None:
         """What the LDL model makes of the latest moments, before any parse. For display."""
@@ -185,7 +198,12 @@ class Parser:
         return hashlib.blake2b(repr(identity).encode(), digest_size=8).hexdigest()
 
     def _stamp(self) -> _Stamp:
-        return {"camera": self._camera, "seq": next(self._seq), "decided_at": _rounded(self._now)}
+        return _Stamp(
+            camera=self._camera,
+            seq=next(self._seq),
+            decided_at=_rounded(self._now),
+            live=self._live,
+        )
 
     def _time(self, step: int) -> float:
         assert self._end is not None

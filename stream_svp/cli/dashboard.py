@@ -11,7 +11,6 @@ from rich.console import Group
 from rich.text import Text
 
 from stream_svp.cli.terminal import new_table, printable
-from stream_svp.events import UNIX_TIMES_FROM
 
 MAX_CAMERAS = 5000
 _MAX_LABELS = 200
@@ -74,7 +73,7 @@ class Dashboard:
             if item["state"] == "ON" and len(camera.under_way) < _MAX_LABELS:
                 camera.under_way.add(str(item["label"]))
         else:
-            camera.heard = _clock(item["decided_at"])
+            camera.heard = _clock(item, "decided_at")
             if kind in ("action", "gap") and (name, item["seq"]) not in self._seqs:
                 self._recent.append(_row(name, item))
                 self._seqs.append((name, item["seq"]))
@@ -90,14 +89,15 @@ def _row(camera: str, event: dict[str, Any]) -> tuple[str, ...]:
     else:
         what = f"{event['label']} ({event['confidence']:.0%})"
         steps = " + ".join(f"{step['duration']:.1f}" for step in event["steps"][:8])
-    return _clock(event["start"]), camera, what, steps, f"{event['end'] - event['start']:.1f} s"
+    return _clock(event, "start"), camera, what, steps, f"{event['end'] - event['start']:.1f} s"
 
 
 def _cell(text: str, style: str = "") -> Text:
     return Text(printable(text[:200]), style)
 
 
-def _clock(seconds: float) -> str:
-    if seconds < UNIX_TIMES_FROM:
+def _clock(event: dict[str, Any], field: str) -> str:
+    seconds = event[field]
+    if not event.get("live"):
         return f"{seconds // 60:02.0f}:{seconds % 60:04.1f}"
     return datetime.fromtimestamp(seconds).strftime("%H:%M:%S")

@@ -12,7 +12,7 @@ from stream_svp.backoff import Backoff
 from stream_svp.daemon.channel import Assignment, Report
 from stream_svp.daemon.clipper import Clipper
 from stream_svp.errors import SourceError
-from stream_svp.events import UNIX_TIMES_FROM, Event
+from stream_svp.events import Event
 from stream_svp.frames import LONGEST_INTERVAL, AnyFrame
 from stream_svp.parser import Parser
 from stream_svp.video import Feed, open_feed
@@ -43,7 +43,8 @@ class Camera:
         self._parsers = self._new_parsers()
         for name, parser in zip(self._plan.models, self._parsers, strict=True):
             if name in resumptions:
-                parser.resume(*resumptions[name])
+                parser.resume(resumptions[name].since, resumptions[name].reason)
+        self._live = any(resumption.live for resumption in resumptions.values())
         self._began = time.time()
         self._feed: Feed | None = None
         self._clipper: Clipper | None = None
@@ -90,10 +91,11 @@ class Camera:
 
     def _begin(self, feed: Feed) -> None:
         self._feed = feed
+        was_live, self._live = self._live, isinstance(feed, LiveCamera)
         if isinstance(feed, LiveCamera):
             if clips := self._plan.settings.clips:
                 self._clipper = Clipper(self._plan, clips, feed)
-        elif self._parsed_until > UNIX_TIMES_FROM:  # a served file has its own times
+        elif was_live:  # a served file has its own times
             self._parsers = self._new_parsers()
 
     def _parse(self, feed: Feed) -> str:
@@ -125,7 +127,7 @@ class Camera:
     def _is_reported(self, frame: AnyFrame) -> bool:
         """A file begins again after a fault, and a camera's last frame lasted a little while."""
         ahead = self._parsed_until + _LEAST_GAP - frame.time
-        return 0 < ahead < (2 * LONGEST_INTERVAL if frame.time > UNIX_TIMES_FROM else math.inf)
+        return 0 < ahead < (2 * LONGEST_INTERVAL if frame.live else math.inf)
 
     @property
     def _parsed_until(self) -> float:
@@ -147,6 +149,7 @@ class Camera:
         for parser in self._parsers:
             if parser.parsed_until is None:  # down from the start, which is a blind spell too
                 parser.resume(self._began, "camera_lost")
+                self._live = True
 
     def _report(self, events: Sequence[Event] = (), blind_reason: str | None = None) -> None:
         tally, self._tally = self._tally, Counter()

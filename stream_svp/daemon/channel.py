@@ -20,6 +20,8 @@ _HEADER = 8  # bytes, giving the length of what follows
 class Resumption(NamedTuple):
     since: float
     reason: str
+    live: bool
+    """Whether `since` is Unix time."""
 
 
 class Assignment(NamedTuple):
@@ -40,6 +42,8 @@ class Report:
     """What has been counted since the last report."""
     lag: float = 0.0
     clock_error: float = 0.0
+    problems: Sequence[str] = ()
+    """All that is wrong just now, for `/health`. Each is plain words, and names its camera."""
 
 
 class Note(NamedTuple):

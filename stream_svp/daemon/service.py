@@ -104,6 +104,7 @@ class Service:
             *([f"the last reload failed: {self._reload_problem}"] if self._reload_problem else []),
             *(f"the broker refuses the events of {name}" for name in publisher.refused_cameras),
             *(f"{name} is offline" for name, status in cameras.items() if status == "offline"),
+            *(problem for supervisor in self._running.values() for problem in supervisor.problems),
         ]
         return {
             "status": "degraded" if problems else "ok",

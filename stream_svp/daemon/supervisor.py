@@ -3,14 +3,13 @@
 import asyncio
 import logging
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 from stream_svp.backoff import Backoff
 from stream_svp.daemon.channel import Assignment, Finished, Note, Report, Resumption
 from stream_svp.daemon.plan import CameraPlan
 from stream_svp.daemon.process import WorkerProcess
-from stream_svp.events import UNIX_TIMES_FROM
 from stream_svp.mqtt.ledger import CRASHED
 from stream_svp.mqtt.outbox import Outbox
 
@@ -31,6 +30,7 @@ class Supervisor:
         """`announce` hears each report once it is stored."""
         self.plan = plan
         self.online = False
+        self.problems: Sequence[str] = ()
         self.failure: Exception | None = None
         self.worker: WorkerProcess | None = None
         self._outbox = outbox
@@ -110,14 +110,14 @@ class Supervisor:
             ledger = self._outbox.ledger(name)
             since = ledger.covered_until
             # A file is parsed from its start in each run. A camera's time goes on.
-            live = (since or 0) > UNIX_TIMES_FROM and self.plan.settings.as_source().remote
+            live = ledger.live and self.plan.settings.as_source().remote
             if since is not None and (live or not first):
-                resumptions[name] = Resumption(since, ledger.blind_reason or CRASHED)
+                resumptions[name] = Resumption(since, ledger.blind_reason or CRASHED, ledger.live)
             ledger.covered = [since if name in resumptions else None] * len(model.tracks)
         return resumptions
 
     def _store(self, report: Report) -> None:
-        self.online = report.online
+        self.online, self.problems = report.online, report.problems
         if report.events:
             self._outbox.add(report.events)
         for name in self.plan.models if report.blind_reason else ():

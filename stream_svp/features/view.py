@@ -67,6 +67,10 @@ class _Viewed:
     def time(self) -> float:
         return self._frame.time
 
+    @property
+    def live(self) -> bool:
+        return self._frame.live
+
     def grey(self, width: int, height: int, box: Box = WHOLE) -> Bytes:
         assert box == WHOLE, "views do not nest"
         picture = self._frame.grey(width, height, self._view.box)

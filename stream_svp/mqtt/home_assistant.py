@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from importlib.metadata import version
 from typing import Any
 
-from stream_svp.events import UNIX_TIMES_FROM, region_in
+from stream_svp.events import region_in
 from stream_svp.mqtt.topics import Topics
 
 Views = Mapping[str, Sequence[str]]
@@ -104,5 +104,4 @@ def event_payload(action: dict[str, Any]) -> str:
 
 def start_time(action: dict[str, Any]) -> str | None:
     """None for an action in a file, which has no date."""
-    live = action["start"] > UNIX_TIMES_FROM
-    return datetime.fromtimestamp(action["start"], UTC).isoformat() if live else None
+    return datetime.fromtimestamp(action["start"], UTC).isoformat() if action.get("live") else None

@@ -13,6 +13,8 @@ class Ledger:
     camera: str
     seq: int = 0
     decided_at: float = 0.0
+    live: bool = False
+    """Whether its times are Unix time."""
     alerts: dict[str, tuple[int, str]] = field(default_factory=dict)
     """The track and label of each `started` that is still open, by id."""
     covered: list[float | None] = field(default_factory=list)
@@ -23,7 +25,7 @@ class Ledger:
     def enter(self, event: Event) -> dict[str, Any]:
         """Give the event its number, and return it as it is to be published."""
         self.seq += 1
-        self.decided_at = event.decided_at
+        self.decided_at, self.live = event.decided_at, event.live
         match event:
             case Started():
                 self.alerts[event.id] = (event.track, event.label)
@@ -37,7 +39,12 @@ class Ledger:
 
     def loose_ends(self) -> list[Event]:
         """What a parser that died could not say: close its alerts, and bring its tracks level."""
-        stamp: dict[str, Any] = {"camera": self.camera, "seq": 0, "decided_at": self.decided_at}
+        stamp: dict[str, Any] = {
+            "camera": self.camera,
+            "seq": 0,
+            "decided_at": self.decided_at,
+            "live": self.live,
+        }
         events: list[Event] = [
             Withdrawn(**stamp, track=track, id=alert, label=label, reason=CRASHED)
             for alert, (track, label) in self.alerts.items()

@@ -190,6 +190,8 @@ class Outbox:
 
     def _read_ledgers(self) -> dict[str, Ledger]:
         ledgers = {row[0]: Ledger(*row) for row in self._db.execute("SELECT * FROM cameras")}
+        for ledger in ledgers.values():
+            ledger.live = ledger.decided_at > 1e9  # format 1 does not store it
         for camera, ends, reason in self._db.execute("SELECT * FROM coverage"):
             ledgers[camera].covered, ledgers[camera].blind_reason = msgpack.unpackb(ends), reason
         for alert, camera, track, label in self._db.execute("SELECT * FROM alerts"):

@@ -96,7 +96,7 @@ class LiveCamera:
                 self.tally["shed"] += 1
             else:
                 self._given = moment
-                items.append(DecodedFrame(moment, frame, self._scalers))
+                items.append(DecodedFrame(moment, frame, self._scalers, live=True))
         return items
 
     def _why_none(self, arrival: Arrival | None) -> Pause:

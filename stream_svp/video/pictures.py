@@ -27,6 +27,7 @@ class DecodedFrame:
     time: float
     decoded: av.VideoFrame
     _scalers: Scalers
+    live: bool = False
     _whole: dict[str, Bytes] = field(default_factory=dict)
     """At full size, by pixel format, for the regions to share."""
 

@@ -89,7 +89,7 @@ class Stream:
         try:
             if not source.remote:
                 # An absolute path keeps a name such as "12:30.mp4" from being read as a protocol.
-                return av.open(os.path.abspath(source.location), metadata_errors="replace")
+                return av.open(os.path.abspath(source.location))
             options = _NETWORK_OPTIONS | {
                 "rtsp_transport": source.transport,
                 "tls_verify": str(int(source.tls_verify)),  # FFmpeg's default is not to
@@ -99,7 +99,6 @@ class Stream:
                 urls.normalised(source.location),
                 container_options=options,
                 timeout=(OPEN_TIMEOUT, READ_TIMEOUT),
-                metadata_errors="replace",
             )
         except av.FFmpegError as error:
             reason = self._explain(error)
