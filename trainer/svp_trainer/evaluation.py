@@ -6,13 +6,14 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from stream_svp.errors import InputError
-from stream_svp.events import Action, Event, Started, Withdrawn
+from stream_svp.events import Action, Event, Started
 from stream_svp.model import Model
 from stream_svp.parser import Outlook, Parser
 from stream_svp.parsing.grammar import Unit
 from svp_trainer.examples import make_folds
 from svp_trainer.footage import Footage
 from svp_trainer.metrics import Detection, Outcome
+from svp_trainer.noticing import RaisedAlert
 from svp_trainer.presets import Job
 from svp_trainer.progress import map_in_parallel
 from svp_trainer.training import train
@@ -57,9 +58,15 @@ def _outcome(footage: Footage, events: Sequence[Event]) -> Outcome:
         for each in events
         if isinstance(each, Action)
     ]
-    withdrawn = [each.label for each in events if isinstance(each, Withdrawn)]
+    confirmed = {event.id for event in events if isinstance(event, Action)}
+    raised = [
+        RaisedAlert(
+            alert.label, alert.start, alert.decided_at, alert.confidence, alert.id in confirmed
+        )
+        for alert in alerts.values()
+    ]
     clip = footage.clip
-    return Outcome(clip.intervals, detected, footage.seconds, clip.ambiguous, withdrawn)
+    return Outcome(clip.intervals, detected, footage.seconds, clip.ambiguous, raised)
 
 
 def split_by_folds(job: Job, count: int) -> list[tuple[Job, list[Footage]]]:

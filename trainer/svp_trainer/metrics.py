@@ -9,8 +9,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from svp_trainer import noticing
 from svp_trainer.annotations import Interval
 from svp_trainer.annotations.records import name_key
+from svp_trainer.noticing import RaisedAlert
 
 IOUS = (0.3, 0.4, 0.5, 0.6, 0.7)
 USUAL_IOU = 0.4
@@ -36,9 +38,27 @@ class Outcome:
     """The video's length, if it is known."""
     ambiguous: Sequence[Interval] = ()
     """A false alarm that touches one of these is not counted."""
-    withdrawn: Sequence[str] = ()
-    """The label of each `started` that was withdrawn."""
+    alerts: Sequence[RaisedAlert] | None = None
+    """Every `started`, withdrawn or not. None for detections that come without alerts."""
     start: float = 0.0
+
+    @property
+    def raised(self) -> Sequence[RaisedAlert]:
+        """The alerts that reach a user. A detection that comes without one is itself the alert."""
+        if self.alerts is not None:
+            return self.alerts
+        return [
+            RaisedAlert(found.label, found.start, found.end, found.confidence, confirmed=True)
+            for found in self.detected
+        ]
+
+    @property
+    def withdrawn(self) -> list[str]:
+        """The label of each alert that was withdrawn."""
+        return [alert.label for alert in self.alerts or () if not alert.confirmed]
+
+    def by_label(self) -> list["Outcome"]:
+        return [self.only(label) for label in labels_in([self])]
 
     def only(self, label: str) -> "Outcome":
         key = name_key(label)
@@ -46,7 +66,7 @@ class Outcome:
             self,
             truth=[each for each in self.truth if name_key(each.label) == key],
             detected=[each for each in self.detected if name_key(each.label) == key],
-            withdrawn=[each for each in self.withdrawn if name_key(each) == key],
+            alerts=self.alerts and [alert for alert in self.alerts if name_key(alert.label) == key],
         )
 
 
@@ -57,18 +77,15 @@ class Match(NamedTuple):
 
 def labels_in(outcomes: Sequence[Outcome]) -> list[str]:
     """As the truth spells them."""
-    names = {name_key(each.label): each.label for o in outcomes for each in o.detected}
+    names = {name_key(alert.label): alert.label for o in outcomes for alert in o.alerts or ()}
+    names |= {name_key(each.label): each.label for o in outcomes for each in o.detected}
     names |= {name_key(each.label): each.label for o in outcomes for each in o.truth}
     return [names[key] for key in sorted(names)]
 
 
 def matches(outcomes: Sequence[Outcome], least_iou: float = USUAL_IOU) -> list[Match]:
-    return [
-        pair
-        for outcome in outcomes
-        for label in labels_in([outcome])
-        for pair in _match(outcome.only(label), least_iou)
-    ]
+    parts = (part for outcome in outcomes for part in outcome.by_label())
+    return [pair for part in parts for pair in _match(part, least_iou)]
 
 
 def _match(outcome: Outcome, least_iou: float) -> Iterator[Match]:
@@ -121,10 +138,37 @@ def summarise(outcomes: Sequence[Outcome]) -> dict[str, Any]:
         own = [each.only(label) for each in outcomes]
         truths = sum(len(each.truth) for each in own)
         ap = {str(iou): average_precision(matches(own, iou), truths) for iou in IOUS}
-        labels[label] = {"ap": ap, **_operators_view(own)}
+        labels[label] = {**_alert_scores(own), "ap": ap, **_operators_view(own)}
     true = [each["ap"] for each in labels.values() if each["found"] + each["missed"]]
     mean_ap = {str(iou): fmean([each[str(iou)] for each in true] or [0]) for iou in IOUS}
-    return {"map": mean_ap, **_operators_view(outcomes), "labels": labels}
+    return {
+        **_alert_scores(outcomes),
+        "map": mean_ap,
+        **_operators_view(outcomes),
+        "labels": labels,
+    }
+
+
+def _alert_scores(outcomes: Sequence[Outcome]) -> dict[str, float | None]:
+    """These need only nearness, not exact times."""
+    parts = [part for outcome in outcomes for part in outcome.by_label()]
+    false_alerts = [
+        alert
+        for part in parts
+        for alert in noticing.false_alerts(part.raised, part.truth, part.ambiguous)
+    ]
+    seconds = sum(outcome.seconds or 0 for outcome in outcomes)
+    return {
+        "noticed": sum(len(noticing.noticed(part.truth, part.detected)) for part in parts),
+        "false_alerts": len(false_alerts),
+        "false_alerts_per_hour": 3600 * len(false_alerts) / seconds if seconds else None,
+        "false_alerts_withdrawn": sum(not alert.confirmed for alert in false_alerts),
+        "repeated_alerts": sum(noticing.count_repeats(part.raised, part.truth) for part in parts),
+        "stray_seconds": sum(
+            noticing.stray_seconds(part.detected, part.truth, part.ambiguous) for part in parts
+        ),
+        "seconds": seconds or None,
+    }
 
 
 def _operators_view(outcomes: Sequence[Outcome]) -> dict[str, float | None]:

@@ -6,6 +6,7 @@ from pathlib import PurePosixPath
 
 from stream_svp.errors import InputError
 from svp_trainer.annotations import Annotations, Interval
+from svp_trainer.label_mismatch import check_labels, labels_of
 from svp_trainer.metrics import Outcome
 
 log = logging.getLogger(__name__)
@@ -39,9 +40,10 @@ def pair_up(truth: Annotations, predictions: Annotations) -> list[Outcome]:
         raise InputError(
             f"{predictions.name} has no video that {truth.name} lists; check the names"
         )
+    check_labels(labels_of(truth.clips), truth.name, labels_of(predictions.clips), predictions.name)
     if strangers:
         log.warning(
-            "%d videos, such as %s, are not in %s: their detections count as false alarms",
+            "%d videos, such as %s, are not in %s: their detections count as false alerts",
             *(len(strangers), strangers[0].video, truth.name),
         )
     known = [

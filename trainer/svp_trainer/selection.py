@@ -6,13 +6,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from stream_svp.features.observations import END, START
-from stream_svp.parsing.alerts import Confirmation, Withdrawal
+from stream_svp.parsing.alerts import Alert, Confirmation
 from stream_svp.parsing.track import Track, TrackParser
 from svp_trainer.courses import Course
 from svp_trainer.examples import EncodedSet, Example
 from svp_trainer.fitting import Choices, fit_track
 from svp_trainer.metrics import USUAL_IOU, Detection, Outcome, summarise
+from svp_trainer.noticing import RaisedAlert
 from svp_trainer.recipe import Recipe
 
 
@@ -96,8 +96,22 @@ class Selection:
 
     def _judge(self, track: Track, example: Example, vectors: Any) -> Outcome:
         parser = TrackParser(track, self._step_seconds, self._recipe.beam, self._recipe.max_lag)
-        findings = [each for _, each in parser.push(vectors)] + parser.finish()
-        starts, ends = example.steps.times[:, START].tolist(), example.steps.times[:, END].tolist()
+        starts, ends, seen_at = example.steps.times.T.tolist()
+        timed = [(seen_at[tick], finding) for tick, finding in parser.push(vectors)]
+        timed += [(seen_at[-1], finding) for finding in parser.finish()]
+        confirmations = [finding for _, finding in timed if isinstance(finding, Confirmation)]
+        confirmed = {id(confirmation.alert) for confirmation in confirmations}
+        alerts = [
+            RaisedAlert(
+                alert.label,
+                starts[alert.start],
+                raised_at,
+                confidence=track.tunings[alert.label].alert_confidence,
+                confirmed=id(alert) in confirmed,
+            )
+            for raised_at, alert in timed
+            if isinstance(alert, Alert)
+        ]
         detected = [
             Detection(
                 starts[action.start],
@@ -106,13 +120,13 @@ class Selection:
                 track.confidence(action),
                 evidence=action.evidence,
             )
-            for action in (each.action for each in findings if isinstance(each, Confirmation))
+            for _, action in confirmations
         ]
         return Outcome(
             [each for each in example.clip.intervals if each.label in track.tunings],
             detected,
             ends[-1] - starts[0],
             example.clip.ambiguous,
-            [each.alert.label for each in findings if isinstance(each, Withdrawal)],
+            alerts,
             starts[0],
         )

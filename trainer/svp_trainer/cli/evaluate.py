@@ -19,6 +19,7 @@ def evaluate(
     from svp_trainer.cli.scores import print_scores
     from svp_trainer.evaluation import review
     from svp_trainer.footage import load_footage
+    from svp_trainer.label_mismatch import check_labels, labels_of
     from svp_trainer.report import write_report
 
     if report:
@@ -26,7 +27,10 @@ def evaluate(
     loaded = Model.load(model).tuned(
         beam=beam, max_lag=max_lag, sensitivity=sensitivities(sensitivity)
     )
-    footage = load_footage(data.dataset(labels).seen_as(loaded.view), loaded.features)
+    dataset = data.dataset(labels)
+    true_labels = labels_of(video.clip for video in dataset.videos)
+    check_labels(true_labels, ", ".join(map(str, labels)), loaded.labels, f"the model {model}")
+    footage = load_footage(dataset.seen_as(loaded.view), loaded.features)
     reviews = [review(loaded, each) for each in footage]
     print_scores([each.outcome for each in reviews], as_json)
     if report:

@@ -8,6 +8,7 @@ import jinja2
 
 from stream_svp.exports.palette import Palette
 from stream_svp.files import replacing
+from svp_trainer import score_text
 from svp_trainer.evaluation import Review
 from svp_trainer.metrics import USUAL_IOU, summarise
 from svp_trainer.report.mistakes import mistakes_in
@@ -43,7 +44,7 @@ def write_report(path: Path, title: str, reviews: Sequence[Review], rate: float 
         scores=scores,
         iou=str(USUAL_IOU),
         labels=sorted(labels),
-        seconds=sum(each.footage.seconds for each in reviews),
+        text=score_text,
         mistakes=mistakes,
         max_mistakes=MAX_MISTAKES,
         videos=[timeline(each, palette, urls[each.footage.path]) for each in reviews],

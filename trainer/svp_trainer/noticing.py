@@ -1,0 +1,95 @@
+"""Scores as the person who gets the alerts sees them: was I told, and how often for nothing?
+
+These ask only that a detection or an alert comes near a true action. That is easy to satisfy with
+one endless detection, or with a burst of alerts, so `stray_seconds` and `count_repeats` measure
+those two habits. Each function here takes the intervals of one label in one video.
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stream_svp.numeric import Doubles
+from svp_trainer.annotations import Interval
+
+NEAR_SECONDS = 1.0
+_ROUNDING = 1e-6  # 2.2 - 1.2 is a little over 1 in floating point
+
+
+@dataclass(frozen=True, slots=True)
+class RaisedAlert:
+    """A `started` event. It says that an action has been under way from `start` to `raised_at`."""
+
+    label: str
+    start: float
+    raised_at: float
+    confidence: float | None
+    confirmed: bool
+    """Whether it became an action. If not, it was withdrawn."""
+
+
+def noticed(truth: Sequence[Interval], detected: Sequence[Interval]) -> list[Interval]:
+    """The true actions that have a detection near them."""
+    spans = _spans(detected)
+    return [action for action in truth if _near(spans, action.start, action.end).any()]
+
+
+def false_alerts(
+    alerts: Sequence[RaisedAlert], truth: Sequence[Interval], ambiguous: Sequence[Interval]
+) -> list[RaisedAlert]:
+    """The alerts with no true action near them, except any that touch an ambiguous stretch."""
+    spans = _spans(truth)
+    return [
+        alert
+        for alert in alerts
+        if not _near(spans, alert.start, alert.raised_at).any()
+        and not any(
+            unsure.start < alert.raised_at and alert.start < unsure.end for unsure in ambiguous
+        )
+    ]
+
+
+def count_repeats(alerts: Sequence[RaisedAlert], truth: Sequence[Interval]) -> int:
+    """How many alerts near true actions are left over, once each action has been given one."""
+    # Taking both sides in the order in which they end pairs as many as can be paired.
+    spans = _spans(sorted(truth, key=lambda action: action.end))
+    free = np.ones(len(spans), bool)
+    repeats = 0
+    for alert in sorted(alerts, key=lambda alert: alert.raised_at):
+        near = _near(spans, alert.start, alert.raised_at)
+        if (near & free).any():
+            free[(near & free).argmax()] = False
+        elif near.any():
+            repeats += 1
+    return repeats
+
+
+def stray_seconds(
+    detected: Sequence[Interval], truth: Sequence[Interval], ambiguous: Sequence[Interval]
+) -> float:
+    """The detected time that is neither near a true action nor ambiguous."""
+    excused = [(action.start - NEAR_SECONDS, action.end + NEAR_SECONDS) for action in truth]
+    excused += [(unsure.start, unsure.end) for unsure in ambiguous]
+    claimed = [(detection.start, detection.end) for detection in detected]
+    return round(_covered(excused + claimed) - _covered(excused), 6)
+
+
+def _spans(intervals: Sequence[Interval]) -> Doubles:
+    return np.array([(interval.start, interval.end) for interval in intervals]).reshape(-1, 2)
+
+
+def _near(spans: Doubles, start: float, end: float) -> NDArray[np.bool_]:
+    reach = NEAR_SECONDS + _ROUNDING
+    return (spans[:, 0] <= end + reach) & (spans[:, 1] >= start - reach)
+
+
+def _covered(spans: Iterable[tuple[float, float]]) -> float:
+    """The length of their union."""
+    seconds, reached = 0.0, float("-inf")
+    for start, end in sorted(spans):
+        if end > reached:
+            seconds += end - max(start, reached)
+            reached = end
+    return seconds
