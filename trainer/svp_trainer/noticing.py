@@ -7,6 +7,7 @@ those two habits. Each function here takes the intervals of one label in one vid
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,10 +31,15 @@ class RaisedAlert:
     """Whether it became an action. If not, it was withdrawn."""
 
 
+def near(interval: Interval, others: Sequence[Interval]) -> list[Interval]:
+    """Those of the others that overlap this interval, or come within `NEAR_SECONDS` of it."""
+    return list(compress(others, _is_near(_spans(others), interval.start, interval.end)))
+
+
 def noticed(truth: Sequence[Interval], detected: Sequence[Interval]) -> list[Interval]:
     """The true actions that have a detection near them."""
     spans = _spans(detected)
-    return [action for action in truth if _near(spans, action.start, action.end).any()]
+    return [action for action in truth if _is_near(spans, action.start, action.end).any()]
 
 
 def false_alerts(
@@ -44,7 +50,7 @@ def false_alerts(
     return [
         alert
         for alert in alerts
-        if not _near(spans, alert.start, alert.raised_at).any()
+        if not _is_near(spans, alert.start, alert.raised_at).any()
         and not any(
             unsure.start < alert.raised_at and alert.start < unsure.end for unsure in ambiguous
         )
@@ -58,10 +64,10 @@ def count_repeats(alerts: Sequence[RaisedAlert], truth: Sequence[Interval]) -> i
     free = np.ones(len(spans), bool)
     repeats = 0
     for alert in sorted(alerts, key=lambda alert: alert.raised_at):
-        near = _near(spans, alert.start, alert.raised_at)
-        if (near & free).any():
-            free[(near & free).argmax()] = False
-        elif near.any():
+        nearby = _is_near(spans, alert.start, alert.raised_at)
+        if (nearby & free).any():
+            free[(nearby & free).argmax()] = False
+        elif nearby.any():
             repeats += 1
     return repeats
 
@@ -80,7 +86,7 @@ def _spans(intervals: Sequence[Interval]) -> Doubles:
     return np.array([(interval.start, interval.end) for interval in intervals]).reshape(-1, 2)
 
 
-def _near(spans: Doubles, start: float, end: float) -> NDArray[np.bool_]:
+def _is_near(spans: Doubles, start: float, end: float) -> NDArray[np.bool_]:
     reach = NEAR_SECONDS + _ROUNDING
     return (spans[:, 0] <= end + reach) & (spans[:, 1] >= start - reach)
 

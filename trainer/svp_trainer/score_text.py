@@ -36,8 +36,8 @@ def alert_remarks(scores: Mapping[str, Any]) -> Iterator[str]:
     if stray := scores["stray_seconds"]:
         yield (
             f"Detected time more than {NEAR_SECONDS:g} s from any true action of its label: "
-            f"{length(stray)}. A detection that runs on too long still notices every action that "
-            "it covers."
+            f"{length(stray)}. However long a detection lasts, it raises one alert, and it notices "
+            "every action that it covers."
         )
 
 

@@ -13,7 +13,7 @@ from svp_trainer.evaluation import Review
 from svp_trainer.metrics import USUAL_IOU, summarise
 from svp_trainer.report.mistakes import mistakes_in
 from svp_trainer.report.playback import playable
-from svp_trainer.report.timeline import css_colour, timeline
+from svp_trainer.report.timeline import GREYS, css_colour, timeline
 
 log = logging.getLogger(__name__)
 
@@ -28,8 +28,11 @@ def write_report(path: Path, title: str, reviews: Sequence[Review], rate: float 
     known = (unit.label for own in reviews for track in own.units for unit in track if unit.label)
     labels = list({name.casefold(): name for name in (*known, *scores["labels"])}.values())
     palette = Palette(labels)
-    mistakes = mistakes_in(reviews)
+    mistakes = mistakes_in([review.outcome for review in reviews])
     urls = playable([each.footage.path for each in reviews], path, rate)
+
+    videos = [timeline(review, palette, urls[review.footage.path]) for review in reviews]
+    drawn = {block.colour for video in videos for lane in video.lanes for block in lane.blocks}
 
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader(__name__, "."),
@@ -47,7 +50,8 @@ def write_report(path: Path, title: str, reviews: Sequence[Review], rate: float 
         text=score_text,
         mistakes=mistakes,
         max_mistakes=MAX_MISTAKES,
-        videos=[timeline(each, palette, urls[each.footage.path]) for each in reviews],
+        videos=videos,
+        greys={name: colour for name, colour in GREYS.items() if colour in drawn},
     )
     with replacing(path) as file:
         file.write(page.encode(errors="replace"))

@@ -14,6 +14,8 @@ from svp_trainer.evaluation import Review
 _TICK_SECONDS = (1, 2, 5, 10, 30, 60, 120, 300, 600, 1800, 3600, 7200, 21600, 86400)
 _TICKS = 9
 
+GREYS = {"ambiguous": "#999", "not seen": "#333"}
+
 
 class Block(NamedTuple):
     start: float
@@ -46,14 +48,16 @@ def css_colour(colour: Colour) -> str:
 
 
 def timeline(review: Review, palette: Palette, url: str | None) -> Timeline:
-    clip = review.footage.clip
-    seconds = max(event.end for event in review.events if isinstance(event, Segment))
-    lanes = list(_truth([*clip.intervals, *clip.ambiguous], clip.ambiguous, palette))
+    clip, outcome = review.footage.clip, review.outcome
+    seconds = max(event.end for event in review.events if isinstance(event, Segment | Gap))
+    lanes = list(_truth([*outcome.truth, *outcome.ambiguous], outcome.ambiguous, palette))
     for track, units in enumerate(review.units):
         colours = list(map(css_colour, palette.of_units(units)))
         by_unit = dict(zip(units, colours, strict=True))
         lanes.append(Lane("parse", list(_parse(review, track, by_unit))))
         lanes.append(Lane("degrees", areas=_stack(review, track, colours, seconds)))
+    if withdrawn := list(_withdrawn(review, palette)):
+        lanes.append(Lane("withdrawn", withdrawn))
     tick = next((each for each in _TICK_SECONDS if seconds / each < _TICKS), _TICK_SECONDS[-1])
     name = f"{clip.video} ({clip.region})" if clip.region else clip.video
     return Timeline(name, url, seconds, range(0, int(0.96 * seconds) + 1, tick), lanes)
@@ -65,7 +69,9 @@ def _truth(
     """As many lanes as there are actions at one time."""
     lanes: list[list[Block]] = [[]]
     for each in sorted(intervals, key=lambda each: each.start):
-        colour = "#999" if each in ambiguous else css_colour(palette.of_label(each.label))
+        colour = (
+            GREYS["ambiguous"] if each in ambiguous else css_colour(palette.of_label(each.label))
+        )
         slack = min(0.5, each.duration / 4)
         free = (lane for lane in lanes if not lane or lane[-1].end <= each.start + slack)
         if (lane := next(free, None)) is None:
@@ -77,11 +83,18 @@ def _truth(
 def _parse(review: Review, track: int, colours: dict[Unit, str]) -> Iterator[Block]:
     for event in review.events:
         if isinstance(event, Gap):
-            yield Block(event.start, event.end, "#333", "not seen")
+            yield Block(event.start, event.end, GREYS["not seen"], f"not seen ({event.reason})")
         elif isinstance(event, Action) and event.track == track:
             for step in event.steps:
                 text = f"{event.label} ({event.confidence:.0%}), step {step.step}"
                 yield Block(step.start, step.end, colours[Unit(event.label, step.step)], text)
+
+
+def _withdrawn(review: Review, palette: Palette) -> Iterator[Block]:
+    for alert in review.outcome.raised:
+        if not alert.confirmed:
+            colour = css_colour(palette.of_label(alert.label))
+            yield Block(alert.start, alert.raised_at, colour, f"{alert.label}, withdrawn")
 
 
 def _stack(review: Review, track: int, colours: Sequence[str], seconds: float) -> list[Area]:
