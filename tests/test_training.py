@@ -42,6 +42,12 @@ def test_the_cache_goes_by_content_and_settings(clip, labels, tmp_path):
     assert cache.entry_for(labels.with_name("take-0.mp4"), SceneFeatures(), None, None) != entry
 
 
+def test_the_cache_follows_imports_to_all_the_code_that_measures():
+    modules = cache.imported_sources([SceneFeatures.__module__])
+    assert {"stream_svp.features.scene.change", "stream_svp.numeric"} <= modules.keys()
+    assert not any("parsing" in name or "paper" in name for name in modules)
+
+
 def test_a_damaged_cache_entry_is_measured_again_and_old_ones_go(clip, tmp_path, monkeypatch):
     monkeypatch.setenv("SVP_CACHE", str(tmp_path))
     (tmp_path / "labels.csv").write_text(f"video,start,end,label\n{clip},,,\n")

@@ -1,6 +1,8 @@
 """Observations on disk, keyed by a video's content and by how it was measured."""
 
+import ast
 import hashlib
+import inspect
 import itertools
 import os
 import shutil
@@ -10,19 +12,19 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import fields
 from functools import cache
+from importlib import import_module
 from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
 import platformdirs
 
-import stream_svp
 from stream_svp.features.observations import Observations
-from stream_svp.features.observer import Features
+from stream_svp.features.observer import Features, Observer
 from stream_svp.features.view import View
+from stream_svp.video import frames_of
 
 MAX_BYTES = 20 * 2**30
-_READING = ("arrays", "pictures", "recording", "shrinking", "stream", "timeline")
 _IN_USE_FOR = 24 * 3600  # seconds; another run may still be reading a recent entry
 
 
@@ -35,7 +37,7 @@ def cache_folder() -> Path:
 def entry_for(video: Path, features: Features, rate: float | None, view: View | None) -> Path:
     with video.open("rb") as file:
         digest = hashlib.file_digest(file, "sha256")
-    digest.update(repr((features, rate, view)).encode() + measuring_code(features.kind))
+    digest.update(repr((features, rate, view)).encode() + measuring_code(type(features).__module__))
     return cache_folder() / digest.hexdigest()[:32]
 
 
@@ -102,13 +104,30 @@ def _building(entry: Path) -> Iterator[Path]:
 
 
 @cache
-def measuring_code(kind: str) -> bytes:
-    """An upgrade must never train on what older code measured."""
-    runtime = Path(stream_svp.__file__).parent
-    shared = ["frames.py", *(f"video/{name}.py" for name in _READING), "features/observ*.py"]
-    shared += ["features/resampling.py", "features/view.py"]
-    patterns = [*shared, f"features/{kind}.py", f"features/{kind}/*.py"]
-    sources = sorted(source for pattern in patterns for source in runtime.glob(pattern))
-    digest = hashlib.sha256(b"".join(source.read_bytes() for source in sources))
+def measuring_code(features_module: str) -> bytes:
+    """A digest of all the code that measuring runs: an upgrade must never train on stale entries."""
+    sources = imported_sources([features_module, Observer.__module__, frames_of.__module__])
+    digest = hashlib.sha256("".join(sources[module] for module in sorted(sources)).encode())
     digest.update(f"{version('av')} {version('opencv-python-headless')}".encode())
     return digest.digest()
+
+
+def imported_sources(modules: list[str]) -> dict[str, str]:
+    """The source of these modules, and of every runtime module that they import, by name."""
+    sources: dict[str, str] = {}
+    waiting = list(modules)
+    while waiting:
+        module = import_module(waiting.pop())
+        if module.__name__ not in sources:
+            sources[module.__name__] = source = inspect.getsource(module)
+            waiting += _runtime_imports(source)
+    return sources
+
+
+def _runtime_imports(source: str) -> Iterator[str]:
+    for node in ast.walk(ast.parse(source)):
+        if isinstance(node, ast.ImportFrom) and (node.module or "").startswith("stream_svp"):
+            parent = import_module(str(node.module))
+            for name in node.names:
+                imported = getattr(parent, name.name)
+                yield imported.__name__ if inspect.ismodule(imported) else parent.__name__

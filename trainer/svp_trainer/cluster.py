@@ -58,4 +58,4 @@ def _prepare_worker(token: Path) -> tuple[bool, tuple[str, bytes]]:
 
 
 def _code() -> tuple[str, bytes]:
-    return version("stream-svp"), cache.measuring_code("scene")
+    return version("stream-svp"), cache.measuring_code("stream_svp.features.scene")
