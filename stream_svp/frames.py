@@ -91,3 +91,15 @@ class VectorFrame:
 
 
 AnyFrame = Frame | VectorFrame
+
+
+def as_picture(frame: AnyFrame) -> Frame:
+    if isinstance(frame, VectorFrame):
+        raise InputError("the model reads pictures, but was given vectors")
+    return frame
+
+
+def as_vector(frame: AnyFrame) -> Floats:
+    if not isinstance(frame, VectorFrame):
+        raise InputError("the model reads vectors, but was given pictures")
+    return frame.vector

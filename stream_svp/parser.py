@@ -15,7 +15,7 @@ from stream_svp.frames import AnyFrame, VectorFrame
 from stream_svp.model import Model
 from stream_svp.numeric import Doubles
 from stream_svp.parsing.alerts import Alert, Confirmation, Withdrawal
-from stream_svp.parsing.track import Finding, TrackParser
+from stream_svp.parsing.track_parser import Finding, TrackParser
 from stream_svp.parsing.tree import Ending, Leaf
 
 
@@ -117,7 +117,7 @@ class Parser:
         return [event for steps in blocks for event in self.observe(steps)]
 
     def _open(self, start: float) -> list[Event]:
-        model, step = self._model, self._model.features.step_seconds
+        model, step = self._model, self._model.features.tick_seconds
         self._tracks = [TrackParser(each, step, model.beam, model.max_lag) for each in model.tracks]
         self._encode = model.encoder.stream()
         self._origin = self._now = start
@@ -207,7 +207,7 @@ class Parser:
 
     def _time(self, step: int) -> float:
         assert self._end is not None
-        return _rounded(min(self._origin + step * self._model.features.step_seconds, self._end))
+        return _rounded(min(self._origin + step * self._model.features.tick_seconds, self._end))
 
 
 def _rounded(seconds: float) -> float:

@@ -5,17 +5,17 @@
 
 import numpy as np
 
-from stream_svp.features.encoder import Affine, Inputs, LearnedEncoder, Scaling
+from stream_svp.encoders.layers import Affine, Scaling
+from stream_svp.encoders.learned import Inputs, LearnedEncoder
+from stream_svp.encoders.vocabulary import Vocabulary
 from stream_svp.features.scene import SceneFeatures
-from stream_svp.features.vectors import VectorFeatures
-from stream_svp.features.vocabulary import Vocabulary
 from stream_svp.frames import ImageFrame, VectorFrame
 from stream_svp.model import Model, Training
 from stream_svp.numeric import Floats
 from stream_svp.parser import Parser
 from stream_svp.parsing.grammar import BACKGROUND, START, Grammar, Role, Rule, Unit
-from stream_svp.parsing.pooled import PooledHead
 from stream_svp.parsing.track import Track
+from stream_svp.scoring.pooled import PooledHead
 from stream_svp.video.shrinking import shrink
 
 _FRAMES = 16
@@ -26,8 +26,8 @@ def rehearse(model: Model) -> None:
     parser, features = Parser(model), model.features
     for number in range(_FRAMES):
         time = number / features.rate
-        if isinstance(features, VectorFeatures):
-            parser.push(VectorFrame(time, np.zeros(features.width)))
+        if features.vector_width:
+            parser.push(VectorFrame(time, np.zeros(features.vector_width)))
         else:
             picture = np.full((120, 160), 90, np.uint8)
             picture[40:80, 4 * number : 4 * number + 40] = 200
@@ -54,7 +54,7 @@ def blank_model() -> Model:
         memories=(2.0,),
         reduction=Affine(ones(0, 0), ones(0)),
         scaling=Scaling(ones(width), ones(width)),
-        vocabulary=Vocabulary(tuple(ones(2, each) for each in channels)),
+        vocabulary=Vocabulary(tuple(ones(2, size) for size in channels)),
         topics=Affine(ones(2 * len(channels), 2), ones(2)),
     )
     encoder = LearnedEncoder(inputs, Affine(ones(inputs.width, 2), ones(2)), ones(2))

@@ -8,9 +8,10 @@ from scipy.special import expit
 
 from stream_svp import Started
 from stream_svp.parsing.alerts import Alert, Confirmation, Withdrawal
-from stream_svp.parsing.pooled import PooledHead
-from stream_svp.parsing.track import Track, TrackParser, Tuning
+from stream_svp.parsing.track import Track, Tuning
+from stream_svp.parsing.track_parser import TrackParser
 from stream_svp.parsing.tree import Branch, Part
+from stream_svp.scoring.pooled import PooledHead
 from support import actions_in, frames_of, parse_all
 from svp_trainer.annotations import Interval
 from svp_trainer.calibration import calibrated

@@ -6,7 +6,7 @@ import onnx
 import pytest
 
 from stream_svp import ImageFrame, InputError
-from stream_svp.features.scene.appearance import Appearance
+from stream_svp.features.appearance import Appearance
 from support import cli
 from svp_trainer.annotations import Interval
 from svp_trainer.demo.scene import write_labels, write_video

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 import oracles
 from stream_svp import InputError
+from stream_svp.paper.running_mean import RunningMeanChart
 from stream_svp.parsing.chart import Chart, Search
 from stream_svp.parsing.grammar import Grammar, Role, Rule, Unit
 from svp_trainer.courses import Course, make_units
@@ -54,9 +55,9 @@ def advance(chart, *tables):
     return chart.advance(np.array([table.T for table in tables], order="C"))
 
 
-def stream(grammar, scores, search, running_mean=False):
+def stream(grammar, scores, search, chart_type=Chart):
     """The closed runs, each with the step at which it was reported."""
-    chart = Chart(grammar, search, running_mean)
+    chart = chart_type(grammar, search)
     blocks = np.split(scores[1:], [n * n for n in range(1, int((len(scores) - 2) ** 0.5))])
     runs = [run for block in blocks for run in advance(chart, *block)] + chart.finish()
     reported = [(run, run.decided) for run in runs]
@@ -121,7 +122,7 @@ def test_streamed_eq_6_equals_algorithm_1(seed, steps):
     grammar = write_grammar(courses, limits, {"a": 0}, np.inf, as_published=True)
     scores = -np.abs(random_scores(grammar, 150, np.random.default_rng(seed)))
 
-    closed = stream(grammar, scores, Search(max_lag=150), running_mean=True)
+    closed = stream(grammar, scores, Search(max_lag=150), chart_type=RunningMeanChart)
 
     assert spans(closed) == oracles.merged(oracles.algorithm_1(grammar, scores))
 

@@ -8,7 +8,7 @@ from scipy.optimize import approx_fprime
 from scipy.sparse.linalg import aslinearoperator
 from scipy.special import log_softmax, rel_entr, softmax
 
-from stream_svp.parsing.pooled import PooledHead
+from stream_svp.scoring.pooled import PooledHead
 from svp_trainer.alignment import Bounds, best_cuts, realign
 from svp_trainer.designs import PooledDesign
 from svp_trainer.layout import Instance, Layout, Piece

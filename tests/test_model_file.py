@@ -13,6 +13,15 @@ def load(tmp_path, data):
     return Model.load(tmp_path / "m.svp")
 
 
+def altered(path, change):
+    """The file with its body changed, and a checksum to match."""
+    magic, version, _, packed = msgpack.unpackb(path.read_bytes())
+    body = msgpack.unpackb(packed)
+    change(body)
+    packed = msgpack.packb(body)
+    return msgpack.packb([magic, version, hashlib.sha256(packed).digest(), packed])
+
+
 def test_a_loaded_model_saves_to_the_same_bytes(model, model_path, tmp_path):
     model.save(tmp_path / "copy.svp")
     assert (tmp_path / "copy.svp").read_bytes() == model_path.read_bytes()
@@ -53,12 +62,17 @@ def test_a_newer_file_asks_for_an_upgrade(model_path, tmp_path):
     ],
 )
 def test_inconsistent_contents_are_refused_despite_a_good_checksum(model_path, tmp_path, spoil):
-    magic, version, _, packed = msgpack.unpackb(model_path.read_bytes())
-    body = msgpack.unpackb(packed)
-    spoil(body)
-    packed = msgpack.packb(body)
     with pytest.raises(InputError, match="not a valid model"):
-        load(tmp_path, msgpack.packb([magic, version, hashlib.sha256(packed).digest(), packed]))
+        load(tmp_path, altered(model_path, spoil))
+
+
+@pytest.mark.parametrize(
+    "change",
+    [lambda body: body["encoder"].update(kind="recurrent"), lambda body: body.update(actors={})],
+)
+def test_a_part_from_a_newer_release_asks_for_an_upgrade(model_path, tmp_path, change):
+    with pytest.raises(InputError, match=r"newer.*upgrade"):
+        load(tmp_path, altered(model_path, change))
 
 
 def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path):
@@ -66,4 +80,4 @@ def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path):
     path.write_bytes(b"old")
     with pytest.raises(TypeError), replacing(path) as file:
         file.writelines([b"half of the new", None])
-    assert [(each, each.read_bytes()) for each in tmp_path.iterdir()] == [(path, b"old")]
+    assert [(file, file.read_bytes()) for file in tmp_path.iterdir()] == [(path, b"old")]

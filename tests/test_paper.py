@@ -10,9 +10,9 @@ from scipy.special import log_softmax, rel_entr, softmax
 from sklearn.kernel_approximation import AdditiveChi2Sampler
 
 from stream_svp import Model, read_frames
-from stream_svp.features.stip import SIGMAS, TAUS, Level, StipExtractor
-from stream_svp.features.stip.harris import LOOK_AHEAD
-from stream_svp.parsing.chi_squared import ChiSquaredHead
+from stream_svp.paper.chi_squared import ChiSquaredHead
+from stream_svp.paper.harris import LOOK_AHEAD
+from stream_svp.paper.stip import SIGMAS, TAUS, Level, StipExtractor
 from support import actions_in, assert_alerts_close, assert_tiles, cli, frames_of, parse_all
 from svp_trainer.demo.scene import Take, write_labels, write_video
 from svp_trainer.designs import ChiSquaredDesign

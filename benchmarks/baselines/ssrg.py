@@ -18,8 +18,8 @@ import numpy as np
 
 from stream_svp.features.observations import END, START
 from stream_svp.numeric import Doubles, Ints
+from stream_svp.paper.chi_squared import ChiSquaredHead, chi_squared_map
 from stream_svp.parsing.chart import Chart, Search
-from stream_svp.parsing.chi_squared import ChiSquaredHead, chi_squared_map
 from stream_svp.parsing.grammar import BACKGROUND, Role
 from svp_trainer.annotations import Interval
 from svp_trainer.courses import Course

@@ -109,7 +109,7 @@ def stream_length(bench):
     stepper = Parser(model)
 
     def step_lap(lap):
-        edges = (lap * len(steps) + np.arange(len(steps) + 1)) * model.features.step_seconds
+        edges = (lap * len(steps) + np.arange(len(steps) + 1)) * model.features.tick_seconds
         stepper.observe(replace(steps, times=np.column_stack([edges[:-1], edges[1:], edges[1:]])))
 
     for unit, run, size, count in (

@@ -12,8 +12,8 @@ import numpy as np
 from bench import side_by_side
 from stream_svp.parsing.chart import Chart, Search
 from stream_svp.parsing.grammar import Grammar, Role, Rule, Unit
-from stream_svp.parsing.pooled import PooledHead
-from stream_svp.parsing.track import weigh
+from stream_svp.parsing.track_parser import weigh
+from stream_svp.scoring.pooled import PooledHead
 from svp_trainer.courses import Course
 from svp_trainer.rules import Limits, write_grammar
 

@@ -16,7 +16,7 @@ KERNELS = {
         "_mark",
         "differ",
     ],
-    "parsing.windows": ["score", "_normalise"],
+    "scoring.windows": ["score", "_normalise"],
     "parsing.lattice": ["_extend", "_greatest", "_drop_below"],
 }
 # Arithmetic on AVX's registers, or on NEON's.

@@ -20,25 +20,27 @@ def inspect(model: ModelFile, as_json: AsJson = False) -> None:
 
 
 def _facts(model: "Model") -> dict[str, Any]:
-    step = model.features.step_seconds
+    tick = model.features.tick_seconds
     return {
         "id": model.id,
         "labels": model.labels,
         "features": model.features.describe(),
         "view": asdict(model.view),
-        "step_seconds": step,
+        "step_seconds": tick,
         "beam": model.beam if math.isfinite(model.beam) else None,
         "max_lag": model.max_lag,
         "training": asdict(model.training),
-        "estimates": {label: own.estimate() for label, own in model.training.labels.items()},
+        "estimates": {label: record.estimate() for label, record in model.training.labels.items()},
         "sensitivity": {
-            label: own.sensitivity for track in model.tracks for label, own in track.tunings.items()
+            label: tuning.sensitivity
+            for track in model.tracks
+            for label, tuning in track.tunings.items()
         },
-        "tracks": [{"rules": _rules(track.grammar, step)} for track in model.tracks],
+        "tracks": [{"rules": _rules(track.grammar, tick)} for track in model.tracks],
     }
 
 
-def _rules(grammar: "Grammar", step: float) -> list[dict[str, Any]]:
+def _rules(grammar: "Grammar", tick: float) -> list[dict[str, Any]]:
     """Rules that differ only in their source are shown as one."""
     sources: dict[tuple[Any, ...], list[str]] = {}
     for rule in sorted(grammar.rules, key=lambda rule: rule.unit):
@@ -49,19 +51,19 @@ def _rules(grammar: "Grammar", step: float) -> list[dict[str, Any]]:
     return [
         {
             "target": grammar.states[target],
-            "sources": own,
+            "sources": states,
             "unit": grammar.units[unit].name,
-            "shortest": round(shortest * step, 3),
-            "longest": round(longest * step, 3),
+            "shortest": round(shortest * tick, 3),
+            "longest": round(longest * tick, 3),
         }
-        for (target, unit, shortest, longest), own in sources.items()
+        for (target, unit, shortest, longest), states in sources.items()
     ]
 
 
 def _lines(facts: dict[str, Any]) -> Iterator[str]:
     training = facts["training"]
     yield f"Model     {facts['id']}"
-    yield f"Features  {facts['features']}; a step is {facts['step_seconds']:g} s"
+    yield f"Features  {facts['features']}; a tick is {facts['step_seconds']:g} s"
     view = facts["view"]
     yield f"Looks at  the box {list(view['box'])}, with {len(view['masks'])} masks"
     yield f"Decides   with a beam of {facts['beam'] or 'any width'}, within {facts['max_lag']:g} s"
@@ -72,11 +74,11 @@ def _lines(facts: dict[str, Any]) -> Iterator[str]:
         + (" and their mirror images" if training["mirrored"] else "")
     )
     yield "\nLabels, and how each did on held-out footage"
-    for label, own in training["labels"].items():
-        yield f"  {label}: {own['examples']} examples; {facts['estimates'][label]}"
+    for label, record in training["labels"].items():
+        yield f"  {label}: {record['examples']} examples; {facts['estimates'][label]}"
         yield (
-            f"    sensitivity {facts['sensitivity'][label]:+g}, ambiguity {own['ambiguity']:g}, "
-            f"penalty {own['penalty']:g}"
+            f"    sensitivity {facts['sensitivity'][label]:+g}, ambiguity {record['ambiguity']:g}, "
+            f"penalty {record['penalty']:g}"
         )
     for number, track in enumerate(facts["tracks"]):
         yield f"\nTrack {number}: durations and grammar"

@@ -28,7 +28,7 @@ class Palette:
         """Steps darken as the action goes on."""
         colours = []
         for unit in units:
-            own = [each for each in units if each.label == unit.label]
-            lighter = 0.55 * (len(own) - 1 - own.index(unit)) / max(len(own) - 1, 2)
+            steps = [other for other in units if other.label == unit.label]
+            lighter = 0.55 * (len(steps) - 1 - steps.index(unit)) / max(len(steps) - 1, 2)
             colours.append(self.of_label(unit.label, lighter) if unit.label else BACKGROUND)
         return colours

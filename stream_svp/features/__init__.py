@@ -1,5 +1,50 @@
-"""Frames in, one vector a step out, using only the past.
+"""Frames in, one observation a tick out, using only the past.
 
-Two stages. An `Observer` measures what needs no training, so the trainer can cache it. An
-encoder, fitted to the training clips, turns each observation into what the LDL model reads.
+Nothing here is fitted to training data, so the trainer can cache what is measured.
 """
+
+from typing import ClassVar, Protocol
+
+from stream_svp.features.observations import Measurement
+from stream_svp.features.view import View
+from stream_svp.frames import AnyFrame
+
+
+class Extractor(Protocol):
+    """Measures one unbroken run of frames, which come at exactly the features' rate."""
+
+    def push(self, frame: AnyFrame) -> list[Measurement]:
+        """Take the next sample, and return the ticks that it completes."""
+
+    def finish(self) -> list[Measurement]:
+        """Return the ticks that were waiting for more frames."""
+
+
+class Features(Protocol):
+    """A way to measure frames, with its settings."""
+
+    kind: ClassVar[str]
+    """Its name in a model file."""
+
+    @property
+    def rate(self) -> float:
+        """Samples a second. A source of any other rate is resampled to it."""
+
+    @property
+    def tick_seconds(self) -> float: ...
+
+    @property
+    def vector_width(self) -> int | None:
+        """The number of values in a frame, or None if frames are pictures."""
+
+    @property
+    def value_width(self) -> int:
+        """The number of values in an observation."""
+
+    @property
+    def channel_widths(self) -> tuple[int, ...]:
+        """The parts of a local descriptor, each of which gets a codebook. There may be none."""
+
+    def describe(self) -> str: ...
+
+    def extractor(self, first: AnyFrame, view: View) -> Extractor: ...

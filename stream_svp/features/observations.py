@@ -1,4 +1,4 @@
-"""What is measured at each step, before anything fitted sees it."""
+"""What is measured at each tick, before anything fitted sees it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ START, END, SEEN_AT = range(3)
 
 
 class Measurement(NamedTuple):
-    """One step."""
+    """One tick."""
 
     values: Floats
     descriptors: Bytes
@@ -21,18 +21,18 @@ class Measurement(NamedTuple):
 
 @dataclass(frozen=True, eq=False, slots=True)
 class Observations:
-    """Consecutive steps: one from a live camera, a whole clip from the trainer's cache."""
+    """Consecutive ticks: one from a live camera, a whole clip from the trainer's cache."""
 
     times: Doubles
-    """For each step: its START, its END, and the frame time (SEEN_AT) at which it was known."""
+    """For each tick: its START, its END, and the frame time (SEEN_AT) at which it was known."""
     values: Floats
     descriptors: Bytes
     offsets: Ints
-    """Step `i` owns `descriptors[offsets[i]:offsets[i + 1]]`."""
+    """Tick `i` owns `descriptors[offsets[i]:offsets[i + 1]]`."""
 
     @classmethod
-    def of(cls, times: tuple[float, float, float], step: Measurement) -> Self:
-        values, descriptors = step
+    def of(cls, times: tuple[float, float, float], tick: Measurement) -> Self:
+        values, descriptors = tick
         return cls(np.array([times]), values[None], descriptors, np.array([0, len(descriptors)]))
 
     @classmethod

@@ -1,18 +1,13 @@
 """Frames of any rate in, timed observations out."""
 
 import math
-from typing import Any
 
 from stream_svp.errors import InputError
+from stream_svp.features import Features
 from stream_svp.features.observations import Measurement, Observations
 from stream_svp.features.resampling import Resampler
-from stream_svp.features.scene import SceneFeatures
-from stream_svp.features.stip import StipFeatures
-from stream_svp.features.vectors import VectorFeatures
 from stream_svp.features.view import View
 from stream_svp.frames import LONGEST_INTERVAL, AnyFrame, VectorFrame
-
-Features = SceneFeatures | StipFeatures | VectorFeatures
 
 
 class Observer:
@@ -43,9 +38,7 @@ class Observer:
 
 
 def _check_kind(features: Features, frame: AnyFrame) -> None:
-    if not (isinstance(features, VectorFeatures) or isinstance(frame, VectorFrame)):
-        return
-    wanted = features.width if isinstance(features, VectorFeatures) else None
+    wanted = features.vector_width
     given = len(frame.vector) if isinstance(frame, VectorFrame) else None
     if given != wanted:
         names = ["pictures" if n is None else f"vectors of {n} values" for n in (wanted, given)]
@@ -55,30 +48,36 @@ def _check_kind(features: Features, frame: AnyFrame) -> None:
 class _Stretch:
     """Frames with no hole between them."""
 
-    def __init__(self, features: Features, first: Any, view: View) -> None:
-        self._step_seconds = features.step_seconds
+    def __init__(self, features: Features, first: AnyFrame, view: View) -> None:
+        self._tick_seconds = features.tick_seconds
         self._resampler = Resampler(features.rate, first)
         self._extractor = features.extractor(first, view)
-        self._steps = 0
+        self._ticks = 0
 
     @property
     def latest(self) -> float:
         return float(self._resampler.latest.time)
 
     def push(self, frame: AnyFrame) -> list[Observations]:
-        ticks = self._resampler.push(frame)
-        steps = [step for tick in ticks for step in self._extractor.push(tick)] if ticks else None
-        return self._timed(steps) if steps else []
+        samples = self._resampler.push(frame)
+        ticks = (
+            [tick for sample in samples for tick in self._extractor.push(sample)]
+            if samples
+            else None
+        )
+        return self._timed(ticks) if ticks else []
 
     def finish(self) -> list[Observations]:
-        steps = [step for tick in self._resampler.finish() for step in self._extractor.push(tick)]
-        return self._timed(steps + self._extractor.finish(), self._resampler.end)
+        ticks = [
+            tick for sample in self._resampler.finish() for tick in self._extractor.push(sample)
+        ]
+        return self._timed(ticks + self._extractor.finish(), self._resampler.end)
 
-    def _timed(self, steps: list[Measurement], end: float = math.inf) -> list[Observations]:
+    def _timed(self, ticks: list[Measurement], end: float = math.inf) -> list[Observations]:
         origin, latest, timed = self._resampler.origin, self.latest, []
-        for number, step in enumerate(steps, self._steps):
-            start = min(origin + number * self._step_seconds, end)
-            stop = min(origin + (number + 1) * self._step_seconds, end)
-            timed.append(Observations.of((start, stop, max(stop, latest)), step))
-        self._steps += len(steps)
+        for number, tick in enumerate(ticks, self._ticks):
+            start = min(origin + number * self._tick_seconds, end)
+            stop = min(origin + (number + 1) * self._tick_seconds, end)
+            timed.append(Observations.of((start, stop, max(stop, latest)), tick))
+        self._ticks += len(ticks)
         return timed

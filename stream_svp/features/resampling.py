@@ -19,18 +19,18 @@ class Timed(Protocol):
 
 
 _Item = TypeVar("_Item", bound=Timed)
-_TOLERANCE = 1e-3  # of a tick; timestamps are rounded
+_TOLERANCE = 1e-3  # of a sample; timestamps are rounded
 
 
 class Resampler(Generic[_Item]):
-    """Gives each tick, `origin + n / rate`, the frame that is nearest in time."""
+    """Gives each sample, `origin + n / rate`, the frame that is nearest in time."""
 
     def __init__(self, rate: float, first: _Item) -> None:
         self.origin = first.time
         self.latest = first
         self._rate = rate
         self._interval = 1 / rate
-        self._ticks = 0
+        self._samples = 0
 
     @property
     def end(self) -> float:
@@ -47,5 +47,5 @@ class Resampler(Generic[_Item]):
 
     def _repeat(self, frame: _Item, until: float) -> list[_Item]:
         due = math.ceil((until - self.origin) * self._rate - _TOLERANCE)
-        count, self._ticks = due - self._ticks, max(due, self._ticks)
+        count, self._samples = due - self._samples, max(due, self._samples)
         return [frame] * count

@@ -1,1 +1,1 @@
-"""Step vectors in, a finalised parse out. Positions here are step numbers, never seconds."""
+"""Tick vectors in, a finalised parse out. Positions here are tick numbers, never seconds."""

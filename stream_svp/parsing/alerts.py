@@ -12,9 +12,9 @@ class Alert:
     label: str
     start: int
     raised: int
-    """The step at which it was raised."""
+    """The tick at which it was raised."""
     led_until: int
-    """The last step at which the leading parse was in this action."""
+    """The last tick at which the leading parse was in this action."""
 
     def concerns(self, label: str, start: int, end: int) -> bool:
         return label == self.label and start <= self.led_until and self.start < end
@@ -48,8 +48,8 @@ class Alerts:
         return self._open[-1:]
 
     def confirm(self, now: int, action: Branch) -> Iterator[Alert | Confirmation]:
-        own = (each for each in self._open if each.concerns(action.label, action.start, action.end))
-        if alert := next(own, None):
+        span = (action.label, action.start, action.end)
+        if alert := next((alert for alert in self._open if alert.concerns(*span)), None):
             self._open.remove(alert)
         else:
             alert = Alert(action.label, action.start, now, now)

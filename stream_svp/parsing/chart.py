@@ -1,15 +1,14 @@
 """The incremental segmental-grammar DP, and the decision of what is final.
 
-`pi[X, j]` is the score of the best parse of steps `0..j` that ends in state `X`:
+`pi[X, j]` is the score of the best parse of ticks `0..j` that ends in state `X`:
 
     pi[X, j] = max over rules X -> Y w and lengths k of  pi[Y, j-k] + weight + score[k, w]
 
-or, as published (Eq. 6), the running mean of the units' scores in place of their sum. The chart
-sees scores and nothing else.
+The chart sees scores and nothing else. (`paper/running_mean.py` puts Eq. 6 in place of the sum.)
 
-A *hypothesis* is a parse whose last segment is still open. Under the sum, rules that differ only
+A *hypothesis* is a parse whose last segment is still open. Rules that differ only
 in their source share a *lane*, because only the best way in can matter; a lane holds one
-hypothesis for each start in the last rho_u steps. Any parse of the future extends one of them, so
+hypothesis for each start in the last rho_u ticks. Any parse of the future extends one of them, so
 whatever they all agree on is final.
 
 They are compared by *runs*. A run is a segment with its repeats, named by the rule that began it
@@ -17,35 +16,35 @@ and its start. Two hypotheses that cut one stretch of background differently are
 run, and agree. The run before `(X -> Y w, i)` is the last run of `pi[Y, i]`, so runs form a tree,
 and agreement is their common ancestor.
 
-How far they agree is a *mark*: `2t` if on everything before step `t`, and `2t + 1` if also that a
+How far they agree is a *mark*: `2t` if on everything before tick `t`, and `2t + 1` if also that a
 run ends there. The odd marks let an action be reported before it is known what follows.
 
-Invariants, after each step:
+Invariants, after each tick:
 
 - Some hypothesis is alive: the leader is never pruned, and every state has a way on.
 - All that are alive agree up to `_settled`, and so will their descendants. Nothing is revised.
-- `_settled` is at most `max_lag` steps old, so no traceback leaves the ring.
+- `_settled` is at most `max_lag` ticks old, so no traceback leaves the ring.
 """
 
 import math
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
 from stream_svp.parsing import lattice
 from stream_svp.parsing.grammar import START, Grammar, Role, Rule
-from stream_svp.parsing.maxent import Tables
+from stream_svp.scoring import Tables
 
 
 @dataclass(frozen=True, slots=True)
 class Search:
     max_lag: int
-    """Steps after which the leading parse is committed, whatever the others say."""
+    """Ticks after which the leading parse is committed, whatever the others say."""
     beam: float = math.inf
     """Hypotheses that score this far below the leader are dropped."""
     offline: bool = False
-    """Decide nothing before `max_lag` steps. Without a beam, looking for agreement costs most."""
+    """Decide nothing before `max_lag` ticks. Without a beam, looking for agreement costs most."""
 
 
 class Run(NamedTuple):
@@ -56,27 +55,29 @@ class Run(NamedTuple):
     end: int
     closed: bool
     decided: int
-    """How many steps had been taken by then."""
+    """How many ticks had been taken by then."""
 
 
 class Lead(NamedTuple):
-    """Where the best hypothesis was after a step. It is not final."""
+    """Where the best hypothesis was after a tick. It is not final."""
 
     unit: int
     opened: int
-    """The step at which its action began."""
+    """The tick at which its action began."""
     margin: float
     """Over the best hypothesis that is in another label."""
 
 
 class Chart:
-    def __init__(self, grammar: Grammar, search: Search, running_mean: bool = False) -> None:
+    shares_lanes: ClassVar[bool] = True
+
+    def __init__(self, grammar: Grammar, search: Search) -> None:
         self.now = 0
         self._grammar = grammar
-        self._search = (search.max_lag, float(search.beam), search.offline, running_mean)
+        self._search = (search.max_lag, float(search.beam), search.offline)
         self._settled = 1
         self._table_shape = (len(grammar.units), grammar.longest + 1)
-        self._rules, self._lanes = _lay_out(grammar, share_lanes=not running_mean)
+        self._rules, self._lanes = _lay_out(grammar, self.shares_lanes)
 
         lanes, size = len(self._lanes), max(grammar.longest, search.max_lag) + 2
         self._scores = np.full((3, lanes, grammar.longest + 1), lattice.DEAD)
@@ -92,26 +93,23 @@ class Chart:
         lattice.begin(0, self._rules, self._scores, self._hypotheses, self._cells)
 
     def advance(self, tables: Tables) -> list[Run]:
-        """Take some steps, and return the runs that they make certain.
+        """Take some ticks, and return the runs that they make certain.
 
-        `tables[i, w, k]` is what unit `w` earns by covering the last `k` steps, and must be finite.
+        `tables[i, w, k]` is what unit `w` earns by covering the last `k` ticks, and must be finite.
         """
         if tables.shape[1:] != self._table_shape:
             raise ValueError(f"a table must have shape {self._table_shape}, not {tables.shape[1:]}")
         self._taken = len(tables)
         if self._taken > len(self._leads):
             self._leads = np.zeros((self._taken, 3))
-            # A step can close one run more than it adds, and report one that is still open.
+            # A tick can close one run more than it adds, and report one that is still open.
             self._runs = np.zeros((self._cells.shape[1] + 2 * self._taken, 5), np.int64)
-        self._settled, count = lattice.advance(
-            *(tables, self.now, self._settled, self._search, self._rules, self._lanes),
-            *(self._scores, self._hypotheses, self._cells, self._leads, self._runs),
-        )
+        self._settled, count = self._take(tables)
         self.now += self._taken
         return self._listed(count)
 
     def leads(self) -> list[Lead]:
-        """After each of the steps that `advance` last took."""
+        """After each of the ticks that `advance` last took."""
         rows = self._leads[: self._taken].tolist()
         return [Lead(int(unit), int(opened), margin) for unit, opened, margin in rows]
 
@@ -131,6 +129,21 @@ class Chart:
         self._settled = marks[1]
         return self._listed(
             lattice.trace(self.now, last, marks, self._rules, self._cells, self._runs)
+        )
+
+    def _take(self, tables: Tables) -> tuple[int, int]:
+        return lattice.advance(
+            tables,
+            now=self.now,
+            settled=self._settled,
+            search=self._search,
+            rules=self._rules,
+            lanes=self._lanes,
+            scores=self._scores,
+            hypotheses=self._hypotheses,
+            cells=self._cells,
+            leads=self._leads,
+            runs=self._runs,
         )
 
     def _listed(self, count: int) -> list[Run]:

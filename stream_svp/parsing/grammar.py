@@ -1,4 +1,4 @@
-"""Segmental regular grammars: rules `X -> Y w`, in which `w` covers a bounded run of steps."""
+"""Segmental regular grammars: rules `X -> Y w`, in which `w` covers a bounded run of ticks."""
 
 from dataclasses import dataclass
 from enum import StrEnum
@@ -41,7 +41,7 @@ class Role(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class Rule:
-    """`target -> source unit`, where the unit lasts `shortest` to `longest` steps."""
+    """`target -> source unit`, where the unit lasts `shortest` to `longest` ticks."""
 
     target: int
     source: int

@@ -1,7 +1,7 @@
 """The chart's compiled inner loops. `chart.py` has the theory and the invariants.
 
-What every step touches lies by lane and *length*, so that the loops run in vectors: `scores[TOTAL]`
-is each hypothesis's score, and `scores[now % 2]` its score before its open segment. A step moves
+What every tick touches lies by lane and *length*, so that the loops run in vectors: `scores[TOTAL]`
+is each hypothesis's score, and `scores[now % 2]` its score before its open segment. A tick moves
 those up by one length, from one buffer into the other. The rest lies in rings, by start.
 """
 
@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from stream_svp.numeric import Doubles, Ints, compiled, vectorised
-from stream_svp.parsing.maxent import Tables
+from stream_svp.numeric import Doubles, Ints, vectorised
+from stream_svp.scoring import Tables
 
 Records = NDArray[Any]
 
@@ -41,7 +41,7 @@ def advance(
     tables: Tables,
     now: int,
     settled: int,
-    search: tuple[int, float, bool, bool],
+    search: tuple[int, float, bool],
     rules: Records,
     lanes: Records,
     scores: Doubles,
@@ -50,41 +50,68 @@ def advance(
     leads: Doubles,
     runs: Ints,
 ) -> tuple[int, int]:
-    """Take a step for each table. Returns the settled mark, and how many `runs` were filled."""
-    max_lag, beam, offline, running_mean = search
+    """Take a tick for each table. Returns the settled mark, and how many `runs` were filled."""
     count = 0
-    for step in range(len(tables)):
+    for tick in range(len(tables)):
         now += 1
-        lane, best, rival = _extend(now, tables[step], lanes, scores, hypotheses, running_mean)
-        length = 1 + _place_of(best, scores[TOTAL, lane, 1 : lanes[lane]["reach"] + 1])
-        leader = hypotheses[lane, (now - length) % cells.shape[1]]
-        leads[step, 0], leads[step, 1] = lanes[lane]["unit"], leader["opened"]
-        leads[step, 2] = best - rival
-
-        _drop_below(now, best - beam, lanes, scores)
-        marks = (settled, 2 * (now - max_lag))
-        agreed = settled
-        if not offline or now > max_lag:
-            agreed = _agree(now, leader, marks, rules, lanes, scores, hypotheses, cells)
-        if agreed > settled:
-            count += trace(now, leader, (settled, agreed), rules, cells, runs[count:])
-            settled = agreed
-        _close(now, lanes, scores, hypotheses, cells)
-        begin(now, rules, scores, hypotheses, cells)
-        if abs(best) > _REBASE_BEYOND and not running_mean:
-            _rebase(now, best, scores)
+        top = _extend(now, tables[tick], lanes, scores)
+        settled, filled = decide(
+            now,
+            top,
+            settled,
+            search,
+            rules,
+            lanes,
+            scores,
+            hypotheses,
+            cells,
+            leads[tick],
+            runs[count:],
+        )
+        count += filled
+        if abs(top[1]) > _REBASE_BEYOND:
+            _rebase(now, top[1], scores)
     return settled, count
 
 
 @vectorised
-def _extend(
+def decide(
     now: int,
-    table: Tables,
+    top: tuple[int, float, float],
+    settled: int,
+    search: tuple[int, float, bool],
+    rules: Records,
     lanes: Records,
     scores: Doubles,
     hypotheses: Records,
-    running_mean: bool,
-) -> tuple[int, float, float]:
+    cells: Records,
+    lead: Doubles,
+    runs: Ints,
+) -> tuple[int, int]:
+    """The rest of a tick, once the open segments are scored: prune, settle, close and open.
+
+    `top` is what `_extend` returns. Returns the settled mark, and how many `runs` were filled.
+    """
+    max_lag, beam, offline = search
+    lane, best, rival = top
+    length = 1 + _place_of(best, scores[TOTAL, lane, 1 : lanes[lane]["reach"] + 1])
+    leader = hypotheses[lane, (now - length) % cells.shape[1]]
+    lead[0], lead[1], lead[2] = lanes[lane]["unit"], leader["opened"], best - rival
+
+    _drop_below(now, best - beam, lanes, scores)
+    marks = (settled, 2 * (now - max_lag))
+    agreed, filled = settled, 0
+    if not offline or now > max_lag:
+        agreed = _agree(now, leader, marks, rules, lanes, scores, hypotheses, cells)
+    if agreed > settled:
+        filled = trace(now, leader, (settled, agreed), rules, cells, runs)
+    _close(now, lanes, scores, hypotheses, cells)
+    begin(now, rules, scores, hypotheses, cells)
+    return max(settled, agreed), filled
+
+
+@vectorised
+def _extend(now: int, table: Tables, lanes: Records, scores: Doubles) -> tuple[int, float, float]:
     """Score every open segment as ending at `now`.
 
     Returns the leader's lane, its score, and the best score of any that is in another label.
@@ -98,22 +125,12 @@ def _extend(
         for k in range(reach):
             entries[k] = old[k]
             totals[k] = old[k] + gains[k]
-        for k in range(reach if running_mean else 0):
-            units = hypotheses[index, (now - 1 - k) % hypotheses.shape[1]]["count"]
-            if old[k] > DEAD:
-                totals[k] = _mean_of(units, old[k], gains[k])
         top, rivals = _greatest(totals), lane["label"] != lanes[leader]["label"]
         if top > best:
             leader, best, rival = index, top, best if rivals else rival
         elif rivals:
             rival = max(rival, top)
     return leader, best, rival
-
-
-@compiled
-def _mean_of(units: int, mean: float, score: float) -> float:
-    """Eq. 6."""
-    return (units * mean + score) / (units + 1)
 
 
 @vectorised
@@ -172,13 +189,13 @@ def _agree(
         reach = lanes[lane]["reach"]
         slot = (now - reach) % size
         for length in range(reach, 0, -1):  # the oldest are the likeliest to disagree
-            own = hypotheses[lane, slot]
+            hypothesis = hypotheses[lane, slot]
             slot = slot + 1 if slot + 1 < size else 0
             if scores[TOTAL, lane, length] == DEAD:
                 continue
-            if own["rule"] != rule or own["start"] != start:
-                rule, start = own["rule"], own["start"]
-                mark = _agreement(leader, own, now, rules, cells)
+            if hypothesis["rule"] != rule or hypothesis["start"] != start:
+                rule, start = hypothesis["rule"], hypothesis["start"]
+                mark = _agreement(leader, hypothesis, now, rules, cells)
             if mark < due:
                 scores[TOTAL, lane, length] = scores[now % 2, lane, length] = DEAD
             elif due <= settled and mark <= settled:  # none can be dropped, and nothing is new
@@ -217,9 +234,13 @@ def _close(now: int, lanes: Records, scores: Doubles, hypotheses: Records, cells
         totals = scores[TOTAL, index, lane["shortest"] : lane["reach"] + 1]
         top = _greatest(totals)
         if top > cell["score"]:
-            own = hypotheses[index, (now - lane["shortest"] - _place_of(top, totals)) % size]
-            cell["score"], cell["count"], cell["opened"] = top, own["count"] + 1, own["opened"]
-            cell["rule"], cell["start"] = own["rule"], own["start"]
+            hypothesis = hypotheses[index, (now - lane["shortest"] - _place_of(top, totals)) % size]
+            cell["score"], cell["count"], cell["opened"] = (
+                top,
+                hypothesis["count"] + 1,
+                hypothesis["opened"],
+            )
+            cell["rule"], cell["start"] = hypothesis["rule"], hypothesis["start"]
 
 
 @vectorised
@@ -232,13 +253,13 @@ def begin(now: int, rules: Records, scores: Doubles, hypotheses: Records, cells:
         rule = rules[index]
         cell, lane = cells[rule["source"], slot], rule["lane"]
         if cell["score"] + rule["weight"] > entries[lane, 0]:
-            own = hypotheses[lane, slot]
-            entries[lane, 0], own["count"] = cell["score"] + rule["weight"], cell["count"]
-            own["opened"] = now if rule["opens"] else cell["opened"]
+            hypothesis = hypotheses[lane, slot]
+            entries[lane, 0], hypothesis["count"] = cell["score"] + rule["weight"], cell["count"]
+            hypothesis["opened"] = now if rule["opens"] else cell["opened"]
             if rule["repeats"] and now > 0:
-                own["rule"], own["start"] = cell["rule"], cell["start"]
+                hypothesis["rule"], hypothesis["start"] = cell["rule"], cell["start"]
             else:
-                own["rule"], own["start"] = index, now
+                hypothesis["rule"], hypothesis["start"] = index, now
 
 
 @vectorised

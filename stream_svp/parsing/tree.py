@@ -70,7 +70,7 @@ class Tree:
     def __init__(
         self, grammar: Grammar, describe: Callable[[int, int], Doubles], longest_leaf: int
     ) -> None:
-        """`describe(start, end)` is the log label distribution of those steps."""
+        """`describe(start, end)` is the log label distribution of those ticks."""
         self.under_way: Branch | None = None
         self._grammar = grammar
         self._describe = describe
@@ -109,7 +109,7 @@ class Tree:
             scores = self._describe(start, end)
             distribution = np.exp(scores)
             if branch := self.under_way:
-                own = self._units_of[branch.label]
-                branch.support += (end - start) * float(distribution[own].sum())
+                its_units = self._units_of[branch.label]
+                branch.support += (end - start) * float(distribution[its_units].sum())
                 branch.total_score += float(scores[run.rule.unit]) if start == run.start else 0
             yield Leaf(run.rule.unit, start, end, distribution)

@@ -8,8 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from stream_svp.numeric import Doubles
-from stream_svp.parsing.maxent import Tables
-from stream_svp.parsing.track import Head
+from stream_svp.scoring import Head, Tables
 from svp_trainer.layout import Instance, Layout, Piece
 
 _LONGEST_ACTION = 1500  # steps; the work is quadratic

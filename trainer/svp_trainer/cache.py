@@ -19,8 +19,9 @@ from pathlib import Path
 import numpy as np
 import platformdirs
 
+from stream_svp.features import Features
 from stream_svp.features.observations import Observations
-from stream_svp.features.observer import Features, Observer
+from stream_svp.features.observer import Observer
 from stream_svp.features.view import View
 from stream_svp.video import frames_of
 
@@ -105,7 +106,7 @@ def _building(entry: Path) -> Iterator[Path]:
 
 @cache
 def measuring_code(features_module: str) -> bytes:
-    """A digest of all the code that measuring runs: an upgrade must never train on stale entries."""
+    """A digest of the code that measures, so that an upgrade never trains on stale entries."""
     sources = imported_sources([features_module, Observer.__module__, frames_of.__module__])
     digest = hashlib.sha256("".join(sources[module] for module in sorted(sources)).encode())
     digest.update(f"{version('av')} {version('opencv-python-headless')}".encode())

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from stream_svp.features.encoder import WordEncoder
 from stream_svp.numeric import Doubles, Floats, Ints
-from stream_svp.parsing.chi_squared import ChiSquaredHead, chi_squared_map
-from stream_svp.parsing.pooled import PooledHead
-from stream_svp.parsing.track import Head
-from stream_svp.parsing.windows import AFTER, BEFORE, INSIDE
+from stream_svp.paper.chi_squared import ChiSquaredHead, chi_squared_map
+from stream_svp.paper.encoders import WordEncoder
+from stream_svp.scoring import Head
+from stream_svp.scoring.pooled import PooledHead
+from stream_svp.scoring.windows import AFTER, BEFORE, INSIDE
 from svp_trainer.examples import EncodedSet
 from svp_trainer.ldl import Theta
 from svp_trainer.recipe import Recipe

@@ -7,22 +7,15 @@ import numpy as np
 from sklearn.cluster import KMeans
 from sklearn.exceptions import ConvergenceWarning
 
-from stream_svp.features.encoder import (
-    Affine,
-    Inputs,
-    LearnedEncoder,
-    ScaledEncoder,
-    Scaling,
-    Trends,
-    WordEncoder,
-    reduced,
-)
+from stream_svp.encoders.layers import Affine, Scaling
+from stream_svp.encoders.learned import Inputs, LearnedEncoder, Trends, reduced
+from stream_svp.encoders.vocabulary import Vocabulary
+from stream_svp.features import Features
 from stream_svp.features.observations import Observations
-from stream_svp.features.observer import Features
 from stream_svp.features.scene import SceneFeatures
 from stream_svp.features.scene.shape import SHAPE_WIDTH
-from stream_svp.features.vocabulary import Vocabulary
 from stream_svp.numeric import Floats, Ints
+from stream_svp.paper.encoders import ScaledEncoder, WordEncoder
 from svp_trainer.courses import Course
 from svp_trainer.examples import EncodedSet, Example
 from svp_trainer.layout import Layout, lay_out
@@ -65,7 +58,7 @@ def fit_vocabulary(
 def fit_inputs(
     stretches: Sequence[Observations], features: Features, random: np.random.Generator
 ) -> Inputs:
-    memories = tuple(max(seconds / features.step_seconds, 2.0) for seconds in _TREND_SECONDS)
+    memories = tuple(max(seconds / features.tick_seconds, 2.0) for seconds in _TREND_SECONDS)
     has_looks = isinstance(features, SceneFeatures) and features.appearance is not None
     first_look = SHAPE_WIDTH if has_looks else features.value_width
     looks = np.concatenate([each.values[:, first_look:] for each in stretches])
@@ -120,7 +113,7 @@ def _learn_encoder(
     inputs = fit_inputs(stretches, features, random)
     rows = _stacked(stretches, lambda each: inputs.stream()(each))
     # Naming the unit of a moment ago too makes the layer useful as a window's later context.
-    delays = (0, max(1, round(_HINDSIGHT_SECONDS / features.step_seconds)))
+    delays = (0, max(1, round(_HINDSIGHT_SECONDS / features.tick_seconds)))
     tasks = [_delayed_units(layouts, delay) for layouts in tracks for delay in delays]
     layer = learn_layer(rows, tasks, balance, random)
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Protocol, Self, TypeVar
 
 import numpy as np
 
-from stream_svp.features.encoder import Encoder
+from stream_svp.encoders import Encoder
 from stream_svp.features.observations import END, START, Observations
 from svp_trainer.annotations import Clip
 from svp_trainer.footage import Footage

@@ -7,7 +7,9 @@ from typing import Self
 import numpy as np
 
 from stream_svp.numeric import Floats, Ints
-from stream_svp.parsing.track import Head, Track, Tuning
+from stream_svp.paper.running_mean import RunningMean
+from stream_svp.parsing.track import Track, Tuning, WeightedSum
+from stream_svp.scoring import Head
 from svp_trainer.alignment import Bounds, mean_movement, realign
 from svp_trainer.courses import Course, make_units
 from svp_trainer.designs import make_design
@@ -73,7 +75,7 @@ def fit_track(training: EncodedSet, choices: Choices, recipe: Recipe) -> Track:
     costs = dict.fromkeys(courses, 0.0) if fixed else opening_costs(layouts, courses)
     grammar = write_grammar(courses, limits, costs, recipe.cut_cost, as_published=bool(fixed))
     tunings = {label: Tuning(choices.sensitivity.get(label, 0.0)) for label in courses}
-    return Track(grammar, head, tunings, recipe.running_mean)
+    return Track(grammar, head, tunings, RunningMean() if recipe.running_mean else WeightedSum())
 
 
 class _Fit:

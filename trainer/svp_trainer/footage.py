@@ -8,8 +8,9 @@ from functools import partial
 from pathlib import Path
 
 from stream_svp.errors import InputError
+from stream_svp.features import Features
 from stream_svp.features.observations import END, START, Observations
-from stream_svp.features.observer import Features, Observer
+from stream_svp.features.observer import Observer
 from stream_svp.features.view import View
 from stream_svp.video import Source, frames_of
 from svp_trainer import cache

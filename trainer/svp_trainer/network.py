@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import softmax
 
-from stream_svp.features.encoder import Affine
+from stream_svp.encoders.layers import Affine
 from stream_svp.numeric import Floats, Ints
 from svp_trainer.layout import UNKNOWN
 

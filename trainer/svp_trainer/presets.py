@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from stream_svp.errors import InputError
-from stream_svp.features.observer import Features
+from stream_svp.features import Features
 from stream_svp.features.scene import SceneFeatures
-from stream_svp.features.stip import StipFeatures
 from stream_svp.features.vectors import VectorFeatures
+from stream_svp.paper.stip import StipFeatures
 from stream_svp.video import Source, read_frames
 from stream_svp.video.arrays import ArrayFile
 from svp_trainer.annotations.times import parse_number
@@ -50,7 +50,7 @@ def prepare(dataset: Dataset, request: Request | None = None) -> Job:
     ambiguities = _ambiguities(request.ambiguity)
 
     features = _features(request, dataset)
-    recipe = paper_recipe() if request.preset == "paper" else default_recipe(features.step_seconds)
+    recipe = paper_recipe() if request.preset == "paper" else default_recipe(features.tick_seconds)
     recipe = replace(recipe, seed=request.seed, courses=stated, ambiguity_options=ambiguities)
     return Job(load_footage(dataset, features), features, recipe)
 

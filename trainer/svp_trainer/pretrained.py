@@ -9,7 +9,7 @@ import sys
 from pathlib import Path
 
 from stream_svp.errors import InputError, SvpError
-from stream_svp.features.scene.appearance import MAX_BYTES, Appearance
+from stream_svp.features.appearance import MAX_BYTES, Appearance
 from stream_svp.files import read_limited, replacing
 from svp_trainer.cache import cache_folder
 

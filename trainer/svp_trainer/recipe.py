@@ -62,9 +62,9 @@ class Recipe:
     """Seconds."""
 
 
-def default_recipe(step_seconds: float) -> Recipe:
+def default_recipe(tick_seconds: float) -> Recipe:
     def steps(seconds: float) -> int:
-        return max(1, round(seconds / step_seconds))
+        return max(1, round(seconds / tick_seconds))
 
     return Recipe(
         preset="default",
@@ -89,7 +89,7 @@ def default_recipe(step_seconds: float) -> Recipe:
         longest_background=steps(2.0),
         cut_cost=8.0,
         beam=15.0,
-        max_lag=min(max(3.2, 20 * step_seconds), LONGEST_LAG),
+        max_lag=min(max(3.2, 20 * tick_seconds), LONGEST_LAG),
     )
 
 

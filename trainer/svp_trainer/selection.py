@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from stream_svp.parsing.alerts import Alert, Confirmation
-from stream_svp.parsing.track import Track, TrackParser
+from stream_svp.parsing.track import Track
+from stream_svp.parsing.track_parser import TrackParser
 from svp_trainer.courses import Course
 from svp_trainer.examples import EncodedSet, Example
 from svp_trainer.fitting import Choices, fit_track
@@ -43,13 +44,13 @@ class Selection:
         splits: Sequence[Split],
         courses: Mapping[str, Sequence[Course]],
         recipe: Recipe,
-        step_seconds: float,
+        tick_seconds: float,
     ) -> None:
         """`courses` has each label's options."""
         self._splits = splits
         self._courses = courses
         self._recipe = replace(recipe, rounds=recipe.trial_rounds)
-        self._step_seconds = step_seconds
+        self._tick_seconds = tick_seconds
         self._fitted: dict[str, list[Track]] = {}
         self._judged: dict[str, list[Outcome]] = {}
         self.choices = Choices.first(courses, recipe)
@@ -95,7 +96,7 @@ class Selection:
         self.choices = replace(self.choices, **{setting: best})
 
     def _judge(self, track: Track, example: Example, vectors: Any) -> Outcome:
-        parser = TrackParser(track, self._step_seconds, self._recipe.beam, self._recipe.max_lag)
+        parser = TrackParser(track, self._tick_seconds, self._recipe.beam, self._recipe.max_lag)
         starts, ends, seen_at = example.steps.times.T.tolist()
         timed = [(seen_at[tick], finding) for tick, finding in parser.push(vectors)]
         timed += [(seen_at[-1], finding) for finding in parser.finish()]

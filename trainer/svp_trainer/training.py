@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from stream_svp.features.observer import Features
+from stream_svp.features import Features
 from stream_svp.features.scene import SceneFeatures
 from stream_svp.features.scene.mirror import mirrored
 from stream_svp.features.view import View
@@ -60,7 +60,7 @@ def train(footage: Sequence[Footage], features: Features, recipe: Recipe) -> Tra
         for encoding in encodings:
             splits = encoding.splits(examples)
             candidates.append(
-                [Selection(splits, c, recipe, features.step_seconds) for c in options]
+                [Selection(splits, c, recipe, features.tick_seconds) for c in options]
             )
             advance()
         best = winner([[o for each in own for o in each.outcomes()] for own in candidates], recipe)
@@ -123,7 +123,7 @@ def course_options(
         if label in named:
             return [named[label]]
         own = [each for each in intervals if each.label == label]
-        return list(map(Course.numbered, _step_counts(own, features.step_seconds, recipe)))
+        return list(map(Course.numbered, _step_counts(own, features.tick_seconds, recipe)))
 
     tracks = assign_tracks([each.clip for each in footage])
     if recipe.track_per_label:
@@ -131,12 +131,12 @@ def course_options(
     return [{label: options(label) for label in track} for track in tracks]
 
 
-def _step_counts(own: Sequence[Interval], step_seconds: float, recipe: Recipe) -> list[int]:
+def _step_counts(own: Sequence[Interval], tick_seconds: float, recipe: Recipe) -> list[int]:
     if recipe.fixed_limits:
         return list(recipe.step_options)
     low, middle, high = np.quantile([each.duration for each in own], [0.1, 0.5, 0.9])
     counts = [
-        count for count in recipe.step_options if count == 1 or count * 1.5 * step_seconds <= middle
+        count for count in recipe.step_options if count == 1 or count * 1.5 * tick_seconds <= middle
     ]
     # An action whose length varies widely, like walking, has no set course: try one step first.
     return sorted(counts, key=lambda count: count if high > 4 * low else -count)

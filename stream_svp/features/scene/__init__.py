@@ -1,23 +1,23 @@
 """The default features: descriptors of moving patches, and the shape of the foreground."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import ClassVar
 
 import numpy as np
 
+from stream_svp.features.appearance import Appearance
 from stream_svp.features.observations import Measurement
 from stream_svp.features.resampling import check_rate
-from stream_svp.features.scene.appearance import Appearance
 from stream_svp.features.scene.background import Background
 from stream_svp.features.scene.change import Change
 from stream_svp.features.scene.motion import CHANNEL_WIDTHS, MotionPatches
 from stream_svp.features.scene.shape import SHAPE_WIDTH, describe_shape
 from stream_svp.features.view import View
-from stream_svp.frames import Frame
+from stream_svp.frames import AnyFrame, Frame, as_picture
 from stream_svp.numeric import Bytes, Floats, compiled, vectorised
 
 WIDTH, HEIGHT = 160, 120
-_PICTURES_PER_STEP = 2
+_PICTURES_PER_TICK = 2
 _PICTURES_PER_LOOK = 4  # of the image encoder, which is costly
 # Shadows and slow changes of light build up against a background, but not between two pictures.
 _FOREGROUND_FACTOR = 2
@@ -28,14 +28,18 @@ class SceneFeatures:
     rate: float = 12.5
     """Pictures a second."""
     appearance: Appearance | None = None
-    kind: Literal["scene"] = "scene"
+    kind: ClassVar[str] = "scene"
 
     def __post_init__(self) -> None:
         check_rate(self.rate)
 
     @property
-    def step_seconds(self) -> float:
-        return _PICTURES_PER_STEP / self.rate
+    def tick_seconds(self) -> float:
+        return _PICTURES_PER_TICK / self.rate
+
+    @property
+    def vector_width(self) -> None:
+        return None
 
     @property
     def value_width(self) -> int:
@@ -49,8 +53,8 @@ class SceneFeatures:
         text = f"motion words and foreground shape, {WIDTH}x{HEIGHT} at {self.rate:g} fps"
         return f"{text}, with {self.appearance.name}" if self.appearance else text
 
-    def extractor(self, first: Frame, view: View) -> "SceneExtractor":
-        return SceneExtractor(self, first, view.visible(WIDTH, HEIGHT))
+    def extractor(self, first: AnyFrame, view: View) -> "SceneExtractor":
+        return SceneExtractor(self, as_picture(first), view.visible(WIDTH, HEIGHT))
 
 
 class SceneExtractor:
@@ -59,7 +63,7 @@ class SceneExtractor:
     def __init__(self, features: SceneFeatures, first: Frame, visible: Bytes) -> None:
         self._rate = features.rate
         self._appearance = features.appearance
-        self._ticks = 0
+        self._samples = 0
         self._time = first.time
         self._change = Change(first.grey(WIDTH, HEIGHT), visible)
         self._background = Background(self._change.coarse, self._change.stencil)
@@ -68,19 +72,20 @@ class SceneExtractor:
         self._sum = np.zeros_like(self._values)
         self._summed = 0
 
-    def push(self, frame: Frame) -> list[Measurement]:
-        """Take the frame of one tick. A slow camera's frame comes for several."""
+    def push(self, frame: AnyFrame) -> list[Measurement]:
+        """Take the frame of one sample. A slow camera's frame comes for several."""
+        frame = as_picture(frame)
         if frame.time == self._time:
             self._motion.repeat()
         else:
             self._look(frame.grey(WIDTH, HEIGHT), frame.time - self._time)
             self._time = frame.time
-        if self._appearance and self._ticks % _PICTURES_PER_LOOK == 0:
+        if self._appearance and self._samples % _PICTURES_PER_LOOK == 0:
             self._values[SHAPE_WIDTH:] = self._appearance(frame)
-        self._ticks += 1
+        self._samples += 1
         self._summed += 1
         _add(self._values, self._sum)
-        return self.finish() if self._summed == _PICTURES_PER_STEP else []
+        return self.finish() if self._summed == _PICTURES_PER_TICK else []
 
     def finish(self) -> list[Measurement]:
         count, self._summed = self._summed, 0

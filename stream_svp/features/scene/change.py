@@ -55,9 +55,17 @@ class Change:
         """Whether the lights, or night vision, were switched; which is not motion."""
         self.coarse, self._older_coarse = self._older_coarse, self.coarse
         gain, typical_change, contrast = _compare(
-            *(picture, self._picture, self._visible, self.previous, self.moved),
-            *(self.coarse, self._older_coarse, self.stencil, self._settled),
-            *(self._samples, self._hidden_samples),
+            picture,
+            older=self._picture,
+            visible=self._visible,
+            relit=self.previous,
+            change=self.moved,
+            coarse=self.coarse,
+            older_coarse=self._older_coarse,
+            stencil=self.stencil,
+            threshold=self._settled,
+            samples=self._samples,
+            hidden=self._hidden_samples,
         )
         self._picture = picture
         self._follow(typical_change / _MEDIAN_PER_SIGMA, contrast)

@@ -43,12 +43,12 @@ class MotionPatches:
         _count(nothing, self._no_flow, nothing, everywhere, self._still.copy(), self._still)
         self._no_patches = np.zeros((0, DESCRIPTOR_WIDTH), np.uint8)
 
-    def push(self, change: Change, picture: Bytes, ticks: float) -> None:
-        """Take a picture that came `ticks` of the model's intervals after the one before."""
+    def push(self, change: Change, picture: Bytes, intervals: float) -> None:
+        """Take a picture that came this many of the model's `intervals` after the one before."""
         flow, self.flow = self._no_flow, self._no_coarse_flow
         if change.moved_count >= _LEAST_MOVED * (2 * CELL) ** 2:
             flow = self._dis.calc(picture, change.previous, None)  # type: ignore[call-overload]
-            flow *= np.float32(-1 / ticks)  # it was found backwards
+            flow *= np.float32(-1 / intervals)  # it was found backwards
             size = self.flow.shape[1::-1]
             self.flow = cast(Floats, cv2.resize(flow, size, interpolation=cv2.INTER_AREA))
         if change.moved_count:
@@ -79,7 +79,7 @@ def mirror_order() -> Ints:
     channels = ([*x_reversed], [*x_reversed, 8], [*y_reversed, *(8 + x_reversed)])
     places = np.split(np.arange(DESCRIPTOR_WIDTH), np.cumsum(CHANNEL_WIDTHS)[:-1])
     pairs = zip(places, channels, strict=True)
-    return np.hstack([own.reshape(4, 2, -1)[:, ::-1, bins].ravel() for own, bins in pairs])
+    return np.hstack([channel.reshape(4, 2, -1)[:, ::-1, bins].ravel() for channel, bins in pairs])
 
 
 @compiled

@@ -5,61 +5,26 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Self
+from typing import Self
 
-from pydantic import Discriminator
-
-from stream_svp import model_file
+from stream_svp.encoders import Encoder
 from stream_svp.errors import InputError
-from stream_svp.features.encoder import Encoder, WordEncoder
-from stream_svp.features.observer import Features
+from stream_svp.features import Features
 from stream_svp.features.view import View
-from stream_svp.parsing.chi_squared import ChiSquaredHead
+from stream_svp.model import file, stored
+from stream_svp.model.training import Training
 from stream_svp.parsing.track import Track
 
 LONGEST_LAG = 600.0
 MAX_CELLS = 20_000_000
 
 
-@dataclass(frozen=True)
-class LabelRecord:
-    """What the trainer chose for a label, and how that did on its inner, held-out folds."""
-
-    examples: int
-    ambiguity: float
-    penalty: float
-    found: int
-    missed: int
-    false_alarms: int
-
-    def estimate(self) -> str:
-        if self.examples < 2 or not self.found + self.missed:
-            return "too few examples to judge; label about 20"
-        text = (
-            f"found {self.found} of {self.found + self.missed}; false alarms: {self.false_alarms}"
-        )
-        return text if self.found else f"{text}; NOT LEARNED, so do not rely on it"
-
-
-@dataclass(frozen=True)
-class Training:
-    """How a model was made. Parsing does not depend on it."""
-
-    version: str
-    preset: str
-    seed: int
-    videos: int
-    seconds: float
-    mirrored: bool
-    labels: dict[str, LabelRecord]
-
-
 @dataclass(frozen=True, eq=False)
 class Model:
     """Immutable, so any number of parsers and threads may share one."""
 
-    features: Annotated[Features, Discriminator("kind")]
-    encoder: Annotated[Encoder, Discriminator("kind")]
+    features: Features
+    encoder: Encoder
     tracks: tuple[Track, ...]
     beam: float
     """How far below the leading parse, in log score, another may fall and still be waited for."""
@@ -68,29 +33,32 @@ class Model:
     training: Training
     view: View = field(default_factory=View)
     """The part of the picture that it looks at; at first, the part that it was trained on."""
+    known_as: Mapping[bytes, bytes] = field(default_factory=dict, repr=False)
+    """Its file's checksum, by its digest when loaded, so that a migration keeps its `id`."""
 
     def __post_init__(self) -> None:
         if not self.beam > 0:
             raise InputError(f"the beam must be above 0, not {self.beam:g}")
         if not 0 < self.max_lag <= LONGEST_LAG:
             raise InputError(f"max_lag must be above 0 and at most {LONGEST_LAG:g} seconds")
-        step = self.features.step_seconds
-        if sum(track.cells(step, self.max_lag) for track in self.tracks) > MAX_CELLS:
+        tick = self.features.tick_seconds
+        if sum(track.cells(tick, self.max_lag) for track in self.tracks) > MAX_CELLS:
             raise InputError("a parser would need over 1 GB; use fewer labels or a shorter max_lag")
-        if not self.encoder.reads(self.features.value_width, self.features.channel_widths):
+        if not self.encoder.reads(self.features):
             raise InputError("the encoder does not match the features")
-        wanted = {(isinstance(t.head, ChiSquaredHead), t.head.features) for t in self.tracks}
-        if wanted != {(isinstance(self.encoder, WordEncoder), self.encoder.width)}:
+        wanted = {(track.head.takes, track.head.features) for track in self.tracks}
+        if wanted != {(self.encoder.gives, self.encoder.width)}:
             raise InputError("the tracks do not match the encoder")
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
         """Read a model file. One that is damaged, foreign or too new raises `InputError`."""
-        return model_file.read(Path(path), cls)
+        model, checksum = file.read(Path(path), lambda body: cls(**stored.parts(body)))
+        return replace(model, known_as={model._digest: checksum})
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write atomically: a reader finds the old file or the new one, never a part."""
-        model_file.write(Path(path), self)
+        file.write(Path(path), stored.body_of(self))
 
     def tuned(
         self,
@@ -118,7 +86,11 @@ class Model:
     @cached_property
     def id(self) -> str:
         """A digest of the contents, which every `action` carries as `model`."""
-        return model_file.digest(self).hex()[:12]
+        return self.known_as.get(self._digest, self._digest).hex()[:12]
+
+    @cached_property
+    def _digest(self) -> bytes:
+        return file.checksum(stored.body_of(self))
 
     @property
     def labels(self) -> tuple[str, ...]:

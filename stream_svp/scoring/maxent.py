@@ -1,19 +1,14 @@
 """What the maximum-entropy LDL models share, whichever way they describe a window."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from stream_svp.errors import InputError
 from stream_svp.numeric import Doubles, Floats
 
-Tables = NDArray[np.floating[Any]]
-"""For each of some steps, by unit and k: a score of the last k steps. Length 0 means nothing."""
-
 BLOCK = 32
-"""The most steps that a scorer takes ahead of the tables that it has given."""
+"""The most ticks that a scorer takes ahead of the tables that it has given."""
 
 
 @dataclass(frozen=True, eq=False)

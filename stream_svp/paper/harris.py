@@ -82,7 +82,7 @@ class Harris3D:
         self._smoothed.push(self._smooth(blurred))
         after, now, before = map(self._smoothed.ago, range(3))
         products = _products(before, now, after, self.sigma, self.tau)
-        self.moments = np.stack([blur(each, INTEGRATION * self.sigma) for each in products])
+        self.moments = np.stack([blur(product, INTEGRATION * self.sigma) for product in products])
         self._responses.push(_response(self._gather(self.moments)))
         return _peaks(self._responses.ago(2), self._responses.ago(1), self._responses.ago(0))
 

@@ -1,7 +1,7 @@
 """The pooled scorer's inner loops. Length is the last axis, so they run in vectors.
 
-Every open window keeps two numbers for each unit: the sum of its own steps' logits, and the mean of
-those before it. A step moves both up by one length, from one buffer into the other.
+Every open window keeps two numbers for each unit: the sum of its own ticks' logits, and the mean of
+those before it. A tick moves both up by one length, from one buffer into the other.
 """
 
 import numpy as np
@@ -36,16 +36,16 @@ def score(
             for unit in range(units):
                 logit = logits[index, part * units + unit]
                 ring[row % len(ring), part, unit] = min(max(logit, -_LARGEST_LOGIT), _LARGEST_LOGIT)
-        step = row - before - after
-        if step < 0:
+        tick = row - before - after
+        if tick < 0:
             continue
         earlier, later = scratch[0, :units], scratch[1, :units]
-        _mean(ring, BEFORE, step, before, earlier)
+        _mean(ring, BEFORE, tick, before, earlier)
         _mean(ring, AFTER, row + 1 - after, after, later)
-        old, new, table = open_windows[step % 2], open_windows[1 - step % 2], tables[filled]
+        old, new, table = open_windows[tick % 2], open_windows[1 - tick % 2], tables[filled]
         for unit in range(units):
             old[BEFORE, unit, 0] = earlier[unit]
-            inside, shared = ring[(step + before) % len(ring), INSIDE, unit], later[unit]
+            inside, shared = ring[(tick + before) % len(ring), INSIDE, unit], later[unit]
             old_sums, sums = old[INSIDE, unit], new[INSIDE, unit, 1:]
             old_means, means = old[BEFORE, unit], new[BEFORE, unit, 1:]
             shares, by_length, out = scratch[2, 1:], prior[unit, 1:], table[unit, 1:]

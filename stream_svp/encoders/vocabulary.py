@@ -44,7 +44,7 @@ class Vocabulary:
         return words
 
     def counts(self, observations: Observations) -> Floats:
-        """How often each word occurs, by step."""
+        """How often each word occurs, by tick."""
         return _tally(self.words(observations), np.array(observations.offsets), len(self))
 
     @cached_property
@@ -55,7 +55,7 @@ class Vocabulary:
 @compiled
 def _tally(words: Ints, offsets: Ints, size: int) -> Floats:
     counts = np.zeros((len(offsets) - 1, size), np.float32)
-    for step in range(len(counts)):
-        for word in words[offsets[step] : offsets[step + 1]].ravel():
-            counts[step, word] += 1
+    for tick in range(len(counts)):
+        for word in words[offsets[tick] : offsets[tick + 1]].ravel():
+            counts[tick, word] += 1
     return counts

@@ -11,17 +11,19 @@ So each open window keeps `A`, `B` and `C`, and a new frame touches only its own
 """
 
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 from itertools import islice
-from typing import Literal
+from typing import ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 
+from stream_svp.encoders import RowKind, Rows
 from stream_svp.numeric import Doubles, Ints, compiled
-from stream_svp.parsing.maxent import MaxentHead, Tables
+from stream_svp.scoring import Tables
+from stream_svp.scoring.maxent import MaxentHead
 
 INTERVAL = 0.5
 """The map's sample interval, L."""
@@ -39,7 +41,8 @@ def chi_squared_map(values: Doubles) -> Doubles:
 class ChiSquaredHead(MaxentHead):
     """A feature is a word, and its three values are `r`, `c` and `s`."""
 
-    kind: Literal["chi_squared"] = "chi_squared"
+    kind: ClassVar[str] = "chi_squared"
+    takes: ClassVar[RowKind] = "words"
 
     @property
     def before(self) -> int:
@@ -54,22 +57,22 @@ class ChiSquaredHead(MaxentHead):
 
 
 class ChiSquaredScorer:
-    """Scores windows of up to `longest` steps, and can describe any within `history` steps."""
+    """Scores windows of up to `longest` ticks, and can describe any within `history` ticks."""
 
     def __init__(self, head: ChiSquaredHead, longest: int, history: int) -> None:
         self._weights = head.weights.astype(np.float64)
         self._prior = head.length_terms(longest)
         self._recent: deque[Ints] = deque(maxlen=history)
         self._now = 0
-        # The window that starts at step i has the slot i % longest.
+        # The window that starts at tick i has the slot i % longest.
         self._counts = np.zeros((longest, head.features), np.int32)
         self._totals = np.zeros(longest, np.int64)
         self._sums = np.zeros((longest, 3, head.units))
         self._table = np.zeros((longest + 1, head.units))
 
-    def push(self, steps: Iterable[Ints]) -> Iterator[Tables]:
-        """Take each step's words, and yield `log p(unit | last k steps)`."""
-        return map(self._score, steps)
+    def push(self, rows: Rows) -> Iterator[Tables]:
+        """Take each tick's words, and yield `log p(unit | last k ticks)`."""
+        return map(self._score, rows)
 
     def _score(self, words: Ints) -> Tables:
         self._recent.append(words)

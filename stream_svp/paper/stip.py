@@ -2,18 +2,18 @@
 
 import math
 from dataclasses import dataclass
-from typing import Literal, NamedTuple, cast
+from typing import ClassVar, NamedTuple, cast
 
 import cv2
 import numpy as np
 
 from stream_svp.features.observations import Measurement
 from stream_svp.features.resampling import check_rate
-from stream_svp.features.stip import harris
-from stream_svp.features.stip.harris import GRADIENT_DELAY, LOOK_AHEAD, Delay, Harris3D
 from stream_svp.features.view import View
-from stream_svp.frames import Frame
+from stream_svp.frames import AnyFrame, as_picture
 from stream_svp.numeric import Bytes, Floats, compiled
+from stream_svp.paper import harris
+from stream_svp.paper.harris import GRADIENT_DELAY, LOOK_AHEAD, Delay, Harris3D
 
 WIDTH, HEIGHT = 160, 120
 LEVELS = 3
@@ -30,15 +30,19 @@ _CENTRE_AGE = LOOK_AHEAD - GRADIENT_DELAY
 @dataclass(frozen=True)
 class StipFeatures:
     rate: float
-    """Frames a second; each is a step."""
-    kind: Literal["stip"] = "stip"
+    """Frames a second; each is a tick."""
+    kind: ClassVar[str] = "stip"
 
     def __post_init__(self) -> None:
         check_rate(self.rate)
 
     @property
-    def step_seconds(self) -> float:
+    def tick_seconds(self) -> float:
         return 1 / self.rate
+
+    @property
+    def vector_width(self) -> None:
+        return None
 
     @property
     def value_width(self) -> int:
@@ -54,7 +58,7 @@ class StipFeatures:
             f"looking {LOOK_AHEAD} frames ahead"
         )
 
-    def extractor(self, first: Frame, view: View) -> "StipExtractor":
+    def extractor(self, first: AnyFrame, view: View) -> "StipExtractor":
         return StipExtractor()
 
 
@@ -64,13 +68,13 @@ class StipExtractor:
         self._picture: Floats = np.zeros(0, np.float32)
         self._frames = 0
 
-    def push(self, frame: Frame) -> list[Measurement]:
+    def push(self, frame: AnyFrame) -> list[Measurement]:
         """Returns the points of LOOK_AHEAD frames ago."""
-        self._picture = np.divide(frame.grey(WIDTH, HEIGHT), 255, dtype=np.float32)
+        self._picture = np.divide(as_picture(frame).grey(WIDTH, HEIGHT), 255, dtype=np.float32)
         return self._advance()
 
     def finish(self) -> list[Measurement]:
-        return [step for _ in range(LOOK_AHEAD if self._frames else 0) for step in self._advance()]
+        return [tick for _ in range(LOOK_AHEAD if self._frames else 0) for tick in self._advance()]
 
     def _advance(self) -> list[Measurement]:
         picture = self._picture
@@ -81,7 +85,7 @@ class StipExtractor:
         self._frames += 1
         if self._frames <= LOOK_AHEAD:
             return []
-        found.sort(key=lambda each: -each[1].response)
+        found.sort(key=lambda pair: -pair[1].response)
         rows = [level.describe(point) for level, point in found[:MAX_POINTS]]
         descriptors = np.array(rows, np.uint8).reshape(-1, _HOG + _HOF)
         return [Measurement(np.zeros(0, np.float32), descriptors)]

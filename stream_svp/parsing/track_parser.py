@@ -1,0 +1,94 @@
+"""The parse of one unbroken run of ticks by one track."""
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from stream_svp.encoders import Rows
+from stream_svp.numeric import Doubles, Floats, vectorised
+from stream_svp.parsing.alerts import Alert, Alerts, Confirmation, Withdrawal
+from stream_svp.parsing.chart import Run, Search
+from stream_svp.parsing.track import LONGEST_SEGMENT, Track, Tuning
+from stream_svp.parsing.tree import Branch, Leaf, Tree
+from stream_svp.scoring import Tables
+
+# The lead at which an action is called, for each tick of max_lag: one setting moves both waits.
+_ALERT_LEAD = 0.1
+_GLANCE = 0.64  # seconds
+
+Finding = Leaf | Alert | Confirmation | Withdrawal
+
+
+class TrackParser:
+    """Window scores, chart, tree and alerts, joined."""
+
+    def __init__(self, track: Track, tick_seconds: float, beam: float, max_lag: float) -> None:
+        grammar = track.grammar
+        lag, longest_leaf = (
+            max(1, int(seconds / tick_seconds + 1e-6)) for seconds in (max_lag, LONGEST_SEGMENT)
+        )
+        self._scorer = track.head.scorer(grammar.longest, history=longest_leaf + lag + 1)
+        self._chart = track.objective.chart(grammar, Search(lag, beam))
+        self._tree = Tree(grammar, self._scorer.log_distribution, longest_leaf)
+        self._glance = max(1, round(_GLANCE / tick_seconds))
+        self._alerts = Alerts(_ALERT_LEAD * lag)
+        self._labels = [unit.label for unit in grammar.units]
+        tunings = [track.tunings.get(label or "", Tuning()) for label in self._labels]
+        self._sensitivity = np.array([tuning.sensitivity for tuning in tunings], np.float32)
+        self._weights = track.objective.length_weights(grammar.longest)
+        self._look_ahead = track.head.after
+        self._pushed = 0
+
+    def push(self, rows: Rows) -> list[tuple[int, Finding]]:
+        """Take encoded ticks. Each finding comes with the index of the row that decided it."""
+        offset = self._look_ahead - self._pushed - 1
+        self._pushed += len(rows)
+        return [(now + offset, finding) for now, finding in self._advance(self._scorer.push(rows))]
+
+    def finish(self) -> list[Finding]:
+        findings = [finding for _, finding in self._advance(self._scorer.finish())]
+        return findings + self._settle(self._chart.finish(), ending=True)
+
+    def outlook(self) -> tuple[int, Doubles] | None:
+        """The label distribution of the last moments that have been scored, and their middle."""
+        now = self._chart.now
+        if not now:
+            return None
+        start = max(now - self._glance, 0)
+        return (start + now) // 2, np.exp(self._scorer.log_distribution(start, now))
+
+    def _advance(self, blocks: Iterable[Tables]) -> Iterator[tuple[int, Finding]]:
+        chart = self._chart
+        for tables in blocks:
+            weigh(tables, self._sensitivity, self._weights)
+            runs: dict[int, list[Run]] = {}
+            for run in chart.advance(tables):
+                runs.setdefault(run.decided, []).append(run)
+            for now, (unit, start, margin) in enumerate(chart.leads(), chart.now - len(tables) + 1):
+                findings = self._settle(runs[now], ending=False) if now in runs else []
+                if label := self._labels[unit]:
+                    findings += self._alerts.lead(now, label, start, margin)
+                for finding in findings:
+                    yield now, finding
+
+    def _settle(self, runs: list[Run], ending: bool) -> list[Finding]:
+        findings: list[Finding] = []
+        for run in runs:
+            for node in self._tree.grow(run, ending and run.end == run.decided):
+                if isinstance(node, Branch):
+                    findings += self._alerts.confirm(run.decided, node)
+                else:
+                    findings.append(node)
+        if runs:
+            findings += self._alerts.withdraw(runs[-1].end, self._tree.under_way)
+        return findings
+
+
+@vectorised
+def weigh(tables: Tables, sensitivity: Floats, weights: Floats) -> None:
+    """Turn log degrees into what the chart adds up, in place."""
+    for tick in range(len(tables)):
+        for unit in range(len(sensitivity)):
+            row = tables[tick, unit]
+            for length in range(len(row)):
+                row[length] = (row[length] + sensitivity[unit]) * weights[length]

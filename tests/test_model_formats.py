@@ -1,0 +1,51 @@
+"""Models that releases wrote keep opening. Add a folder for each format; never replace a file."""
+
+from pathlib import Path
+
+import pytest
+
+from stream_svp import Model, read_frames
+from support import json_lines, parse_all
+
+FORMATS = Path(__file__).with_name("formats")
+MODELS = sorted(FORMATS.glob("model-*/*.svp"))
+every_model = pytest.mark.parametrize("path", MODELS, ids=lambda path: path.stem)
+
+
+def events_of(model, folder):
+    source = folder / ("unseen.npy" if model.features.vector_width else "unseen.mp4")
+    return [event.to_dict() for event in parse_all(model, read_frames(source, model.features.rate))]
+
+
+def outline(event):
+    steps = [(step["step"], step["start"], step["end"]) for step in event.get("steps", ())]
+    keys = ("type", "track", "label", "step", "start", "end", "end_reason", "model")
+    return [*map(event.get, keys), steps]
+
+
+@every_model
+def test_a_stored_model_gives_the_events_that_its_release_gave(path):
+    """So this also notices features that change their meaning."""
+    then = json_lines(path.with_suffix(".jsonl").read_text())
+
+    now = events_of(Model.load(path), path.parent)
+
+    assert any(event["type"] == "action" for event in then)
+    assert list(map(outline, now)) == list(map(outline, then))
+    for new, old in zip(now, then, strict=True):
+        if new["type"] == "action":
+            assert new["confidence"] == pytest.approx(old["confidence"], abs=0.01)
+
+
+@every_model
+def test_a_migrated_model_can_be_saved_and_loses_nothing(path, tmp_path):
+    Model.load(path).save(tmp_path / "once.svp")
+    saved = Model.load(tmp_path / "once.svp")
+    saved.save(tmp_path / "twice.svp")
+    assert (tmp_path / "twice.svp").read_bytes() == (tmp_path / "once.svp").read_bytes()
+    assert (saved.training, saved.view) == (Model.load(path).training, Model.load(path).view)
+
+
+def test_a_model_keeps_its_id_until_it_is_tuned():
+    model = Model.load(MODELS[0])
+    assert model.tuned().id == model.id != model.tuned(max_lag=1).id
