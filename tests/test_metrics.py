@@ -67,7 +67,7 @@ def test_a_worked_example():
 @given(st.lists(intervals), st.lists(intervals))
 def test_frame_accuracy_equals_counting_frames(truth, detected):
     def labels_at(time, side):
-        return {each.label for each in side if each.start <= time < each.end}
+        return {action.label for action in side if action.start <= time < action.end}
 
     counted = np.mean([labels_at(time, truth) == labels_at(time, detected) for time in range(50)])
     assert summarise([Outcome(truth, detected, 50)])["frame_accuracy"] == pytest.approx(counted)
@@ -86,7 +86,7 @@ def test_a_false_alarm_in_an_ambiguous_stretch_is_not_counted():
     assert (scores["map"]["0.4"], scores["false_alarms"], scores["frame_accuracy"]) == (1, 0, 1)
 
 
-def test_the_operators_figures():
+def test_delays_and_rates():
     hit = Detection(11, 14, "a", 0.9, alerted_at=12.5, completed_at=17)
     alerts = [alert(11, 12.5), alert(50, 51), alert(70, 71, confirmed=False)]
     outcome = Outcome([Interval(10, 14, "a")], [hit, Detection(50, 51, "a")], 1800, alerts=alerts)
@@ -147,7 +147,11 @@ def test_the_alert_scores_equal_their_definitions(truth, detected):
         return action.label == found.label and gap <= 1
 
     def seconds_of(side, margin):
-        return {(i.label, time) for i in side for time in range(i.start - margin, i.end + margin)}
+        return {
+            (span.label, time)
+            for span in side
+            for time in range(span.start - margin, span.end + margin)
+        }
 
     table = np.array([near(action, found) for action in truth for found in detected], bool)
     table = table.reshape(len(truth), len(detected))

@@ -20,10 +20,10 @@ _SHIFTS = 30
 
 
 def why_blind(trained: Trained, footage: Sequence[Footage]) -> str | None:
-    """None if some label was found in held-out footage more often than chance would find it."""
+    """The likely reason why a model does no better than chance, or None if it does better."""
     model = trained.model
     most = max(record.examples for record in model.training.labels.values())
-    labelled = sum(i.duration for each in footage for i in each.clip.intervals)
+    labelled = sum(action.duration for video in footage for action in video.clip.intervals)
     if any(_beats_chance(outcomes) for outcomes in trained.held_out):
         return None
     if not isinstance(model.features, VectorFeatures) and _moving_share(footage) < 0.05:
@@ -31,7 +31,7 @@ def why_blind(trained: Trained, footage: Sequence[Footage]) -> str | None:
             "almost nothing moves during the labelled actions. The subject may be too small, dim "
             "or far away, or the times may belong to other videos"
         )
-    if labelled > 0.95 * sum(each.seconds for each in footage):
+    if labelled > 0.95 * sum(video.seconds for video in footage):
         return "nearly all the footage is labelled. Add some in which none of the actions happens"
     if most < FEWEST_TO_JUDGE:
         return None
@@ -44,13 +44,16 @@ def why_blind(trained: Trained, footage: Sequence[Footage]) -> str | None:
 
 
 def _beats_chance(outcomes: Sequence[Outcome]) -> bool:
-    """Chance is the same detections, slid along all the footage laid end to end."""
-    origins = np.cumsum([0, *(each.seconds or 0 for each in outcomes)]).tolist()
+    """Whether the detections find more actions than they would at random times.
+
+    The videos are laid end to end, and all detections are slid along them by a random amount.
+    """
+    origins = np.cumsum([0, *(outcome.seconds or 0 for outcome in outcomes)]).tolist()
 
     def slid(intervals: Sequence[Interval], by: float) -> Iterator[Interval]:
-        for each in intervals:
-            start = (each.start + by) % origins[-1]
-            yield replace(each, start=start, end=start + each.duration)
+        for interval in intervals:
+            start = (interval.start + by) % origins[-1]
+            yield replace(interval, start=start, end=start + interval.duration)
 
     def found(shift: float) -> int:
         truth: list[Interval] = []
@@ -61,7 +64,7 @@ def _beats_chance(outcomes: Sequence[Outcome]) -> bool:
         return sum(pair.truth is not None for pair in matches([Outcome(truth, detected)]))
 
     chance = [found(shift) for shift in np.random.default_rng(0).uniform(0, origins[-1], _SHIFTS)]
-    truths = sum(len(each.truth) for each in outcomes)
+    truths = sum(len(outcome.truth) for outcome in outcomes)
     usual = float(np.mean(chance))
     luck = 3 * (usual * (1 - usual / max(truths, 1))) ** 0.5
     # Where actions are few and long, chance finds so many that no model could clear 3 deviations.
@@ -69,12 +72,12 @@ def _beats_chance(outcomes: Sequence[Outcome]) -> bool:
 
 
 def _moving_share(footage: Sequence[Footage]) -> float:
-    """Of the labelled steps."""
-    moving = [
-        np.diff(stretch.offsets)[slice(*np.searchsorted(stretch.times[:, START], [i.start, i.end]))]
-        for each in footage
-        for stretch in each.stretches()
-        for i in each.clip.intervals
-    ]
+    """The share of the labelled ticks in which anything moves."""
+    moving = []
+    for video in footage:
+        for stretch in video.stretches():
+            for action in video.clip.intervals:
+                first, last = np.searchsorted(stretch.times[:, START], [action.start, action.end])
+                moving.append(np.diff(stretch.offsets)[first:last])
     counts = np.concatenate(moving)
     return np.count_nonzero(counts) / max(len(counts), 1)

@@ -24,7 +24,7 @@ _OUTLOOKS = 1500  # for each video: about one for each pixel of a report
 
 
 class Review(NamedTuple):
-    """All that became of one video."""
+    """What a model made of one video: all that the scores and the report need."""
 
     footage: Footage
     outcome: Outcome
@@ -34,7 +34,7 @@ class Review(NamedTuple):
 
 
 def review(model: Model, footage: Footage) -> Review:
-    """The events are those that `parse` gives, but from the cached observations."""
+    """Parse one video from its cached observations. The events are those that `parse` gives."""
     parser, stretches = Parser(model, footage.clip.video), footage.stretches()
     stride = math.ceil(sum(map(len, stretches)) / _OUTLOOKS)
     events, outlooks = [], []
@@ -51,12 +51,15 @@ def _outcome(footage: Footage, events: Sequence[Event]) -> Outcome:
     alerts = {event.id: event for event in events if isinstance(event, Started)}
     detected = [
         Detection(
-            *(each.start, each.end, each.label, each.confidence),
-            alerted_at=alerts[each.id].decided_at,
-            completed_at=each.decided_at if each.end_reason == "completed" else None,
+            start=action.start,
+            end=action.end,
+            label=action.label,
+            confidence=action.confidence,
+            alerted_at=alerts[action.id].decided_at,
+            completed_at=action.decided_at if action.end_reason == "completed" else None,
         )
-        for each in events
-        if isinstance(each, Action)
+        for action in events
+        if isinstance(action, Action)
     ]
     confirmed = {event.id for event in events if isinstance(event, Action)}
     raised = [
@@ -70,9 +73,9 @@ def _outcome(footage: Footage, events: Sequence[Event]) -> Outcome:
 
 
 def split_by_folds(job: Job, count: int) -> list[tuple[Job, list[Footage]]]:
-    """For each fold: the job without it, and its own footage."""
+    """For each fold: a job that trains on the other folds, and the footage to test it on."""
     folds = make_folds(job.footage, count)
-    if sum(any(each.clip.intervals for each in fold) for fold in folds) < 2:
+    if sum(any(video.clip.intervals for video in fold) for fold in folds) < 2:
         raise InputError(
             "cross-validation needs actions in at least two videos of different groups; "
             "label another, or change the group column"
@@ -84,16 +87,16 @@ def split_by_folds(job: Job, count: int) -> list[tuple[Job, list[Footage]]]:
 
 def _without(job: Job, fold: Sequence[Footage]) -> Job:
     held_out = set(map(id, fold))
-    return job._replace(footage=[each for each in job.footage if id(each) not in held_out])
+    return job._replace(footage=[video for video in job.footage if id(video) not in held_out])
 
 
 def cross_validate(job: Job, count: int) -> list[Review]:
-    """Each video, under a model that was trained on the other folds alone."""
+    """Review each video with a model that was trained only on the other folds."""
     by_fold = map_in_parallel("Training folds", _run_fold, split_by_folds(job, count))
-    return [each for fold in by_fold for each in fold]
+    return [result for fold in by_fold for result in fold]
 
 
 def _run_fold(split: tuple[Job, list[Footage]]) -> list[Review]:
     job, held_out = split
     model = train(*job).model
-    return [review(model, each) for each in held_out]
+    return [review(model, video) for video in held_out]

@@ -20,9 +20,10 @@ USUAL_IOU = 0.4
 
 @dataclass(frozen=True, slots=True)
 class Detection(Interval):
-    """An action from our own parser, of which more is known than a file of predictions says."""
+    """An action from the parser, with details that a file of predictions does not have."""
 
     alerted_at: float | None = None
+    """When its `started` was raised."""
     completed_at: float | None = None
     """When its `action` was decided; None if the stream's end cut it short."""
     evidence: tuple[float, float] = (0.0, 0.0)
@@ -58,14 +59,15 @@ class Outcome:
         return [alert.label for alert in self.alerts or () if not alert.confirmed]
 
     def by_label(self) -> list["Outcome"]:
+        """One outcome for each label that occurs in this one."""
         return [self.only(label) for label in labels_in([self])]
 
     def only(self, label: str) -> "Outcome":
         key = name_key(label)
         return replace(
             self,
-            truth=[each for each in self.truth if name_key(each.label) == key],
-            detected=[each for each in self.detected if name_key(each.label) == key],
+            truth=[action for action in self.truth if name_key(action.label) == key],
+            detected=[found for found in self.detected if name_key(found.label) == key],
             alerts=self.alerts and [alert for alert in self.alerts if name_key(alert.label) == key],
         )
 
@@ -76,39 +78,43 @@ class Match(NamedTuple):
 
 
 def labels_in(outcomes: Sequence[Outcome]) -> list[str]:
-    """As the truth spells them."""
-    names = {name_key(alert.label): alert.label for o in outcomes for alert in o.alerts or ()}
-    names |= {name_key(each.label): each.label for o in outcomes for each in o.detected}
-    names |= {name_key(each.label): each.label for o in outcomes for each in o.truth}
+    """Every label in the truth, the detections or the alerts. The truth's spelling wins."""
+    spellings = [alert.label for outcome in outcomes for alert in outcome.alerts or ()]
+    spellings += [found.label for outcome in outcomes for found in outcome.detected]
+    spellings += [action.label for outcome in outcomes for action in outcome.truth]
+    names = {name_key(label): label for label in spellings}
     return [names[key] for key in sorted(names)]
 
 
 def matches(outcomes: Sequence[Outcome], least_iou: float = USUAL_IOU) -> list[Match]:
+    """Each detection, with the true action that it finds, or with None."""
     parts = (part for outcome in outcomes for part in outcome.by_label())
     return [pair for part in parts for pair in _match(part, least_iou)]
 
 
 def _match(outcome: Outcome, least_iou: float) -> Iterator[Match]:
     """ActivityNet's rule: surest first, each takes the free truth that it overlaps best."""
-    starts, ends = np.array([(each.start, each.end) for each in outcome.truth]).reshape(-1, 2).T
+    starts, ends = np.array([(true.start, true.end) for true in outcome.truth]).reshape(-1, 2).T
     free = np.ones(len(starts), bool)
-    for each in sorted(outcome.detected, key=_doubt):
-        shared = np.maximum(np.minimum(ends, each.end) - np.maximum(starts, each.start), 0)
-        ious = np.where(free, shared / (ends - starts + each.duration - shared), 0)
+    for detection in sorted(outcome.detected, key=_doubt):
+        shared = np.maximum(
+            np.minimum(ends, detection.end) - np.maximum(starts, detection.start), 0
+        )
+        ious = np.where(free, shared / (ends - starts + detection.duration - shared), 0)
         if ious.max(initial=0) >= least_iou:
             free[ious.argmax()] = False
-            yield Match(each, outcome.truth[int(ious.argmax())])
-        elif not any(map(each.overlap, outcome.ambiguous)):
-            yield Match(each, None)
+            yield Match(detection, outcome.truth[int(ious.argmax())])
+        elif not any(map(detection.overlap, outcome.ambiguous)):
+            yield Match(detection, None)
 
 
 def average_precision(pairs: Sequence[Match], truths: int) -> float:
-    """With all-point interpolation. Detections that tie in confidence count as one point."""
+    """Area under the interpolated precision-recall curve. Tied confidences make one point."""
     if not pairs or not truths:
         return 0.0
-    ranked = sorted(pairs, key=lambda each: _doubt(each.detected))
-    hits = np.cumsum([each.truth is not None for each in ranked])
-    doubts = np.array([_doubt(each.detected) for each in ranked])
+    ranked = sorted(pairs, key=lambda pair: _doubt(pair.detected))
+    hits = np.cumsum([pair.truth is not None for pair in ranked])
+    doubts = np.array([_doubt(pair.detected) for pair in ranked])
     points = np.flatnonzero(np.append(np.diff(doubts) != 0, True))
     precision = np.maximum.accumulate((hits[points] / (points + 1))[::-1])[::-1]
     return float(precision @ np.diff(hits[points], prepend=0) / truths)
@@ -118,9 +124,9 @@ def seconds_in_error(outcome: Outcome) -> float:
     """How long the labels that are detected differ from those that are true."""
     changes: dict[float, list[tuple[int, str, int]]] = defaultdict(list)
     for side, intervals in enumerate((outcome.truth, outcome.detected, outcome.ambiguous)):
-        for each in intervals:
-            changes[each.start].append((side, name_key(each.label), 1))
-            changes[each.end].append((side, name_key(each.label), -1))
+        for interval in intervals:
+            changes[interval.start].append((side, name_key(interval.label), 1))
+            changes[interval.end].append((side, name_key(interval.label), -1))
     true, detected, ambiguous = under_way = [Counter[str]() for _ in range(3)]
     wrong = 0.0
     for time, until in pairwise(sorted(changes)):
@@ -135,22 +141,22 @@ def summarise(outcomes: Sequence[Outcome]) -> dict[str, Any]:
     """Scores over the pooled detections, as fractions. mAP is over the labels that have truth."""
     labels: dict[str, dict[str, Any]] = {}
     for label in labels_in(outcomes):
-        own = [each.only(label) for each in outcomes]
-        truths = sum(len(each.truth) for each in own)
-        ap = {str(iou): average_precision(matches(own, iou), truths) for iou in IOUS}
-        labels[label] = {**_alert_scores(own), "ap": ap, **_operators_view(own)}
-    true = [each["ap"] for each in labels.values() if each["found"] + each["missed"]]
-    mean_ap = {str(iou): fmean([each[str(iou)] for each in true] or [0]) for iou in IOUS}
+        of_label = [outcome.only(label) for outcome in outcomes]
+        truths = sum(len(outcome.truth) for outcome in of_label)
+        ap = {str(iou): average_precision(matches(of_label, iou), truths) for iou in IOUS}
+        labels[label] = {**_alert_scores(of_label), "ap": ap, **_timing_scores(of_label)}
+    true_aps = [row["ap"] for row in labels.values() if row["found"] + row["missed"]]
+    mean_ap = {str(iou): fmean([ap[str(iou)] for ap in true_aps] or [0]) for iou in IOUS}
     return {
         **_alert_scores(outcomes),
         "map": mean_ap,
-        **_operators_view(outcomes),
+        **_timing_scores(outcomes),
         "labels": labels,
     }
 
 
 def _alert_scores(outcomes: Sequence[Outcome]) -> dict[str, float | None]:
-    """These need only nearness, not exact times."""
+    """Scores that ask only for a detection or an alert to be near a true action."""
     parts = [part for outcome in outcomes for part in outcome.by_label()]
     false_alerts = [
         alert
@@ -171,14 +177,16 @@ def _alert_scores(outcomes: Sequence[Outcome]) -> dict[str, float | None]:
     }
 
 
-def _operators_view(outcomes: Sequence[Outcome]) -> dict[str, float | None]:
-    """At the usual IoU. What cannot be known, such as a rate with no video, is None."""
+def _timing_scores(outcomes: Sequence[Outcome]) -> dict[str, float | None]:
+    """Scores at the usual IoU. One that cannot be known, such as a rate with no video, is None."""
     pairs = matches(outcomes)
     hits = [(pair.detected, pair.truth) for pair in pairs if pair.truth]
-    truths, false_alarms = sum(len(each.truth) for each in outcomes), len(pairs) - len(hits)
-    seconds = sum(each.seconds or 0 for each in outcomes)
-    ours = [each for o in outcomes for each in o.detected if isinstance(each, Detection)]
-    withdrawn = sum(len(each.withdrawn) for each in outcomes)
+    truths, false_alarms = sum(len(outcome.truth) for outcome in outcomes), len(pairs) - len(hits)
+    seconds = sum(outcome.seconds or 0 for outcome in outcomes)
+    parsed = [
+        found for outcome in outcomes for found in outcome.detected if isinstance(found, Detection)
+    ]
+    withdrawn = sum(len(outcome.withdrawn) for outcome in outcomes)
     return {
         "f1": 2 * len(hits) / max(truths + len(pairs), 1),
         "found": len(hits),
@@ -195,8 +203,10 @@ def _operators_view(outcomes: Sequence[Outcome]) -> dict[str, float | None]:
             for found, true in hits
             if isinstance(found, Detection) and found.alerted_at is not None
         ),
-        "median_wait": _median(each.completed_at - each.end for each in ours if each.completed_at),
-        "withdrawn_share": withdrawn / (withdrawn + len(ours)) if withdrawn or ours else None,
+        "median_wait": _median(
+            found.completed_at - found.end for found in parsed if found.completed_at
+        ),
+        "withdrawn_share": withdrawn / (withdrawn + len(parsed)) if withdrawn or parsed else None,
     }
 
 
@@ -210,4 +220,5 @@ def _median(values: Iterable[float]) -> float | None:
 
 
 def _doubt(detected: Interval) -> float:
+    """A sort key that puts the surest detection first."""
     return -1.0 if detected.confidence is None else -detected.confidence

@@ -1,4 +1,4 @@
-"""Set a file of detections beside a file of truth."""
+"""Pair the videos in a file of predictions with those in a file of true labels."""
 
 import logging
 from collections import defaultdict
@@ -16,7 +16,7 @@ def pair_up(truth: Annotations, predictions: Annotations) -> list[Outcome]:
     """Pair videos by path or, since the two files may lie in different folders, by name."""
     if not any(clip.intervals for clip in truth.clips):
         raise InputError(f"{truth.name} has no labelled action to score against")
-    _refuse_unranked([each for clip in predictions.clips for each in clip.intervals])
+    _refuse_unranked([row for clip in predictions.clips for row in clip.intervals])
     detected: dict[tuple[str, str | None], list[Interval]] = defaultdict(list)
     by_name = defaultdict(list)
     videos = {clip.video for clip in truth.clips}
@@ -24,7 +24,7 @@ def pair_up(truth: Annotations, predictions: Annotations) -> list[Outcome]:
         for name in {PurePosixPath(video).name, PurePosixPath(video).stem}:
             by_name[name].append(video)
 
-    strangers = []
+    unlisted = []
     for clip in predictions.clips:
         path = PurePosixPath(clip.video)
         same = [clip.video] if clip.video in videos else by_name[path.name] or by_name[path.stem]
@@ -35,16 +35,18 @@ def pair_up(truth: Annotations, predictions: Annotations) -> list[Outcome]:
         if same:
             detected[same[0], clip.region] += clip.intervals
         else:
-            strangers.append(clip)
-    if strangers and len(strangers) == len(predictions.clips):
+            unlisted.append(clip)
+    if unlisted and len(unlisted) == len(predictions.clips):
         raise InputError(
             f"{predictions.name} has no video that {truth.name} lists; check the names"
         )
     check_labels(labels_of(truth.clips), truth.name, labels_of(predictions.clips), predictions.name)
-    if strangers:
+    if unlisted:
         log.warning(
             "%d videos, such as %s, are not in %s: their detections count as false alerts",
-            *(len(strangers), strangers[0].video, truth.name),
+            len(unlisted),
+            unlisted[0].video,
+            truth.name,
         )
     known = [
         Outcome(
@@ -52,12 +54,12 @@ def pair_up(truth: Annotations, predictions: Annotations) -> list[Outcome]:
         )
         for clip in truth.clips
     ]
-    unmatched = [*detected.values(), *(clip.intervals for clip in strangers)]
-    return known + [Outcome((), own) for own in unmatched]
+    unmatched = [*detected.values(), *(clip.intervals for clip in unlisted)]
+    return known + [Outcome((), intervals) for intervals in unmatched]
 
 
 def _refuse_unranked(detected: list[Interval]) -> None:
-    unranked = [each for each in detected if each.confidence is None]
+    unranked = [row for row in detected if row.confidence is None]
     if 0 < len(unranked) < len(detected):
         raise InputError(f"{unranked[0].where}: this row has no confidence, but others have")
     if unranked:

@@ -25,7 +25,7 @@ def crossval(
         check_writable(report, labels)
     with method.job(data.dataset(labels)) as job:
         reviews = cross_validate(job, folds)
-    print_scores([each.outcome for each in reviews], as_json)
+    print_scores([review.outcome for review in reviews], as_json)
     if report:
         title = f"Cross-validation of {labels[0].name}"
         write_report(report, title, reviews, data.rate)

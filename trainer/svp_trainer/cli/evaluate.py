@@ -31,7 +31,7 @@ def evaluate(
     true_labels = labels_of(video.clip for video in dataset.videos)
     check_labels(true_labels, ", ".join(map(str, labels)), loaded.labels, f"the model {model}")
     footage = load_footage(dataset.seen_as(loaded.view), loaded.features)
-    reviews = [review(loaded, each) for each in footage]
-    print_scores([each.outcome for each in reviews], as_json)
+    reviews = [review(loaded, video) for video in footage]
+    print_scores([result.outcome for result in reviews], as_json)
     if report:
         write_report(report, f"{model.name} on {labels[0].name}", reviews, data.rate)

@@ -22,14 +22,16 @@ MAX_MISTAKES = 1000
 
 def write_report(path: Path, title: str, reviews: Sequence[Review], rate: float | None) -> None:
     reviews = sorted(
-        reviews, key=lambda each: (each.footage.clip.video, each.footage.clip.region or "")
+        reviews, key=lambda review: (review.footage.clip.video, review.footage.clip.region or "")
     )
-    scores = summarise([each.outcome for each in reviews])
-    known = (unit.label for own in reviews for track in own.units for unit in track if unit.label)
+    scores = summarise([review.outcome for review in reviews])
+    known = (
+        unit.label for review in reviews for track in review.units for unit in track if unit.label
+    )
     labels = list({name.casefold(): name for name in (*known, *scores["labels"])}.values())
     palette = Palette(labels)
     mistakes = mistakes_in([review.outcome for review in reviews])
-    urls = playable([each.footage.path for each in reviews], path, rate)
+    urls = playable([review.footage.path for review in reviews], path, rate)
 
     videos = [timeline(review, palette, urls[review.footage.path]) for review in reviews]
     drawn = {block.colour for video in videos for lane in video.lanes for block in lane.blocks}

@@ -23,7 +23,7 @@ async function play(section, control, start, end = Infinity) {
   caption.textContent = section.querySelector("h3").textContent;
   notice.textContent = url ? "" : "This recording has no picture to play.";
   closeup.replaceChildren(section.querySelector(".lanes").cloneNode(true));
-  closeup.querySelector(".ticks").remove();
+  closeup.querySelector(".marks").remove();
   showTime(start);
   player.hidden = !url;
   control.scrollIntoView({ block: "nearest" }); // on a phone, the panel may now cover it

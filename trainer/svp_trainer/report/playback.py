@@ -19,7 +19,7 @@ _CODECS = {"h264": (".mp4", ".m4v", ".mov"), "vp8": (".webm",), "vp9": (".webm",
 
 
 def playable(videos: Sequence[Path], page: Path, rate: float | None) -> dict[Path, str | None]:
-    """None for an array, which has nothing to show."""
+    """The URL of each video, relative to the page. An array has no picture, so it gets None."""
     folder = page.with_name(f"{page.stem}-videos")
     shown = {video: video for video in videos if not Source(str(video)).is_array}
     copies = [(video, folder / _copy_name(video)) for video in shown if not _plays(video, rate)]
@@ -48,7 +48,9 @@ def _copy_name(video: Path) -> str:
 
 def _copy(rate: float | None, job: tuple[Path, Path]) -> None:
     video, copy = job
-    frames = (f for f in frames_of(Source(str(video), rate)) if isinstance(f, DecodedFrame))
+    frames = (
+        frame for frame in frames_of(Source(str(video), rate)) if isinstance(frame, DecodedFrame)
+    )
     first = next(frames)
     size = even_size(first.size, 160, 640)
     encode(copy, ((frame.time, frame.rgb(*size)) for frame in chain([first], frames)))

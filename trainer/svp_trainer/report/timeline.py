@@ -1,4 +1,4 @@
-"""One video's lanes, as shapes in a box of seconds by degrees."""
+"""One video's timeline, as lanes of SVG shapes: x is in seconds, and y runs from 0 to 100."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -11,8 +11,8 @@ from stream_svp.parsing.grammar import Unit
 from svp_trainer.annotations import Interval
 from svp_trainer.evaluation import Review
 
-_TICK_SECONDS = (1, 2, 5, 10, 30, 60, 120, 300, 600, 1800, 3600, 7200, 21600, 86400)
-_TICKS = 9
+_MARK_SPACINGS = (1, 2, 5, 10, 30, 60, 120, 300, 600, 1800, 3600, 7200, 21600, 86400)
+_MOST_MARKS = 9
 
 GREYS = {"ambiguous": "#999", "not seen": "#333"}
 
@@ -39,7 +39,8 @@ class Timeline(NamedTuple):
     name: str
     url: str | None
     seconds: float
-    ticks: range
+    marks: range
+    """The seconds that are marked on the time axis."""
     lanes: list[Lane]
 
 
@@ -58,25 +59,30 @@ def timeline(review: Review, palette: Palette, url: str | None) -> Timeline:
         lanes.append(Lane("degrees", areas=_stack(review, track, colours, seconds)))
     if withdrawn := list(_withdrawn(review, palette)):
         lanes.append(Lane("withdrawn", withdrawn))
-    tick = next((each for each in _TICK_SECONDS if seconds / each < _TICKS), _TICK_SECONDS[-1])
+    every = next(
+        (spacing for spacing in _MARK_SPACINGS if seconds / spacing < _MOST_MARKS),
+        _MARK_SPACINGS[-1],
+    )
     name = f"{clip.video} ({clip.region})" if clip.region else clip.video
-    return Timeline(name, url, seconds, range(0, int(0.96 * seconds) + 1, tick), lanes)
+    return Timeline(name, url, seconds, range(0, int(0.96 * seconds) + 1, every), lanes)
 
 
 def _truth(
     intervals: Sequence[Interval], ambiguous: Sequence[Interval], palette: Palette
 ) -> Iterator[Lane]:
-    """As many lanes as there are actions at one time."""
+    """The true actions. Those that happen at the same time get separate lanes."""
     lanes: list[list[Block]] = [[]]
-    for each in sorted(intervals, key=lambda each: each.start):
+    for interval in sorted(intervals, key=lambda interval: interval.start):
         colour = (
-            GREYS["ambiguous"] if each in ambiguous else css_colour(palette.of_label(each.label))
+            GREYS["ambiguous"]
+            if interval in ambiguous
+            else css_colour(palette.of_label(interval.label))
         )
-        slack = min(0.5, each.duration / 4)
-        free = (lane for lane in lanes if not lane or lane[-1].end <= each.start + slack)
+        slack = min(0.5, interval.duration / 4)
+        free = (lane for lane in lanes if not lane or lane[-1].end <= interval.start + slack)
         if (lane := next(free, None)) is None:
             lanes.append(lane := [])
-        lane.append(Block(each.start, each.end, colour, each.label))
+        lane.append(Block(interval.start, interval.end, colour, interval.label))
     return (Lane("truth", lane) for lane in lanes)
 
 
@@ -98,12 +104,12 @@ def _withdrawn(review: Review, palette: Palette) -> Iterator[Block]:
 
 
 def _stack(review: Review, track: int, colours: Sequence[str], seconds: float) -> list[Area]:
-    """The actions' units from the bottom up, each drawn over the next; the rest is background."""
+    """The label distribution as a stacked area chart, with background at the top."""
     if not review.outlooks:
         return []
-    times = np.array([0, *(each.time for each in review.outlooks), seconds])
+    times = np.array([0, *(outlook.time for outlook in review.outlooks), seconds])
     degrees = np.pad(
-        [each.degrees[track][1:] for each in review.outlooks], ((1, 1), (0, 0)), "edge"
+        [outlook.degrees[track][1:] for outlook in review.outlooks], ((1, 1), (0, 0)), "edge"
     )
     areas = [Area(f"0,0 {seconds},0 {seconds},100 0,100", css_colour(BACKGROUND))]
     tops = (100 - 100 * degrees.cumsum(axis=1)).round().astype(int).T
