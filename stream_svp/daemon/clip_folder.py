@@ -1,7 +1,7 @@
 """Saved clips, each with a labels file beside it, under a quota.
 
 A clip and its labels are given the same time of change. If those differ, someone has corrected the
-labels, and the pair is never deleted.
+labels, and the pair is never deleted. Nor is a clip that another labels file is named after.
 """
 
 import os
@@ -17,6 +17,7 @@ from stream_svp.video.clips import Coded, clip_path, suffix_for, write_clip
 from stream_svp.video.stream import Stream
 
 _OURS = re.compile(r".*-\d{8}-\d{6}(-\d+)?\.(mp4|mkv)")
+_LABELS_FILE = re.compile(r".*\.(csv|tsv|txt|xls[xm]?|ods|numbers|eaf|json|boris)", re.IGNORECASE)
 
 
 class Label(NamedTuple):
@@ -53,9 +54,16 @@ class ClipFolder:
             os.utime(path, (int(start), int(start)))
 
     def _make_room(self, needed: int) -> None:
-        clips = [path for path in self._folder.iterdir() if _OURS.fullmatch(path.name)]
+        paths = set(self._folder.iterdir())
+        clips = [path for path in paths if _OURS.fullmatch(path.name)]
+        others = paths - {clip.with_suffix(".csv") for clip in clips}
+        saved_as = "/".join(path.name for path in others if _LABELS_FILE.fullmatch(path.name))
         facts = sorted((path.stat().st_mtime, path.stat().st_size, path) for path in clips)
-        spare = [(size, path) for changed, size, path in facts if _is_untouched(path, changed)]
+        spare = [
+            (size, path)
+            for changed, size, path in facts
+            if path.stem not in saved_as and _is_untouched(path, changed)
+        ]
         excess = sum(size for _, size, _ in facts) + needed - self._quota
         if excess > sum(size for size, _ in spare):
             raise SvpError(
@@ -70,5 +78,4 @@ class ClipFolder:
 
 def _is_untouched(clip: Path, changed: float) -> bool:
     labels = clip.with_suffix(".csv")
-    saved_as = any(clip.with_suffix(other).exists() for other in (".xlsx", ".tsv", ".eaf"))
-    return not saved_as and labels.exists() and labels.stat().st_mtime == changed
+    return labels.exists() and labels.stat().st_mtime == changed
