@@ -103,6 +103,93 @@ def test_boris_pairs_by_subject_and_undoes_offsets_and_joins(saved):
         spans(saved("a.csv", text.rpartition(common)[0]))
 
 
+def test_boris_pairs_by_modifiers_too(saved):
+    events = ["START,1,cup,left", "START,2,cup,right", "STOP,3,cup,right", "STOP,4,cup,left"]
+    events += ["START,5,cup,left", "STOP,6,,"]
+    text = f"{BORIS_8},Time,Modifier #1,Modifier #2\n"
+    text += "".join(f"o,player #1:a.mp4,0,60,child,hold,{event}\n" for event in events)
+    assert [span[1:3] for span in spans(saved("a.csv", text))] == [(1, 4), (2, 3), (5, 6)]
+
+
+@pytest.mark.parametrize(
+    "variables", ["Status,Time", "Start,Stop", "Subject,Behavior", "File,Offset"]
+)
+def test_a_boris_variable_may_have_the_name_of_a_column(saved, variables):
+    text = f"Observation id,Media file,FPS,{variables},Subject,Behavior,Behavior type,Time\n"
+    text += "o,a.mp4,25,7,8,hen,peck,START,1\no,a.mp4,25,7,8,hen,peck,STOP,3\n"
+    assert spans(saved("a.csv", text)) == [("a.mp4", 1, 3, "peck")]
+
+
+def test_an_old_boris_export_that_omits_a_video_is_refused(saved, tmp_path):
+    write_video(tmp_path / "b.mp4", noise(1, (16, 16)) * 25 * 10)
+    text = "Observation id,Media file,Total length,FPS,Subject,Behavior,Start (s),Stop (s)\n"
+    text += "o,b.mp4,{total},25,hen,peck,6,7\n"
+    assert spans(saved("a.csv", text.format(total=9.96))) == [("b.mp4", 6, 7, "peck")]
+    with pytest.raises(InputError, match=r"Total length is 15 s.*another file"):
+        spans(saved("a.csv", text.format(total=15)))
+    with pytest.raises(InputError, match="--column label=Subject has no effect"):
+        spans(saved("a.csv", text.format(total=10)), columns={"label": "Subject"})
+
+
+def test_a_boris_project_gives_the_states_of_its_video_observations(saved, caplog):
+    events = [[101, "hen", "dig", "deep", "", 25], [102, "hen", "dig", "", ""]]
+    events += [
+        [103, "hen", "dig", "deep", ""],
+        [104, "", "call", "", ""],
+        [112, "hen", "dig", "", ""],
+    ]
+    project = {
+        "behaviors_conf": {
+            "0": {"code": "dig", "type": "State event"},
+            "1": {"code": "call", "type": "Point event"},
+        },
+        "observations": {
+            "pen": {
+                "type": "MEDIA",
+                "file": {"1": ["a.mp4", "b.mp4"], "2": ["side.mp4"]},
+                "time offset": 100,
+                "media_info": {"length": {"a.mp4": 10, "b.mp4": 20}},
+                "events": events,
+            },
+            "field": {"type": "LIVE", "file": [], "events": events},
+            "to do": {"type": "MEDIA", "file": {"1": ["c.mp4"]}, "events": []},
+        },
+    }
+    expected = [("a.mp4", 1, 3, "dig"), ("a.mp4", 2, 10, "dig"), ("b.mp4", 0, 2, "dig")]
+    assert spans(saved("a.boris", project)) == expected
+    assert "1 observations that have no events" in caplog.text
+    events.pop()
+    with pytest.raises(InputError, match="observation pen at 102 s: 'dig' starts and never stops"):
+        spans(saved("a.boris", project))
+
+
+MEDIA_LINE = '"#file:///x/my%20clip.mp4 -- offset: 0, duration: 00:01:00.000 / 60.000 / 60000"\n\n'
+
+
+@pytest.mark.parametrize(
+    ("text", "video"),
+    [
+        ("arm||00:00:01.500|1.5|00:00:04.000|4.0|00:00:02.500|2.5|wave", "take"),
+        ("arm|00:00:01.500|1.5|00:00:04.000|4.0|wave", "take"),
+        ("arm|Ann|1.5|4.0|2.5|wave|b.eaf|C:\\b.eaf", "b"),
+        ("arm|01|1500|4000|2500|wave", "take"),
+        ("wave||1.5|4.0|2.5|", "take"),
+        (MEDIA_LINE + "arm|1500|4000|wave", "/x/my clip.mp4"),
+        ("Begin Time - msec|End Time - msec|action|leg|File\n1500|4000|wave||b.eaf", "b"),
+        ("Tier|Begin Time - ss.msec|End Time - ss.msec|Annotation\narm|1.5|4.0|wave", "take"),
+    ],
+)
+def test_elans_tab_delimited_export_in_its_many_forms(saved, text, video):
+    assert spans(saved("take.txt", text.replace("|", "\t"))) == [(video, 1.5, 4, "wave")]
+
+
+def test_elans_export_takes_tiers_and_leaves_offsets_to_the_eaf(saved):
+    text = "arm\t\t1.0\t2.0\t1.0\twave\nleg\t\t3.0\t4.0\t1.0\tkick\n"
+    assert spans(saved("a.txt", text), tiers=("leg",)) == [("a", 3, 4, "kick")]
+    with pytest.raises(InputError, match=r"offset.*\.eaf"):
+        spans(saved("a.txt", MEDIA_LINE.replace("offset: 0", "offset: 500") + text))
+
+
 def test_elan_gives_actions_and_steps_in_the_videos_time(tmp_path):
     document, path = pympi.Eaf(), tmp_path / "a.eaf"
     document.add_linked_file("file:///x/a.wav", mimetype="audio/x-wav")

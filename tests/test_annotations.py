@@ -88,7 +88,7 @@ def test_rows_that_are_not_intervals_are_counted(read, caplog):
 
 def test_a_missing_column_is_named(read):
     with pytest.raises(InputError, match="no column is named end"):
-        read("video,start,length,label\n")
+        read("video,start,notes,label\n")
 
 
 @given(st.text("'=+-@a1 "))

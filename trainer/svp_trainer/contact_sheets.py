@@ -28,8 +28,12 @@ _OUTSIDE, _INSIDE = (2.0, 0.7), 5  # seconds from each end; pictures
 _FRAME_COLOUR = (255, 176, 0)
 
 
+def has_pictures(video: Video) -> bool:
+    return not Source(str(video.path)).is_array
+
+
 def draw_sheets(dataset: Dataset, folder: Path) -> Iterator[Path]:
-    videos = [each for each in dataset.videos if not Source(str(each.path)).is_array]
+    videos = list(filter(has_pictures, dataset.videos))
     examples = defaultdict(list)
     for number, video in enumerate(videos):
         for interval in video.clip.intervals:

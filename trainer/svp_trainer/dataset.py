@@ -1,5 +1,6 @@
 """A user's labels with their videos found, before anything is decoded."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache
@@ -10,7 +11,8 @@ from stream_svp.errors import InputError
 from stream_svp.features.view import View
 from stream_svp.settings.regions import Views
 from svp_trainer.annotations import Clip, Reading, read_annotations
-from svp_trainer.annotations.folders import Folder
+from svp_trainer.annotations.agreement import one_account
+from svp_trainer.annotations.folders import CONTAINERS, Folder
 
 
 class Video(NamedTuple):
@@ -39,25 +41,44 @@ def read_dataset(
     rate: float | None = None,
 ) -> Dataset:
     reading = reading or Reading()
+    reading.use_videos()
     annotations = read_annotations(labels, reading)
     if not annotations.clips and not reading.faults:
         raise InputError(f"{annotations.name} lists no video; add a row for each action")
-    return Dataset(locate(annotations.clips, reading, views or {None: None}), rate)
+    videos = locate(annotations.clips, reading, views or {None: None})
+    check_rate_is_needed(videos, rate)
+    return Dataset(videos, rate)
+
+
+def check_rate_is_needed(videos: Sequence[Video], rate: float | None) -> None:
+    if rate and videos and all(video.path.suffix.lower() in CONTAINERS for video in videos):
+        raise InputError(
+            "--rate has no effect, because every video has timestamps; leave it out, "
+            "or give --label-fps if the labels are frame numbers"
+        )
 
 
 def locate(clips: Sequence[Clip], reading: Reading, views: Views) -> list[Video]:
     folder = cache(Folder)
-    videos: dict[tuple[Path, str | None], Video] = {}
+    paths: dict[Path, Path] = {}
+    clips_by_video = defaultdict(list)
     for clip in clips:
         try:
             path = folder(reading.videos or clip.folder).find(clip.where, clip.video)
-            for region in _regions(clip, views):
-                new = Video(replace(clip, region=region), path, views[region])
-                first = videos.setdefault((path.resolve(), region), new)
-                if first is not new:
-                    videos[path.resolve(), region] = _joined(first, new)
+            clips_by_video[paths.setdefault(path.resolve(), path)].append(clip)
         except InputError as error:
             reading.fault(error)
+    videos: dict[tuple[Path, str | None], Video] = {}
+    for path, same_video in clips_by_video.items():
+        for clip in one_account(same_video, reading):
+            try:
+                for region in _regions(clip, views):
+                    new = Video(replace(clip, region=region), path, views[region])
+                    first = videos.setdefault((path, region), new)
+                    if first is not new:
+                        videos[path, region] = _joined(first, new)
+            except InputError as error:
+                reading.fault(error)
     return list(videos.values())
 
 

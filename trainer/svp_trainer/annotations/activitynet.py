@@ -44,7 +44,7 @@ def rows(path: Path, document: Any, reading: Reading) -> Iterator[Row]:
 
 def _videos(path: Path, document: Any) -> dict[str, list[_Segment]]:
     if not (isinstance(document, dict) and {"database", "results"} & document.keys()):
-        raise InputError(f"{path}: this JSON is not from Label Studio, VIA 3 or ActivityNet")
+        raise InputError(f"{path}: this JSON is not from BORIS, Label Studio, VIA 3 or ActivityNet")
     file = shaped(path, _File, document)
     # The labels of its testing videos are withheld, which is not the same as nothing happening.
     known = {

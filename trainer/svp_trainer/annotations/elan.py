@@ -27,6 +27,7 @@ def rows(path: Path, text: str, reading: Reading) -> Iterator[Row]:
     video, origin = _media(path, document)
     times = _time_slots(path, document, origin)
     tiers = {tier.get("TIER_ID", ""): tier for tier in document.iterfind("TIER")}
+    reading.use_tiers(tiers)
     if unknown := set(reading.tiers) - tiers.keys():
         raise InputError(f"{path} has no tier {min(unknown)!r}, only {', '.join(map(repr, tiers))}")
 

@@ -9,7 +9,9 @@ from stream_svp.errors import InputError
 from svp_trainer.annotations.records import name_key
 
 MAX_FILES = 1_000_000
-MEDIA = (".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".mpg", ".mpeg", ".ts", ".mts", ".npy")
+CONTAINERS = (".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".mpg", ".mpeg", ".ts", ".mts")
+"""Kinds of video file that hold timestamps."""
+MEDIA = (*CONTAINERS, ".npy")
 
 
 class Folder:

@@ -18,8 +18,9 @@ class _Named(NamedTuple):
     where: str
 
 
-def gather(folder: Path, rows: Sequence[Row], reading: Reading) -> list[Clip]:
-    """One file's rows. `folder` is where its paths start."""
+def gather(file: Path, rows: Sequence[Row], reading: Reading) -> list[Clip]:
+    """One file's rows. A folder of THUMOS class files counts as one file."""
+    folder = file if file.is_dir() else file.parent
     by_clip: dict[tuple[str, str], list[Row]] = defaultdict(list)
     for row in _rows_spelled_alike(rows, reading):
         by_clip[row.video.replace("\\", "/").removeprefix("./"), row.region or ""].append(row)
@@ -35,7 +36,9 @@ def gather(folder: Path, rows: Sequence[Row], reading: Reading) -> list[Clip]:
             actions, group = _in_order(_actions(own, {}, {})), None
         doubtful = tuple(each for each in actions if each.label.lower() == AMBIGUOUS)
         certain = tuple(each for each in actions if each.label.lower() != AMBIGUOUS)
-        clips.append(Clip(video, certain, group, doubtful, region or None, own[0].where, folder))
+        clips.append(
+            Clip(video, certain, group, doubtful, region or None, own[0].where, folder, file)
+        )
     return clips
 
 

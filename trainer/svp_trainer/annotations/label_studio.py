@@ -72,7 +72,7 @@ def rows(path: Path, document: Any, reading: Reading) -> Iterator[Row]:
             spans = [
                 (round((own.start - 1) / rate, 6), round(own.end / rate, 6))
                 for own in value.ranges
-                for rate in [reading.frame_rate or _rate(where, task)]
+                for rate in [reading.use_frame_rate() or _rate(where, task)]
             ]
             if isinstance(value.start, float) and isinstance(value.end, float):
                 spans.append((value.start, value.end))

@@ -32,6 +32,42 @@ class Reading:
     doubts: list[str] = field(default_factory=list)
     _left_out: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
 
+    used_options: set[str] = field(default_factory=set)
+    """The options that have had an effect, as `unused_options` spells them."""
+    plain_numbers_are_frames: bool = False
+    """Whole numbers under a heading with no unit. Set if nothing else explains `frame_rate`."""
+
+    def use_frame_rate(self) -> float | None:
+        self.used_options.add("--label-fps")
+        return self.frame_rate
+
+    def use_videos(self) -> Path | None:
+        self.used_options.add("--videos")
+        return self.videos
+
+    def unused_options(self) -> dict[str, str]:
+        """The options that were given and had no effect, each with the reason."""
+        given = {}
+        if self.videos:
+            given["--videos"] = "these labels are read without their videos"
+        if self.frame_rate:
+            given["--label-fps"] = "no time is read from a frame number"
+        for column, heading in self.columns.items():
+            given[f"--column {column}={heading}"] = (
+                "only a spreadsheet's columns can be chosen, not those of a tool's export"
+                if heading
+                else "no spreadsheet has such a column to ignore"
+            )
+        for tier in self.tiers:
+            given[f"--tier {tier}"] = "there is no ELAN tier or VIA attribute of that name"
+        return {option: why for option, why in given.items() if option not in self.used_options}
+
+    def use_column(self, column: str) -> None:
+        self.used_options.add(f"--column {column}={self.columns[column]}")
+
+    def use_tiers(self, present: Iterable[str]) -> None:
+        self.used_options.update(f"--tier {tier}" for tier in present)
+
     def fault(self, error: InputError) -> None:
         if not self.keep_going:
             raise error

@@ -59,6 +59,8 @@ class Clip:
     where: str = field(default="", compare=False)
     folder: Path = field(default=Path(), compare=False)
     """Where `video` starts from."""
+    file: Path = field(default=Path(), compare=False)
+    """The labels file."""
 
 
 @dataclass(frozen=True, slots=True)

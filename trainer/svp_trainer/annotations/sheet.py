@@ -7,16 +7,16 @@ from stream_svp.spreadsheet import unguarded
 from svp_trainer.annotations.reading import POINTS, Reading
 from svp_trainer.annotations.records import Interval, Row, name_key
 from svp_trainer.annotations.tables import Layout, Table
-from svp_trainer.annotations.times import TimeReader, parse_number
+from svp_trainer.annotations.time_columns import TimeColumns, with_clock_parts
+from svp_trainer.annotations.times import parse_number
 
-_REQUIRED = ("video", "start", "end", "label")
 _NAMES = {
     "video": "video file filename videofile videoname videoid videopath filepath clip movie "
     "recording media mediafile path datei fichier archivo bestand vidéo vídeo",
-    "start": "start starttime from begin begintime onset tstart timestart startsec "
-    "von beginn anfang début inicio inizio van",
-    "end": "end endtime to stop stoptime until finish offset tend timeend endsec "
-    "bis ende fin fine tot einde",
+    "start": "start from begin onset von beginn anfang début inicio inizio van first",
+    "end": "end to stop until finish offset bis ende fin fine tot einde last",
+    "duration": "duration dur length dauer durée duración durata duur",
+    "fps": "fps framerate videofps",
     "label": "label action behavior behaviour activity class event category annotation "
     "verhalten aktion comportement comportamiento comportamento gedrag type",
     "group": "group",
@@ -25,22 +25,40 @@ _NAMES = {
     "confidence": "confidence score",
 }
 _TOTALS = ("", "total", "sum")
-_NO_TIME = ("", "na", "n/a", "-", "\N{EN DASH}")
+_TIMED = ("start", "end", "duration")
 
 
-def layout(reading: Reading) -> Layout:
+def layouts(reading: Reading) -> dict[str, Layout]:
+    """A table gives either the end of each action or its duration."""
     if unknown := reading.columns.keys() - _NAMES.keys():
         raise InputError(f"--column takes {', '.join(_NAMES)}, not {min(unknown)!r}")
-    usual = {column: names.split() for column, names in _NAMES.items()}
-    chosen = {column: [name] if name else [] for column, name in reading.columns.items()}
-    return Layout(
-        usual | chosen, [*_REQUIRED, *(c for c in chosen if chosen[c] and c not in _REQUIRED)]
-    )
+    named = [column for column, heading in reading.columns.items() if heading]
+    if {"end", "duration"} <= set(named):
+        raise InputError("--column names both an end and a duration; give only one of them")
+    chosen = {column: [heading] if heading else [] for column, heading in reading.columns.items()}
+    columns = _usual_headings() | chosen
+    return {
+        f"plain with {last}": Layout(
+            columns | {other: []},
+            required=list(dict.fromkeys(["video", "start", last, "label", *named])),
+            timed=_TIMED,
+        )
+        for last, other in (("end", "duration"), ("duration", "end"))
+        if other not in named
+    }
+
+
+def _usual_headings() -> dict[str, list[str]]:
+    return {column: names.split() for column, names in _NAMES.items()}
 
 
 def rows(table: Table, reading: Reading) -> Iterator[Row]:
-    times = TimeReader()
-    scales = {column: _seconds_per_unit(table, column, reading) for column in ("start", "end")}
+    usual = Layout(_usual_headings(), required=(), timed=_TIMED).places(table.header)
+    for column in reading.columns.keys() & (usual.keys() | table.places.keys()):
+        reading.use_column(column)
+    table = with_clock_parts(table)
+    records = list(table.records(reading))
+    times = TimeColumns(table, records, reading)
     moments: list[tuple[str, str]] = []
 
     def convert(where: str, cells: dict[str, str]) -> Iterator[Row]:
@@ -48,7 +66,7 @@ def rows(table: Table, reading: Reading) -> Iterator[Row]:
         label, step, region = (
             " ".join(unguarded(cells.get(name, "")).split()) for name in ("label", "step", "region")
         )
-        given = [column for column in scales if cells[column].lower() not in _NO_TIME]
+        given = times.filled_in(cells)
         listed = Row(where, video, None, group, None, region or None)
         if not (label or given):
             if video and not video.startswith(("#", "```")):
@@ -59,11 +77,11 @@ def rows(table: Table, reading: Reading) -> Iterator[Row]:
             raise InputError(f"{where}: the row has no {'label' if video else 'video'}; fill it in")
         elif "start" not in given:
             raise InputError(f"{where}: the row has no start; fill it in")
-        elif "end" not in given:
+        elif times.last not in given:
             moments.append((where, label))
             yield listed
         else:
-            start, end = (round(times(where, cells[c]) * scales[c], 9) for c in scales)
+            start, end = times.span(where, cells)
             if start == end:
                 reading.leave_out(where, POINTS)
                 yield listed
@@ -72,24 +90,15 @@ def rows(table: Table, reading: Reading) -> Iterator[Row]:
                 interval = Interval(start, end, label, confidence, where)
                 yield Row(where, video, interval, group, step, region or None)
 
-    found = list(reading.each(convert, table.records(reading)))
+    found = list(reading.each(convert, records))
     lasting = set(map(name_key, {row.interval.label for row in found if row.interval}))
     for where, label in moments:
         if name_key(label) in lasting:  # so this is a slip, and would be learned as background
             remedy = f"other rows of {label!r} have one; fill it in"
-            reading.fault(InputError(f"{where}: the row has no end, but {remedy}"))
+            reading.fault(InputError(f"{where}: the row has no {times.last}, but {remedy}"))
         else:
             reading.leave_out(where, POINTS)
     yield from found
-
-
-def _seconds_per_unit(table: Table, column: str, reading: Reading) -> float:
-    unit = table.unit(column)
-    if unit != "frame":
-        return 1e-3 if unit == "ms" else 1
-    if reading.frame_rate is None:
-        raise InputError(f"{table.path}: times are in frames, at an unknown rate; give --label-fps")
-    return 1 / reading.frame_rate
 
 
 def _confidence(where: str, text: str) -> float | None:

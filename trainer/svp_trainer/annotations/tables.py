@@ -2,19 +2,19 @@
 
 import csv
 import io
-import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import lru_cache, partial
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
 from stream_svp.errors import InputError
+from svp_trainer.annotations.headings import parse_heading
 from svp_trainer.annotations.reading import Reading
+from svp_trainer.annotations.times import SECONDS
 
 _SEPARATORS = ",;\t|"
 _HEADER_WITHIN = 200  # rows
-_UNITS = re.compile(r"[\s_(\[]+(s|sec|seconds|ms|msec|milliseconds|frames?|[hms:.]{4,})[)\]]?$")
 
 
 class Grid(NamedTuple):
@@ -22,38 +22,71 @@ class Grid(NamedTuple):
     place: str
     """To be followed by a row's number."""
     rows: Callable[[], Iterator[tuple[int, list[str]]]]
+    separator: str = ""
+
+
+Record = tuple[str, dict[str, str]]
+"""A row's place, for messages, and its cells by column."""
 
 
 class Layout(NamedTuple):
     columns: Mapping[str, Sequence[str]]
     """For each column that is wanted, the names that it may go by, best first."""
     required: Sequence[str]
+    timed: Sequence[str] = ()
+    """The columns whose headings may state any unit."""
+    usable: Callable[[Sequence[str]], Sequence[str]] = tuple
+    """Blanks the headings that must not be taken for wanted columns."""
 
     def places(self, header: Sequence[str]) -> dict[str, int]:
-        spellings = [name.casefold() for name in header]
-        keys = [column_key(name) for name in header]
+        header = self.usable(header)
+        # Most rows are no header, and this passes over them quickly.
+        present = {parse_heading(text).time_name for text in header}
+        present |= {text.casefold() for text in header}
         places = {}
         for column, names in self.columns.items():
-            for name in names:
-                known, wanted = (keys, column_key(name))
-                if name.casefold() in spellings:
-                    known, wanted = spellings, name.casefold()
-                if wanted in known:
-                    places[column] = known.index(wanted)
-                    break
+            likely = (
+                name
+                for name in names
+                if name.casefold() in present or parse_heading(name).time_name in present
+            )
+            found = (_place_of(name, header, timed=column in self.timed) for name in likely)
+            if (place := next((place for place in found if place is not None), None)) is not None:
+                places[column] = place
         return places
+
+
+def _place_of(name: str, header: Sequence[str], timed: bool) -> int | None:
+    wanted = parse_heading(name)
+    matches = []
+    for place, text in enumerate(header):
+        heading = parse_heading(text)
+        fields = heading.unit.fields if heading.unit else ()
+        if text and text.casefold() == name.casefold():
+            return place
+        if timed:
+            same_name = heading.time_name == wanted.time_name
+        else:  # `Label(s)`, but not `video_frames`
+            same_name = heading.name == wanted.name and fields in ((), SECONDS.fields)
+        same_unit = not (fields and wanted.unit) or fields == wanted.unit.fields
+        if text and same_name and same_unit:
+            # A timestamp is better than a frame number, which needs a rate.
+            needs_rate = "frame" in fields or "unknown" in fields
+            matches.append((needs_rate, fields in (("h",), ("min",)), place))
+    return min(matches)[-1] if matches else None
 
 
 class Table(NamedTuple):
     path: Path
     place: str
+    separator: str
     layout: str
     preamble: list[list[str]]
     header: list[str]
     places: dict[str, int]
     body: Iterator[tuple[int, list[str]]]
 
-    def records(self, reading: Reading) -> Iterator[tuple[str, dict[str, str]]]:
+    def records(self, reading: Reading) -> Iterator[Record]:
         """The place and the wanted cells of each row that is not empty."""
         width, names = len(self.header), [name.casefold() for name in self.header]
         for line, cells in self.body:
@@ -68,52 +101,51 @@ class Table(NamedTuple):
             cells += [""] * (width - len(cells))
             yield where, {name: cells[place] for name, place in self.places.items()}
 
-    def unit(self, column: str) -> str:
-        """`s`, `ms` or `frame`, as the column's name says."""
-        stated = _UNITS.search(self.header[self.places[column]].casefold())
-        unit = stated[1] if stated else "s"
-        return "frame" if "frame" in unit else "ms" if unit[:2] in ("ms", "mi") else "s"
-
     def _is_header(self, cells: list[str]) -> bool:
         """Files that were pasted together repeat it."""
         return all(cells[at : at + 1] == [self.header[at]] for at in self.places.values())
 
 
 def text_grids(path: Path, text: str) -> list[Grid]:
-    return [Grid(path, f"{path}, line", partial(_rows, path, text, each)) for each in _SEPARATORS]
+    return [
+        Grid(path, f"{path}, line", partial(_rows, path, text, separator), separator)
+        for separator in _SEPARATORS
+    ]
 
 
 def find_table(grids: Sequence[Grid], layouts: Mapping[str, Layout]) -> Table | None:
     for grid in grids:
         body, preamble = grid.rows(), list[list[str]]()
-        for line, cells in _opening(body):
+        for line, cells in opening_rows(body):
             for name, layout in layouts.items():
                 places = layout.places(cells)
                 if all(column in places for column in layout.required):
-                    _refuse_twins(f"{grid.place} {line}", cells, places)
-                    return Table(grid.path, grid.place, name, preamble, cells, places, body)
+                    _refuse_twins(f"{grid.place} {line}", layout.usable(cells), places)
+                    return Table(
+                        grid.path, grid.place, grid.separator, name, preamble, cells, places, body
+                    )
             preamble.append(cells)
     return None
 
 
-def no_header(grids: Sequence[Grid], layout: Layout) -> InputError:
-    found = [layout.places(cells) for grid in grids for _, cells in _opening(grid.rows())]
-    absent = ([name for name in layout.required if name not in own] for own in found)
-    missing = min(absent, key=len, default=layout.required)
+def no_header(grids: Sequence[Grid], layouts: Sequence[Layout]) -> InputError:
+    """Names what the most promising row lacks."""
+    absent = (
+        [name for name in layout.required if name not in places]
+        for layout in layouts
+        for grid in grids
+        for _, cells in opening_rows(grid.rows())
+        for places in [layout.places(cells)]
+    )
+    missing = min(absent, key=len, default=layouts[0].required)
     return InputError(
         f"{grids[0].path}: no column is named {', '.join(missing)}; "
-        f"the table needs a header such as {','.join(layout.required)}, "
+        f"the table needs a header such as {','.join(layouts[0].required)}, "
         f"or name your own with --column {missing[0]}=NAME"
     )
 
 
-@lru_cache(maxsize=1024)
-def column_key(name: str) -> str:
-    """`Start time (s)`, `start_time` and `START-TIME` are one name."""
-    return re.sub(r"[\W_]", "", _UNITS.sub("", name[:200].casefold()))
-
-
-def _opening(rows: Iterator[tuple[int, list[str]]]) -> Iterator[tuple[int, list[str]]]:
+def opening_rows(rows: Iterator[tuple[int, list[str]]]) -> Iterator[tuple[int, list[str]]]:
     try:
         yield from islice(rows, _HEADER_WITHIN)
     except InputError:  # cut at the wrong separator, perhaps

@@ -46,7 +46,8 @@ def _rows_of_files(paths: Iterable[Path], reading: Reading) -> list[Row]:
 
 
 def _rows(path: Path, reading: Reading) -> Iterator[Row]:
-    label, seconds = _label(path), TimeReader()
+    label, lines = _label(path), read_text(path, MAX_BYTES, "labels file").splitlines()
+    seconds = TimeReader(cell for line in lines for cell in line.split()[1:])
 
     def convert(number: int, line: str) -> Iterator[Row]:
         where, cells = f"{path}, line {number}", line.split()
@@ -56,5 +57,4 @@ def _rows(path: Path, reading: Reading) -> Iterator[Row]:
             start, end = (seconds(where, cell) for cell in cells[1:])
             yield Row(where, cells[0], Interval(start, end, label, where=where))
 
-    lines = read_text(path, MAX_BYTES, "labels file").splitlines()
     return reading.each(convert, enumerate(lines, 1))

@@ -90,8 +90,9 @@ def csv_rows(path: Path, text: str, reading: Reading) -> Iterator[Row]:
     table = find_table(text_grids(path, plain), {"via": _LAYOUT})
     if table is None or not ("times" in table.places or {"start", "end"} <= table.places.keys()):
         raise InputError(f"{path}: this VIA export has no times")
-    entries, seconds = [], TimeReader()
-    for where, cells in table.records(reading):
+    entries, records = [], list(table.records(reading))
+    seconds = TimeReader(cells.get(edge, "") for _, cells in records for edge in ("start", "end"))
+    for where, cells in records:
         files = shaped(where, list[str], parse_json(where, cells["files"]))
         if "times" in cells:
             times = parse_json(where, cells["times"])
@@ -137,4 +138,5 @@ def _rows(
             raise InputError(f"{where}: the label could be {choices}; choose with --tier")
     if reading.tiers and not any(labels(entry) for _, _, entry in entries):
         raise InputError(f"{path}: no segment has the attribute {reading.tiers[0]!r}")
+    reading.use_tiers(name for _, _, entry in entries for name in labels(entry))
     return reading.each(convert, entries)

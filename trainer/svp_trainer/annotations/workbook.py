@@ -13,14 +13,15 @@ from stream_svp.files import read_limited
 from svp_trainer.annotations.reading import MAX_BYTES
 from svp_trainer.annotations.tables import Grid
 
-SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
+UNREADABLE = (".xls", ".ods", ".numbers")
+SUFFIXES = (".xlsx", ".xlsm", *UNREADABLE)
 MAX_UNPACKED = 4 * MAX_BYTES
 MAX_ROWS = 2**20
 MAX_CELLS = 20_000_000
 
 
 def grids(path: Path) -> list[list[Grid]]:
-    if path.suffix.lower() in (".xls", ".ods"):
+    if path.suffix.lower() in UNREADABLE:
         raise InputError(f"{path}: this kind of workbook cannot be read; save it as XLSX or CSV")
     file = io.BytesIO(read_limited(path, MAX_BYTES, "labels file"))
     try:
@@ -70,4 +71,4 @@ def _clock(span: timedelta, number_format: str) -> str:
     minutes, seconds = divmod(round(span.total_seconds(), 6), 60)
     if "s" not in number_format.lower() and not seconds:
         return f"{minutes // 60:.0f}:{minutes % 60:02.0f}"
-    return f"{minutes:.0f}:{seconds:09.6f}"
+    return f"{minutes // 60:.0f}:{minutes % 60:02.0f}:{seconds:09.6f}"

@@ -19,13 +19,13 @@ def check(
 ) -> None:
     """Find every problem in a training set."""
     from stream_svp.cli.terminal import new_console, new_table, printable
-    from stream_svp.settings.regions import read_views
     from svp_trainer.annotations import Clip, read_annotations
     from svp_trainer.checking import by_label, check_labels, check_videos
-    from svp_trainer.contact_sheets import draw_sheets
-    from svp_trainer.dataset import Dataset, locate
+    from svp_trainer.contact_sheets import draw_sheets, has_pictures
+    from svp_trainer.dataset import Dataset, check_rate_is_needed, locate
 
-    reading, views = data.reading(keep_going=True), read_views(data.config, data.camera)
+    reading, views = data.reading(keep_going=True), data.views()
+    reading.use_videos()
     clips: tuple[Clip, ...] = ()
     seconds, dataset = 0.0, Dataset([])
     try:
@@ -33,6 +33,11 @@ def check(
         check_labels(clips, reading)
         located = Dataset(locate(clips, reading, views), data.rate)
         dataset, seconds = check_videos(located, reading)
+        check_rate_is_needed(located.videos, data.rate)
+        if sheets and dataset.videos and not any(map(has_pictures, dataset.videos)):
+            raise InputError(
+                "--sheets has no effect, because arrays have no pictures; leave it out"
+            )
     except InputError as error:
         reading.faults.append(str(error))
 

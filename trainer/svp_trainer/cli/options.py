@@ -14,6 +14,7 @@ from stream_svp.cli.options import CameraName, ConfigFile, Rate
 from stream_svp.errors import InputError
 
 if TYPE_CHECKING:
+    from stream_svp.settings.regions import Views
     from svp_trainer.annotations import Reading
     from svp_trainer.dataset import Dataset
     from svp_trainer.presets import Job
@@ -70,10 +71,13 @@ class LabelOptions:
     def reading(self, keep_going: bool = False) -> "Reading":
         from svp_trainer.annotations import Reading
 
-        if not all("=" in each for each in self.column or []):
-            raise InputError("write --column OURS=YOURS, such as label=Ethogram")
-        pairs = (each.split("=", 1) for each in self.column or [])
-        columns = {ours.strip().lower(): yours.strip() for ours, yours in pairs}
+        columns: dict[str, str] = {}
+        for choice in self.column or []:
+            ours, equals, yours = choice.partition("=")
+            if not equals:
+                raise InputError("write --column OURS=YOURS, such as label=Ethogram")
+            if columns.setdefault(ours.strip().lower(), yours.strip()) != yours.strip():
+                raise InputError(f"--column names two columns for {ours}; give only one")
         return Reading(self.videos, columns, self.label_fps, tuple(self.tier or ()), keep_going)
 
 
@@ -83,12 +87,21 @@ class DataOptions(LabelOptions):
     camera: CameraName = None
     rate: Rate = None
 
-    def dataset(self, labels: list[Path], reading: "Reading | None" = None) -> "Dataset":
+    def views(self) -> "Views":
         from stream_svp.settings.regions import read_views
-        from svp_trainer.dataset import read_dataset
 
         views = read_views(self.config, self.camera)
-        return read_dataset(labels, reading or self.reading(), views, self.rate)
+        if self.config and not any(views.values()):
+            raise InputError(
+                f"--config has no effect, because the camera in {self.config} has no regions "
+                f"or masks; leave it out"
+            )
+        return views
+
+    def dataset(self, labels: list[Path], reading: "Reading | None" = None) -> "Dataset":
+        from svp_trainer.dataset import read_dataset
+
+        return read_dataset(labels, reading or self.reading(), self.views(), self.rate)
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,167 @@
+"""ELAN's tab-delimited export, which has two forms.
+
+By default there is no header, and a row is: tier, participant, times, annotation. With a separate
+column for each tier, there is a header such as `Begin Time - ss.msec`. Either form may give each
+time in several formats, and may begin with a line that names the video.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from pathlib import PureWindowsPath
+from typing import NamedTuple
+from urllib.parse import unquote
+
+from stream_svp.errors import InputError
+from svp_trainer.annotations.folders import MEDIA
+from svp_trainer.annotations.reading import POINTS, Reading
+from svp_trainer.annotations.records import Interval, Row
+from svp_trainer.annotations.tables import Grid, opening_rows
+from svp_trainer.annotations.times import MILLISECONDS, SECONDS, TimeReader, Unit
+
+FILE_COLUMNS = ("File", "File Path")
+
+_FORMATS = {
+    "hh:mm:ss.ms": re.compile(r"\d{1,4}:[0-5]\d:[0-5]\d[.,]\d+"),
+    "ss.msec": re.compile(r"\d{1,9}[.,]\d+"),
+    "msec": re.compile(r"\d{1,12}"),
+    "timecode": re.compile(r"\d\d(:\d\d){3}"),
+}
+_UNITS = {"hh:mm:ss.ms": SECONDS, "ss.msec": SECONDS, "msec": MILLISECONDS}
+_TIME_HEADING = re.compile(r"(.+) - (hh:mm:ss\.ms|ss\.msec|msec|PAL|PAL-50fps|NTSC)", re.IGNORECASE)
+_MEDIA_LINE = re.compile(r"#\s*(?:file:(?://)?)?(.+?) -- offset: (-?\d+)")
+_USE_EAF = "give the .eaf file instead"
+
+
+class _Times(NamedTuple):
+    """The columns to read the times from."""
+
+    start: int
+    end: int
+    unit: Unit | None
+    """None if the export has only timecodes."""
+
+
+class Export(NamedTuple):
+    grid: Grid
+    first_line: int
+    media_lines: list[re.Match[str]]
+    times: _Times
+    tier_columns: dict[int, str | None]
+    """Where the annotations are, and of which tier. None means the tier in the row's first cell."""
+
+
+def find_export(grids: Sequence[Grid]) -> Export | None:
+    for grid in grids:
+        media_lines = []
+        for line, cells in opening_rows(grid.rows()):
+            if media_line := _MEDIA_LINE.match("".join(cells[:1])):
+                media_lines.append(media_line)
+            elif found := _columns_of_header(cells):
+                return Export(grid, line + 1, media_lines, *found)
+            elif found := _columns_of_row(cells, from_elan=bool(media_lines)):
+                return Export(grid, line, media_lines, *found)
+    return None
+
+
+def _columns_of_header(cells: list[str]) -> tuple[_Times, dict[int, str | None]] | None:
+    places: dict[str, dict[str, int]] = defaultdict(dict)
+    for place, cell in enumerate(cells):
+        if heading := _TIME_HEADING.fullmatch(cell):
+            places[heading[1]][heading[2].lower()] = place
+    # ELAN translates the names, so they are known by their order.
+    edges = [formats for name, formats in places.items() if name.lower() != "duration"]
+    if len(edges) < 2:
+        return None
+    starts, ends = edges[:2]
+    form = next((form for form in _UNITS if form in starts and form in ends), None)
+    times = _Times(starts[form], ends[form], _UNITS[form]) if form else _Times(0, 0, None)
+    last_time = max(place for formats in places.values() for place in formats.values())
+    others = {place: cell for place, cell in enumerate(cells) if place > last_time and cell}
+    if cells[0].lower() == "tier":
+        return times, {last_time + 1: None}
+    return times, {place: cell for place, cell in others.items() if cell not in FILE_COLUMNS}
+
+
+def _columns_of_row(
+    cells: list[str], from_elan: bool
+) -> tuple[_Times, dict[int, str | None]] | None:
+    """The start, end and duration each come in the same formats, so the formats repeat."""
+    if not cells or not cells[0] or cells[0].lower().endswith(MEDIA):
+        return None
+    formats = [_format_of(cell) for cell in cells[:20]]
+    for first in (1, 2):  # without and with the participant
+        for count in range(1, len(_FORMATS) + 1):
+            starts, ends, durations = (formats[first + n * count :][:count] for n in range(3))
+            if None in starts or len(set(starts)) < count or starts != ends:
+                continue
+            form = next((form for form in _UNITS if form in starts), None)
+            start = first + starts.index(form or "timecode")
+            times = _Times(start, start + count, _UNITS.get(form or ""))
+            has_duration = durations == starts and _adds_up(cells[start::count][:3], times.unit)
+            # Fewer signs than these could be any table with no header.
+            if (
+                from_elan
+                or count > 1
+                or not cells[1]
+                or (has_duration and (first, form) != (1, "msec"))
+            ):
+                return times, {first + count * (3 if has_duration else 2): None}
+    return None
+
+
+def _format_of(cell: str) -> str | None:
+    return next((name for name, pattern in _FORMATS.items() if pattern.fullmatch(cell)), None)
+
+
+def _adds_up(texts: list[str], unit: Unit | None) -> bool:
+    if unit is None:
+        return True
+    start, end, duration = (TimeReader([text])("", text, unit) for text in texts)
+    return abs(start + duration - end) < 0.002
+
+
+def rows(export: Export, reading: Reading) -> Iterator[Row]:
+    grid, (start_at, end_at, unit) = export.grid, export.times
+    if unit is None:
+        raise InputError(f"{grid.path}: this ELAN export has only timecodes; {_USE_EAF}")
+    linked_video = _linked_video(export)
+    width = max([end_at, *export.tier_columns]) + 1
+    body = [
+        (f"{grid.place} {line}", cells + [""] * (width - len(cells)))
+        for line, cells in grid.rows()
+        if line >= export.first_line and any(cells[1:]) and not _columns_of_header(cells)
+    ]
+    times = TimeReader(cells[place] for _, cells in body for place in (start_at, end_at))
+    columns = export.tier_columns.items()
+    with_text = {tier or cells[0] for _, cells in body for place, tier in columns if cells[place]}
+
+    def convert(where: str, cells: list[str]) -> Iterator[Row]:
+        documents = (PureWindowsPath(cell) for cell in cells if cell.lower().endswith(".eaf"))
+        video = linked_video or next(documents, grid.path).stem
+        yield Row(where, video)
+        start, end = (times(where, cells[place], unit) for place in (start_at, end_at))
+        labels = {tier or cells[0]: " ".join(cells[place].split()) for place, tier in columns}
+        reading.use_tiers(labels)
+        if len(labels) == 1 and not labels.keys() & with_text:  # one tier for each behaviour
+            labels = {tier: tier for tier in labels}
+        if not any(labels.values()):
+            reading.leave_out(where, "annotations with no text")
+        for tier, label in labels.items():
+            if label and tier in (reading.tiers or [tier]):
+                if start == end:
+                    reading.leave_out(where, POINTS)
+                else:
+                    yield Row(where, video, Interval(start, end, label, where=where))
+
+    yield from reading.each(convert, body)
+
+
+def _linked_video(export: Export) -> str | None:
+    lines = sorted(export.media_lines, key=lambda line: not line[1].lower().endswith(MEDIA))
+    if lines and int(lines[0][2]):
+        raise InputError(
+            f"{export.grid.path}: the video has an offset in ELAN, and the export does not say "
+            f"whether its times include it; {_USE_EAF}"
+        )
+    return unquote(lines[0][1]) if lines else None
