@@ -73,52 +73,50 @@ TABLE = (
 )
 
 
-def damaged_text(data, chance):
+def damaged_text(data, rng):
     pieces = re.split(rb"(\W)", data)
-    for _ in range(chance.randint(1, 4)):
-        at = chance.randrange(len(pieces))
-        new = chance.choice([chance.choice(WORDS), chance.choice(pieces), chance.randbytes(2)])
-        pieces[at : at + chance.choice([0, 1, 1, 1, 20])] = [new]
+    for _ in range(rng.randint(1, 4)):
+        at = rng.randrange(len(pieces))
+        new = rng.choice([rng.choice(WORDS), rng.choice(pieces), rng.randbytes(2)])
+        pieces[at : at + rng.choice([0, 1, 1, 1, 20])] = [new]
     return b"".join(pieces)
 
 
-def damaged_tree(node, chance):
+def damaged_tree(node, rng):
     if isinstance(node, msgpack.ExtType) or not (isinstance(node, dict | list) and node):
-        return chance.choice(VALUES)
+        return rng.choice(VALUES)
     copy, key = (
         node.copy(),
-        chance.choice(list(node) if isinstance(node, dict) else range(len(node))),
+        rng.choice(list(node) if isinstance(node, dict) else range(len(node))),
     )
-    if chance.random() < 0.1:
+    if rng.random() < 0.1:
         del copy[key]
     else:
-        copy[key] = (
-            chance.choice(VALUES) if chance.random() < 0.1 else damaged_tree(node[key], chance)
-        )
+        copy[key] = rng.choice(VALUES) if rng.random() < 0.1 else damaged_tree(node[key], rng)
     return copy
 
 
-def damaged_json(data, chance):
-    if chance.random() < 0.3:
-        return damaged_text(data, chance)
-    return json.dumps(damaged_tree(json.loads(data), chance)).encode()
+def damaged_json(data, rng):
+    if rng.random() < 0.3:
+        return damaged_text(data, rng)
+    return json.dumps(damaged_tree(json.loads(data), rng)).encode()
 
 
-def damaged_model(data, chance):
-    """With a true checksum, or nothing past that would be reached."""
-    body = msgpack.packb(damaged_tree(msgpack.unpackb(msgpack.unpackb(data)[3]), chance))
+def damaged_model(data, rng):
+    """The checksum is made right, so that the reader gets as far as the damage."""
+    body = msgpack.packb(damaged_tree(msgpack.unpackb(msgpack.unpackb(data)[3]), rng))
     return msgpack.packb(
         [model_file.MAGIC, model_file.VERSION, hashlib.sha256(body).digest(), body]
     )
 
 
-def damaged_workbook(data, chance):
+def damaged_workbook(data, rng):
     out = io.BytesIO()
     with zipfile.ZipFile(io.BytesIO(data)) as source, zipfile.ZipFile(out, "w") as copy:
-        victim = chance.choice([name for name in source.namelist() if name.startswith("xl/work")])
+        victim = rng.choice([name for name in source.namelist() if name.startswith("xl/work")])
         for name in source.namelist():
             part = source.read(name)
-            copy.writestr(name, damaged_text(part, chance) if name == victim else part)
+            copy.writestr(name, damaged_text(part, rng) if name == victim else part)
     return out.getvalue()
 
 
@@ -128,7 +126,7 @@ def read_labels(path):
 
 
 def targets():
-    """The name, sample, damage and reader of each."""
+    """For each format: a file name, a sample, a function that damages it, and its reader."""
     book, saved = openpyxl.Workbook(), io.BytesIO()
     for row in TABLE.decode().splitlines():
         book.active.append(row.split(","))

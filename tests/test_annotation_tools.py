@@ -20,7 +20,11 @@ from svp_trainer.demo.scene import write_video
 
 def spans(path, **reading):
     clips = read_annotations(path, Reading(**reading)).clips
-    return [(c.video, each.start, each.end, each.label) for c in clips for each in c.intervals]
+    return [
+        (clip.video, action.start, action.end, action.label)
+        for clip in clips
+        for action in clip.intervals
+    ]
 
 
 @pytest.fixture
@@ -72,7 +76,7 @@ def test_real_boris_exports(data, tmp_path, caplog):
     assert spans(source) == sorted(states)
     assert "left out 413 rows" in caplog.text
     assert spans(workbook(tmp_path / "a.xlsx", events=table)) == sorted(states)
-    times = [each[1:3] for each in spans(data / "labels/boris-tabular.csv")]
+    times = [span[1:3] for span in spans(data / "labels/boris-tabular.csv")]
     assert times == [(3.3, 7.75), (9.9, 16.2), (18.35, 24.475), (38.425, 46.1)]
 
 
@@ -93,7 +97,7 @@ BORIS_8 = "Observation id,Source,Time offset (s),Media duration (s),Subject,Beha
 def test_boris_pairs_by_subject_and_undoes_offsets_and_joins(saved):
     events = ["a,dig,START,101", "b,dig,START,102", "a,dig,STOP,103", "b,dig,STOP,112"]
     common = "o,player #1:C:\\one.mp4;C:\\two.mp4,100,10.0;20.0"
-    text = f"{BORIS_8},Time\n" + "".join(f"{common},{each}\n" for each in events)
+    text = f"{BORIS_8},Time\n" + "".join(f"{common},{event}\n" for event in events)
     assert spans(saved("a.csv", text)) == [
         ("C:/one.mp4", 1, 3, "dig"),
         ("C:/one.mp4", 2, 10, "dig"),
@@ -209,20 +213,22 @@ def test_elan_gives_actions_and_steps_in_the_videos_time(tmp_path):
         ("/x/my clip.mp4", 5.5, 6.5, "rest"),
     ]
     steps = read_annotations(path).clips[0].intervals[0].steps
-    assert [(each.label, each.end) for each in steps] == [("pick", 2.5), ("screw", 4.5)]
-    assert [each[3] for each in spans(path, tiers=("parts",))] == ["pick", "screw"]
+    assert [(step.label, step.end) for step in steps] == [("pick", 2.5), ("screw", 4.5)]
+    assert [span[3] for span in spans(path, tiers=("parts",))] == ["pick", "screw"]
 
 
 def test_the_real_elan_sample_agrees_with_pympi(data):
     document = pympi.Eaf(data / "labels/elan.eaf")
     tiers = map(document.get_annotation_data_for_tier, ["Person1 (Utterance)", "marker"])
-    expected = [("test.wav", a / 1000, b / 1000, text) for own in tiers for a, b, text in own]
+    expected = [
+        ("test.wav", start / 1000, end / 1000, text) for tier in tiers for start, end, text in tier
+    ]
     assert spans(data / "labels/elan.eaf") == sorted(expected)
 
 
 def test_label_studio_frames_are_inclusive_and_their_rate_is_never_guessed(saved, data):
     sample = spans(data / "labels/label-studio-annotation.json")
-    assert [each[1:] for each in sample] == [(0, 0.4, "Car"), (0.16, 0.6, "croquet_ball")]
+    assert [span[1:] for span in sample] == [(0, 0.4, "Car"), (0.16, 0.6, "croquet_ball")]
 
     value = {"ranges": [{"start": 25, "end": 48}], "timelinelabels": ["fall"]}
     video = {"video": "/data/upload/3/0a1b2c3d-my%20clip.mp4"}
@@ -300,4 +306,4 @@ def test_another_computers_paths_are_found_by_name_unless_two_match(saved, tmp_p
 def test_a_folder_of_files_is_one_set_with_one_spelling(saved, tmp_path):
     saved("a.csv", "video,start,end,label\na.mp4,1,2,fall\na.mp4,3,4,fall\n")
     saved("b.tsv", "video\tstart\tend\tlabel\nb.mp4\t1\t2\tFall\n")
-    assert [each[3] for each in spans(tmp_path)] == ["fall"] * 3
+    assert [span[3] for span in spans(tmp_path)] == ["fall"] * 3

@@ -127,7 +127,12 @@ def test_thumos_class_files_honour_their_ambiguous_list(tmp_path):
 def test_the_real_thumos_and_activitynet_samples_agree(data):
     def high_jumps(name):
         clips = read_annotations(data / "labels" / name).clips
-        return {(c.video, each) for c in clips for each in c.intervals if each.label == "HighJump"}
+        return {
+            (clip.video, action)
+            for clip in clips
+            for action in clip.intervals
+            if action.label == "HighJump"
+        }
 
     assert len(high_jumps("HighJump_test.txt")) == 135
     assert high_jumps("HighJump_test.txt") <= high_jumps("activitynet-style.json")
@@ -142,7 +147,10 @@ def test_step_rows_make_actions_with_or_without_a_row_for_the_whole(read):
     rows = ["1,2,job,pick", "2,4,job,fit", "4,5,job,Pick", "5,7,job,fit"]
     rows += ["20,30,job,", "20,22,job,pick", "22,25,job,fit", "25,30,job,pick"]
     (clip,) = read("video,start,end,label,step\n" + "".join(f"a.mp4,{row}\n" for row in rows))
-    assert [(i.start, i.end, [step.label for step in i.steps]) for i in clip.intervals] == [
+    assert [
+        (action.start, action.end, [step.label for step in action.steps])
+        for action in clip.intervals
+    ] == [
         (1, 4, ["pick", "fit"]),
         (4, 7, ["pick", "fit"]),
         (20, 30, ["pick", "fit", "pick"]),

@@ -25,8 +25,8 @@ def test_every_problem_is_listed_at_once_with_its_line(clip, tmp_path):
     lines = cli("check", tmp_path / "a.csv", status=2).stdout.splitlines()
 
     for number, problem in enumerate(rows.values(), 2):
-        own = [line for line in lines if f"a.csv, line {number}: " in line]
-        assert any(problem in line for line in own) if problem else not own
+        messages = [line for line in lines if f"a.csv, line {number}: " in line]
+        assert any(problem in line for line in messages) if problem else not messages
     assert lines[-1] == "Errors: 5. Warnings: 5."
 
 
@@ -39,5 +39,7 @@ def test_a_contact_sheet_shows_whether_times_are_right(tmp_path):
 
     assert "2.0 s" in output
     sheets = [cv2.imread(str(path), 0) for path in sorted((tmp_path / "sheets").iterdir())]
-    bright = ["".join("#" if value > 200 else "." for value in own[80, 80::160]) for own in sheets]
+    bright = [
+        "".join("#" if value > 200 else "." for value in sheet[80, 80::160]) for sheet in sheets
+    ]
     assert bright == ["..#####..", ".###....."]

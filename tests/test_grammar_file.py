@@ -39,7 +39,9 @@ def test_the_rules_accept_what_the_regular_expression_does(read, expression):
     courses = read(f"job: {expression}")
     grammar = write_grammar(courses, [Limits(1, 2)] * 4, {"job": 0}, 0)
     pattern = re.compile(re.sub("[, ]", "", expression))
-    for steps in ("".join(each) for n in range(1, 7) for each in product("abc", repeat=n)):
+    for steps in (
+        "".join(letters) for length in range(1, 7) for letters in product("abc", repeat=length)
+    ):
         if not re.search(r"(.)\1", steps):
             expected = bool(pattern.fullmatch(steps))
             assert (derives(grammar, steps), courses["job"].allows(steps)) == (expected, expected)

@@ -18,7 +18,7 @@ from svp_trainer.footage import past_the_end
 from svp_trainer.progress import map_in_parallel
 
 ENOUGH_EXAMPLES = 10
-_ALIKE = 0.74
+_TYPO_SIMILARITY = 0.74
 
 
 def by_label(clips: Sequence[Clip]) -> dict[str, list[tuple[Clip, Interval]]]:
@@ -39,22 +39,23 @@ def check_labels(clips: Sequence[Clip], reading: Reading) -> None:
         if examples or not reading.faults:  # otherwise those faults are why there are none
             reading.fault(error)
         return
-    for (label, own), (other, others) in permutations(examples.items(), 2):
-        if (len(own), label) < (len(others), other) and _is_typo(
-            label, len(own), other, len(others)
-        ):
-            reading.doubt(f"{own[0][1].where}: is {label!r} a typo for {other!r}?")
-    for label, own in examples.items():
-        if len(own) < ENOUGH_EXAMPLES:
+    counts = {label: len(examples[label]) for label in examples}
+    first_places = {label: examples[label][0][1].where for label in examples}
+    for (label, count), (other, other_count) in permutations(counts.items(), 2):
+        is_rarer = (count, label) < (other_count, other)
+        if is_rarer and _is_typo(label, count, other, other_count):
+            reading.doubt(f"{first_places[label]}: is {label!r} a typo for {other!r}?")
+    for label, count in counts.items():
+        if count < ENOUGH_EXAMPLES:
             reading.doubt(
-                f"{own[0][1].where}: {label!r} has too few examples ({len(own)}); label about 20"
+                f"{first_places[label]}: {label!r} has too few examples ({count}); label about 20"
             )
 
 
 def check_videos(dataset: Dataset, reading: Reading) -> tuple[Dataset, float]:
-    """Decode each. Returns those that can be, and their total length."""
+    """Decode every video. Return those that decode, and their total length in seconds."""
     paths = list(dict.fromkeys(video.path for video in dataset.videos))
-    found = map_in_parallel("Decoding videos", partial(_length, dataset.rate), paths)
+    found = map_in_parallel("Decoding videos", partial(_length_or_error, dataset.rate), paths)
     lengths = dict(zip(paths, found, strict=True))
     for video in dataset.videos:
         length = lengths[video.path]
@@ -64,11 +65,13 @@ def check_videos(dataset: Dataset, reading: Reading) -> tuple[Dataset, float]:
             for error in past_the_end(video.clip, length):
                 reading.fault(error)
     usable = [video for video in dataset.videos if not isinstance(lengths[video.path], str)]
-    return replace(dataset, videos=usable), sum(own for own in found if not isinstance(own, str))
+    return replace(dataset, videos=usable), sum(
+        length for length in found if not isinstance(length, str)
+    )
 
 
-def _length(rate: float | None, path: Path) -> float | str:
-    """Or why it has none."""
+def _length_or_error(rate: float | None, path: Path) -> float | str:
+    """The video's length in seconds, or the reason that it cannot be decoded."""
     last = interval = 0.0
     try:
         for frame in frames_of(Source(str(path), rate)):
@@ -80,22 +83,27 @@ def _length(rate: float | None, path: Path) -> float | str:
 
 def _check_repeats(clip: Clip, reading: Reading) -> None:
     furthest: dict[str, Interval] = {}
-    for each in clip.intervals:
-        before = furthest.get(each.label)
-        if before and each.start < before.end:
-            same = (each.start, each.end) == (before.start, before.end)
+    for interval in clip.intervals:
+        before = furthest.get(interval.label)
+        if before and interval.start < before.end:
+            same = (interval.start, interval.end) == (before.start, before.end)
+            relation = "is a duplicate of" if same else "overlaps"
             reading.doubt(
-                f"{each.where}: {each.label!r} {'is a duplicate of' if same else 'overlaps'} "
+                f"{interval.where}: {interval.label!r} {relation} "
                 f"{before.where}; they count as one action"
             )
-        if not before or each.end > before.end:
-            furthest[each.label] = each
+        if not before or interval.end > before.end:
+            furthest[interval.label] = interval
 
 
 def _is_typo(label: str, count: int, other: str, other_count: int) -> bool:
-    one, two = (re.sub(r"[\W_]", "", name_key(each)) for each in (label, other))
-    if one == two:
+    letters, other_letters = (re.sub(r"[\W_]", "", name_key(name)) for name in (label, other))
+    if letters == other_letters:
         return True
-    numbered = re.sub(r"\d", "", one) == re.sub(r"\d", "", two)
+    differ_by_number = re.sub(r"\d", "", letters) == re.sub(r"\d", "", other_letters)
     rare = count <= max(2, other_count / 5)
-    return rare and not numbered and difflib.SequenceMatcher(None, one, two).ratio() > _ALIKE
+    return (
+        rare
+        and not differ_by_number
+        and difflib.SequenceMatcher(None, letters, other_letters).ratio() > _TYPO_SIMILARITY
+    )

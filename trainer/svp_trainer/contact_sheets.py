@@ -1,6 +1,6 @@
 """For each label, a picture with a row for each example: just before, during, and just after.
 
-Where the times are right, the action begins and ends inside the frame of colour.
+Where the times are right, the action begins and ends inside the coloured frame.
 """
 
 import re
@@ -24,7 +24,8 @@ from svp_trainer.progress import map_in_parallel
 MAX_EXAMPLES = 40
 
 _WIDTH, _HEIGHT, _CAPTION = 160, 120, 22
-_OUTSIDE, _INSIDE = (2.0, 0.7), 5  # seconds from each end; pictures
+_MARGINS = (2.0, 0.7)  # seconds before and after the action at which a picture is taken
+_PICTURES_INSIDE = 5
 _FRAME_COLOUR = (255, 176, 0)
 
 
@@ -39,9 +40,11 @@ def draw_sheets(dataset: Dataset, folder: Path) -> Iterator[Path]:
         for interval in video.clip.intervals:
             examples[interval.label].append((number, interval))
     shown = defaultdict(list)
-    for own in examples.values():
-        for place in np.linspace(0, len(own) - 1, min(len(own), MAX_EXAMPLES)).round().astype(int):
-            shown[own[place][0]].append(own[place][1])
+    for candidates in examples.values():
+        count = min(len(candidates), MAX_EXAMPLES)
+        for place in np.linspace(0, len(candidates) - 1, count).round().astype(int):
+            number, interval = candidates[place]
+            shown[number].append(interval)
 
     jobs = [(videos[number], shown[number]) for number in sorted(shown)]
     rows = defaultdict(list)
@@ -58,7 +61,9 @@ def draw_sheets(dataset: Dataset, folder: Path) -> Iterator[Path]:
 
 def _strips(rate: float | None, job: tuple[Video, list[Interval]]) -> list[tuple[str, Bytes]]:
     video, intervals = job
-    waiting = sorted({time for each in intervals for time in _moments(each) if time >= 0})
+    waiting = sorted(
+        {time for interval in intervals for time in _picture_times(interval) if time >= 0}
+    )
     pictures: dict[float, Bytes] = {}
     for frame in frames_of(Source(str(video.path), rate)):
         assert isinstance(frame, DecodedFrame)
@@ -66,20 +71,26 @@ def _strips(rate: float | None, job: tuple[Video, list[Interval]]) -> list[tuple
             pictures[waiting.pop(0)] = (video.view or View()).of(frame).rgb(_WIDTH, _HEIGHT)
         if not waiting:
             break
-    return [(each.label, _strip(video, each, pictures)) for each in intervals]
+    return [(interval.label, _strip(video, interval, pictures)) for interval in intervals]
 
 
-def _moments(interval: Interval) -> list[float]:
+def _picture_times(interval: Interval) -> list[float]:
     start, end = interval.start, interval.end
-    inside = np.linspace(start, end, _INSIDE).tolist()
-    return [*(start - t for t in _OUTSIDE), *inside, *(end + t for t in reversed(_OUTSIDE))]
+    inside = np.linspace(start, end, _PICTURES_INSIDE).tolist()
+    return [
+        *(start - margin for margin in _MARGINS),
+        *inside,
+        *(end + margin for margin in reversed(_MARGINS)),
+    ]
 
 
 def _strip(video: Video, interval: Interval, pictures: dict[float, Bytes]) -> Bytes:
     blank = np.full((_HEIGHT, _WIDTH, 3), 40, np.uint8)
-    row = np.hstack([pictures.get(time, blank) for time in _moments(interval)])
-    left = len(_OUTSIDE) * _WIDTH
-    cv2.rectangle(row, (left, 1), (left + _INSIDE * _WIDTH - 1, _HEIGHT - 2), _FRAME_COLOUR, 3)
+    row = np.hstack([pictures.get(time, blank) for time in _picture_times(interval)])
+    left = len(_MARGINS) * _WIDTH
+    cv2.rectangle(
+        row, (left, 1), (left + _PICTURES_INSIDE * _WIDTH - 1, _HEIGHT - 2), _FRAME_COLOUR, 3
+    )
     strip = np.vstack([np.zeros((_CAPTION, row.shape[1], 3), np.uint8), row])
     place = interval.where.rpartition(", ")[2]
     text = f"{video.path.name}   {interval.start:.1f} to {interval.end:.1f} s   ({place})"

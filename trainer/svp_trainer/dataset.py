@@ -11,7 +11,7 @@ from stream_svp.errors import InputError
 from stream_svp.features.view import View
 from stream_svp.settings.regions import Views
 from svp_trainer.annotations import Clip, Reading, read_annotations
-from svp_trainer.annotations.agreement import one_account
+from svp_trainer.annotations.agreement import merge_agreeing
 from svp_trainer.annotations.folders import CONTAINERS, Folder
 
 
@@ -27,11 +27,13 @@ class Video(NamedTuple):
 class Dataset:
     videos: Sequence[Video]
     rate: float | None = None
-    """Of those that have no timestamps."""
+    """Frames a second, for arrays and raw streams, which have no timestamps."""
 
     def seen_as(self, view: View) -> "Dataset":
-        """Through this view, where no other was asked for."""
-        return replace(self, videos=[own._replace(view=own.view or view) for own in self.videos])
+        """Give this view to every video that has none."""
+        return replace(
+            self, videos=[video._replace(view=video.view or view) for video in self.videos]
+        )
 
 
 def read_dataset(
@@ -70,7 +72,7 @@ def locate(clips: Sequence[Clip], reading: Reading, views: Views) -> list[Video]
             reading.fault(error)
     videos: dict[tuple[Path, str | None], Video] = {}
     for path, same_video in clips_by_video.items():
-        for clip in one_account(same_video, reading):
+        for clip in merge_agreeing(same_video, reading):
             try:
                 for region in _regions(clip, views):
                     new = Video(replace(clip, region=region), path, views[region])
@@ -96,7 +98,7 @@ def _regions(clip: Clip, views: Views) -> list[str | None]:
 
 
 def _joined(one: Video, other: Video) -> Video:
-    """Each entry would teach that the other's actions are background."""
+    """Keep one entry for a video. With two, each would call the other's actions background."""
     if one.clip.video == other.clip.video and not (one.clip.intervals and other.clip.intervals):
         return one if one.clip.intervals else other
     raise InputError(

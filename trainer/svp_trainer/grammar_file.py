@@ -8,7 +8,7 @@ compiles to its Glushkov automaton, in which each mention of a step is a positio
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import product
 from pathlib import Path
 from typing import NamedTuple
@@ -28,7 +28,7 @@ _SPLIT = re.compile(f"({'|'.join(map(re.escape, _SYMBOLS))})")
 
 
 def read_grammar(path: Path, intervals: Iterable[Interval]) -> dict[str, Course]:
-    """Names take the spelling that they have in the labels."""
+    """Each label's order of steps. Labels and steps are respelled to match `intervals`."""
     labels: dict[str, str] = {}
     steps: dict[str, str] = {}
     for interval in intervals:
@@ -56,6 +56,8 @@ def read_grammar(path: Path, intervals: Iterable[Interval]) -> dict[str, Course]
 
 
 class _Part(NamedTuple):
+    """A piece of the expression: the positions at which it can begin and end."""
+
     first: frozenset[int]
     last: frozenset[int]
     optional: bool = False
@@ -66,7 +68,7 @@ class _Compiler:
         self._where = where
         if len(tokens) > MAX_TOKENS:
             raise InputError(f"{where}: a line may have {MAX_TOKENS} steps and signs")
-        self._plain = not any(token in "|?+*" for token in tokens if token in _SYMBOLS)
+        self._is_fixed_order = not any(token in "|?+*" for token in tokens if token in _SYMBOLS)
         self._tokens = ["", *reversed(tokens)]
         self._positions: list[str] = []
         self._follows: set[tuple[int, int]] = set()
@@ -78,11 +80,11 @@ class _Compiler:
         # Any step may last as long as it takes, so `screw+` needs no loop of its own.
         follows = frozenset((one, other) for one, other in self._follows if one != other)
         positions = tuple(self._positions)
-        return Course(positions, whole.first, whole.last, follows, positions * self._plain)
+        return Course(positions, whole.first, whole.last, follows, positions * self._is_fixed_order)
 
     def _choice(self) -> _Part:
         one = self._sequence()
-        while self._take("|"):
+        while self._take(["|"]):
             other = self._sequence()
             one = _Part(
                 one.first | other.first, one.last | other.last, one.optional or other.optional
@@ -91,7 +93,7 @@ class _Compiler:
 
     def _sequence(self) -> _Part:
         head = self._repeat()
-        while self._take(*_THEN):
+        while self._take(_THEN):
             tail = self._repeat()
             self._follows.update(product(head.last, tail.first))
             head = _Part(
@@ -103,15 +105,15 @@ class _Compiler:
 
     def _repeat(self) -> _Part:
         part = self._step_or_group()
-        sign = self._take("?", "+", "*")
+        sign = self._take(["?", "+", "*"])
         if sign in ("+", "*"):
             self._follows.update(product(part.last, part.first))
         return part._replace(optional=part.optional or sign in ("?", "*"))
 
     def _step_or_group(self) -> _Part:
-        if self._take("("):
+        if self._take(["("]):
             part = self._choice()
-            if not self._take(")"):
+            if not self._take([")"]):
                 raise self._expected("a closing bracket")
             return part
         if self._tokens[-1] in ("", *_SYMBOLS) or len(self._tokens[-1]) > MAX_NAME:
@@ -120,7 +122,7 @@ class _Compiler:
         here = frozenset([len(self._positions) - 1])
         return _Part(here, here)
 
-    def _take(self, *symbols: str) -> str | None:
+    def _take(self, symbols: Sequence[str]) -> str | None:
         return self._tokens.pop() if self._tokens[-1] in symbols else None
 
     def _expected(self, what: str) -> InputError:

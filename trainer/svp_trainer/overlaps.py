@@ -10,7 +10,7 @@ _SLIP_SHARE = 0.25
 
 
 def is_slip(one: Interval, other: Interval) -> bool:
-    """Whether the ends of two intervals overlap no more than typed labels do."""
+    """Whether two intervals overlap so little that imprecise times explain it."""
     shorter = min(one.duration, other.duration)
     return one.overlap(other) <= min(max(_SLIP_SECONDS, _SLIP_SHARE * shorter), shorter / 2)
 
@@ -25,7 +25,7 @@ def overlapping(intervals: Sequence[Interval]) -> Iterator[tuple[Interval, Inter
 
 
 def assign_tracks(clips: Sequence[Clip]) -> list[tuple[str, ...]]:
-    """Share the labels among few tracks, so that those that really overlap are apart."""
+    """Put the labels on few tracks, such that labels that really overlap never share one."""
     clashes = {
         frozenset((one.label, other.label))
         for clip in clips
@@ -44,14 +44,17 @@ def assign_tracks(clips: Sequence[Clip]) -> list[tuple[str, ...]]:
 
 
 def one_at_a_time(intervals: Iterable[Interval]) -> list[Interval]:
-    """Make one track's intervals disjoint: slips meet halfway, and a label twice over is one."""
-    tidy: list[Interval] = []
+    """Remove the overlaps from one track's intervals, which are sorted by start.
+
+    A slight overlap is split in the middle. Intervals of one label that overlap more are joined.
+    """
+    disjoint: list[Interval] = []
     for interval in intervals:
-        if not tidy or interval.start >= tidy[-1].end:
-            tidy.append(interval)
-        elif interval.label == tidy[-1].label and not is_slip(tidy[-1], interval):
-            tidy[-1] = replace(tidy[-1], end=max(tidy[-1].end, interval.end))
-        elif interval.end > tidy[-1].end:
-            middle = (max(interval.start, tidy[-1].start) + tidy[-1].end) / 2
-            tidy[-1:] = [replace(tidy[-1], end=middle), replace(interval, start=middle)]
-    return tidy
+        if not disjoint or interval.start >= disjoint[-1].end:
+            disjoint.append(interval)
+        elif interval.label == disjoint[-1].label and not is_slip(disjoint[-1], interval):
+            disjoint[-1] = replace(disjoint[-1], end=max(disjoint[-1].end, interval.end))
+        elif interval.end > disjoint[-1].end:
+            middle = (max(interval.start, disjoint[-1].start) + disjoint[-1].end) / 2
+            disjoint[-1:] = [replace(disjoint[-1], end=middle), replace(interval, start=middle)]
+    return disjoint

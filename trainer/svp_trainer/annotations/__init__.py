@@ -34,7 +34,7 @@ def read_annotations(paths: Path | Iterable[Path], reading: Reading | None = Non
 
 def _clips(files: list[Path], reading: Reading) -> Iterator[Clip]:
     for file in files:
-        yield from gather(file, list(reading.each(rows_of, [(file, reading)])), reading)
+        yield from gather(file, list(reading.convert_all(rows_of, [(file, reading)])), reading)
 
 
 def _any_needs_frame_rate(files: list[Path], reading: Reading) -> bool:

@@ -8,7 +8,7 @@ from pydantic import BaseModel, FiniteFloat
 
 from stream_svp.errors import InputError
 from svp_trainer.annotations.documents import shaped
-from svp_trainer.annotations.reading import POINTS, Reading
+from svp_trainer.annotations.reading import POINT_EVENTS, Reading
 from svp_trainer.annotations.records import Interval, Row
 
 
@@ -29,17 +29,19 @@ class _File(BaseModel):
 
 
 def rows(path: Path, document: Any, reading: Reading) -> Iterator[Row]:
-    def convert(where: str, video: str, each: _Segment) -> Iterator[Row]:
-        start, end = each.segment
+    def convert(where: str, video: str, segment: _Segment) -> Iterator[Row]:
+        start, end = segment.segment
         if start == end:  # ActivityNet's own files have some
-            reading.leave_out(where, POINTS)
+            reading.leave_out(where, POINT_EVENTS)
         else:
-            yield Row(where, video, Interval(start, end, each.label.strip(), each.score, where))
+            yield Row(
+                where, video, Interval(start, end, segment.label.strip(), segment.score, where)
+            )
 
     for video, segments in _videos(path, document).items():
         where = f"{path}, video {video}"
         yield Row(where, video)
-        yield from reading.each(convert, ((where, video, each) for each in segments))
+        yield from reading.convert_all(convert, ((where, video, segment) for segment in segments))
 
 
 def _videos(path: Path, document: Any) -> dict[str, list[_Segment]]:

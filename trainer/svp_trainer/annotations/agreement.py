@@ -35,26 +35,26 @@ def without_repeats(files: Sequence[Path], clips: Sequence[Clip], reading: Readi
     by_path = defaultdict(list)
     for clip in clips:
         by_path[os.path.abspath((reading.videos or clip.folder) / clip.video)].append(clip)
-    return [clip for same_video in by_path.values() for clip in one_account(same_video, reading)]
+    return [clip for same_video in by_path.values() for clip in merge_agreeing(same_video, reading)]
 
 
-def one_account(clips: Sequence[Clip], reading: Reading) -> list[Clip]:
-    """The clips of one video, less those of a file that repeats or contradicts an earlier file."""
+def merge_agreeing(clips: Sequence[Clip], reading: Reading) -> list[Clip]:
+    """Take one video's clips from all files. Drop repeats, and report disagreements."""
     by_file = defaultdict(list)
     for clip in clips:
         by_file[clip.file].append(clip)
     kept: list[list[Clip]] = []
-    for account in by_file.values():
-        earlier = next((other for other in kept if _cover_the_same(other, account)), None)
+    for file_clips in by_file.values():
+        earlier = next((other for other in kept if _cover_the_same(other, file_clips)), None)
         if earlier is None:
-            kept.append(account)
-        elif difference := _difference(earlier, account):
-            files = f"{earlier[0].file} and {account[0].file}"
-            problem = f"{files} disagree about {account[0].video}: {difference}"
+            kept.append(file_clips)
+        elif difference := _difference(earlier, file_clips):
+            files = f"{earlier[0].file} and {file_clips[0].file}"
+            problem = f"{files} disagree about {file_clips[0].video}: {difference}"
             reading.fault(InputError(f"{problem}; {_REMEDY}"))
         else:
-            earlier[:] = [replace(clip, group=clip.group or _group(account)) for clip in earlier]
-    return [clip for account in kept for clip in account]
+            earlier[:] = [replace(clip, group=clip.group or _group(file_clips)) for clip in earlier]
+    return [clip for file_clips in kept for clip in file_clips]
 
 
 def _check_emptied_copies(files: Sequence[Path], clips: Sequence[Clip], reading: Reading) -> None:

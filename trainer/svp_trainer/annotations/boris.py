@@ -8,7 +8,7 @@ from stream_svp.errors import InputError
 from svp_trainer.annotations.boris_media import Playlist, measured_lengths
 from svp_trainer.annotations.folders import Folder
 from svp_trainer.annotations.headings import parse_heading
-from svp_trainer.annotations.reading import POINTS, Reading
+from svp_trainer.annotations.reading import POINT_EVENTS, Reading
 from svp_trainer.annotations.records import Row, name_key
 from svp_trainer.annotations.tables import Layout, Record, Table
 from svp_trainer.annotations.times import TimeReader
@@ -76,13 +76,13 @@ def rows(table: Table, reading: Reading) -> Iterator[Row]:
             reading.leave_out(where, "rows with no behaviour")
     folder = Folder(reading.videos or table.path.parent)
     for records in observations.values():
-        yield from reading.each(_Observation(records, reading, folder).rows, [()])
+        yield from reading.convert_all(_Observation(records, reading, folder).rows, [()])
 
 
 class _Observation:
     def __init__(self, records: list[Record], reading: Reading, folder: Folder) -> None:
         self._records = records
-        self._where, self._facts = records[0]
+        self._where, self._first_row = records[0]
         self._reading = reading
         self._folder = folder
         self._times = TimeReader(cells.get(name, "") for _, cells in records for name in _TIMES)
@@ -91,16 +91,18 @@ class _Observation:
 
     def rows(self) -> Iterator[Row]:
         playlist = self._playlist()
-        yield from playlist.listed(self._where)
-        convert = self._tabular if "time" in self._facts else self._aggregated
-        yield from self._reading.each(convert, ((playlist, *record) for record in self._records))
+        yield from playlist.video_rows(self._where)
+        convert = self._tabular if "time" in self._first_row else self._aggregated
+        yield from self._reading.convert_all(
+            convert, ((playlist, *record) for record in self._records)
+        )
         for (_, label), starts in self._started.items():
             for where, _ in starts.values():
                 self._reading.fault(InputError(f"{where}: this START of {label!r} has no STOP"))
 
     def _aggregated(self, playlist: Playlist, where: str, cells: dict[str, str]) -> Iterator[Row]:
         if cells.get("kind", "").upper() == "POINT" or cells["start"] == cells["end"]:
-            self._reading.leave_out(where, POINTS)
+            self._reading.leave_out(where, POINT_EVENTS)
         else:
             start, end = (self._times(where, cells[column]) for column in ("start", "end"))
             yield from playlist.rows(where, cells["label"], start, end)
@@ -120,11 +122,11 @@ class _Observation:
                 raise InputError(f"{where}: this STOP of {label!r} has no START")
             start_where, start = starts.pop(modifiers)
             if start == time:
-                self._reading.leave_out(start_where, POINTS)
+                self._reading.leave_out(start_where, POINT_EVENTS)
             else:
                 yield from playlist.rows(start_where, label, start, time)
         elif kind in ("POINT", ""):
-            self._reading.leave_out(where, POINTS)
+            self._reading.leave_out(where, POINT_EVENTS)
         else:
             raise InputError(f"{where}: the status must be START, STOP or POINT, not {kind[:40]!r}")
 
@@ -132,24 +134,26 @@ class _Observation:
         names = self._names()
         if not names:
             raise InputError(f"{self._where}: the observation has no media file; was it live?")
-        offset = self._seconds(self._facts["offset"] or "0")
-        stated = _split_list(self._facts.get("lengths", ""))
-        if len(names) == 1 and (self._facts["source"] or not self._facts.get("total")):
+        offset = self._seconds(self._first_row["offset"] or "0")
+        stated = _split_list(self._first_row.get("lengths", ""))
+        if len(names) == 1 and (self._first_row["source"] or not self._first_row.get("total")):
             lengths = []
         elif len(stated) >= len(names):
             lengths = [self._seconds(length) for length in stated[: len(names)]]
         else:
             self._reading.use_videos()
-            total = self._seconds(self._facts["total"]) if self._facts.get("total") else None
+            total = (
+                self._seconds(self._first_row["total"]) if self._first_row.get("total") else None
+            )
             lengths = measured_lengths(self._where, names, total, self._folder)
         return Playlist(names, lengths, offset)
 
     def _names(self) -> list[str]:
         """The first player's files, in order."""
-        _, *players = re.split(r"(?i)player #\d+:", self._facts["source"])
-        listed = players[0] if players else self._facts["source"]
+        _, *players = re.split(r"(?i)player #\d+:", self._first_row["source"])
+        listed = players[0] if players else self._first_row["source"]
         if not listed:
-            column = "time" if "time" in self._facts else "start"
+            column = "time" if "time" in self._first_row else "start"
             named = [record for record in self._records if record[1].get("media")]
             if len({cells["media"] for _, cells in named}) > 1:
                 named.sort(key=lambda record: self._times(record[0], record[1][column]))

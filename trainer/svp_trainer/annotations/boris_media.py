@@ -25,7 +25,7 @@ class Playlist:
         self._ends = [*self._starts[1:], float("inf")]
         self._offset = offset
 
-    def listed(self, where: str) -> Iterator[Row]:
+    def video_rows(self, where: str) -> Iterator[Row]:
         return (Row(where, name) for name in self._names)
 
     def rows(self, where: str, label: str, start: float, end: float) -> Iterator[Row]:
@@ -87,5 +87,5 @@ def _stated_length(video: Path) -> float:
 
 
 def _decoded_length(video: Path) -> float:
-    """As BORIS counts it, to the last frame's time."""
+    """The time of the last frame, which is what BORIS takes for the length."""
     return max(frame.time for frame in frames_of(Source(str(video))))

@@ -9,7 +9,7 @@ from pydantic import BaseModel, BeforeValidator, Field, FiniteFloat
 from stream_svp.errors import InputError
 from svp_trainer.annotations.boris_media import Playlist
 from svp_trainer.annotations.documents import shaped
-from svp_trainer.annotations.reading import POINTS, Reading
+from svp_trainer.annotations.reading import POINT_EVENTS, Reading
 from svp_trainer.annotations.records import Row
 
 _Event = Annotated[
@@ -60,7 +60,7 @@ def rows(path: Path, document: Any, reading: Reading) -> Iterator[Row]:
             yield from _states(where, shaped(where, _Observation, fields), is_state, reading)
 
     observations = project.observations.items()
-    return reading.each(
+    return reading.convert_all(
         convert, ((f"{path}, observation {name}", fields) for name, fields in observations)
     )
 
@@ -69,18 +69,18 @@ def _states(
     where: str, observation: _Observation, is_state: dict[str, bool], reading: Reading
 ) -> Iterator[Row]:
     playlist = _playlist(where, observation)
-    yield from playlist.listed(where)
+    yield from playlist.video_rows(where)
     started: dict[tuple[str, str, str], float] = {}
     for time, subject, label, modifiers in sorted(observation.events, key=lambda event: event[0]):
         key = subject, label, modifiers
         if label not in is_state:
             reading.leave_out(f"{where} at {time:g} s", "events that are not in the ethogram")
         elif not is_state[label]:
-            reading.leave_out(f"{where} at {time:g} s", POINTS)
+            reading.leave_out(f"{where} at {time:g} s", POINT_EVENTS)
         elif key not in started:
             started[key] = time
         elif (start := started.pop(key)) == time:
-            reading.leave_out(f"{where} at {time:g} s", POINTS)
+            reading.leave_out(f"{where} at {time:g} s", POINT_EVENTS)
         else:
             yield from playlist.rows(f"{where} at {start:g} s", label.strip(), start, time)
     for (_, label, _), start in started.items():

@@ -11,7 +11,7 @@ import numpy as np
 from defusedxml import DefusedXmlException, ElementTree
 
 from stream_svp.errors import InputError
-from svp_trainer.annotations.reading import POINTS, Reading
+from svp_trainer.annotations.reading import POINT_EVENTS, Reading
 from svp_trainer.annotations.records import Interval, Row
 
 
@@ -33,7 +33,7 @@ def rows(path: Path, text: str, reading: Reading) -> Iterator[Row]:
 
     def convert(span: _Span, action: _Span | None) -> Iterator[Row]:
         if span.start == span.end:
-            reading.leave_out(span.where, POINTS)
+            reading.leave_out(span.where, POINT_EVENTS)
         elif span.text and (action is None or action.text):
             interval = Interval(span.start, span.end, (action or span).text, where=span.where)
             yield Row(span.where, video, interval, step=action and span.text)
@@ -41,17 +41,19 @@ def rows(path: Path, text: str, reading: Reading) -> Iterator[Row]:
             reading.leave_out(span.where, "annotations with no text")
 
     yield Row(str(path), video)
-    for tier, child in _chosen(path, tiers, reading.tiers):
+    for tier, child in _chosen_tiers(path, tiers, reading.tiers):
         actions = sorted(_spans(path, tier, times), key=lambda span: span.start)
         if not any(span.text for span in actions):  # the custom of one tier for each behaviour
             actions = [span._replace(text=tier.get("TIER_ID", "")) for span in actions]
-        yield from reading.each(convert, ((span, None) for span in actions))
+        yield from reading.convert_all(convert, ((span, None) for span in actions))
         steps = list(_spans(path, child, times)) if child is not None and actions else []
         middles = [(step.start + step.end) / 2 for step in steps]
-        owners = np.searchsorted([span.start for span in actions], middles, "right") - 1
-        yield from reading.each(convert, zip(steps, (actions[n] for n in owners), strict=True))
-    for each in document.iterfind("TIER/ANNOTATION/REF_ANNOTATION"):
-        where = f"{path}, annotation {each.get('ANNOTATION_ID')}"
+        parents = np.searchsorted([span.start for span in actions], middles, "right") - 1
+        yield from reading.convert_all(
+            convert, zip(steps, (actions[index] for index in parents), strict=True)
+        )
+    for annotation in document.iterfind("TIER/ANNOTATION/REF_ANNOTATION"):
+        where = f"{path}, annotation {annotation.get('ANNOTATION_ID')}"
         reading.leave_out(where, "annotations that have no times of their own")
 
 
@@ -68,9 +70,9 @@ def _parse(path: Path, text: str) -> Element:
 
 
 def _media(path: Path, document: Element) -> tuple[str, float]:
-    """The first video, or else the first medium, and its own time when the annotations begin."""
+    """The first linked video (or audio file), and the time in it that ELAN counts as zero."""
     media = document.findall("HEADER/MEDIA_DESCRIPTOR")
-    media.sort(key=lambda each: each.get("MIME_TYPE", "").startswith("audio"))
+    media.sort(key=lambda medium: medium.get("MIME_TYPE", "").startswith("audio"))
     if not media:
         raise InputError(f"{path} has no linked video; link one in ELAN")
     absolute, relative = (
@@ -95,7 +97,7 @@ def _seconds(path: Path, milliseconds: str) -> float:
         raise InputError(f"{path}: {milliseconds[:40]!r} is not a time in milliseconds") from None
 
 
-def _chosen(
+def _chosen_tiers(
     path: Path, tiers: dict[str, Element], wanted: tuple[str, ...]
 ) -> Iterator[tuple[Element, Element | None]]:
     """Each tier of actions, with the tier of its steps if it has one."""
@@ -116,15 +118,17 @@ def _chosen(
 def _spans(path: Path, tier: Element, times: dict[str, float]) -> Iterator[_Span]:
     """Subdivisions whose inner boundaries were never set share their time equally, as in ELAN."""
     run: list[Element] = []
-    for each in tier.iterfind("ANNOTATION/ALIGNABLE_ANNOTATION"):
-        run.append(each)
-        first, last = run[0].get("TIME_SLOT_REF1", ""), each.get("TIME_SLOT_REF2", "")
+    for annotation in tier.iterfind("ANNOTATION/ALIGNABLE_ANNOTATION"):
+        run.append(annotation)
+        first, last = run[0].get("TIME_SLOT_REF1", ""), annotation.get("TIME_SLOT_REF2", "")
         if first in times and last in times:
             step = (times[last] - times[first]) / len(run)
-            for number, own in enumerate(run):
+            for number, subdivision in enumerate(run):
                 start, end = (round(times[first] + n * step, 6) for n in (number, number + 1))
-                text = " ".join(own.findtext("ANNOTATION_VALUE", "").split())
-                yield _Span(f"{path}, annotation {own.get('ANNOTATION_ID')}", start, end, text)
+                text = " ".join(subdivision.findtext("ANNOTATION_VALUE", "").split())
+                yield _Span(
+                    f"{path}, annotation {subdivision.get('ANNOTATION_ID')}", start, end, text
+                )
             run = []
     if run:
         raise InputError(f"{path}, annotation {run[0].get('ANNOTATION_ID')}: it has no time")

@@ -14,7 +14,7 @@ from urllib.parse import unquote
 
 from stream_svp.errors import InputError
 from svp_trainer.annotations.folders import MEDIA
-from svp_trainer.annotations.reading import POINTS, Reading
+from svp_trainer.annotations.reading import POINT_EVENTS, Reading
 from svp_trainer.annotations.records import Interval, Row
 from svp_trainer.annotations.tables import Grid, opening_rows
 from svp_trainer.annotations.times import MILLISECONDS, SECONDS, TimeReader, Unit
@@ -57,10 +57,12 @@ def find_export(grids: Sequence[Grid]) -> Export | None:
         for line, cells in opening_rows(grid.rows()):
             if media_line := _MEDIA_LINE.match("".join(cells[:1])):
                 media_lines.append(media_line)
-            elif found := _columns_of_header(cells):
-                return Export(grid, line + 1, media_lines, *found)
-            elif found := _columns_of_row(cells, from_elan=bool(media_lines)):
-                return Export(grid, line, media_lines, *found)
+                continue
+            header = _columns_of_header(cells)
+            if columns := header or _columns_of_row(cells, from_elan=bool(media_lines)):
+                times, tier_columns = columns
+                first_line = line + 1 if header else line
+                return Export(grid, first_line, media_lines, times, tier_columns)
     return None
 
 
@@ -150,11 +152,11 @@ def rows(export: Export, reading: Reading) -> Iterator[Row]:
         for tier, label in labels.items():
             if label and tier in (reading.tiers or [tier]):
                 if start == end:
-                    reading.leave_out(where, POINTS)
+                    reading.leave_out(where, POINT_EVENTS)
                 else:
                     yield Row(where, video, Interval(start, end, label, where=where))
 
-    yield from reading.each(convert, body)
+    yield from reading.convert_all(convert, body)
 
 
 def _linked_video(export: Export) -> str | None:

@@ -73,7 +73,7 @@ def _json_rows(path: Path, text: str, reading: Reading) -> Iterator[Row]:
 
 
 def _table_rows(sheets: list[list[tables.Grid]], reading: Reading) -> Iterator[Row]:
-    """Each sheet comes as the ways in which it might be cut into cells."""
+    """A text file is one sheet, with a grid for each separator that it might use."""
     plain = sheet.layouts(reading)
     found = [rows for grids in sheets if (rows := _sheet_rows(grids, plain, reading))]
     if not found:

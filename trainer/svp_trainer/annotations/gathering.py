@@ -1,4 +1,4 @@
-"""Rows, from whatever file, to clips."""
+"""Group rows by video and region into clips, with one spelling for each label and step."""
 
 import unicodedata
 from collections import Counter, defaultdict
@@ -13,66 +13,75 @@ from svp_trainer.annotations.records import AMBIGUOUS, Clip, Interval, Row, name
 from svp_trainer.annotations.steps import Steps, assemble, usual_first_steps
 
 
-class _Named(NamedTuple):
+class _Mention(NamedTuple):
     label: str
     where: str
 
 
 def gather(file: Path, rows: Sequence[Row], reading: Reading) -> list[Clip]:
-    """One file's rows. A folder of THUMOS class files counts as one file."""
+    """The clips of one file. A folder of THUMOS class files counts as one file."""
     folder = file if file.is_dir() else file.parent
     by_clip: dict[tuple[str, str], list[Row]] = defaultdict(list)
     for row in _rows_spelled_alike(rows, reading):
         by_clip[row.video.replace("\\", "/").removeprefix("./"), row.region or ""].append(row)
-    steps = {key: _steps(own) for key, own in by_clip.items()}
-    firsts = usual_first_steps(steps.values())
+    steps = {key: _steps(clip_rows) for key, clip_rows in by_clip.items()}
+    first_steps = usual_first_steps(steps.values())
     clips = []
-    for (video, region), own in sorted(by_clip.items()):
+    for (video, region), clip_rows in sorted(by_clip.items()):
         try:
-            actions = _in_order(_actions(own, steps[video, region], firsts))
-            group = _group(own)
+            actions = _in_order(_actions(clip_rows, steps[video, region], first_steps))
+            group = _group(clip_rows)
         except InputError as error:
             reading.fault(error)
-            actions, group = _in_order(_actions(own, {}, {})), None
-        doubtful = tuple(each for each in actions if each.label.lower() == AMBIGUOUS)
-        certain = tuple(each for each in actions if each.label.lower() != AMBIGUOUS)
+            actions, group = _in_order(_actions(clip_rows, {}, {})), None
+        ambiguous = tuple(action for action in actions if action.label.lower() == AMBIGUOUS)
+        certain = tuple(action for action in actions if action.label.lower() != AMBIGUOUS)
         clips.append(
-            Clip(video, certain, group, doubtful, region or None, own[0].where, folder, file)
+            Clip(
+                video,
+                intervals=certain,
+                group=group,
+                ambiguous=ambiguous,
+                region=region or None,
+                where=clip_rows[0].where,
+                folder=folder,
+                file=file,
+            )
         )
     return clips
 
 
 def spelled_alike(clips: Sequence[Clip], reading: Reading) -> Iterator[Clip]:
-    """Across files; within each, `gather` has done it."""
-    actions = [each for clip in clips for each in clip.intervals]
-    labels = _respellings(actions, reading)
-    steps = _respellings([step for each in actions for step in each.steps], reading)
+    """Give a name the same spelling in every file. `gather` has already done so within a file."""
+    actions = [action for clip in clips for action in clip.intervals]
+    labels = _spelling_changes(actions, reading)
+    steps = _spelling_changes([step for action in actions for step in action.steps], reading)
 
-    def respelled(each: Interval, names: Mapping[str, str]) -> Interval:
-        parts = tuple(respelled(step, steps) for step in each.steps)
-        return replace(each, label=names.get(each.label, each.label), steps=parts)
+    def respelled(interval: Interval, names: Mapping[str, str]) -> Interval:
+        parts = tuple(respelled(step, steps) for step in interval.steps)
+        return replace(interval, label=names.get(interval.label, interval.label), steps=parts)
 
     for clip in clips:
-        own = (respelled(each, labels) for each in clip.intervals)
-        yield replace(clip, intervals=tuple(own)) if labels or steps else clip
+        intervals = (respelled(interval, labels) for interval in clip.intervals)
+        yield replace(clip, intervals=tuple(intervals)) if labels or steps else clip
 
 
 def _rows_spelled_alike(rows: Sequence[Row], reading: Reading) -> Iterator[Row]:
-    labels = _respellings([row.interval for row in rows if row.interval], reading)
-    named = [_Named(row.step, row.where) for row in rows if row.step]
-    steps = _respellings(named, reading)
+    labels = _spelling_changes([row.interval for row in rows if row.interval], reading)
+    named = [_Mention(row.step, row.where) for row in rows if row.step]
+    steps = _spelling_changes(named, reading)
     for row in rows:
         if row.interval and row.interval.label in labels:
             row = row._replace(interval=replace(row.interval, label=labels[row.interval.label]))
         yield row._replace(step=steps[row.step]) if row.step in steps else row
 
 
-def _respellings(named: Sequence[Interval | _Named], reading: Reading) -> dict[str, str]:
-    """The usual spelling of each name that is spelled otherwise."""
-    places = {each.label: each.where for each in reversed(named)}
+def _spelling_changes(named: Sequence[Interval | _Mention], reading: Reading) -> dict[str, str]:
+    """Map each rarer spelling of a name to its most common one."""
+    places = {mention.label: mention.where for mention in reversed(named)}
     usual: dict[str, str] = {}
     changes = {}
-    for name, _ in Counter(each.label for each in named).most_common():
+    for name, _ in Counter(mention.label for mention in named).most_common():
         normal = unicodedata.normalize("NFC", name)
         spelling = usual.setdefault(name_key(name), normal)
         if spelling != name:
@@ -89,20 +98,22 @@ def _steps(rows: list[Row]) -> Steps:
     for row in rows:
         if row.interval and row.step:
             steps[row.interval.label].add(replace(row.interval, label=row.step))
-    return {label: list(_in_order(own)) for label, own in steps.items()}
+    return {label: list(_in_order(label_steps)) for label, label_steps in steps.items()}
 
 
-def _actions(rows: list[Row], steps: Steps, firsts: Mapping[str, str]) -> Iterator[Interval]:
+def _actions(rows: list[Row], steps: Steps, first_steps: Mapping[str, str]) -> Iterator[Interval]:
     wholes = defaultdict(list)
     for whole in _in_order(row.interval for row in rows if row.interval and not row.step):
         wholes[whole.label].append(whole)
-    yield from (whole for label, own in wholes.items() if label not in steps for whole in own)
-    for label, own in steps.items():
-        yield from assemble(label, wholes[label], own, firsts[label])
+    yield from (whole for label in wholes if label not in steps for whole in wholes[label])
+    for label, label_steps in steps.items():
+        yield from assemble(label, wholes[label], label_steps, first_steps[label])
 
 
 def _in_order(intervals: Iterable[Interval]) -> tuple[Interval, ...]:
-    return tuple(sorted(intervals, key=lambda each: (each.start, each.end, each.label)))
+    return tuple(
+        sorted(intervals, key=lambda interval: (interval.start, interval.end, interval.label))
+    )
 
 
 def _group(rows: list[Row]) -> str | None:

@@ -5,6 +5,7 @@ Timeline labels are frames, from 1 and inclusive, at the *project's* rate and no
 
 import re
 from collections.abc import Iterator
+from itertools import product
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
@@ -62,7 +63,7 @@ def recognises(document: Any) -> bool:
 
 def rows(path: Path, document: Any, reading: Reading) -> Iterator[Row]:
     def convert(where: str, task: _Task) -> Iterator[Row]:
-        annotation = _chosen(where, task)
+        annotation = _chosen_annotation(where, task)
         if annotation is None:  # not yet labelled, which is not the same as nothing happening
             reading.leave_out(where, "tasks that nobody has annotated")
             return
@@ -70,8 +71,8 @@ def rows(path: Path, document: Any, reading: Reading) -> Iterator[Row]:
         yield Row(where, video)
         for value in (result.value for result in annotation.result):
             spans = [
-                (round((own.start - 1) / rate, 6), round(own.end / rate, 6))
-                for own in value.ranges
+                (round((frames.start - 1) / rate, 6), round(frames.end / rate, 6))
+                for frames in value.ranges
                 for rate in [reading.use_frame_rate() or _rate(where, task)]
             ]
             if isinstance(value.start, float) and isinstance(value.end, float):
@@ -79,30 +80,31 @@ def rows(path: Path, document: Any, reading: Reading) -> Iterator[Row]:
             labels = value.timelinelabels + value.labels
             if not (spans and labels):
                 reading.leave_out(where, "results that are not labelled intervals")
-            for label, span in ((label, span) for label in labels for span in spans):
-                yield Row(where, video, Interval(*span, label.strip(), where=where))
+            for label, (start, end) in product(labels, spans):
+                yield Row(where, video, Interval(start, end, label.strip(), where=where))
 
     items = shaped(
         path, list[dict[str, Any]], document if isinstance(document, list) else [document]
     )
-    tasks = shaped(path, list[_Task], list(map(_in_full, items)))
+    tasks = shaped(path, list[_Task], list(map(_as_full_task, items)))
     for task in tasks:  # once for the file, rather than for each task
         if not reading.frame_rate and any(
-            r.value.ranges for a in task.annotations for r in a.result
+            result.value.ranges for annotation in task.annotations for result in annotation.result
         ):
             _rate(str(path), task)
-    yield from reading.each(convert, ((f"{path}, task {task.id}", task) for task in tasks))
+    yield from reading.convert_all(convert, ((f"{path}, task {task.id}", task) for task in tasks))
 
 
-def _in_full(item: dict[str, Any]) -> dict[str, Any]:
+def _as_full_task(item: dict[str, Any]) -> dict[str, Any]:
+    """Give a webhook's payload, or a JSON-MIN item, the shape of a task in the full export."""
     project = item.get("project")
     config = {"label_config": project.get("label_config")} if isinstance(project, dict) else {}
     if isinstance(item.get("task"), dict) and "annotation" in item:
         return {**item["task"], **config, "annotations": [item["annotation"]]}
     if "data" in item:
         return item | config
-    values = [each for own in item.values() if isinstance(own, list) for each in own]
-    results = [{"value": each} for each in values if isinstance(each, dict)]
+    values = [value for field in item.values() if isinstance(field, list) for value in field]
+    results = [{"value": value} for value in values if isinstance(value, dict)]
     done = results or item.get("annotation_id")
     return {
         "id": item.get("id", "?"),
@@ -111,16 +113,16 @@ def _in_full(item: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def _chosen(where: str, task: _Task) -> _Annotation | None:
-    done = [each for each in task.annotations if not each.was_cancelled]
-    done = [each for each in done if each.ground_truth] or done
+def _chosen_annotation(where: str, task: _Task) -> _Annotation | None:
+    done = [annotation for annotation in task.annotations if not annotation.was_cancelled]
+    done = [annotation for annotation in done if annotation.ground_truth] or done
     if len(done) > 1:
         raise InputError(f"{where} has {len(done)} annotations; keep one, or mark one as the truth")
     return done[0] if done else None
 
 
 def _video(where: str, task: _Task) -> str:
-    texts = {key: unquote(own) for key, own in task.data.items() if isinstance(own, str)}
+    texts = {key: unquote(value) for key, value in task.data.items() if isinstance(value, str)}
     names = {key: _SERVED_FROM.sub("", text).partition("?")[0] for key, text in texts.items()}
     videos = {name for name in names.values() if name.lower().endswith(MEDIA)}
     if "video" not in names and len(videos) != 1:

@@ -1,4 +1,4 @@
-"""What a user has said about their annotation files, and what the readers have to say back."""
+"""The options for reading labels, and the errors (faults) and warnings (doubts) found so far."""
 
 import logging
 from collections import defaultdict
@@ -20,14 +20,14 @@ MAX_FAULTS = 1000
 class Reading:
     videos: Path | None = None
     columns: Mapping[str, str] = field(default_factory=dict)
-    """A spreadsheet's own name for each of our columns."""
+    """From `--column`: the heading to read for a column. An empty one ignores the column."""
     frame_rate: float | None = None
     """For times that are given in frames."""
     tiers: tuple[str, ...] = ()
     """The ELAN tiers or the VIA attribute to read."""
 
     keep_going: bool = False
-    """Gather faults and doubts, where otherwise the first fault is raised and doubts are logged."""
+    """Collect all faults and doubts. If false, the first fault is raised and doubts are logged."""
     faults: list[str] = field(default_factory=list)
     doubts: list[str] = field(default_factory=list)
     _left_out: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
@@ -89,10 +89,10 @@ class Reading:
             self.doubt(f"left out {len(places)} {kind}; the first is {places[0]}")
         self._left_out.clear()
 
-    def each(
+    def convert_all(
         self, convert: Callable[..., Iterable[Row]], items: Iterable[tuple[Any, ...]]
     ) -> Iterator[Row]:
-        """The rows of each item. A fault in one item does not hide those in others."""
+        """Call `convert` with each tuple of arguments. After a fault, go on to the next."""
         for item in items:
             try:
                 yield from convert(*item)
@@ -100,4 +100,4 @@ class Reading:
                 self.fault(error)
 
 
-POINTS = "rows that are moments, not intervals"
+POINT_EVENTS = "rows that are moments, not intervals"

@@ -1,4 +1,4 @@
-"""Labels, whatever file they came from."""
+"""The types that hold labels, whichever format they were read from."""
 
 import re
 import unicodedata
@@ -58,7 +58,7 @@ class Clip:
     region: str | None = None
     where: str = field(default="", compare=False)
     folder: Path = field(default=Path(), compare=False)
-    """Where `video` starts from."""
+    """The folder that `video` is relative to."""
     file: Path = field(default=Path(), compare=False)
     """The labels file."""
 
@@ -66,12 +66,12 @@ class Clip:
 @dataclass(frozen=True, slots=True)
 class Annotations:
     name: str
-    """Of the files, for messages."""
+    """The paths that were read, for messages."""
     clips: tuple[Clip, ...]
 
 
 class Row(NamedTuple):
-    """What a reader finds. With no interval, it only lists the video."""
+    """One action or step, as a reader found it. A row with no interval only lists its video."""
 
     where: str
     video: str

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from stream_svp.errors import InputError
 from stream_svp.spreadsheet import unguarded
-from svp_trainer.annotations.reading import POINTS, Reading
+from svp_trainer.annotations.reading import POINT_EVENTS, Reading
 from svp_trainer.annotations.records import Interval, Row, name_key
 from svp_trainer.annotations.tables import Layout, Table
 from svp_trainer.annotations.time_columns import TimeColumns, with_clock_parts
@@ -59,7 +59,7 @@ def rows(table: Table, reading: Reading) -> Iterator[Row]:
     table = with_clock_parts(table)
     records = list(table.records(reading))
     times = TimeColumns(table, records, reading)
-    moments: list[tuple[str, str]] = []
+    rows_without_end: list[tuple[str, str]] = []
 
     def convert(where: str, cells: dict[str, str]) -> Iterator[Row]:
         video, group = unguarded(cells["video"]), cells.get("group")
@@ -67,10 +67,10 @@ def rows(table: Table, reading: Reading) -> Iterator[Row]:
             " ".join(unguarded(cells.get(name, "")).split()) for name in ("label", "step", "region")
         )
         given = times.filled_in(cells)
-        listed = Row(where, video, None, group, None, region or None)
+        video_only = Row(where, video, group=group, region=region or None)
         if not (label or given):
             if video and not video.startswith(("#", "```")):
-                yield listed
+                yield video_only
         elif not label and (len(given) == 1 or name_key(video).rstrip(":") in _TOTALS):
             reading.leave_out(where, "rows with no label, such as totals")
         elif not (video and label):
@@ -78,26 +78,28 @@ def rows(table: Table, reading: Reading) -> Iterator[Row]:
         elif "start" not in given:
             raise InputError(f"{where}: the row has no start; fill it in")
         elif times.last not in given:
-            moments.append((where, label))
-            yield listed
+            rows_without_end.append((where, label))
+            yield video_only
         else:
             start, end = times.span(where, cells)
             if start == end:
-                reading.leave_out(where, POINTS)
-                yield listed
+                reading.leave_out(where, POINT_EVENTS)
+                yield video_only
             else:
                 confidence = _confidence(where, cells.get("confidence", ""))
                 interval = Interval(start, end, label, confidence, where)
                 yield Row(where, video, interval, group, step, region or None)
 
-    found = list(reading.each(convert, records))
-    lasting = set(map(name_key, {row.interval.label for row in found if row.interval}))
-    for where, label in moments:
-        if name_key(label) in lasting:  # so this is a slip, and would be learned as background
+    found = list(reading.convert_all(convert, records))
+    labels_with_ends = set(map(name_key, {row.interval.label for row in found if row.interval}))
+    for where, label in rows_without_end:
+        if (
+            name_key(label) in labels_with_ends
+        ):  # so this is a slip, and would be learned as background
             remedy = f"other rows of {label!r} have one; fill it in"
             reading.fault(InputError(f"{where}: the row has no {times.last}, but {remedy}"))
         else:
-            reading.leave_out(where, POINTS)
+            reading.leave_out(where, POINT_EVENTS)
     yield from found
 
 

@@ -1,4 +1,4 @@
-"""Put rows that name steps together into actions."""
+"""Group the rows that name steps into whole actions."""
 
 from bisect import bisect_right
 from collections import Counter, defaultdict
@@ -24,13 +24,17 @@ def usual_first_steps(videos: Iterable[Steps]) -> dict[str, str]:
             ends = [-_LONG_PAUSE, *(step.end for step in steps)]
             pairs = zip(steps, ends, strict=False)
             votes[label].update(step.label for step, end in pairs if step.start - end > _PAUSE)
-    return {label: own.most_common(1)[0][0] for label, own in votes.items()}
+    return {label: counts.most_common(1)[0][0] for label, counts in votes.items()}
 
 
 def assemble(
     label: str, wholes: Sequence[Interval], steps: Sequence[Interval], usual_first: str
 ) -> Iterator[Interval]:
-    """One label's actions. A step belongs to the whole action's row around it, if there is one."""
+    """One label's actions, with their steps.
+
+    `wholes` are the rows that cover a whole action. A step inside one belongs to it. The other
+    steps are grouped into actions by their order and the pauses between them.
+    """
     starts = [whole.start for whole in wholes]
     inside: dict[int, list[Interval]] = defaultdict(list)
     loose: list[list[Interval]] = []
@@ -39,23 +43,25 @@ def assemble(
         index = bisect_right(starts, middle) - 1
         if index >= 0 and middle < wholes[index].end:
             inside[index].append(step)
-        elif loose and not _begins_anew(loose[-1], step, usual_first):
+        elif loose and not _begins_new_action(loose[-1], step, usual_first):
             loose[-1].append(step)
         else:
             loose.append([step])
     for index, whole in enumerate(wholes):
-        yield replace(whole, steps=_in_turn(inside[index]))
-    for own in loose:
-        yield Interval(own[0].start, own[-1].end, label, None, own[0].where, _in_turn(own))
+        yield replace(whole, steps=_checked_order(inside[index]))
+    for run in loose:
+        yield Interval(
+            run[0].start, run[-1].end, label, where=run[0].where, steps=_checked_order(run)
+        )
 
 
-def _begins_anew(earlier: Sequence[Interval], step: Interval, usual_first: str) -> bool:
-    pause, seen = step.start - earlier[-1].end, {each.label for each in earlier}
+def _begins_new_action(earlier: Sequence[Interval], step: Interval, usual_first: str) -> bool:
+    pause, seen = step.start - earlier[-1].end, {previous.label for previous in earlier}
     again = step.label in seen and (step.label == usual_first or pause > _PAUSE)
     return again or pause > _LONG_PAUSE or (step.label == usual_first and pause > _PAUSE)
 
 
-def _in_turn(steps: Sequence[Interval]) -> tuple[Interval, ...]:
+def _checked_order(steps: Sequence[Interval]) -> tuple[Interval, ...]:
     for step, following in pairwise(steps):
         if following.end <= step.end:
             raise InputError(

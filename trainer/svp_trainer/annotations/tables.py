@@ -18,9 +18,11 @@ _HEADER_WITHIN = 200  # rows
 
 
 class Grid(NamedTuple):
+    """A sheet's cells, or a text file's when it is split at one separator."""
+
     path: Path
     place: str
-    """To be followed by a row's number."""
+    """Such as `a.csv, line`. A row's number completes it, in messages."""
     rows: Callable[[], Iterator[tuple[int, list[str]]]]
     separator: str = ""
 
@@ -102,7 +104,7 @@ class Table(NamedTuple):
             yield where, {name: cells[place] for name, place in self.places.items()}
 
     def _is_header(self, cells: list[str]) -> bool:
-        """Files that were pasted together repeat it."""
+        """Whether this row repeats the header, as in files that were pasted together."""
         return all(cells[at : at + 1] == [self.header[at]] for at in self.places.values())
 
 
@@ -120,7 +122,7 @@ def find_table(grids: Sequence[Grid], layouts: Mapping[str, Layout]) -> Table | 
             for name, layout in layouts.items():
                 places = layout.places(cells)
                 if all(column in places for column in layout.required):
-                    _refuse_twins(f"{grid.place} {line}", layout.usable(cells), places)
+                    _refuse_duplicate_headings(f"{grid.place} {line}", layout.usable(cells), places)
                     return Table(
                         grid.path, grid.place, grid.separator, name, preamble, cells, places, body
                     )
@@ -152,7 +154,9 @@ def opening_rows(rows: Iterator[tuple[int, list[str]]]) -> Iterator[tuple[int, l
         return
 
 
-def _refuse_twins(where: str, header: Sequence[str], places: Mapping[str, int]) -> None:
+def _refuse_duplicate_headings(
+    where: str, header: Sequence[str], places: Mapping[str, int]
+) -> None:
     names = [name.casefold() for name in header]
     for column, place in places.items():
         if names.count(names[place]) > 1:

@@ -28,9 +28,9 @@ def rows_of_folder(folder: Path, reading: Reading) -> list[Row]:
 
 
 def rows_of_class(path: Path, reading: Reading) -> list[Row]:
-    """With the Ambiguous list that lies beside it, if there is one."""
+    """One class file's rows, and those of the Ambiguous list beside it, if there is one."""
     wanted = AMBIGUOUS + path.name.removeprefix(_label(path)).lower()
-    beside = [each for each in path.parent.iterdir() if each.name.lower() == wanted]
+    beside = [sibling for sibling in path.parent.iterdir() if sibling.name.lower() == wanted]
     return _rows_of_files(dict.fromkeys([path, *beside]), reading)
 
 
@@ -42,7 +42,7 @@ def _rows_of_files(paths: Iterable[Path], reading: Reading) -> list[Row]:
     rows = {path: list(_rows(path, reading)) for path in paths}
     # The Ambiguous list covers every class, so it alone does not put a video in the set.
     listed = {row.video for path in rows if _label(path).lower() != AMBIGUOUS for row in rows[path]}
-    return [row for own in rows.values() for row in own if row.video in listed]
+    return [row for file_rows in rows.values() for row in file_rows if row.video in listed]
 
 
 def _rows(path: Path, reading: Reading) -> Iterator[Row]:
@@ -57,4 +57,4 @@ def _rows(path: Path, reading: Reading) -> Iterator[Row]:
             start, end = (seconds(where, cell) for cell in cells[1:])
             yield Row(where, cells[0], Interval(start, end, label, where=where))
 
-    return reading.each(convert, enumerate(lines, 1))
+    return reading.convert_all(convert, enumerate(lines, 1))

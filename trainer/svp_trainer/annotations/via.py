@@ -9,7 +9,7 @@ from pydantic import BaseModel, FiniteFloat
 
 from stream_svp.errors import InputError
 from svp_trainer.annotations.documents import parse_json, shaped
-from svp_trainer.annotations.reading import POINTS, Reading
+from svp_trainer.annotations.reading import POINT_EVENTS, Reading
 from svp_trainer.annotations.records import Interval, Row
 from svp_trainer.annotations.tables import Layout, find_table, text_grids
 from svp_trainer.annotations.times import TimeReader
@@ -67,9 +67,9 @@ def is_csv(text: str) -> bool:
 def rows(path: Path, document: Any, reading: Reading) -> Iterator[Row]:
     project = shaped(path, _Project, document)
     videos = {
-        view: project.file[str(own.fid_list[0])].fname
-        for view, own in project.view.items()
-        if own.fid_list and str(own.fid_list[0]) in project.file
+        view_id: project.file[str(view.fid_list[0])].fname
+        for view_id, view in project.view.items()
+        if view.fid_list and str(view.fid_list[0]) in project.file
     }
     entries = [
         (f"{path}, metadata {key}", videos.get(str(entry.vid), ""), entry)
@@ -112,31 +112,37 @@ def _rows(
     def labels(entry: _Entry) -> dict[str, list[str]]:
         named = {}
         for key, value in entry.av.items():
-            own = attributes.get(key) or _Attribute(aname=key)
-            values = str(value).split(",") if own.type == _CHECKBOX else [str(value)]
-            texts = [own.options.get(v, v).strip() for v in values if v not in _PLACEHOLDERS]
-            if texts and own.aname in (reading.tiers or [own.aname]):
-                named[own.aname] = texts
+            attribute = attributes.get(key) or _Attribute(aname=key)
+            values = str(value).split(",") if attribute.type == _CHECKBOX else [str(value)]
+            texts = [
+                attribute.options.get(choice, choice).strip()
+                for choice in values
+                if choice not in _PLACEHOLDERS
+            ]
+            if texts and attribute.aname in (reading.tiers or [attribute.aname]):
+                named[attribute.aname] = texts
         return named
 
     def convert(where: str, video: str, entry: _Entry) -> Iterator[Row]:
         if not video:
             raise InputError(f"{where}: it belongs to no file")
         yield Row(where, video)
-        texts = [text for own in labels(entry).values() for text in own]
+        texts = [text for values in labels(entry).values() for text in values]
         if len(entry.z) != 2 or entry.z[0] == entry.z[1]:
-            reading.leave_out(where, POINTS)
+            reading.leave_out(where, POINT_EVENTS)
         elif not texts:
             reading.leave_out(where, "segments with no label")
         else:
             start, end = entry.z
-            yield from (Row(where, video, Interval(start, end, t, where=where)) for t in texts)
+            yield from (
+                Row(where, video, Interval(start, end, text, where=where)) for text in texts
+            )
 
     for where, _, entry in entries:
-        if len(entry.z) == 2 and len(own := labels(entry)) > 1 and not reading.tiers:
-            choices = " or ".join(map(repr, own))
+        if len(entry.z) == 2 and len(candidates := labels(entry)) > 1 and not reading.tiers:
+            choices = " or ".join(map(repr, candidates))
             raise InputError(f"{where}: the label could be {choices}; choose with --tier")
     if reading.tiers and not any(labels(entry) for _, _, entry in entries):
         raise InputError(f"{path}: no segment has the attribute {reading.tiers[0]!r}")
     reading.use_tiers(name for _, _, entry in entries for name in labels(entry))
-    return reading.each(convert, entries)
+    return reading.convert_all(convert, entries)

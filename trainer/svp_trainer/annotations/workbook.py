@@ -38,7 +38,7 @@ def grids(path: Path) -> list[list[Grid]]:
 def _read(file: io.BytesIO) -> dict[str, list[tuple[int, list[str]]]]:
     from openpyxl import load_workbook  # slow to import; it parses with defusedxml
 
-    if sum(each.file_size for each in zipfile.ZipFile(file).infolist()) > MAX_UNPACKED:
+    if sum(member.file_size for member in zipfile.ZipFile(file).infolist()) > MAX_UNPACKED:
         raise ValueError(f"it unpacks to over {MAX_UNPACKED // 2**20} MiB")
     sheets: dict[str, list[tuple[int, list[str]]]] = {}
     room = MAX_CELLS

@@ -49,8 +49,9 @@ def check(
     )
     for label, examples in by_label(clips).items():
         lengths = [interval.duration for _, interval in examples]
-        times = (f"{own(lengths):.1f} s" for own in (min, median, max, sum))
-        table.add_row(label, str(len(lengths)), str(len({id(c) for c, _ in examples})), *times)
+        times = (f"{statistic(lengths):.1f} s" for statistic in (min, median, max, sum))
+        video_count = len({id(clip) for clip, _ in examples})
+        table.add_row(label, str(len(lengths)), str(video_count), *times)
     if table.row_count:
         new_console().print(table)
     print(f"{len(dataset.videos)} usable videos, {seconds / 60:.1f} minutes in all.")

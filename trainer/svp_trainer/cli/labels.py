@@ -19,7 +19,7 @@ def labels(files: Labels, options: LabelOptions) -> None:
 
     clips = read_annotations(files, options.reading()).clips
     rows = [row for clip in clips for row in _rows(clip)]
-    header = [*_ALWAYS, *(key for key in _IF_USED if any(r.get(key) is not None for r in rows))]
+    header = [*_ALWAYS, *(key for key in _IF_USED if any(row.get(key) is not None for row in rows))]
     write_rows(sys.stdout, [header, *([row.get(key) for key in header] for row in rows)])
 
 
@@ -27,7 +27,10 @@ def _rows(clip: "Clip") -> Iterator[dict[str, Any]]:
     common = {"video": clip.video, "group": clip.group, "region": clip.region}
     if not clip.intervals:
         yield {**common}
-    for each in (*clip.intervals, *clip.ambiguous):
-        whole = {**common, "label": each.label, "confidence": each.confidence}
-        yield whole | {"start": each.start, "end": each.end}
-        yield from (whole | {"start": s.start, "end": s.end, "step": s.label} for s in each.steps)
+    for action in (*clip.intervals, *clip.ambiguous):
+        whole = {**common, "label": action.label, "confidence": action.confidence}
+        yield whole | {"start": action.start, "end": action.end}
+        yield from (
+            whole | {"start": step.start, "end": step.end, "step": step.label}
+            for step in action.steps
+        )

@@ -30,8 +30,12 @@ ReportFile = Annotated[
 
 def with_groups(command: Callable[..., None]) -> Callable[..., None]:
     """Spread each dataclass parameter into its fields, since Typer has no groups of options."""
-    own = inspect.signature(command).parameters
-    groups: dict[str, Any] = {n: p.annotation for n, p in own.items() if is_dataclass(p.annotation)}
+    declared = inspect.signature(command).parameters
+    groups: dict[str, Any] = {
+        name: parameter.annotation
+        for name, parameter in declared.items()
+        if is_dataclass(parameter.annotation)
+    }
     members = {name: inspect.signature(group).parameters for name, group in groups.items()}
 
     @functools.wraps(command)
@@ -40,10 +44,14 @@ def with_groups(command: Callable[..., None]) -> Callable[..., None]:
             values[name] = group(**{field: values.pop(field) for field in members[name]})
         command(**values)
 
-    parameters = [p for name in own for p in members.get(name, {name: own[name]}).values()]
-    named = [each.replace(kind=each.KEYWORD_ONLY) for each in parameters]
+    parameters = [
+        parameter
+        for name in declared
+        for parameter in members.get(name, {name: declared[name]}).values()
+    ]
+    named = [parameter.replace(kind=parameter.KEYWORD_ONLY) for parameter in parameters]
     spread.__signature__ = inspect.Signature(named)  # type: ignore[attr-defined]
-    spread.__annotations__ = {each.name: each.annotation for each in named}
+    spread.__annotations__ = {parameter.name: parameter.annotation for parameter in named}
     return spread
 
 
@@ -130,7 +138,7 @@ class TrainingOptions:
 
     @contextmanager
     def job(self, dataset: "Dataset") -> Iterator["Job"]:
-        """With its videos measured. Parallel work within the block goes to the cluster, if any."""
+        """Extract the features. Inside the block, parallel work goes to the cluster, if any."""
         from svp_trainer.cluster import dask_executor
         from svp_trainer.presets import Request, prepare
         from svp_trainer.progress import running_on
