@@ -140,9 +140,9 @@ def targets():
     yield "grammar.txt", grammar, damaged_text, lambda path: read_grammar(path, job)
     yield "labels.csv", TABLE, damaged_text, read_labels
     yield "labels.xlsx", saved.getvalue(), damaged_workbook, read_labels
-    for path in sorted(Path(os.environ.get("SVP_DATA", CHECKOUT), "labels").glob("*")):
-        if path.stat().st_size < 50_000:
-            damage = damaged_json if path.suffix == ".json" else damaged_text
+    for path in sorted(Path(os.environ.get("SVP_DATA", CHECKOUT), "labels").rglob("*")):
+        if path.is_file() and path.stat().st_size < 50_000:
+            damage = damaged_json if path.suffix in (".json", ".boris") else damaged_text
             yield path.name, path.read_bytes(), damage, read_labels
 
 

@@ -180,11 +180,26 @@ MEDIA_LINE = '"#file:///x/my%20clip.mp4 -- offset: 0, duration: 00:01:00.000 / 6
         ("wave||1.5|4.0|2.5|", "take"),
         (MEDIA_LINE + "arm|1500|4000|wave", "/x/my clip.mp4"),
         ("Begin Time - msec|End Time - msec|action|leg|File\n1500|4000|wave||b.eaf", "b"),
+        ("arm|FILE|BEGIN TIME - MSEC|END TIME - MSEC\nwave|b.eaf|1500|4000", "b"),
         ("Tier|Begin Time - ss.msec|End Time - ss.msec|Annotation\narm|1.5|4.0|wave", "take"),
     ],
 )
 def test_elans_tab_delimited_export_in_its_many_forms(saved, text, video):
     assert spans(saved("take.txt", text.replace("|", "\t"))) == [(video, 1.5, 4, "wave")]
+
+
+def test_a_damaged_first_row_of_elans_export_is_not_taken_for_a_title(saved):
+    text = "arm\t\tsoon\t2.0\t1.0\twave\nleg\t\t3.0\t4.0\t1.0\tkick\n"
+    with pytest.raises(InputError, match="line 1: 'soon' is not a time"):
+        spans(saved("a.txt", text))
+
+
+@pytest.mark.parametrize(
+    "text", ["Plik,Uwagi,Od,Do,Co\nclip,,1.5,2.5,wave", "clip,,10,20,wave", "clip,1,2.5,3,4.5,wave"]
+)
+def test_a_table_with_unknown_headings_is_not_taken_for_elans_export(saved, text):
+    with pytest.raises(InputError, match="no column is named"):
+        spans(saved("a.csv", text))
 
 
 def test_elans_export_takes_tiers_and_leaves_offsets_to_the_eaf(saved):

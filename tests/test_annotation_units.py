@@ -88,6 +88,7 @@ def test_a_unit_is_honoured_however_the_heading_spells_it(times, spelling, unit,
         ("start,end", '"1,250","1,260.5"', (1250, 1260.5)),
         ("start,end", '"1,250","2,5"', (1.25, 2.5)),
         ("start,end", "1'250,1'260", (1250, 1260)),
+        ("start,end", "1\N{FULLWIDTH FULL STOP}5,1\N{FULLWIDTH COLON}30", (1.5, 90)),
         ("start,end", "1.125,3", (1.125, 3)),
     ],
 )

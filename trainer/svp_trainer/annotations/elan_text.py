@@ -19,12 +19,12 @@ from svp_trainer.annotations.records import Interval, Row
 from svp_trainer.annotations.tables import Grid, opening_rows
 from svp_trainer.annotations.times import MILLISECONDS, SECONDS, TimeReader, Unit
 
-FILE_COLUMNS = ("File", "File Path")
+FILE_COLUMNS = ("file", "file path")
 
 _FORMATS = {
     "hh:mm:ss.ms": re.compile(r"\d{1,4}:[0-5]\d:[0-5]\d[.,]\d+"),
-    "ss.msec": re.compile(r"\d{1,9}[.,]\d+"),
-    "msec": re.compile(r"\d{1,12}"),
+    "ss.msec": re.compile(r"\d{1,9}[.,]\d+([eE][+-]?\d\d?)?"),
+    "msec": re.compile(r"[0-9]{1,12}"),
     "timecode": re.compile(r"\d\d(:\d\d){3}"),
 }
 _UNITS = {"hh:mm:ss.ms": SECONDS, "ss.msec": SECONDS, "msec": MILLISECONDS}
@@ -54,15 +54,20 @@ class Export(NamedTuple):
 def find_export(grids: Sequence[Grid]) -> Export | None:
     for grid in grids:
         media_lines = []
+        first_row = None  # it may be too damaged to show the columns, but must still be read
         for line, cells in opening_rows(grid.rows()):
             if media_line := _MEDIA_LINE.match("".join(cells[:1])):
                 media_lines.append(media_line)
-                continue
-            header = _columns_of_header(cells)
-            if columns := header or _columns_of_row(cells, from_elan=bool(media_lines)):
+            elif header := _columns_of_header(cells):
+                times, tier_columns = header
+                return Export(grid, line + 1, media_lines, times, tier_columns)
+            elif columns := _columns_of_row(cells, from_elan=bool(media_lines)):
                 times, tier_columns = columns
-                first_line = line + 1 if header else line
-                return Export(grid, first_line, media_lines, times, tier_columns)
+                return Export(grid, first_row or line, media_lines, times, tier_columns)
+            elif sum(map(bool, cells)) >= 4:
+                if not any(map(_format_of, cells)):
+                    break  # the header of some other table
+                first_row = first_row or line
     return None
 
 
@@ -79,10 +84,14 @@ def _columns_of_header(cells: list[str]) -> tuple[_Times, dict[int, str | None]]
     form = next((form for form in _UNITS if form in starts and form in ends), None)
     times = _Times(starts[form], ends[form], _UNITS[form]) if form else _Times(0, 0, None)
     last_time = max(place for formats in places.values() for place in formats.values())
-    others = {place: cell for place, cell in enumerate(cells) if place > last_time and cell}
     if cells[0].lower() == "tier":
         return times, {last_time + 1: None}
-    return times, {place: cell for place, cell in others.items() if cell not in FILE_COLUMNS}
+    tier_columns: dict[int, str | None] = {
+        place: cell
+        for place, cell in enumerate(cells)
+        if cell and cell.lower() not in FILE_COLUMNS and not _TIME_HEADING.fullmatch(cell)
+    }
+    return (times, tier_columns) if tier_columns else None
 
 
 def _columns_of_row(
@@ -101,13 +110,9 @@ def _columns_of_row(
             start = first + starts.index(form or "timecode")
             times = _Times(start, start + count, _UNITS.get(form or ""))
             has_duration = durations == starts and _adds_up(cells[start::count][:3], times.unit)
-            # Fewer signs than these could be any table with no header.
-            if (
-                from_elan
-                or count > 1
-                or not cells[1]
-                or (has_duration and (first, form) != (1, "msec"))
-            ):
+            # With fewer signs than these, it could be any table that has no header.
+            signs = (has_duration, has_duration and first == 2, form != "msec", not cells[1])
+            if from_elan or sum(signs) > 1 or ("hh:mm:ss.ms" in starts and count > 1):
                 return times, {first + count * (3 if has_duration else 2): None}
     return None
 
@@ -119,7 +124,10 @@ def _format_of(cell: str) -> str | None:
 def _adds_up(texts: list[str], unit: Unit | None) -> bool:
     if unit is None:
         return True
-    start, end, duration = (TimeReader([text])("", text, unit) for text in texts)
+    try:
+        start, end, duration = (TimeReader([text])("", text, unit) for text in texts)
+    except InputError:
+        return False
     return abs(start + duration - end) < 0.002
 
 
@@ -128,7 +136,7 @@ def rows(export: Export, reading: Reading) -> Iterator[Row]:
     if unit is None:
         raise InputError(f"{grid.path}: this ELAN export has only timecodes; {_USE_EAF}")
     linked_video = _linked_video(export)
-    width = max([end_at, *export.tier_columns]) + 1
+    width = max([start_at, end_at, *export.tier_columns]) + 1
     body = [
         (f"{grid.place} {line}", cells + [""] * (width - len(cells)))
         for line, cells in grid.rows()
@@ -139,6 +147,9 @@ def rows(export: Export, reading: Reading) -> Iterator[Row]:
     with_text = {tier or cells[0] for _, cells in body for place, tier in columns if cells[place]}
 
     def convert(where: str, cells: list[str]) -> Iterator[Row]:
+        if not any(cells[place] for place in (start_at, end_at, *export.tier_columns)):
+            reading.leave_out(where, "rows with no label, such as totals")
+            return
         documents = (PureWindowsPath(cell) for cell in cells if cell.lower().endswith(".eaf"))
         video = linked_video or next(documents, grid.path).stem
         yield Row(where, video)

@@ -92,7 +92,9 @@ def _sheet_rows(
 ) -> Iterator[Row] | None:
     table = tables.find_table(grids, boris.LAYOUTS | plain)
     # ELAN's export can pass for a plain table, but its File column names the .eaf, not the video.
-    names_video = table and table.header[table.places.get("video", 0)] not in elan_text.FILE_COLUMNS
+    names_video = (
+        table and table.header[table.places.get("video", 0)].lower() not in elan_text.FILE_COLUMNS
+    )
     if not (table and (names_video or reading.columns)) and (
         export := elan_text.find_export(grids)
     ):

@@ -1,6 +1,7 @@
 """Numbers and times as people write them."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -80,10 +81,11 @@ class TimeReader:
         # Where commas separate cells, the file's language seldom has a decimal comma.
         self._suspect_marks = {","} if comma_separated else set()
         for text in texts:
-            self._learn_from(text[:_LONGEST])
+            self._learn_from(unicodedata.normalize("NFKC", text[:_LONGEST]))
 
     def __call__(self, where: str, text: str, unit: Unit = SECONDS) -> float:
         """In seconds."""
+        text = unicodedata.normalize("NFKC", text)  # full-width digits and marks
         seconds = self._read(where, text, unit) if 0 < len(text) <= _LONGEST else None
         if seconds is None:
             form = "seconds, mm:ss.f or hh:mm:ss.f"
