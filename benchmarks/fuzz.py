@@ -25,7 +25,7 @@ from pathlib import Path
 import msgpack
 import openpyxl
 
-from stream_svp import InputError, Model, model_file
+from stream_svp import InputError, Model
 from stream_svp.settings.schema import Settings
 from stream_svp.settings.values import read_toml
 from stream_svp.warmup import rehearse
@@ -104,10 +104,9 @@ def damaged_json(data, rng):
 
 def damaged_model(data, rng):
     """The checksum is made right, so that the reader gets as far as the damage."""
-    body = msgpack.packb(damaged_tree(msgpack.unpackb(msgpack.unpackb(data)[3]), rng))
-    return msgpack.packb(
-        [model_file.MAGIC, model_file.VERSION, hashlib.sha256(body).digest(), body]
-    )
+    magic, version, _, body = msgpack.unpackb(data)
+    body = msgpack.packb(damaged_tree(msgpack.unpackb(body), rng))
+    return msgpack.packb([magic, version, hashlib.sha256(body).digest(), body])
 
 
 def damaged_workbook(data, rng):
