@@ -138,7 +138,7 @@ def test_an_old_boris_export_that_omits_a_video_is_refused(saved, tmp_path):
 def test_a_boris_project_gives_the_states_of_its_video_observations(saved, caplog):
     events = [[101, "hen", "dig", "deep", "", 25], [102, "hen", "dig", "", ""]]
     events += [
-        [103, "hen", "dig", "deep", ""],
+        [103, "Hen", "dig", "deep ", ""],
         [104, "", "call", "", ""],
         [112, "hen", "dig", "", ""],
     ]
@@ -180,7 +180,7 @@ MEDIA_LINE = '"#file:///x/my%20clip.mp4 -- offset: 0, duration: 00:01:00.000 / 6
         ("wave||1.5|4.0|2.5|", "take"),
         (MEDIA_LINE + "arm|1500|4000|wave", "/x/my clip.mp4"),
         ("Begin Time - msec|End Time - msec|action|leg|File\n1500|4000|wave||b.eaf", "b"),
-        ("arm|FILE|BEGIN TIME - MSEC|END TIME - MSEC\nwave|b.eaf|1500|4000", "b"),
+        ("arm|FILE|END TIME - MSEC|BEGIN TIME - MSEC\nwave|b.eaf|4000|1500", "b"),
         ("Tier|Begin Time - ss.msec|End Time - ss.msec|Annotation\narm|1.5|4.0|wave", "take"),
     ],
 )

@@ -76,6 +76,9 @@ def test_a_unit_is_honoured_however_the_heading_spells_it(times, spelling, unit,
         ("Start (frames at 30 fps),End (frames at 30 fps)", "30,60", (1, 2)),
         ("start_frame,stop_frame,start_timestamp,stop_timestamp", "120,240,0:02,0:04", (2, 4)),
         ("Start,Duration", "1,2", (1, 3)),
+        ("Time (min),Duration (s)", "1,2", (60, 62)),
+        ("tstart,tend", "1:30 min,100", (90, 100)),
+        ("Start (min into the video),End (min into the video)", "1,2", (60, 120)),
         ("start_frame,end_frame,Frame rate", "30,60,30", (1, 2)),
         ("onset (ms),length", "1000,2000", (1, 3)),
         ("Start (hh:mm),Duration (min)", "1:30,15", (5400, 6300)),
@@ -137,9 +140,23 @@ def test_a_workbooks_clock_cells_follow_the_heading(tmp_path):
 
 def test_options_can_state_the_unit(times):
     assert times("start,end", "50,100", frame_rate=25) == [(2, 4)]
+    assert times("start,end", '900,"1,250"', frame_rate=25) == [(36, 50)]
     assert times("start,end", "00:00:01:05,00:00:02:00", frame_rate=25) == [(1.2, 2)]
     assert times("A,B", "500,900", columns={"start": "A (ms)", "end": "B (ms)"}) == [(0.5, 0.9)]
     assert times("start,end,Span", "1,9,2", columns={"duration": "Span"}) == [(1, 3)]
+
+
+@pytest.mark.parametrize(
+    ("start", "end", "expected"),
+    [
+        ("actionstartms", "actionendms", (0.5, 0.9)),
+        ("ms", "ms2", (0.5, 0.9)),
+        ("t_min", "t_max", (500, 900)),
+        ("F", "H", (500, 900)),
+    ],
+)
+def test_a_column_named_in_an_option_keeps_its_unit(times, start, end, expected):
+    assert times(f"{start},{end}", "500,900", columns={"start": start, "end": end}) == [expected]
 
 
 def test_a_rate_that_another_file_needs_leaves_whole_seconds_alone(tmp_path):

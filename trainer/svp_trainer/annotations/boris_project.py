@@ -10,7 +10,7 @@ from stream_svp.errors import InputError
 from svp_trainer.annotations.boris_media import Playlist
 from svp_trainer.annotations.documents import shaped
 from svp_trainer.annotations.reading import POINT_EVENTS, Reading
-from svp_trainer.annotations.records import Row
+from svp_trainer.annotations.records import Row, name_key
 
 _Event = Annotated[
     tuple[FiniteFloat, str, str, str],
@@ -47,7 +47,7 @@ def recognises(document: Any) -> bool:
 def rows(path: Path, document: Any, reading: Reading) -> Iterator[Row]:
     project = shaped(path, _Project, document)
     is_state = {
-        behaviour.code: "state" in behaviour.type.lower()
+        name_key(behaviour.code.strip()): "state" in behaviour.type.lower()
         for behaviour in project.behaviors_conf.values()
     }
 
@@ -72,10 +72,11 @@ def _states(
     yield from playlist.video_rows(where)
     started: dict[tuple[str, str, str], float] = {}
     for time, subject, label, modifiers in sorted(observation.events, key=lambda event: event[0]):
-        key = subject, label, modifiers
-        if label not in is_state:
+        behaviour = name_key(label.strip())
+        key = name_key(subject.strip()), behaviour, name_key(modifiers.strip())
+        if behaviour not in is_state:
             reading.leave_out(f"{where} at {time:g} s", "events that are not in the ethogram")
-        elif not is_state[label]:
+        elif not is_state[behaviour]:
             reading.leave_out(f"{where} at {time:g} s", POINT_EVENTS)
         elif key not in started:
             started[key] = time

@@ -75,9 +75,10 @@ def _columns_of_header(cells: list[str]) -> tuple[_Times, dict[int, str | None]]
     places: dict[str, dict[str, int]] = defaultdict(dict)
     for place, cell in enumerate(cells):
         if heading := _TIME_HEADING.fullmatch(cell):
-            places[heading[1]][heading[2].lower()] = place
-    # ELAN translates the names, so they are known by their order.
-    edges = [formats for name, formats in places.items() if name.lower() != "duration"]
+            places[heading[1].lower()][heading[2].lower()] = place
+    # ELAN translates the names. In other languages, they are known by their order.
+    names = sorted(places, key=lambda name: name != "begin time")
+    edges = [places[name] for name in names if name != "duration"]
     if len(edges) < 2:
         return None
     starts, ends = edges[:2]

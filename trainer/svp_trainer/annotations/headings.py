@@ -28,9 +28,7 @@ _UNIT_FILLER = re.compile("in|of|at|number|num|no|nr|n|index|idx|id|decimal|fff|
 
 _EDGE = "start|begin|onset|end|stop|offset|finish|duration"
 _FILLER = "timestamp|timecode|time|zeit|number|num|no|index|idx|in"
-_RUN_TOGETHER = re.compile(
-    rf"({_UNIT_WORD}|time|timestamp)??({_EDGE})({_FILLER})?({_UNIT_WORD})?({_FILLER})?"
-)
+_RUN_TOGETHER = re.compile(rf"(t|[a-z]{{2,}}?)??({_EDGE})({_FILLER})?({_UNIT_WORD})?({_FILLER})?")
 _PACKED_CLOCK = re.compile(r"(hh?)?(mm)(ss)?")
 _CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 _FRAME_RATE = re.compile(r"(?<![\d.,])([1-9]\d{0,2}(?:[.,]\d+)?)\s*fps")
@@ -52,18 +50,23 @@ def parse_heading(heading: str) -> Heading:
     text = re.sub(r"\b(milli|micro|nano|m(?=[ -]sec))[ _-](?=sec)", r"\1", text)
     text = re.sub("frame[ _-]?rate", "fps", text)
     stated_rate = _FRAME_RATE.search(text)
-    words = [
-        part for word in re.findall(r"[^\W_]+", _FRAME_RATE.sub("", text)) for part in _split(word)
-    ]
+    words = _words(_FRAME_RATE.sub("", text))
     fields = tuple(dict.fromkeys(_FIELD_OF[word] for word in words if word in _FIELD_OF))
     name = [word for word in words if word not in _FIELD_OF and not _UNIT_FILLER.fullmatch(word)]
-    if not (fields and name):
+    if not fields or (not name and len(text) == 1):  # a lone letter is a name, not a unit
         return _heading(words, None)
+    before_bracket = _words(re.split(r"[(\[]", text)[0])
+    if before_bracket and _FIELD_OF.keys().isdisjoint(before_bracket):
+        name = before_bracket  # `Start (min into the video)`
     if _SCALED.search(text):  # such as 1/30 s
         fields = ("unknown",)
     separator = ":" if ":" in text else "" if re.search("hmm|mmss", text) else "."
     rate = float(stated_rate[1].replace(",", ".")) if stated_rate else None
-    return _heading(name, Unit(fields, separator, rate))
+    return _heading(name or words, Unit(fields, separator, rate))
+
+
+def _words(text: str) -> list[str]:
+    return [part for word in re.findall(r"[^\W_]+", text) for part in _split(word)]
 
 
 def _split(word: str) -> list[str]:

@@ -36,10 +36,9 @@ def layouts(reading: Reading) -> dict[str, Layout]:
     if {"end", "duration"} <= set(named):
         raise InputError("--column names both an end and a duration; give only one of them")
     chosen = {column: [heading] if heading else [] for column, heading in reading.columns.items()}
-    columns = _usual_headings() | chosen
     return {
         f"plain with {last}": Layout(
-            columns | {other: []},
+            _usual_headings(last) | chosen | {other: []},
             required=list(dict.fromkeys(["video", "start", last, "label", *named])),
             timed=_TIMED,
         )
@@ -48,8 +47,11 @@ def layouts(reading: Reading) -> dict[str, Layout]:
     }
 
 
-def _usual_headings() -> dict[str, list[str]]:
-    return {column: names.split() for column, names in _NAMES.items()}
+def _usual_headings(last: str = "end") -> dict[str, list[str]]:
+    headings = {column: names.split() for column, names in _NAMES.items()}
+    if last == "duration":  # only then is it plain that a time is the start
+        headings["start"] += ["time", "timestamp"]
+    return headings
 
 
 def rows(table: Table, reading: Reading) -> Iterator[Row]:

@@ -1,5 +1,6 @@
 """The start and end of a spreadsheet's rows, in the units that headings and options state."""
 
+import re
 from collections.abc import Sequence
 
 from stream_svp.errors import InputError
@@ -73,6 +74,8 @@ class TimeColumns:
 
 def _units(table: Table, last: str, texts: Sequence[str], reading: Reading) -> dict[str, Unit]:
     start_unit, last_unit = (_stated_unit(table, column, reading) for column in ("start", last))
+    if parse_heading(table.header[table.places[last]]).name.endswith("max"):
+        start_unit = last_unit  # beside `t_max`, `t_min` is not in minutes
     if not (start_unit or last_unit):
         unit = FRAMES if _are_frame_numbers(table, texts, reading) else SECONDS
         return {"start": unit, last: unit}
@@ -116,5 +119,5 @@ def _are_frame_numbers(table: Table, texts: Sequence[str], reading: Reading) -> 
     for _, unit, name in map(parse_heading, table.header):
         if name == start_name and unit and unit.fields == FRAMES.fields:
             return False  # the frames are in another column
-    numbers = (parse_number(text) for text in texts)
+    numbers = (parse_number(re.sub(r",(?=\d{3}$)", "", text)) for text in texts)
     return all(number is not None and number.is_integer() for number in numbers)

@@ -23,7 +23,7 @@ _WITH_UNITS = re.compile(
     r"(?:(?P<ms>[\d.,]+)\s*(?:ms|msecs?|milliseconds?))?",
     re.IGNORECASE,
 )
-_CLOCK_SUFFIX = re.compile(r"\s*(s|secs?|seconds?)$", re.IGNORECASE)
+_CLOCK_SUFFIX = re.compile(r"\s*(s|secs?|seconds?|mins?)$", re.IGNORECASE)
 _LONGEST = 40  # characters
 
 SECONDS_IN = {
