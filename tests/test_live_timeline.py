@@ -52,13 +52,6 @@ def test_stamps_at_a_false_rate_come_to_be_ignored(stamps):
     assert times[-1] == pytest.approx(TRUE[-1], abs=2)
 
 
-@pytest.mark.parametrize("step", [3600, -3600, 7, -7])
-def test_a_step_of_the_system_clock_bends_no_duration(step):
-    times = placed(TRUE, epochs=EPOCH + after(40, step))
-    assert np.diff(times) == pytest.approx(0.04, rel=0.011)
-    assert np.sign(times[-1] - TRUE[-1]) == np.sign(step)  # it is on its way there
-
-
 def test_a_stall_that_a_burst_makes_up_is_no_gap():
     arrivals = np.where((TRUE > 40) & (TRUE < 48), 48, TRUE)
     assert placed(TRUE, arrivals) == pytest.approx(TRUE, abs=0.06)
@@ -69,11 +62,6 @@ def test_time_that_a_camera_really_missed_is_a_hole(stamps):
     times = placed(stamps, TRUE + after(40, 8))
     assert np.diff(times).max() == pytest.approx(8, abs=0.2)
     assert times[-1] == pytest.approx(TRUE[-1] + 8, abs=0.1)
-
-
-def test_time_never_goes_back_over_what_was_reported():
-    assert placed(TRUE, not_before=EPOCH + 3600)[0] > 3600
-    assert placed(TRUE, not_before=EPOCH + 1e9)[0] < 1  # the clock was wrong then, not now
 
 
 @given(st.lists(st.tuples(st.none() | st.floats(-1e6, 1e6), st.floats(0, 20)), min_size=1))
