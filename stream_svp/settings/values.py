@@ -2,6 +2,7 @@
 
 import difflib
 import os
+import re
 import tomllib
 from pathlib import Path
 from typing import Annotated, Any, Self
@@ -94,7 +95,7 @@ class Section(BaseModel):
 
 
 def _problem(error: Any) -> str:
-    key = ".".join(str(part)[:100] for part in error["loc"])
+    key = ".".join(_shown(str(part)) for part in error["loc"])
     text = error["msg"].removeprefix("Value error, ")
     if error["type"] == "missing":
         text = "this is required"
@@ -105,6 +106,11 @@ def _problem(error: Any) -> str:
         text = "there is no such key here"
         text += f" (is {close[0]} meant?)" if close and close[0] != error["loc"][-1] else ""
     return f"{key}: {text}" if key else text
+
+
+def _shown(key: str) -> str:
+    """`--camera URL`, with no name, makes a key of all that precedes the URL's first "="."""
+    return "..." if re.search(r"[:/].*[@?]|@.*/", key) else key[:100]
 
 
 def _keys(section: type[Section]) -> list[str]:
