@@ -1,11 +1,17 @@
-"""A camera on loopback, for the faults that MediaMTX cannot produce."""
+"""Cameras on loopback, for the faults that MediaMTX cannot produce."""
 
+import base64
+import hashlib
 import io
+import socket
 import threading
 import time
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from fractions import Fraction
+from http.client import parse_headers
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from socketserver import StreamRequestHandler, ThreadingTCPServer
+from urllib.request import parse_http_list, parse_keqv_list
 
 import av
 import numpy as np
@@ -50,27 +56,188 @@ def _restamped(piece, seconds):
     return bytes(data)
 
 
+def fragments(pictures, stated_duration=0, fragment_frames=1):
+    """Fragmented MP4, as one piece for each picture. Only a fragment's last piece has bytes."""
+    wire, pieces = io.BytesIO(), []
+    options = {"movflags": "empty_moov+default_base_moof+frag_every_frame"}
+    with av.open(wire, "w", "mp4", options) as container:
+        stream = container.add_stream("libx264", FPS, {"preset": "ultrafast", "g": str(FPS)})
+        stream.height, stream.width = pictures[0].shape[:2]
+        for picture in pictures:
+            pixels = "gray" if picture.ndim == 2 else "rgb24"
+            container.mux(stream.encode(av.VideoFrame.from_ndarray(picture, pixels)))
+        container.mux(stream.encode())
+    data, start, end = bytearray(wire.getvalue()), 0, 0
+    for box in (b"mvhd", b"mdhd"):
+        at = data.index(box) + 16  # the time scale, and then the duration
+        data[at + 4 : at + 8] = (stated_duration * int.from_bytes(data[at : at + 4])).to_bytes(4)
+    while end < len(data):
+        kind, end = data[end + 4 : end + 8], end + int.from_bytes(data[end : end + 4])
+        if kind == b"mdat":
+            is_last = (len(pieces) + 1) % fragment_frames == 0
+            pieces.append(bytes(data[start:end]) if is_last else b"")
+            start = end if is_last else start
+    return pieces
+
+
+class Request(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+
+    def reply(self, body=b"", content_type="application/octet-stream", status=200, headers=()):
+        self.send_response(status)
+        for header in [("Content-Type", content_type), ("Content-Length", len(body)), *headers]:
+            self.send_header(*header)
+        self.end_headers()
+        self.wfile.write(body)
+
+    def stream(self, pieces, content_type="video/mp2t", fps=FPS, backlog=0):
+        """Chunked, with no length. The first `backlog` pieces go at once, the rest in real time."""
+        self.send_response(200)
+        self.send_header("Content-Type", content_type)
+        self.send_header("Transfer-Encoding", "chunked")
+        self.end_headers()
+        began = time.monotonic()
+        for number, piece in enumerate(pieces, -backlog):
+            time.sleep(max(0, began + number / fps - time.monotonic()))
+            if piece:
+                self.wfile.write(b"%x\r\n%s\r\n" % (len(piece), piece))
+        self.wfile.write(b"0\r\n\r\n")
+
+    def log_message(self, *_):
+        pass
+
+
 @contextmanager
-def serving(pieces, content_type="video/mp2t", fps=FPS):
-    """Each client is sent the pieces in real time, and then the connection is closed."""
+def web_server(answer, tls=None):
+    """Calls `answer` with each request, and yields the server's URL."""
 
-    class Camera(BaseHTTPRequestHandler):
+    class Handler(Request):
         def do_GET(self):
-            self.send_response(200)
-            self.send_header("Content-Type", content_type)
-            self.end_headers()
-            began = time.monotonic()
+            self.close_connection = True
             with suppress(OSError):
-                for number, piece in enumerate(pieces):
-                    time.sleep(max(0, began + number / fps - time.monotonic()))
-                    self.wfile.write(piece)
+                answer(self)
 
-        def log_message(self, *_):
-            pass
+    with _running(ThreadingHTTPServer(("127.0.0.1", 0), Handler), tls) as address:
+        yield f"http{address}"
 
-    with ThreadingHTTPServer(("127.0.0.1", 0), Camera) as server:
+
+@contextmanager
+def _running(server, tls):
+    """Yields the server's URL, from the end of its plain scheme."""
+    server.daemon_threads = True
+    with server:
+        if tls:
+            server.socket = tls.wrap_socket(server.socket, server_side=True)
         threading.Thread(target=server.serve_forever, args=[0.05], daemon=True).start()
         try:
-            yield f"http://127.0.0.1:{server.server_port}/"
+            yield f"{'s' if tls else ''}://127.0.0.1:{server.server_address[1]}/"
         finally:
             server.shutdown()
+
+
+def serving(pieces, content_type="video/mp2t", **pace):
+    """Every client is sent the pieces in real time, and then the connection is closed."""
+    return web_server(lambda request: request.stream(pieces, content_type, **pace))
+
+
+class Gate:
+    """Asks for me:s3cr@t in these ways ("Basic", "MD5", "SHA-256"), and counts wrong logins."""
+
+    def __init__(self, *ways):
+        self.nonce = "first"
+        self.wrong_logins = 0
+        self._ways = ways
+
+    def challenges(self):
+        digest = f'Digest realm="a, camera", nonce="{self.nonce}", qop="auth", algorithm='
+        return ['Basic realm="camera"' if way == "Basic" else digest + way for way in self._ways]
+
+    def admits(self, method, proof):
+        scheme, _, rest = (proof or "").partition(" ")
+        if scheme == "Digest":
+            sent = parse_keqv_list(parse_http_list(rest))
+            algorithm = sent["algorithm"].replace("-", "").lower()
+
+            def hashed(text):
+                return hashlib.new(algorithm, text.encode()).hexdigest()
+
+            secret, request = hashed("me:a, camera:s3cr@t"), hashed(f"{method}:{sent['uri']}")
+            middle = f"{sent['nonce']}:{sent['nc']}:{sent['cnonce']}:auth"
+            right = sent["response"] == hashed(f"{secret}:{middle}:{request}")
+            self.wrong_logins += not right
+            return right and sent["nonce"] == self.nonce
+        right = base64.b64decode(rest) == b"me:s3cr@t"
+        self.wrong_logins += bool(proof) and not right
+        return right
+
+    def guarding(self, answer):
+        def guarded(request):
+            if self.admits("GET", request.headers["Authorization"]):
+                return answer(request)
+            asked = [("WWW-Authenticate", challenge) for challenge in self.challenges()]
+            return request.reply(status=401, headers=asked)
+
+        return guarded
+
+
+@contextmanager
+def guarded_rtsp(gate, open_port=None, tls=None):
+    """Puts a gate before an RTSP server, since MediaMTX cannot ask for SHA-256 digests."""
+
+    def copy(server, client):
+        with suppress(OSError):
+            while data := server.recv(2**16):
+                client.sendall(data)
+
+    class Guard(StreamRequestHandler):
+        def handle(self):
+            with suppress(OSError), ExitStack() as stack:
+                server = None
+                while start := self.rfile.read(4):
+                    if start.startswith(b"$"):  # a receiver's report
+                        self.rfile.read(int.from_bytes(start[2:]))
+                        continue
+                    line, headers = start + self.rfile.readline(), parse_headers(self.rfile)
+                    if not gate.admits(line.split()[0].decode(), headers["Authorization"]):
+                        lines = ["RTSP/1.0 401 Unauthorized", f"CSeq: {headers['CSeq']}"]
+                        lines += [f"WWW-Authenticate: {way}" for way in gate.challenges()]
+                        self.wfile.write("\r\n".join([*lines, "", ""]).encode())
+                        continue
+                    if server is None:
+                        server = socket.create_connection(("127.0.0.1", open_port))
+                        stack.enter_context(server)
+                        threading.Thread(
+                            target=copy, args=[server, self.request], daemon=True
+                        ).start()
+                    del headers["Authorization"]
+                    fields = "".join(f"{key}: {text}\r\n" for key, text in headers.items())
+                    server.sendall(line + fields.encode() + b"\r\n")
+                    gate.nonce += "+"  # every nonce is good for one request
+
+    with _running(ThreadingTCPServer(("127.0.0.1", 0), Guard), tls) as address:
+        yield f"rtsp{address}cam"
+
+
+class HlsCamera:
+    """Lists each segment of a broadcast once it has been filmed, and keeps the last six."""
+
+    def __init__(self, pieces, seconds, already_filmed):
+        size = round(seconds * FPS)
+        starts = range(0, len(pieces), size)
+        self._segments = [b"".join(pieces[start : start + size]) for start in starts]
+        self._seconds = seconds
+        self.began = time.time() - already_filmed
+        """When the first picture was taken."""
+        self.down = self.ended = False
+
+    def __call__(self, request):
+        if self.down:
+            return request.reply(status=503)
+        if request.path.endswith(".ts"):
+            return request.reply(self._segments[int(request.path[1:-3])])
+        filmed = min(int((time.time() - self.began) / self._seconds), len(self._segments))
+        listed = range(max(filmed - 6, 0), filmed)
+        lines = ["#EXTM3U", f"#EXT-X-TARGETDURATION:{self._seconds}"]
+        lines += [f"#EXT-X-MEDIA-SEQUENCE:{listed.start}"]
+        lines += [f"#EXTINF:{self._seconds},\n{number}.ts" for number in listed]
+        return request.reply("\n".join(lines + ["#EXT-X-ENDLIST"] * self.ended).encode())

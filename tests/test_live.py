@@ -13,14 +13,17 @@ from cameras import FPS, broadcast, noise, serving
 from servers import MediaMtx, free_port, is_listening
 from stream_svp import SourceError
 from stream_svp.video import Source, frames_of, open_feed
+from stream_svp.video.freeze import FreezeDetector
 from stream_svp.video.live import SKIP_BEYOND, LiveOptions, Pause
 from support import wait_until
 
 
-def everything(url, **options):
+def everything(url, frozen_after=0):
     items = []
     with (
-        closing(open_feed(Source(url), live=LiveOptions(**options))) as feed,
+        closing(
+            open_feed(Source(url), live=LiveOptions(freeze=FreezeDetector(frozen_after)))
+        ) as feed,
         suppress(SourceError),
     ):
         items.extend(item for item in feed if item is not Pause.WAITING)

@@ -15,7 +15,6 @@ from stream_svp import SvpError, read_frames
 from stream_svp.daemon.clip_folder import ClipFolder, Label
 from stream_svp.settings.schema import ClipSettings
 from stream_svp.video import Source
-from stream_svp.video.clips import Retimer
 from stream_svp.video.stream import Stream
 from support import PROGRAM, cli, running, wait_until
 from svp_trainer.demo.camera import http_camera
@@ -83,7 +82,7 @@ def test_the_daemons_clips_come_with_labels_that_fit_them(daemon, clip, model_pa
 
 def test_the_quota_removes_the_oldest_but_never_a_corrected_clip(clip, tmp_path):
     with closing(Stream(Source(str(clip)))) as stream:
-        retime = Retimer(stream)
+        retime = stream.retimer()
         packets = [retime(packet, 0) for packet in stream.packets() if packet.size]
         quota = 2.5 * clip.stat().st_size / 1e6
         folder = ClipFolder(ClipSettings(folder=tmp_path, quota_mb=quota), "door")

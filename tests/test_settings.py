@@ -2,7 +2,7 @@ import logging
 
 import pytest
 
-from stream_svp import InputError
+from stream_svp import InputError, urls
 from stream_svp.cli import logs
 from stream_svp.daemon.plan import Plan
 from stream_svp.settings.schema import Settings
@@ -90,6 +90,31 @@ def test_check_validates_and_starts_nothing(load, tmp_path):
     assert "door: fall, " in result.stdout
     assert "hunter2" not in result.stdout
     assert not (tmp_path / "state").exists()
+
+
+@pytest.mark.parametrize("camera", ["door=cam/flv?pwd=hunter2", "me:hunter2@cam/live?channel=1"])
+def test_check_shows_no_password_of_a_mistyped_option(model_path, camera):
+    options = ["--model", model_path, "--broker", "127.0.0.1", "--camera", camera]
+    result = cli("run", *options, "--check", status=2)
+    assert "hunter2" not in result.stdout + result.stderr
+
+
+def test_a_webcam_may_be_unplugged_and_is_no_batch_job(load):
+    plan = load(MINIMAL.replace("rtsp://me:hunter2@127.0.0.1/live", "/dev/v4l/by-id/usb-absent"))
+    assert not plan.is_batch
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "rtmp://cam/live/hunter2",
+        "srt://cam:1?passphrase=hunter2",
+        "rtsp:/me:hunter2@cam",
+        "cam?pwd=hunter2",
+    ],
+)
+def test_a_secret_that_a_library_quotes_is_scrubbed(text):
+    assert "hunter2" not in urls.scrubbed(f"cannot open '{text}'.")
 
 
 def test_the_log_hides_urls_and_holds_back_repeats(capsys):

@@ -2,6 +2,7 @@ import traceback
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from itertools import islice, pairwise
+from pathlib import Path
 from threading import Thread
 from time import time
 
@@ -13,6 +14,8 @@ from hypothesis import strategies as st
 
 from servers import free_port
 from stream_svp import InputError, SourceError, read_frames, urls
+from stream_svp.settings.schema import Settings
+from stream_svp.video import Source
 from stream_svp.video.timeline import FileTimeline
 from support import assert_tiles, parse_all
 from svp_trainer.demo.scene import write_video
@@ -154,10 +157,60 @@ def test_a_dead_camera_is_a_source_error():
         "http://cam/video?user=me&pwd=a@hunter2",
         " rtsp://me:hunter2@cam",
         "me:hunter2@cam/live",
+        "hunter2@cam",
+        "me:a hunter2@cam",
+        "cam/flv?user=admin&password=hunter2",
+        "cam?token=hunter2",
+        "cam:554/user=me_password=hunter2_channel=1",
+        "192.0.2.1/live/hunter2",
+        "cam/hunter2/stream.mp4",
+        "//cam/live/hunter2",
+        "rtsp:/me:hunter2@cam/live",
+        "rtsp:/cam/live/hunter2",
+        "rtsp//cam/live/hunter2",
+        "rtsp;//cam/live/hunter2",
+        "rtsp:\\\\cam\\hunter2",
+        "rtsp:///me:hunter2@cam",
+        "'rtsp://cam/live/hunter2'",
+        "rstp://me:hunter2@cam/live",
+        "cam/proxy?password=hunter2.http://other",
+        "http://cam?pwd=a@hunter2",
+        "rtmp://cam/live/hunter2",
+        "srt://cam:9000?streamid=#!::u=me,s=hunter2&passphrase=a@hunter2",
     ],
 )
 def test_no_spelling_of_a_url_shows_its_password(source):
     assert "hunter2" not in urls.public_name(source)
+    assert "hunter2" not in Source(source).name + repr(Source(source))
+    values = {"mqtt": {"url": "mqtt://127.0.0.1"}, "cameras": {"door": {"source": source}}}
+    try:
+        shown = Settings.checked(values, Path("/svp.toml")).cameras["door"].as_source().name
+    except InputError as error:
+        shown = str(error)
+    assert "hunter2" not in shown
+
+
+def test_a_file_is_named_in_full_and_a_missing_one_up_to_the_fault(tmp_path):
+    (tmp_path / "12:30 @home?.mp4").touch()
+    for typed, shown in [("12:30 @home?.mp4",) * 2, ("gone.mp4",) * 2, ("gone/a.mp4", "gone/...")]:
+        assert Source(f"{tmp_path}/{typed}").name == f"{tmp_path}/{shown}"
+
+
+def test_spaces_around_a_url_are_ignored():
+    assert Source(" rtsp://cam/live\n") == Source("rtsp://cam/live")
+
+
+@pytest.mark.parametrize("name", ["a.mkv", "a.mp4", "a.avi"])
+def test_metadata_that_is_not_utf_8_does_no_harm(tmp_path, name):
+    with av.open(tmp_path / name, "w") as container:
+        stream = container.add_stream("mpeg4", 25, width=64, height=48)
+        container.metadata["title"] = stream.metadata["title"] = "T??r"
+        frame = av.VideoFrame.from_ndarray(np.zeros((48, 64), np.uint8), "gray")
+        container.mux(stream.encode(frame) + stream.encode())
+    data = (tmp_path / name).read_bytes()
+    assert b"T??r" in data
+    (tmp_path / name).write_bytes(data.replace(b"T??r", b"T\xfc\xffr"))
+    assert times(tmp_path / name) == [0]
 
 
 def test_a_login_is_escaped_exactly_once():

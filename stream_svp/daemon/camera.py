@@ -11,24 +11,29 @@ from contextlib import closing
 from stream_svp.backoff import Backoff
 from stream_svp.daemon.channel import Assignment, Report
 from stream_svp.daemon.clipper import Clipper
+from stream_svp.daemon.continuity import Continuity
+from stream_svp.daemon.lockout import LockoutGuard
 from stream_svp.errors import SourceError
 from stream_svp.events import Event
-from stream_svp.frames import LONGEST_INTERVAL, AnyFrame
-from stream_svp.parser import Parser
+from stream_svp.frames import AnyFrame
 from stream_svp.video import Feed, open_feed
+from stream_svp.video.clock import Clock
+from stream_svp.video.freeze import FreezeDetector
 from stream_svp.video.live import LiveCamera, LiveOptions, Pause
+from stream_svp.video.source import LoginRefused
 
 log = logging.getLogger(__name__)
 
 # Seconds.
 _REPORT_EVERY = 1.0
 _STEADY_AFTER = 5.0
-_LEAST_GAP = 1e-3
 
 _BLIND = {
-    Pause.NO_FRAMES: "no frames are coming",
-    Pause.OVERLOAD: "this computer cannot keep up; skipping ahead",
-    Pause.FROZEN: "the picture is frozen",
+    "no_frames": "no frames are coming",
+    "overload": "this computer cannot keep up; skipping ahead",
+    "frozen": "the picture is frozen",
+    "moved": "the camera is moving; waiting for it to settle",
+    "no_signal": "the input is stuck, or unlike anything in training",
 }
 
 
@@ -36,67 +41,74 @@ class Camera:
     def __init__(
         self, assignment: Assignment, send: Callable[[Report], None], stop: Future[str]
     ) -> None:
-        """`stop` is given the reason when it is time to."""
+        """When it is time to stop, `stop` is given the reason."""
         self._plan, resumptions = assignment
         self._send = send
         self._stop = stop
-        self._parsers = self._new_parsers()
-        for name, parser in zip(self._plan.models, self._parsers, strict=True):
-            if name in resumptions:
-                parser.resume(resumptions[name].since, resumptions[name].reason)
-        self._live = any(resumption.live for resumption in resumptions.values())
-        self._began = time.time()
+        self._source = self._plan.settings.as_source()
+        self._clock = Clock()
+        self._continuity = Continuity(self._plan.models, resumptions, self._clock)
+        self._freeze = FreezeDetector(self._plan.settings.frozen_after)
+        self._lockout = LockoutGuard(self._plan)
+        self._backoff = Backoff(longest=self._plan.settings.retry_within)
         self._feed: Feed | None = None
         self._clipper: Clipper | None = None
+        self._has_been_live = False
         self._online = False
-        self._online_since = self._seen_for = 0.0
+        self._blind_reason: str | None = None
+        self._seen_since: float | None = None
         self._tally = Counter[str]()
         self._reported_at = -math.inf
-        self._last_problem = ""
+        self._failure: str | None = None
+        self._logged_problems: Sequence[str] = ()
 
     def run(self) -> None:
         """Return when the source is a file that has ended, or when told to stop."""
-        backoff = Backoff(longest=self._plan.settings.retry_within)
+        self._wait_until(self._lockout.retry_at)
         while not self._stop.done():
-            self._report()
-            self._seen_for = 0.0
             try:
                 self._read()
                 return
+            except LoginRefused as error:
+                self._lockout.note_refusal(str(error))
+                self._failure = None
             except SourceError as error:
-                if self._seen_for > _STEADY_AFTER:
-                    backoff.reset()
-                self._lose(error)
-            retry_at = time.monotonic() + backoff.next()
-            while not self._stop.done() and (left := retry_at - time.monotonic()) > 0:
-                wait([self._stop], min(left, _REPORT_EVERY))
-                self._report()
+                if str(error) != self._failure:
+                    log.warning("%s: %s; trying again", self._plan.name, error)
+                self._failure, self._lockout.problem = str(error), None
+            self._continuity.note_outage()
+            self._wait_until(max(self._lockout.retry_at, time.monotonic() + self._backoff.next()))
             self._tally["reconnects"] += 1
 
-    def _new_parsers(self) -> list[Parser]:
-        return [Parser(model, name) for name, model in self._plan.models.items()]
+    def _wait_until(self, moment: float) -> None:
+        while True:
+            self._clock.check()
+            self._report()
+            if self._stop.done() or (left := moment - time.monotonic()) <= 0:
+                return
+            wait([self._stop], min(left, _REPORT_EVERY))
 
     def _read(self) -> None:
-        settings = self._plan.settings
         array_rate = next(iter(self._plan.models.values())).features.rate
-        options = LiveOptions(self._parsed_until, settings.frozen_after)
-        with closing(open_feed(settings.as_source(), array_rate, options)) as feed:
+        options = LiveOptions(self._clock, self._freeze, self._continuity.since)
+        with closing(open_feed(self._source, array_rate, options)) as feed:
             self._begin(feed)
             reason = "camera_lost"
             try:
                 reason = self._parse(feed)
             finally:  # while the feed is open, since a clip needs its parameters
-                self._go_blind(reason)
+                self._finish(reason)
                 self._feed = self._clipper = None
 
     def _begin(self, feed: Feed) -> None:
-        self._feed = feed
-        was_live, self._live = self._live, isinstance(feed, LiveCamera)
+        self._lockout.note_login()
         if isinstance(feed, LiveCamera):
+            self._has_been_live = True
             if clips := self._plan.settings.clips:
                 self._clipper = Clipper(self._plan, clips, feed)
-        elif was_live:  # a served file has its own times
-            self._parsers = self._new_parsers()
+        elif self._has_been_live:  # parsing it would report the same actions again
+            raise self._source.failure("its live stream has ended, and it now gives a recording")
+        self._feed = feed
 
     def _parse(self, feed: Feed) -> str:
         for item in feed:
@@ -104,60 +116,85 @@ class Camera:
                 return self._stop.result()
             if not isinstance(item, Pause):
                 self._see(item)
-            elif self._online and item in _BLIND:
+            elif item is Pause.CLOCK_SET:
+                self._follow_clock()
+            elif item is not Pause.WAITING and self._seen_since is not None:
                 log.warning("%s: %s", self._plan.name, _BLIND[item])
-                self._go_blind(item.value)
+                self._finish(item.value)
+            if item is Pause.FROZEN and self._freeze.wants_new_session:
+                raise self._source.failure("it repeats one picture")
             if time.monotonic() - self._reported_at > _REPORT_EVERY:
                 self._report()
         return "stream_end"
 
     def _see(self, frame: AnyFrame) -> None:
-        arrived = not self._online
-        if arrived and self._is_reported(frame):
+        events = self._continuity.push(frame)
+        if events is None:
             return
-        events = [event for parser in self._parsers for event in parser.push(frame)]
+        if self._seen_since is None:
+            self._seen_since, self._failure = time.monotonic(), None
+        # Not online on connecting: a server may accept the session and send nothing.
+        reason = self._continuity.parsers.blind_reason
+        changed = (self._online, self._blind_reason) != (reason is None, reason)
+        self._online, self._blind_reason = reason is None, reason
+        if changed and reason:
+            log.warning("%s: %s", self._plan.name, _BLIND.get(reason, reason))
+        elif changed:
+            log.info("%s: online", self._plan.name)
+        if changed or events:
+            self._report(events, reason)
         if self._clipper:
             self._clipper.follow(frame, events)
-        if arrived:  # not on connecting: a server may accept the session and send nothing
-            log.info("%s: online", self._plan.name)
-            self._online, self._online_since, self._last_problem = True, time.monotonic(), ""
-        if arrived or events:
-            self._report(events)
+            if changed and reason:
+                self._clipper.finish([])
 
-    def _is_reported(self, frame: AnyFrame) -> bool:
-        """A file begins again after a fault, and a camera's last frame lasted a little while."""
-        ahead = self._parsed_until + _LEAST_GAP - frame.time
-        return 0 < ahead < (2 * LONGEST_INTERVAL if frame.live else math.inf)
+    def _follow_clock(self) -> None:
+        """The camera stays online, but no action may span the step."""
+        log.warning("%s: this computer's clock was set; event times follow it", self._plan.name)
+        events = self._continuity.finish(Pause.CLOCK_SET.value)
+        self._report(events, self._blind_reason)
+        if self._clipper:
+            self._clipper.finish(events)
 
-    @property
-    def _parsed_until(self) -> float:
-        ends = (parser.parsed_until for parser in self._parsers)
-        return max((end for end in ends if end is not None), default=-math.inf)
-
-    def _go_blind(self, reason: str) -> None:
-        events = [event for parser in self._parsers for event in parser.finish(reason)]
-        self._seen_for += time.monotonic() - self._online_since if self._online else 0
-        self._online = False
+    def _finish(self, reason: str) -> None:
+        """Frames have stopped coming. The first reason stands until they come again."""
+        if self._seen_since is None:
+            return
+        if time.monotonic() - self._seen_since > _STEADY_AFTER:
+            self._backoff.reset()
+        events = self._continuity.finish(reason)
+        self._online, self._blind_reason, self._seen_since = False, None, None
         self._report(events, reason)
         if self._clipper:
             self._clipper.finish(events)
 
-    def _lose(self, error: SourceError) -> None:
-        if str(error) != self._last_problem:
-            log.warning("%s: %s; trying again", self._plan.name, error)
-        self._last_problem = str(error)
-        for parser in self._parsers:
-            if parser.parsed_until is None:  # down from the start, which is a blind spell too
-                parser.resume(self._began, "camera_lost")
-                self._live = True
+    def _problems(self) -> list[str]:
+        """All that is wrong just now. Each is logged when it first appears."""
+        name, continuity = self._plan.name, self._continuity
+        clock_problem = continuity.clock_problem if self._source.remote else None
+        problems = [f"{name}: {text}" for text in (self._lockout.problem, clock_problem) if text]
+        problems += continuity.parsers.problems
+        for problem in problems:
+            if problem not in self._logged_problems:
+                log.warning("%s", problem)
+        self._logged_problems = problems
+        return [*problems, f"{name}: {self._failure}"] if self._failure else problems
 
     def _report(self, events: Sequence[Event] = (), blind_reason: str | None = None) -> None:
         tally, self._tally = self._tally, Counter()
-        lag = clock_error = 0.0
         if self._feed:
             tally += self._feed.tally
             self._feed.tally.clear()
-        if isinstance(self._feed, LiveCamera):
-            lag, clock_error = self._feed.lag, self._feed.timeline.clock_error
+        live = self._feed if isinstance(self._feed, LiveCamera) else None
         self._reported_at = time.monotonic()
-        self._send(Report(self._online, events, blind_reason, tally, lag, clock_error))
+        self._send(
+            Report(
+                online=self._online,
+                events=events,
+                blind_reason=blind_reason,
+                tally=tally,
+                lag=live.lag if live else 0.0,
+                clock_error=self._clock.error if live else 0.0,
+                problems=self._problems(),
+            )
+        )

@@ -13,10 +13,11 @@ from typing import NamedTuple
 from stream_svp.errors import SvpError
 from stream_svp.settings.schema import ClipSettings
 from stream_svp.spreadsheet import write_rows
-from stream_svp.video.clips import Coded, clip_path, suffix_for, write_clip
+from stream_svp.video.clips import clip_path, suffix_for, write_clip
+from stream_svp.video.retiming import Coded
 from stream_svp.video.stream import Stream
 
-_OURS = re.compile(r".*-\d{8}-\d{6}(-\d+)?\.(mp4|mkv)")
+_OURS = re.compile(r".*-\d{8}-\d{6}(-\d+)?\.(mp4|mkv|mov)")
 _LABELS_FILE = re.compile(r".*\.(csv|tsv|txt|xls[xm]?|ods|numbers|eaf|json|boris)", re.IGNORECASE)
 
 

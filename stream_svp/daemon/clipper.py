@@ -12,10 +12,10 @@ from stream_svp.errors import SvpError
 from stream_svp.events import Action, Event, Started, Withdrawn, region_in
 from stream_svp.frames import AnyFrame
 from stream_svp.settings.schema import ClipSettings
-from stream_svp.video.clips import Coded, Retimer
+from stream_svp.video.demuxing import Packet
 from stream_svp.video.live import LiveCamera
 from stream_svp.video.pictures import DecodedFrame
-from stream_svp.video.stream import Packet
+from stream_svp.video.retiming import Coded
 
 log = logging.getLogger(__name__)
 
@@ -42,7 +42,7 @@ class Clipper:
         self._stream = camera.stream
         self._folder = ClipFolder(settings, plan.name)
         self._wait = max(model.max_lag for model in plan.models.values()) + _LOOK_AHEAD
-        self._retime = Retimer(camera.stream)
+        self._retime = camera.stream.retimer()
         self._groups: deque[_Group] = deque()
         self._bytes = 0
         self._alerts: dict[str, Started] = {}
@@ -71,6 +71,7 @@ class Clipper:
         self._note(events)
         self._save()
         self._groups.clear()
+        self._actions.clear()  # the clock may have gone back, over their times
         self._bytes = 0
 
     def _keep(self, packet: Packet, arrival: float) -> None:

@@ -1,5 +1,6 @@
 """Settings with their models loaded: all that can be checked before anything is started."""
 
+import uuid
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cache
@@ -22,6 +23,9 @@ class CameraPlan:
     models: dict[str, Model] = field(compare=False)
     """For the camera or for each of its regions, by the name that its events carry."""
     model_ids: tuple[str, ...]
+    state_dir: Path = field(compare=False)
+    identity: str = field(default_factory=lambda: uuid.uuid4().hex, compare=False)
+    """Shared by the workers that follow one another under this plan."""
 
 
 @dataclass(frozen=True)
@@ -35,7 +39,8 @@ class Plan:
         cameras = {}
         for name, own in settings.cameras.items():
             models = _models(name, own, load)
-            cameras[name] = CameraPlan(name, own, models, tuple(m.id for m in models.values()))
+            model_ids = tuple(model.id for model in models.values())
+            cameras[name] = CameraPlan(name, own, models, model_ids, settings.state_dir)
         owners: dict[str, str] = {}
         for camera in cameras.values():
             for name in {camera.name, *camera.models}:

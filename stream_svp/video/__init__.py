@@ -1,11 +1,13 @@
 """Files and cameras in, timed frames out. The only part of the runtime that uses PyAV."""
 
+import math
 import os
 from collections.abc import Iterator
 from contextlib import closing
 
-from stream_svp.frames import AnyFrame
+from stream_svp.frames import LONGEST_INTERVAL, AnyFrame
 from stream_svp.video.arrays import ArrayFile
+from stream_svp.video.clock import Clock
 from stream_svp.video.live import LiveCamera, LiveOptions, Pause
 from stream_svp.video.recording import Recording
 from stream_svp.video.source import Source
@@ -22,23 +24,30 @@ def open_feed(
     """`array_rate` stands in for the source's own rate, for arrays only."""
     if source.is_array:
         return ArrayFile(source.location, array_rate if source.rate is None else source.rate)
-    stream = Stream(source)
-    return LiveCamera(stream, live or LiveOptions()) if stream.live else Recording(stream)
+    live = live or LiveOptions()
+    stream = Stream(source, live.since)
+    return LiveCamera(stream, live) if stream.live else Recording(stream)
 
 
 def frames_of(source: Source, array_rate: float | None = None) -> Iterator[AnyFrame]:
-    with closing(open_feed(source, array_rate)) as feed:
-        if isinstance(feed, LiveCamera):
-            yield from (item for item in feed if not isinstance(item, Pause))
-        else:
+    """Times always rise, and a step of the clock is either slewed or leaves a hole."""
+    clock, last = Clock(largest_correction=LONGEST_INTERVAL), -math.inf
+    with closing(open_feed(source, array_rate, LiveOptions(clock))) as feed:
+        if not isinstance(feed, LiveCamera):
             yield from feed
+            return
+        for frame in (item for item in feed if not isinstance(item, Pause)):
+            if frame.time <= last:
+                raise source.failure("this computer's clock was set back; open the source again")
+            last = frame.time
+            yield frame
 
 
 def read_frames(source: str | os.PathLike[str], rate: float | None = None) -> Iterator[AnyFrame]:
-    """Yield the frames of a file, or of an RTSP or HTTP camera until `SourceError` ends them.
+    """Yield the frames of a file, or of a camera until `SourceError` ends them.
 
     Times are seconds from the first frame for a file, and Unix time for a live source, whose
-    frames are dropped if you fall behind. `rate` is that of a raw stream or a `.npy` array; a
-    file's own timestamps always win over it.
+    frames are dropped if you fall behind. `rate` is that of a raw stream or a `.npy` array, or how
+    often to poll a snapshot. Timestamps in the video always win over it.
     """
     return frames_of(Source(os.fspath(source), rate))

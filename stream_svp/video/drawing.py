@@ -1,7 +1,6 @@
 """Write on pictures, and encode them as a video that any player shows."""
 
 from collections.abc import Iterable
-from fractions import Fraction
 from functools import cache
 from pathlib import Path
 
@@ -11,8 +10,7 @@ import cv2
 from stream_svp.errors import SvpError
 from stream_svp.files import replacing
 from stream_svp.numeric import Bytes
-
-_TICK = Fraction(1, 90_000)
+from stream_svp.video.demuxing import TIME_BASE
 
 
 def write_text(
@@ -42,14 +40,14 @@ def encode(path: Path, pictures: Iterable[tuple[float, Bytes]]) -> None:
     try:
         with replacing(path) as file, av.open(file, "w", "mp4") as container:
             stream = container.add_stream("libx264", 25, {"preset": "veryfast"})
-            stream.time_base = stream.codec_context.time_base = _TICK
+            stream.time_base = stream.codec_context.time_base = TIME_BASE
             last = -1
             for time, picture in pictures:
                 if last < 0:
                     stream.height, stream.width = picture.shape[:2]
                 frame = av.VideoFrame.from_ndarray(picture, "rgb24")
-                frame.pts = last = max(round(time / _TICK), last + 1)
-                frame.time_base = _TICK
+                frame.pts = last = max(round(time / TIME_BASE), last + 1)
+                frame.time_base = TIME_BASE
                 container.mux(stream.encode(frame))
             container.mux(stream.encode())
     except av.FFmpegError as error:

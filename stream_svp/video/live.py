@@ -3,14 +3,17 @@
 import math
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 
 from stream_svp.frames import LONGEST_INTERVAL
+from stream_svp.video.clock import Clock
+from stream_svp.video.demuxing import LONGEST_SILENCE, Packet
+from stream_svp.video.failures import NO_VIDEO
 from stream_svp.video.freeze import FreezeDetector
 from stream_svp.video.pictures import DecodedFrame, Scalers
 from stream_svp.video.receiver import Arrival, Receiver
-from stream_svp.video.stream import Packet, Stream
+from stream_svp.video.stream import Stream
 from stream_svp.video.timeline import LiveTimeline
 
 # Seconds for which a packet has waited.
@@ -18,25 +21,30 @@ THIN_OUT_BEYOND = 1.0
 SKIP_BEYOND = 3.0
 
 _THINNED_INTERVAL = 0.2
-_LONGEST_KEYFRAME_WAIT = 130.0
-_IDLE_TICK = 0.25
+_LONGEST_KEYFRAME_WAIT = 125.0
+_IDLE_WAIT = 0.25
+_LEAST_STEP = 1e-3
 
 
 class Pause(StrEnum):
-    """Given in place of a frame. All but `WAITING` mean that the camera is not being seen."""
+    """Given in place of a frame. After any but `WAITING`, parsing must start afresh."""
 
     WAITING = "waiting"
     NO_FRAMES = "no_frames"
     OVERLOAD = "overload"
     FROZEN = "frozen"
+    CLOCK_SET = "clock_set"
+    """The system clock has stepped, so the next frame may be earlier than the last."""
 
 
 @dataclass(frozen=True)
 class LiveOptions:
-    not_before: float = -math.inf
-    """Unix time that has been reported already."""
-    frozen_after: float = 0.0
-    """Seconds of one picture after which the camera counts as frozen; 0 for never."""
+    """What carries over from one session with a camera to the next."""
+
+    clock: Clock = field(default_factory=Clock)
+    freeze: FreezeDetector = field(default_factory=lambda: FreezeDetector(0))
+    since: float | None = None
+    """On the monotonic clock. Earlier frames have been seen already, or are not wanted."""
 
 
 class LiveCamera:
@@ -46,21 +54,29 @@ class LiveCamera:
         self.stream = stream
         self.tally = stream.tally
         self.lag = 0.0
-        """Seconds between the latest packet's arrival and its turn."""
-        self.timeline = LiveTimeline(1 / stream.rate, options.not_before)
+        """Seconds for which the latest packet was overdue when its turn came."""
         self.on_packet: Callable[[Packet, float], None] = lambda packet, arrival: None
         """Hears of each packet, decoded or not."""
-        self._freeze = FreezeDetector(options.frozen_after)
+        self._timeline = LiveTimeline(1 / stream.rate, stream.demuxer.backlog)
+        self._clock, self._stepped = options.clock, options.clock.stepped
+        self._since = -math.inf if options.since is None else options.since
+        self._freeze = options.freeze
+        self._freeze.begin_session()
+        self._longest_wait = LONGEST_INTERVAL + 3 * stream.demuxer.burst
         self._scalers = Scalers()
         self._skipping = False
-        self._decoded_at = time.monotonic()
-        self._given = -math.inf
+        self._decoded_at = self._heard_at = time.monotonic()
+        self._given = self._moment = -math.inf
         self._receiver = Receiver(stream)
 
     def __iter__(self) -> Iterator[DecodedFrame | Pause]:
         """Yields at least four times a second, and ends only by raising `SourceError`."""
         while True:
-            arrival = self._receiver.next(_IDLE_TICK)
+            arrival = self._receiver.next(_IDLE_WAIT)
+            self._clock.check()
+            if self._clock.stepped != self._stepped:
+                self._stepped = self._clock.stepped
+                yield Pause.CLOCK_SET
             if arrival and self._must_skip(arrival):
                 self.tally["shed"] += 1 + arrival.missed
                 yield Pause.OVERLOAD
@@ -72,7 +88,8 @@ class LiveCamera:
 
     def _must_skip(self, arrival: Arrival) -> bool:
         self.on_packet(arrival.packet, arrival.time)
-        self.lag = time.monotonic() - arrival.time
+        self._heard_at = arrival.time
+        self.lag = max(time.monotonic() - arrival.due, 0)
         if self.lag > SKIP_BEYOND or arrival.missed:
             self._skipping = True
             self._decoded_at = arrival.time
@@ -88,22 +105,35 @@ class LiveCamera:
         for frame in self.stream.decode(arrival.packet):
             self._decoded_at = arrival.time
             self.tally["frames"] += 1
-            epoch = time.time() - time.monotonic()
-            moment = self.timeline.place(self.stream.stamp(frame), arrival.time, epoch)
+            moment = self._place(self.stream.stamp(frame), arrival.time)
+            if moment < self._since:
+                continue
             if self._freeze.is_frozen(frame, moment):
                 items.append(Pause.FROZEN)
             elif self.lag > THIN_OUT_BEYOND and moment - self._given < _THINNED_INTERVAL:
                 self.tally["shed"] += 1
             else:
+                self._clock.slew(min(moment - self._given, LONGEST_INTERVAL))
                 self._given = moment
-                items.append(DecodedFrame(moment, frame, self._scalers, live=True))
+                date = moment + self._clock.epoch
+                items.append(DecodedFrame(date, frame, self._scalers, live=True))
         return items
+
+    def _place(self, stamp: float | None, arrival: float) -> float:
+        """When a frame was taken, on the monotonic clock."""
+        if self.stream.demuxer.dated:
+            self._moment = max(stamp or -math.inf, self._moment + _LEAST_STEP)
+        else:
+            self._moment = self._timeline.place(stamp, arrival)
+        return self._moment
 
     def _why_none(self, arrival: Arrival | None) -> Pause:
         now = arrival.time if arrival else time.monotonic()
         self._check_patience(now)
-        return Pause.NO_FRAMES if now - self._decoded_at > LONGEST_INTERVAL else Pause.WAITING
+        if now - self._heard_at > self._longest_wait + LONGEST_SILENCE:  # a read that is stuck
+            raise self.stream.failure(NO_VIDEO)
+        return Pause.NO_FRAMES if now - self._decoded_at > self._longest_wait else Pause.WAITING
 
     def _check_patience(self, now: float) -> None:
-        if now - self._decoded_at > _LONGEST_KEYFRAME_WAIT:
+        if now - self._decoded_at > _LONGEST_KEYFRAME_WAIT + self._longest_wait:
             raise self.stream.failure("it sends nothing that can be decoded")

@@ -8,16 +8,22 @@ import time
 from collections import deque
 from typing import NamedTuple
 
-from stream_svp.video.stream import Packet, Stream
+from stream_svp.video.demuxing import Packet
+from stream_svp.video.failures import NO_VIDEO, STOPPED
+from stream_svp.video.stream import Stream
 
 MAX_BYTES = 64 * 2**20
-MAX_PACKETS = 2000
+MAX_PACKETS = 5000
+
+_LONGEST_GRACE = 30.0  # seconds
 
 
 class Arrival(NamedTuple):
     packet: Packet
     time: float
     """On the monotonic clock."""
+    due: float
+    """When a reader that keeps up has taken it. It has half a burst's length to read a burst."""
     missed: int
     """How many packets just before this one were dropped for want of room."""
 
@@ -29,6 +35,8 @@ class Receiver:
         self._stream = stream
         self._queue: deque[Arrival] = deque()
         self._bytes = 0
+        self._due = 0.0
+        self._stamp: float | None = None
         self._failure: Exception | None = None
         self._changed = threading.Condition()
         self._closing = threading.Event()
@@ -52,8 +60,17 @@ class Receiver:
         self._closing.set()
         self._thread.join(0.5)
 
+    def _arrival(self, packet: Packet, missed: int) -> Arrival:
+        now, last = time.monotonic(), self._stamp
+        if packet.dts is not None and self._stream.demuxer.stamped:
+            self._stamp = float(packet.dts * packet.time_base)
+        step = 0 if last is None or self._stamp is None else self._stamp - last
+        grace = step / 2 if 0 < step <= 1 else 0
+        self._due = min(max(now, self._due + grace), now + _LONGEST_GRACE)
+        return Arrival(packet, now, self._due, missed)
+
     def _receive(self) -> None:
-        failure: Exception = self._stream.failure("it stopped sending")
+        failure: Exception = self._stream.failure(STOPPED)
         missed, silent = 0, True
         try:
             for packet in self._stream.packets():
@@ -64,14 +81,14 @@ class Receiver:
                     if self._bytes > MAX_BYTES or len(self._queue) >= MAX_PACKETS:
                         missed += 1
                         continue
-                    self._queue.append(Arrival(packet, time.monotonic(), missed))
+                    self._queue.append(self._arrival(packet, missed))
                     self._bytes += packet.size
                     missed = 0
                     self._changed.notify()
         except Exception as error:  # raised again in the reader's thread
             failure = error
         if silent:
-            failure = self._stream.failure("it accepted the session, but sent no video")
+            failure = self._stream.failure(NO_VIDEO)
         with self._changed:
             self._failure = failure
             self._changed.notify()

@@ -6,7 +6,9 @@ from contextlib import closing
 from pathlib import Path
 
 from stream_svp.errors import SvpError
-from stream_svp.video.clips import Coded, Retimer, clip_path, suffix_for, write_clip
+from stream_svp.video.clips import clip_path, suffix_for, write_clip
+from stream_svp.video.failures import STOPPED
+from stream_svp.video.retiming import Coded
 from stream_svp.video.source import Source
 from stream_svp.video.stream import Stream
 
@@ -19,16 +21,18 @@ class Recorder:
         self._should_stop = should_stop
         self._failure: SvpError | None = None
         self._next: Coded | None = None
+        self._age = 0.0
+        """Seconds since the latest packet's picture was taken, where that is known."""
 
     def clips(self, folder: Path, name: str, length: float) -> Iterator[Path]:
         """Each is at least `length` seconds, but the last. A fault is raised once that is saved."""
-        with closing(Stream(self._source)) as stream:
+        with closing(Stream(self._source, since=time.monotonic())) as stream:
             packets = self._packets(stream)
             self._next = next(packets, None)
             if self._next is None and not self._should_stop():
                 raise self._failure or stream.failure("it sent no video")
             while self._next:
-                path = clip_path(folder, name, time.time(), suffix_for(stream))
+                path = clip_path(folder, name, time.time() - self._age, suffix_for(stream))
                 write_clip(path, stream, self._clip(self._next, packets, length))
                 yield path
             if self._failure:
@@ -46,7 +50,7 @@ class Recorder:
 
     def _packets(self, stream: Stream) -> Iterator[Coded]:
         """From the first keyframe."""
-        retime, begun = Retimer(stream), False
+        retime, begun = stream.retimer(), False
         try:
             for packet in stream.packets():
                 if self._should_stop():
@@ -54,9 +58,11 @@ class Recorder:
                 if packet.is_keyframe and not begun:
                     begun = True
                     stream.decode(packet)  # which finds the size, if it was not announced
+                if stream.demuxer.dated and packet.pts is not None:
+                    self._age = time.monotonic() - float(packet.pts * packet.time_base)
                 if begun and packet.size:
                     yield retime(packet, time.monotonic())
             if stream.live:
-                raise stream.failure("it stopped sending")
+                raise stream.failure(STOPPED)
         except SvpError as error:
             self._failure = error

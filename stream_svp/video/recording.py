@@ -21,7 +21,7 @@ class Recording:
     def __init__(self, stream: Stream) -> None:
         self.stream = stream
         self.tally = stream.tally
-        if not (stream.stamped or stream.source.rate):
+        if not (stream.demuxer.stamped or stream.source.rate):
             log.warning(
                 "%s has no timestamps; taking %g frames a second (--rate sets another)",
                 *(stream.source.name, stream.rate),
@@ -29,7 +29,7 @@ class Recording:
 
     def __iter__(self) -> Iterator[DecodedFrame]:
         stream, scalers = self.stream, Scalers()
-        longest_hole = _LONGEST_BROADCAST_HOLE if stream.clock_resets else math.inf
+        longest_hole = _LONGEST_BROADCAST_HOLE if stream.demuxer.clock_resets else math.inf
         timeline = FileTimeline(1 / stream.rate, longest_hole)
         held = held_stamp = None
         for frame in chain(self._frames(), [None]):  # the next frame's stamp is needed to place one

@@ -1,17 +1,24 @@
 """Where frames come from, and how to reach it."""
 
 import os
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
 from stream_svp import urls
-from stream_svp.errors import InputError
+from stream_svp.errors import InputError, SourceError, SvpError
 from stream_svp.features.resampling import check_rate
 
-SCHEMES = ("rtsp", "rtsps", "http", "https")
+SCHEMES = ("rtsp", "rtsps", "http", "https", "rtmp", "rtmps", "srt")
+
+_WEBCAM = re.compile(r"/dev/(video\d+|v4l/.+)")
 
 Transport = Literal["tcp", "udp"]
+
+
+class LoginRefused(SourceError):
+    """Trying again soon would not help, and could make the camera lock the account."""
 
 
 @dataclass(frozen=True)
@@ -19,20 +26,36 @@ class Source:
     location: str = field(repr=False)
     """A path, or a URL with its password."""
     rate: float | None = None
-    """Frames a second, for a source that has no timestamps."""
+    """Frames a second, for a source that has no timestamps, or whose snapshots are polled."""
     transport: Transport = "tcp"
     """For RTSP. UDP loses packets, and the smears look like motion."""
     tls_verify: bool = True
     ca_file: Path | None = None
 
+    def __post_init__(self) -> None:
+        if urls.is_url(trimmed := self.location.strip()):
+            object.__setattr__(self, "location", trimmed)
+
     @property
     def name(self) -> str:
         """Safe to show."""
-        return urls.public_name(self.location)
+        return self.location if self.is_webcam else urls.public_name(self.location)
+
+    @property
+    def scheme(self) -> str | None:
+        return self.location.partition(":")[0].lower() if urls.is_url(self.location) else None
+
+    @property
+    def is_webcam(self) -> bool:
+        """Judged by name, since a webcam that is unplugged has no file."""
+        if self.scheme or "\0" in self.location:
+            return False
+        return bool(_WEBCAM.fullmatch(os.path.realpath(self.location)))
 
     @property
     def remote(self) -> bool:
-        return urls.is_url(self.location)
+        """True for a URL or a webcam, which may fail now and work later. See also `Stream.live`."""
+        return self.scheme is not None or self.is_webcam
 
     @property
     def is_array(self) -> bool:
@@ -42,14 +65,23 @@ class Source:
         """Refuse what can never open: a missing file, or a kind of URL that is not a camera's."""
         if self.rate is not None:
             check_rate(self.rate)
-        if self.remote:
-            if self.name.partition(":")[0] in SCHEMES:
-                return
+        if self.scheme in SCHEMES or self.is_webcam:
+            return
+        if self.scheme:
             problem = f"a URL must begin with {', '.join(SCHEMES)}"
         elif os.path.isdir(self.location):
             problem = "it is a folder; name the videos in it"
         elif os.path.exists(self.location):
             return
+        elif self.name != self.location:
+            problem = "no such file; a camera's URL begins with its scheme, such as rtsp://"
         else:
             problem = "no such file"
         raise InputError(f"cannot read {self.name}: {problem}")
+
+    def failure(self, reason: str) -> SvpError:
+        kind = SourceError if self.remote else InputError
+        return kind(f"cannot read {self.name}: {reason}")
+
+    def refusal(self, reason: str = "the user name or password was refused") -> LoginRefused:
+        return LoginRefused(f"cannot read {self.name}: {reason}")

@@ -14,7 +14,6 @@ _MAX_SLEW = 0.005
 _LEAST_STEP = 1e-3
 _JITTER = 0.5
 _DRIFT, _DRIFT_WINDOW = 1.0, 10.0
-_LONGEST_LEAD = 2 * 86400.0  # beyond this, it is the earlier times that were wrong
 
 
 class FileTimeline:
@@ -57,38 +56,57 @@ def _nudge(interval: float, next_step: float) -> float:
     return min(interval, next_step / 2) if next_step > 0 else interval
 
 
-class LiveTimeline:
-    """Unix time: the camera's own intervals, held to this computer's clock.
+class Backlog:
+    """The packets that open a session. The one that came soonest after its timestamp dates all."""
 
-    Arrival times jitter and a camera's clock drifts, so neither will do alone. Frames are placed
-    on the monotonic clock, and the system clock only supplies the epoch. When that is set, the
-    epoch in use slews after it: a jump would be a false gap, or a wrong duration.
+    def __init__(self) -> None:
+        self.seconds = 0.0
+        """Of video."""
+        self._earliest = self._latest = math.nan
+        self._first_offset = self._offset = 0.0
+
+    def add(self, stamp: float, arrival: float) -> None:
+        if not abs(stamp - self._latest) <= 1:  # the first, or the timestamps have jumped
+            self._earliest = self._latest = stamp
+            self._first_offset = self._offset = arrival - stamp
+        self.seconds += max(stamp - self._latest, 0)
+        self._earliest, self._latest = min(self._earliest, stamp), max(self._latest, stamp)
+        self._offset = min(self._offset, arrival - stamp)
+
+    @property
+    def lead(self) -> float:
+        """Seconds of video that came faster than they play."""
+        return self._first_offset - self._offset
+
+    def time_of(self, stamp: float | None, arrival: float) -> float:
+        if stamp is not None and self._earliest <= stamp <= self._latest:
+            return min(stamp + self._offset, arrival)
+        return arrival
+
+
+class LiveTimeline:
+    """Times on the monotonic clock: the camera's intervals, held to the frames' arrivals.
+
+    Arrival times jitter and a camera's clock drifts, so neither will do alone.
     """
 
-    def __init__(self, interval: float, not_before: float = -math.inf) -> None:
-        self.clock_error = 0.0
-        """Seconds by which the times given are ahead of the system clock, since it was set."""
+    def __init__(self, interval: float, backlog: Backlog | None = None) -> None:
         self._interval = interval
-        self._not_before = not_before
+        self._backlog = backlog or Backlog()
         self._time: float | None = None
         self._stamp: float | None = None
-        self._arrival = self._epoch = 0.0
-        self._drift = _Drift()
+        self._arrival = 0.0
+        self._drift = _Drift(_DRIFT_WINDOW + self._backlog.lead)
 
-    def place(self, stamp: float | None, arrival: float, epoch: float) -> float:
-        """`arrival` is on the monotonic clock, and `arrival + epoch` on the system clock."""
+    def place(self, stamp: float | None, arrival: float) -> float:
         if self._time is None:
-            time = arrival
-            lead = self._not_before + self._interval - (arrival + epoch)
-            self._epoch = epoch + (lead if 0 < lead < _LONGEST_LEAD else 0)
+            time = self._backlog.time_of(stamp, arrival)
         else:
             step = self._step(stamp, arrival, behind=arrival - self._time)
-            time = self._time + step + _slew(arrival - self._time - step, step)
-            time += self._drift.correction(arrival, behind=arrival - time)
-            self._epoch += _slew(epoch - self._epoch, step)
+            time = self._time + step
+            time += self._drift.correction(arrival, behind=arrival - time, step=step)
         self._time, self._stamp, self._arrival = time, stamp, arrival
-        self.clock_error = self._epoch - epoch
-        return time + self._epoch
+        return time
 
     def _step(self, stamp: float | None, arrival: float, behind: float) -> float:
         waited = arrival - self._arrival
@@ -107,26 +125,34 @@ class LiveTimeline:
 class _Drift:
     """Notices that the frames' times have parted from their arrivals, beyond all jitter."""
 
-    def __init__(self) -> None:
+    def __init__(self, window: float) -> None:
         self.stamps_are_false = False
+        self._window = window
         self._since: float | None = None
         self._least_behind = math.inf
-        self._settled_at = 0.0
+        self._settled_at = self._slack = 0.0
         self._strikes = 0
 
-    def correction(self, arrival: float, behind: float) -> float:
+    def correction(self, arrival: float, behind: float, step: float) -> float:
+        """Seconds to add to a frame's time.
+
+        Only the promptest frames count. The others were held up, or sent late in a burst, and
+        following them would date the prompt ones in the future.
+        """
+        self._slack = min(self._slack, behind)
+        slew = min(max(self._slack, -_MAX_SLEW * step), _MAX_SLEW * step)
+        self._slack -= slew
+        return slew + self._lost_time(arrival, behind - slew)
+
+    def _lost_time(self, arrival: float, behind: float) -> float:
         """Time that the camera left out of its stamps. A stall that a burst makes up is none."""
         self._since = arrival if self._since is None else self._since
         self._least_behind = min(self._least_behind, behind)
-        if arrival - self._since < _DRIFT_WINDOW:
+        if arrival - self._since < self._window:
             return 0.0
         least, self._since, self._least_behind = self._least_behind, arrival, math.inf
         self._strikes = self._strikes + 1 if abs(least - self._settled_at) > _DRIFT else 0
         self.stamps_are_false |= self._strikes >= 3
         lost = least if least > 2 * _DRIFT else 0.0
-        self._settled_at = least - lost
+        self._slack = self._settled_at = least - lost
         return lost
-
-
-def _slew(error: float, step: float) -> float:
-    return min(max(error, -_MAX_SLEW * step), _MAX_SLEW * step)

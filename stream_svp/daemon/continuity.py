@@ -1,0 +1,108 @@
+"""Join a camera's next frames to what has been reported, across faults and steps of the clock.
+
+Segments and gaps tile time, and nothing is reported twice. The one exception is a clock that has
+gone back: true times matter more, so new parsers start from the earlier time.
+"""
+
+import math
+import time
+from collections.abc import Mapping
+from datetime import UTC, datetime
+
+from stream_svp.daemon.channel import Resumption
+from stream_svp.daemon.parsers import Parsers
+from stream_svp.events import Event
+from stream_svp.frames import LONGEST_INTERVAL, AnyFrame
+from stream_svp.model import Model
+from stream_svp.video.clock import EARLIEST_TRUE_TIME, Clock
+from stream_svp.video.live import Pause
+
+# Seconds.
+_LEAST_GAP = 1e-3
+_LONGEST_OVERLAP = 2 * LONGEST_INTERVAL  # a last frame lasts a while, and the clock slews
+_DOUBT_FOR = 600.0
+
+
+class Continuity:
+    def __init__(
+        self, models: Mapping[str, Model], resumptions: Mapping[str, Resumption], clock: Clock
+    ) -> None:
+        self._models = models
+        self._clock = clock
+        self.parsers = Parsers(models)
+        for view, resumption in resumptions.items():
+            self.parsers.resume(view, resumption.since, resumption.reason)
+        self._live = any(resumption.live for resumption in resumptions.values())
+        self._began = time.monotonic()
+        self._was_down = False
+        self._joined = False
+        self._stepped = clock.stepped
+        """As it was at the latest frame."""
+        self._last_run_ended = self._parsed_until if self._live else -math.inf
+        self.since: float | None = None
+        """On the monotonic clock, from when frames are wanted. None if there is no limit."""
+        if any(resumption.reason == "disabled" for resumption in resumptions.values()):
+            self.since = self._began  # a server's backlog must not show what the pause hid
+        elif self._live:
+            self.since = min(self._last_run_ended - clock.epoch, self._began)
+
+    def push(self, frame: AnyFrame) -> list[Event] | None:
+        """Return the events that a frame decides, or None if its time is reported already."""
+        if not self._joined:
+            self._prepare_for(frame)
+            if frame.time < self._parsed_until + _LEAST_GAP:
+                return None
+            self._joined = True
+        if frame.live:
+            self.since = frame.time - self._clock.epoch
+        return self.parsers.push(frame)
+
+    def finish(self, reason: str) -> list[Event]:
+        joined, self._joined = self._joined, False
+        return self.parsers.finish(reason) if joined else []
+
+    def note_outage(self) -> None:
+        """A camera that is down from the start gets a gap too, though nothing came before it."""
+        self._was_down = True
+
+    @property
+    def clock_problem(self) -> str | None:
+        now = time.monotonic() + self._clock.epoch
+        if now < EARLIEST_TRUE_TIME:
+            return "this computer's clock is not set, so events are misdated"
+        # Nothing says which of the two is wrong, so the doubt passes if the clock stays as it is.
+        in_doubt = not self._clock.stepped and time.monotonic() - self._began < _DOUBT_FOR
+        if in_doubt and self._last_run_ended > now + _LONGEST_OVERLAP:
+            date = datetime.fromtimestamp(self._last_run_ended, UTC)
+            return (
+                f"this computer's clock is behind the last event ({date:%Y-%m-%d %H:%M} UTC), "
+                f"so it is wrong now or was then; events follow the clock"
+            )
+        return None
+
+    @property
+    def _parsed_until(self) -> float:
+        return max(self.parsers.parsed_until.values(), default=-math.inf)
+
+    def _prepare_for(self, frame: AnyFrame) -> None:
+        step, self._stepped = self._clock.stepped - self._stepped, self._clock.stepped
+        gap = frame.time - self._parsed_until
+        now = time.monotonic() + self._clock.epoch
+        went_back = (step < 0 and gap < 0) or self._parsed_until > now + _LONGEST_OVERLAP
+        if frame.live != self._live or (frame.live and went_back):
+            self.parsers = Parsers(self._models)
+        self._live = frame.live
+        if not frame.live:
+            return
+        ends = self.parsers.parsed_until
+        for view, end in ends.items():
+            # A much shorter step is not what the gap is about. A longer one has only brought
+            # the clock back to where it was before a restart.
+            mostly_step = 0 < (frame.time - end) / 2 < step < frame.time - end + _LONGEST_OVERLAP
+            if mostly_step or end < EARLIEST_TRUE_TIME <= frame.time:
+                self.parsers.resume(view, end, Pause.CLOCK_SET.value)
+        began = self._began + self._clock.epoch
+        if self._was_down and began < frame.time and not went_back:
+            for view in self._models.keys() - ends.keys():
+                self.parsers.resume(view, began, "camera_lost")
+        self._was_down = False

@@ -1,0 +1,203 @@
+"""Follow a live HLS playlist, and date its frames.
+
+A segment is listed as soon as it is complete. So a segment that has just appeared ends about now,
+and all earlier ones can be dated backwards from it. FFmpeg's HLS reader does not tell when a
+segment appeared, and looks for new ones only every few seconds.
+"""
+
+import io
+import time
+from collections import deque
+from collections.abc import Iterator
+from contextlib import ExitStack
+
+from stream_svp.frames import LONGEST_INTERVAL
+from stream_svp.video.demuxing import Demuxer, Packet, new_packet, open_container, video_in
+from stream_svp.video.failures import NO_VIDEO, NOT_VIDEO, READ_ERRORS, STOPPED
+from stream_svp.video.playlist import Playlist, Segment, is_playlist
+from stream_svp.video.retiming import Coded, Retimer
+from stream_svp.video.source import LoginRefused
+from stream_svp.video.web import Body, WebClient
+
+LONGEST_BACKLOG = 60.0
+"""Seconds of missed video that are fetched on connecting, if the server still has them."""
+
+_FIRST_BACKLOG = 3  # segments, when nothing was missed; players begin there too
+_MAX_BACKLOG_BYTES = 48 * 2**20
+# Seconds.
+_POLL_EVERY = 0.4
+_LONGEST_TARGET = 30.0
+_LOST_BEYOND = 2.0
+_MAX_SLEW = 0.005
+
+
+def read_playlist(client: WebClient, body: Body) -> tuple[Playlist, str]:
+    """Return a media playlist and its URL. From a master playlist, take the best variant."""
+    playlist = _parsed(client, body)
+    if playlist.variants:
+        body = client.get(max(playlist.variants)[1])
+        playlist = _parsed(client, body)
+    return playlist, body.url
+
+
+def _parsed(client: WebClient, body: Body) -> Playlist:
+    data = client.whole(body)
+    if not is_playlist(data):
+        raise client.source.failure(NOT_VIDEO)
+    try:
+        return Playlist.parse(data.decode("utf-8-sig", "replace"), body.url)
+    except ValueError:
+        raise client.source.failure("its playlist is damaged") from None
+
+
+class SegmentDates:
+    """Lays batches of video end to end on the monotonic clock, never past the present."""
+
+    def __init__(self) -> None:
+        self._end: float | None = None
+        self._late_by: deque[float] = deque([0.0], maxlen=3)
+
+    def place(self, length: float, seen_at: float, after_break: bool) -> tuple[float, float]:
+        """Return the start and end of `length` seconds of video that were listed at `seen_at`."""
+        start = seen_at - length if self._end is None else self._end
+        self._late_by.append(seen_at - length - start)
+        # A late segment proves nothing. If the next ones are late too, the camera lost time.
+        late = self._late_by[-1] if after_break else min(self._late_by)
+        if late > _LOST_BEYOND:
+            start, late = start + late, 0.0
+            self._late_by.append(0.0)
+        self._end = min(start + length + min(max(late, 0), _MAX_SLEW * length), seen_at)
+        return start, self._end
+
+
+class LivePlaylist(Demuxer):
+    dated = True
+
+    def __init__(
+        self,
+        client: WebClient,
+        playlist: Playlist,
+        url: str,
+        resources: ExitStack,
+        since: float | None,
+    ) -> None:
+        """Video is wanted from `since`, on the monotonic clock."""
+        source = client.source
+        if playlist.encrypted:
+            raise source.failure("live HLS with encrypted segments is not supported")
+        if not playlist.segments:
+            raise source.failure(NO_VIDEO)
+        self._client = client
+        self._url: str | None = url
+        self._since = since
+        self._newest = newest = playlist.segments[-1]
+        self._header = client.fetch(*newest.header) if newest.header else b""
+        super().__init__(source, self._download(newest), resources, live=True)
+        self.burst = min(max(playlist.target_duration, newest.duration), _LONGEST_TARGET)
+        self._retime = Retimer(1 / float(self.video.guessed_rate or 25))
+        self._dates = SegmentDates()
+
+    def packets(self) -> Iterator[Packet]:
+        """A failed request is tried again for a while, since the server still has the video."""
+        grew_at, first = time.monotonic(), True
+        while True:
+            time.sleep(_POLL_EVERY)
+            overdue = time.monotonic() - grew_at > LONGEST_INTERVAL + 2 * self.burst
+            try:
+                playlist = self._reload()
+                seen_at = time.monotonic()
+                wanted = self._wanted(playlist, first, seen_at)
+                files = self._download_all(wanted)
+            except READ_ERRORS as error:
+                # With no password at stake, a refusal may mean only that a token has expired.
+                final = self._client.has_password or self._url is None
+                if overdue or (isinstance(error, LoginRefused) and final):
+                    raise
+                self._url = None  # a session in it may have expired, so begin from the source's
+                continue
+            if files:
+                expected = self._newest.number + 1
+                if not first and wanted[-len(files)].number != expected:
+                    raise self.source.failure("its playlist skipped some segments")
+                if self._header_changed(wanted[-1]):
+                    raise self.source.failure("its video format changed")
+                yield from self._dated(files, seen_at, first)
+                self._newest, grew_at, first = wanted[-1], seen_at, False
+            if playlist.ended or (overdue and not files):
+                raise self.source.failure(STOPPED)
+            if playlist.segments and playlist.segments[-1].number < self._newest.number - 1:
+                raise self.source.failure("its playlist began again")
+
+    def _reload(self) -> Playlist:
+        client = self._client
+        playlist, self._url = read_playlist(client, client.get(self._url or client.url))
+        return playlist
+
+    def _wanted(self, playlist: Playlist, first: bool, now: float) -> list[Segment]:
+        """The segments that are new. With the first of them comes the backlog."""
+        new = [segment for segment in playlist.segments if segment.number > self._newest.number]
+        if not (new and first):
+            return new
+        if self._since is None:
+            segments, seconds = playlist.segments[-_FIRST_BACKLOG - len(new) :], LONGEST_BACKLOG
+        else:
+            segments, seconds = playlist.segments, min(now - self._since, LONGEST_BACKLOG)
+        wanted: list[Segment] = []
+        for segment in reversed(segments):
+            if wanted and (seconds <= 0 or segment.header != wanted[0].header):
+                break
+            wanted.insert(0, segment)
+            seconds -= segment.duration
+        return wanted
+
+    def _download_all(self, segments: list[Segment]) -> list[io.BytesIO]:
+        """Newest first, so that it is the oldest that are left out if they have gone."""
+        files: list[io.BytesIO] = []
+        room = _MAX_BACKLOG_BYTES
+        for segment in reversed(segments):
+            try:
+                files.insert(0, self._download(segment))
+            except READ_ERRORS:
+                if segment.number > self._newest.number:
+                    raise
+                break
+            if (room := room - files[0].getbuffer().nbytes) < 0:
+                break
+        return files
+
+    def _download(self, segment: Segment) -> io.BytesIO:
+        return io.BytesIO(self._header + self._client.fetch(*segment.media))
+
+    def _header_changed(self, segment: Segment) -> bool:
+        if segment.header is None or segment.header == self._newest.header:
+            return False
+        return self._client.fetch(*segment.header) != self._header
+
+    def _dated(self, files: list[io.BytesIO], seen_at: float, first: bool) -> Iterator[Packet]:
+        batch: list[Coded] = []
+        after_break = False
+        for file in files:
+            for coded in self._demux_segment(file):
+                if self._retime.jumped:
+                    after_break = True
+                    if (
+                        first
+                    ):  # how long the break lasted is unknown, so what came before has no date
+                        batch.clear()
+                batch.append(coded)
+        if not batch:
+            return
+        origin = min(coded.time + coded.delay for coded in batch)
+        length = max(coded.time + coded.delay for coded in batch) + self._retime.interval - origin
+        start, end = self._dates.place(length, seen_at, after_break)
+        scale = (end - start) / length
+        for coded in batch:
+            decoded_at = start + (coded.time - origin) * scale
+            shown_at = decoded_at + coded.delay * scale
+            yield new_packet(coded.data, decoded_at, shown_at, coded.keyframe)
+
+    def _demux_segment(self, file: io.BytesIO) -> Iterator[Coded]:
+        with open_container(file) as container:
+            for packet in container.demux(video_in(container, self.source)):
+                if packet.size:
+                    yield self._retime(packet, 0)

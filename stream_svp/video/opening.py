@@ -1,0 +1,139 @@
+"""Open any kind of source, and decide whether it is live. Nothing else decides that.
+
+RTSP, RTMP and SRT are live unless the server states a duration, as for a recorder's playback.
+A webcam is live, and a file is not. Over HTTP the response decides, never the URL's spelling.
+"""
+
+import os
+import time
+from contextlib import ExitStack, closing
+
+import av
+
+from stream_svp import urls
+from stream_svp.video import web
+from stream_svp.video.demuxing import LIVE_OPTIONS, Demuxer, Pipe
+from stream_svp.video.hls import LivePlaylist, read_playlist
+from stream_svp.video.playlist import is_playlist
+from stream_svp.video.rtsp_relay import RtspRelay
+from stream_svp.video.snapshots import Snapshots, picture_format
+from stream_svp.video.source import Source
+from stream_svp.video.srt import SrtConnection
+from stream_svp.video.web import Body, WebClient
+
+_TIMEOUTS = (10.0, 5.0)  # seconds, to open and to read
+_NEXT_JPEG = b"\xff\xd9\xff\xd8"
+
+
+def open_source(source: Source, resources: ExitStack, since: float | None) -> Demuxer:
+    """`resources` is given all that must be closed. For `since`, see `LivePlaylist`."""
+    asked_at = time.monotonic()
+    if source.is_webcam:
+        options = LIVE_OPTIONS | ({"framerate": f"{source.rate:g}"} if source.rate else {})
+        device = os.path.realpath(source.location)
+        return Demuxer(
+            source, device, resources, live=True, format="v4l2", container_options=options
+        )
+    if not source.remote:
+        # An absolute path keeps a name such as "12:30.mp4" from being read as a protocol.
+        return Demuxer(source, os.path.abspath(source.location), resources, live=False)
+    if source.scheme in ("http", "https"):
+        return _open_http(source, resources, since)
+    if source.scheme == "srt":
+        pipe = Pipe(resources.enter_context(closing(SrtConnection(source))), source)
+        demuxer = Demuxer(source, pipe, resources, live=True, container_options=LIVE_OPTIONS)
+    else:
+        demuxer = _open_session(source, resources)
+        demuxer.live = not demuxer.container.duration
+    if demuxer.live:
+        demuxer.measure_backlog(asked_at)
+    return demuxer
+
+
+def _open_session(source: Source, resources: ExitStack) -> Demuxer:
+    try:
+        return _open_url(source, resources, live=True)
+    except av.error.HTTPUnauthorizedError:
+        if source.scheme not in ("rtsp", "rtsps"):
+            raise
+    relay = RtspRelay(source, resources)
+    options = LIVE_OPTIONS | {"rtsp_transport": "tcp", "user_agent": relay.user_agent}
+    try:
+        return Demuxer(
+            source, relay.url, resources, live=True, container_options=options, timeout=_TIMEOUTS
+        )
+    except av.FFmpegError as error:
+        raise relay.refusal or error from None
+
+
+def _open_url(
+    source: Source, resources: ExitStack, live: bool, container_format: str | None = None
+) -> Demuxer:
+    options = LIVE_OPTIONS | {
+        "rtsp_transport": source.transport,
+        "tls_verify": str(int(source.tls_verify)),  # FFmpeg's default is not to
+        **({"ca_file": str(source.ca_file)} if source.ca_file else {}),
+    }
+    url = urls.normalised(source.location)
+    return Demuxer(
+        source,
+        url,
+        resources,
+        live,
+        format=container_format,
+        container_options=options,
+        timeout=_TIMEOUTS,
+    )
+
+
+def _open_http(source: Source, resources: ExitStack, since: float | None) -> Demuxer:
+    asked_at, client = time.monotonic(), WebClient(source)
+    body = resources.enter_context(closing(client.get(client.url)))
+    start = body.peek(16)
+    multipart = body.headers.get_content_maintype() == "multipart"
+    if is_playlist(start):
+        playlist, url = read_playlist(client, body)
+        if playlist.ended:
+            return _open_served_file(source, resources, "hls")
+        return LivePlaylist(client, playlist, url, resources, since)
+    if picture_format(start) and not multipart and _is_one_picture(body):
+        return Snapshots(client, client.whole(body), resources)
+    if body.has_length and not multipart:
+        body.close()
+        return _open_served_file(source, resources)
+
+    container_format = "mpjpeg" if multipart and start.lstrip().startswith(b"--") else None
+    demuxer = Demuxer(
+        source,
+        Pipe(body, source),
+        resources,
+        live=True,
+        format=container_format,
+        container_options=LIVE_OPTIONS,
+    )
+    # Fragmented MP4 states a duration even when it is live: that of its first fragment, or any.
+    if demuxer.container.duration and b"mvex" not in body.head:
+        demuxer.live = False
+    elif demuxer.stamped:
+        demuxer.live = not demuxer.measure_backlog(asked_at)
+    return demuxer
+
+
+def _is_one_picture(body: Body) -> bool:
+    """Raw motion JPEG begins like a snapshot, but a second picture follows the first."""
+    if body.has_length and body.headers.get_content_maintype() == "image":
+        return True
+    return _NEXT_JPEG not in body.peek(web.MAX_BYTES, until=_NEXT_JPEG)
+
+
+def _open_served_file(
+    source: Source, resources: ExitStack, container_format: str | None = None
+) -> Demuxer:
+    """FFmpeg fetches it anew, since it may need to seek."""
+    try:
+        return _open_url(source, resources, live=False, container_format=container_format)
+    except av.error.HTTPUnauthorizedError:
+        raise source.refusal(
+            "the password is right, but a recording cannot be read with SHA-256 digests; "
+            "download it, or set the server to MD5 digests"
+        ) from None
