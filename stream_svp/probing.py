@@ -66,7 +66,11 @@ def probe(source: Source, model: Model, longest: float) -> Findings:
         codec = feed.stream.video.codec_context.name
     gaps = [later - earlier for earlier, later in pairwise(keyframes)]
     return Findings(
-        *(source.name, feed.stream.live, codec, *last.size),
+        source=source.name,
+        live=feed.stream.live,
+        codec=codec,
+        width=last.size[0],
+        height=last.size[1],
         seconds_watched=round(watched, 2),
         frame_rate=round((len(times) - 1) / watched, 2) if watched else None,
         keyframe_gap=round(statistics.median(gaps), 2) if gaps else None,

@@ -97,7 +97,11 @@ class Mosquitto(Server):
     def retained(self):
         """What a new subscriber is given."""
         messages = self.subscribe().messages()
-        return {each["topic"]: each["payload"].decode() for each in messages if each["retained"]}
+        return {
+            message["topic"]: message["payload"].decode()
+            for message in messages
+            if message["retained"]
+        }
 
     def subscribe(self, *options, session=None):
         """Mosquitto's own client, listening to every topic by the time this returns."""
@@ -122,7 +126,9 @@ class Inbox:
         ]
 
     def texts(self, topic):
-        return [each["payload"].decode() for each in self.messages() if each["topic"] == topic]
+        return [
+            message["payload"].decode() for message in self.messages() if message["topic"] == topic
+        ]
 
     def latest(self, topic):
         return [None, *self.texts(topic)][-1]

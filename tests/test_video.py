@@ -49,7 +49,7 @@ def placed(stamps, longest_hole=3600):
 @pytest.mark.parametrize("name", CAMERAS)
 def test_odd_files_parse_with_true_times(data, model, name):
     seen = []
-    frames = (seen.append(each.time) or each for each in read_frames(data / "cameras" / name))
+    frames = (seen.append(frame.time) or frame for frame in read_frames(data / "cameras" / name))
     start, end = assert_tiles(parse_all(model, frames))
     assert (len(seen), seen[-1]) == pytest.approx(CAMERAS[name], abs=1e-3)
     assert (start, end) == pytest.approx((0, 2 * seen[-1] - seen[-2]), abs=0.05)
@@ -113,7 +113,7 @@ def test_times_always_rise(stamps):
     assert all(one < other for one, other in pairwise(placed(stamps)))
 
 
-def test_a_file_served_over_http_keeps_its_own_times(tmp_path, pictures):
+def test_a_file_served_over_http_is_timed_like_the_file(tmp_path, pictures):
     write_video(tmp_path / "a.mkv", pictures[:10])
     handler = partial(SimpleHTTPRequestHandler, directory=tmp_path)
     with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:

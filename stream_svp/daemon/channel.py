@@ -18,6 +18,8 @@ _HEADER = 8  # bytes, giving the length of what follows
 
 
 class Resumption(NamedTuple):
+    """A new worker's first event is a gap from `since`, with this reason."""
+
     since: float
     reason: str
     live: bool
@@ -41,7 +43,9 @@ class Report:
     tally: Counter[str] = field(default_factory=Counter)
     """What has been counted since the last report."""
     lag: float = 0.0
+    """Seconds for which packets wait to be decoded."""
     clock_error: float = 0.0
+    """Seconds by which event times are ahead of the system clock, while they slew towards it."""
     problems: Sequence[str] = ()
     """All that is wrong just now, for `/health`. Each is plain words, and names its camera."""
 
@@ -54,7 +58,7 @@ class Note(NamedTuple):
 
 
 class Finished(NamedTuple):
-    """The source has an end, and has reached it; or it never can, for this reason."""
+    """The worker is done: its file has ended, it was told to stop, or it met this failure."""
 
     failure: Exception | None
 

@@ -67,7 +67,7 @@ class Clipper:
                 self._save()
 
     def finish(self, events: Sequence[Event]) -> None:
-        """The camera is not being seen, and a clip must not span that."""
+        """Save the clip under way, because parsing has stopped and no clip may span a gap."""
         self._note(events)
         self._save()
         self._groups.clear()
@@ -84,7 +84,7 @@ class Clipper:
         while self._bytes > MAX_BYTES or (
             len(groups) > 1 and groups[1].packets[0].time < coded.time - LONGEST_CLIP
         ):
-            self._bytes -= sum(len(each.data) for each in groups.popleft().packets)
+            self._bytes -= sum(len(old.data) for old in groups.popleft().packets)
 
     def _note(self, events: Sequence[Event]) -> None:
         settings = self._settings
@@ -109,27 +109,36 @@ class Clipper:
     def _save(self) -> None:
         wanted, self._wanted = self._wanted, None
         groups = list(self._groups)
-        dated = [(index, own.time) for index, own in enumerate(groups) if own.time is not None]
+        dated = [
+            (index, group.time) for index, group in enumerate(groups) if group.time is not None
+        ]
         if not (wanted and dated):
             return
-        first, start = max((each for each in dated if each[1] <= wanted[0]), default=dated[0])
+        early_enough = [(index, time) for index, time in dated if time <= wanted[0]]
+        first, start = early_enough[-1] if early_enough else dated[0]
         end = min(wanted[1], self._now)
         until = groups[first].packets[0].time + end - start
-        packets = [each for own in groups[first:] for each in own.packets if each.time <= until]
-        spans: list[tuple[Action | Started, float]] = [(each, each.end) for each in self._actions]
-        spans += [(each, end) for each in self._alerts.values()]
-        labels = [
-            Label(
-                max(own.start - start, 0),
-                min(stop, end) - start,
-                own.label,
-                region_in(own.camera, self._camera),
-            )
-            for own, stop in spans
-            if own.start < end and stop > start
+        packets = [
+            packet for group in groups[first:] for packet in group.packets if packet.time <= until
         ]
         try:
             if packets:
-                self._folder.add(start, self._stream, packets, labels)
+                self._folder.add(start, self._stream, packets, self._labels(start, end))
         except (SvpError, OSError) as error:
             log.warning("%s: no clip was saved: %s", self._camera, error)
+
+    def _labels(self, start: float, end: float) -> list[Label]:
+        """The actions and open alerts between these times, in seconds from `start`."""
+        spans: list[tuple[Action | Started, float]] = []
+        spans += [(action, action.end) for action in self._actions]
+        spans += [(alert, end) for alert in self._alerts.values()]
+        return [
+            Label(
+                max(event.start - start, 0),
+                min(stop, end) - start,
+                event.label,
+                region_in(event.camera, self._camera),
+            )
+            for event, stop in spans
+            if event.start < end and stop > start
+        ]

@@ -16,7 +16,7 @@ from stream_svp.settings.schema import CameraSettings, Settings
 
 @dataclass(frozen=True)
 class CameraPlan:
-    """Equal plans do the same, so a reload leaves such a camera alone."""
+    """A reload restarts a camera only if its new plan differs from the old one."""
 
     name: str
     settings: CameraSettings
@@ -37,10 +37,10 @@ class Plan:
     def of(cls, settings: Settings) -> Self:
         load = cache(Model.load)
         cameras = {}
-        for name, own in settings.cameras.items():
-            models = _models(name, own, load)
+        for name, camera_settings in settings.cameras.items():
+            models = _models(name, camera_settings, load)
             model_ids = tuple(model.id for model in models.values())
-            cameras[name] = CameraPlan(name, own, models, model_ids, settings.state_dir)
+            cameras[name] = CameraPlan(name, camera_settings, models, model_ids, settings.state_dir)
         owners: dict[str, str] = {}
         for camera in cameras.values():
             for name in {camera.name, *camera.models}:
@@ -53,24 +53,27 @@ class Plan:
 
     @property
     def is_batch(self) -> bool:
-        return not any(each.as_source().remote for each in self.settings.cameras.values())
+        return not any(camera.as_source().remote for camera in self.settings.cameras.values())
 
 
-def _models(camera: str, own: CameraSettings, load: Callable[[Path], Model]) -> dict[str, Model]:
+def _models(
+    camera: str, settings: CameraSettings, load: Callable[[Path], Model]
+) -> dict[str, Model]:
     models, key = {}, f"cameras.{camera}"
     try:
-        for name, view in own.views().items():
-            region = own.regions.get(name or "")
+        for name, view in settings.views().items():
+            region = settings.regions.get(name or "")
             key = f"cameras.{camera}" + (f".regions.{name}" if region else "")
-            path = (region and region.model) or own.model
+            path = (region and region.model) or settings.model
             if path is None:
                 raise InputError("model: this is required")
-            its_own = region.sensitivity if region else None
-            sensitivity = own.sensitivity if its_own is None else its_own
+            sensitivity = settings.sensitivity
+            if region and region.sensitivity is not None:
+                sensitivity = region.sensitivity
             model = load(path).tuned(
-                beam=own.beam, max_lag=own.max_lag, sensitivity=sensitivity, view=view
+                beam=settings.beam, max_lag=settings.max_lag, sensitivity=sensitivity, view=view
             )
-            if isinstance(model.features, VectorFeatures) != own.as_source().is_array:
+            if isinstance(model.features, VectorFeatures) != settings.as_source().is_array:
                 raise InputError(f"{path} cannot read this source: one is video, and one arrays")
             models[view_name(camera, name)] = model
     except InputError as error:

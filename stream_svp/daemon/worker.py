@@ -32,7 +32,7 @@ def work(channel: socket.socket) -> None:
     threading.Thread(target=_listen, args=(incoming, stop), daemon=True).start()
     try:
         for model in assignment.plan.models.values():
-            rehearse(model)  # or the first frames would wait for kernels
+            rehearse(model)  # compiles the kernels now, so that the first frames need not wait
         Camera(assignment, send, stop).run()
         send(Finished(None))
     except SvpError as error:
@@ -49,7 +49,7 @@ def _listen(incoming: BinaryIO, stop: Future[str]) -> None:
 
 
 class _Relay(logging.Handler):
-    """The daemon writes the log, in its format and with its guards."""
+    """Passes log lines to the daemon, which formats them and takes passwords out."""
 
     def __init__(self, channel: socket.socket) -> None:
         super().__init__()

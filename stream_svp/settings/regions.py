@@ -13,7 +13,7 @@ from stream_svp.settings.values import Name, Place, Section, read_toml
 MAX_REGIONS = 32
 
 Views = dict[str | None, View | None]
-"""By region, or under None for a camera that has none. A view of None leaves a model's own."""
+"""Keyed by region, or by None if there are no regions. A view of None keeps the model's view."""
 
 
 def _corners(mask: Any) -> Any:

@@ -1,4 +1,4 @@
-"""The kinds of value that a configuration holds, and how its faults are told."""
+"""The kinds of value that a configuration holds, and the messages for wrong ones."""
 
 import difflib
 import os
@@ -90,7 +90,7 @@ class Section(BaseModel):
         try:
             return cls.model_validate(values, context=file.absolute().parent if file else None)
         except ValidationError as error:
-            problems = [_problem(each) for each in error.errors()[:_MAX_PROBLEMS]]
+            problems = [_problem(detail) for detail in error.errors()[:_MAX_PROBLEMS]]
         raise InputError(urls.scrubbed((f"{file}: " if file else "") + "; ".join(problems)))
 
 
@@ -114,7 +114,8 @@ def _shown(key: str) -> str:
 
 
 def _keys(section: type[Section]) -> list[str]:
-    return [*section.model_fields, *(key for own in section.__subclasses__() for key in _keys(own))]
+    further_keys = [key for subclass in section.__subclasses__() for key in _keys(subclass)]
+    return [*section.model_fields, *further_keys]
 
 
 def read_toml(path: Path) -> dict[str, Any]:

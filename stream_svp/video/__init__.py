@@ -21,7 +21,7 @@ Feed = ArrayFile | Recording | LiveCamera
 def open_feed(
     source: Source, array_rate: float | None = None, live: LiveOptions | None = None
 ) -> Feed:
-    """`array_rate` stands in for the source's own rate, for arrays only."""
+    """`array_rate` is the rate of a `.npy` array whose source gives none."""
     if source.is_array:
         return ArrayFile(source.location, array_rate if source.rate is None else source.rate)
     live = live or LiveOptions()

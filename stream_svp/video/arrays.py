@@ -24,7 +24,9 @@ class ArrayFile:
         except (OSError, ValueError) as error:
             raise InputError(f"cannot read {self.name} as an array of numbers: {error}") from None
         if self._rows.dtype.kind not in "biuf" or not self._rows.ndim or not self._rows.size:
-            raise InputError(f"{self.name} must hold real numbers, with one row for each step")
+            raise InputError(
+                f"{self.name} must hold real numbers, with one row for each moment in time"
+            )
 
     def close(self) -> None:
         """The mapping ends with the last frame that refers to it."""

@@ -17,7 +17,7 @@ _SUFFIXES = {"h264": ".mp4", "hevc": ".mp4", "mpeg4": ".mp4", "png": ".mov", "ra
 
 
 def clip_path(folder: Path, name: str, time: float, suffix: str) -> Path:
-    """A name that is safe on any disk, and free."""
+    """A file name that any file system accepts, and that is not yet taken."""
     plain = re.sub(r"\W+", "_", name)[:50]
     stem = f"{plain}-{datetime.fromtimestamp(time):%Y%m%d-%H%M%S}"
     path, number = folder / f"{stem}{suffix}", 1

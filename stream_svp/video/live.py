@@ -1,4 +1,4 @@
-"""Read a live camera, keeping up with it whatever that costs."""
+"""Decode and date the frames of a live camera, and drop some if the reader falls behind."""
 
 import math
 import time
@@ -56,7 +56,7 @@ class LiveCamera:
         self.lag = 0.0
         """Seconds for which the latest packet was overdue when its turn came."""
         self.on_packet: Callable[[Packet, float], None] = lambda packet, arrival: None
-        """Hears of each packet, decoded or not."""
+        """Called with every packet and its arrival time, even one that is not decoded."""
         self._timeline = LiveTimeline(1 / stream.rate, stream.demuxer.backlog)
         self._clock, self._stepped = options.clock, options.clock.stepped
         self._since = -math.inf if options.since is None else options.since

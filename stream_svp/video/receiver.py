@@ -29,7 +29,7 @@ class Arrival(NamedTuple):
 
 
 class Receiver:
-    """Its thread owns the stream, since only the thread that reads may close it."""
+    """Reads the stream in a thread, which also closes it: FFmpeg crashes if another does."""
 
     def __init__(self, stream: Stream) -> None:
         self._stream = stream

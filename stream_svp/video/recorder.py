@@ -25,7 +25,7 @@ class Recorder:
         """Seconds since the latest packet's picture was taken, where that is known."""
 
     def clips(self, folder: Path, name: str, length: float) -> Iterator[Path]:
-        """Each is at least `length` seconds, but the last. A fault is raised once that is saved."""
+        """All but the last clip are `length` seconds or more. A fault is raised after the last."""
         with closing(Stream(self._source, since=time.monotonic())) as stream:
             packets = self._packets(stream)
             self._next = next(packets, None)
@@ -49,7 +49,7 @@ class Recorder:
             yield coded
 
     def _packets(self, stream: Stream) -> Iterator[Coded]:
-        """From the first keyframe."""
+        """Packets before the first keyframe cannot be decoded, so they are left out."""
         retime, begun = stream.retimer(), False
         try:
             for packet in stream.packets():

@@ -24,7 +24,8 @@ class Recording:
         if not (stream.demuxer.stamped or stream.source.rate):
             log.warning(
                 "%s has no timestamps; taking %g frames a second (--rate sets another)",
-                *(stream.source.name, stream.rate),
+                stream.source.name,
+                stream.rate,
             )
 
     def __iter__(self) -> Iterator[DecodedFrame]:
