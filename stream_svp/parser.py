@@ -1,29 +1,27 @@
 """Frames in, events out. No clock, thread or socket: the caller does the I/O."""
 
-import hashlib
-import itertools
 from collections.abc import Iterable
-from typing import Any, NamedTuple, TypedDict
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from stream_svp.events import Action, Event, Gap, Segment, Started, Step, Withdrawn
-from stream_svp.features.observations import START, Observations
+from stream_svp.events import Event
+from stream_svp.features.observations import START, Blind, Observations
 from stream_svp.features.observer import Observer
+from stream_svp.features.signal import SignalCheck
 from stream_svp.frames import AnyFrame, VectorFrame
 from stream_svp.model import Model
 from stream_svp.numeric import Doubles
-from stream_svp.parsing.alerts import Alert, Confirmation, Withdrawal
-from stream_svp.parsing.track_parser import Finding, TrackParser
-from stream_svp.parsing.tree import Ending, Leaf
+from stream_svp.parsing.track_parser import TrackParser
+from stream_svp.reporting import Reporter
 
+NO_FRAMES = "no_frames"
 
-class _Stamp(TypedDict):
-    camera: str
-    seq: int
-    decided_at: float
-    live: bool
+_DISPLACED = (
+    "the camera no longer shows the view that it began with, so the model, masks and regions may "
+    "not fit; turn it back, or check them and restart"
+)
 
 
 class Outlook(NamedTuple):
@@ -37,16 +35,18 @@ class Parser:
 
     def __init__(self, model: Model, camera: str = "camera") -> None:
         self._model = model
-        self._camera = camera
         self._observer = Observer(model.features, model.view)
-        self._seq = itertools.count(1)
+        limits = model.signal_limits
+        self._check = SignalCheck(limits, model.features.tick_seconds) if limits else None
+        self._reporter = Reporter(model, camera)
         self._encode = model.encoder.stream()
         self._tracks: list[TrackParser] = []
-        self._origin = self._now = 0.0
+        """Empty between one unbroken run of ticks and the next."""
+        self._blind: Blind | None = None
+        """The blind spell that is under way."""
         self._end: float | None = None
         self._pause_reason = ""
         self._vectors = 0
-        self._live = False
 
     def push(self, frame: AnyFrame | NDArray[Any]) -> list[Event]:
         """Take the next frame, and return the events that it decides; usually there are none.
@@ -56,159 +56,113 @@ class Parser:
         if isinstance(frame, np.ndarray):
             frame = VectorFrame(self._vectors / self._model.features.rate, frame)
             self._vectors += 1
-        self._live = frame.live
-        blocks = self._observer.push(frame)
-        return self._observe_all(blocks) if blocks else []
+        measured = self._observer.push(frame)
+        self._reporter.live = frame.live
+        return [event for item in measured for event in self.observe(item)] if measured else []
+
+    def observe(self, measured: Observations | Blind) -> list[Event]:
+        """Like `push`, for what an `Observer` has already measured."""
+        if self._check and isinstance(measured, Observations):
+            return self._take(self._check.push(measured))
+        return self._take([measured])
 
     def finish(self, reason: str = "stream_end") -> list[Event]:
         """Decide all that is left. An action under way gets `reason` as its `end_reason`.
 
-        If frames come again later, a `gap` with that reason covers the time between.
+        Frames may come again with later times. A `gap` with that reason covers the time between.
         """
-        return self._observe_all(self._observer.finish()) + self._close(reason)
+        events = [event for item in self._observer.finish() for event in self.observe(item)]
+        if self._check:
+            events += self._take(self._check.finish())
+        return events + self._close(reason)
 
     def resume(self, since: float, reason: str) -> None:
         """Carry on from another parser: a `gap` will cover `since` to the first frame."""
         self._end, self._pause_reason = since, reason
+        self._observer.skip_to(since)
 
     @property
     def parsed_until(self) -> float | None:
-        """After `finish`, the end of the last segment."""
+        """After `finish`, the end of the last segment or gap."""
         return self._end
 
     @property
     def blind_reason(self) -> str | None:
         """While frames come that cannot be parsed, the reason that their `gap` will give."""
-        return None
+        return self._blind.reason if self._blind else None
 
     @property
     def problems(self) -> list[str]:
         """What the user should know about this stream just now, in plain words."""
-        return []
+        if self._check and self._check.problem:
+            return [self._check.problem]
+        return [_DISPLACED] if self._observer.displaced else []
 
     def outlook(self) -> Outlook | None:
         """What the LDL model makes of the latest moments, before any parse. For display."""
-        own = [outlook for track in self._tracks if (outlook := track.outlook())]
-        if not own:
+        outlooks = [outlook for track in self._tracks if (outlook := track.outlook())]
+        if not outlooks:
             return None
-        return Outlook(self._time(own[0][0]), [degrees for _, degrees in own])
+        return Outlook(self._reporter.time_of(outlooks[0][0]), [degrees for _, degrees in outlooks])
 
-    def observe(self, steps: Observations) -> list[Event]:
-        """Like `push`, for steps that an `Observer` has already measured."""
+    def _take(self, items: Iterable[Observations | Blind]) -> list[Event]:
         events: list[Event] = []
-        start = float(steps.times[0, START])
-        if self._tracks and start != self._end:
-            events += self._close("no_frames")
-        if not self._tracks:
-            events += self._open(start)
-        vectors = self._encode(steps)
-        found = [
-            (step, number, finding)
-            for number, track in enumerate(self._tracks)
-            for step, finding in track.push(vectors)
-        ]
-        for step, number, finding in sorted(found, key=lambda each: each[0]):
-            _, self._end, self._now = steps.times[step].tolist()
-            events.append(self._event(number, finding, ""))
-        _, self._end, self._now = steps.times[-1].tolist()
+        for item in items:
+            events += self._miss(item) if isinstance(item, Blind) else self._parse(item)
         return events
 
-    def _observe_all(self, blocks: Iterable[Observations]) -> list[Event]:
-        return [event for steps in blocks for event in self.observe(steps)]
+    def _miss(self, blind: Blind) -> list[Event]:
+        events = []
+        self._reporter.now = blind.end
+        if self._blind and (self._blind.end, self._blind.reason) == (blind.start, blind.reason):
+            blind = blind._replace(start=self._blind.start)
+        else:
+            events = self._close(blind.reason if blind.start == self._end else NO_FRAMES)
+            events += self._gap_until(blind.start)
+        self._blind, self._end = blind, blind.end
+        return events
+
+    def _parse(self, ticks: Observations) -> list[Event]:
+        events: list[Event] = []
+        reporter, start = self._reporter, float(ticks.times[0, START])
+        if not self._tracks or start != self._end:
+            reporter.now = reporter.now if self._tracks else start
+            events += self._close(NO_FRAMES) + self._open(start)
+        rows = self._encode(ticks)
+        found = [
+            (tick, number, finding)
+            for number, track in enumerate(self._tracks)
+            for tick, finding in track.push(rows, ticks.values)
+        ]
+        for tick, number, finding in sorted(found, key=lambda item: item[0]):
+            _, reporter.end, reporter.now = ticks.times[tick].tolist()
+            events.append(reporter.event(number, finding))
+        _, reporter.end, reporter.now = ticks.times[-1].tolist()
+        self._end = reporter.end
+        return events
 
     def _open(self, start: float) -> list[Event]:
-        model, step = self._model, self._model.features.tick_seconds
-        self._tracks = [TrackParser(each, step, model.beam, model.max_lag) for each in model.tracks]
+        model, tick_seconds = self._model, self._model.features.tick_seconds
+        self._tracks = [
+            TrackParser(track, tick_seconds, model.beam, model.max_lag) for track in model.tracks
+        ]
         self._encode = model.encoder.stream()
-        self._origin = self._now = start
-        if self._end is None or start <= self._end:
-            return []
-        since, until = _rounded(self._end), _rounded(start)
-        return [Gap(**self._stamp(), start=since, end=until, reason=self._pause_reason)]
+        self._reporter.origin = self._reporter.now = start
+        return self._gap_until(start)
+
+    def _gap_until(self, time: float) -> list[Event]:
+        return [] if self._end is None else self._reporter.gap(self._end, time, self._pause_reason)
 
     def _close(self, reason: str) -> list[Event]:
-        tracks, self._tracks = self._tracks, []
-        if tracks:
+        """End the run of ticks, or the blind spell, that is under way."""
+        tracks, blind = self._tracks, self._blind
+        self._tracks, self._blind = [], None
+        if tracks or blind:
             self._pause_reason = reason
+        if blind:
+            return self._reporter.gap(blind.start, blind.end, blind.reason)
         return [
-            self._event(number, node, reason)
+            self._reporter.event(number, finding, reason)
             for number, track in enumerate(tracks)
-            for node in track.finish()
+            for finding in track.finish()
         ]
-
-    def _event(self, track: int, finding: Finding, cut_reason: str) -> Event:
-        match finding:
-            case Leaf():
-                return self._segment(track, finding)
-            case Alert():
-                return self._started(track, finding)
-            case Confirmation():
-                return self._action(track, finding, cut_reason)
-            case Withdrawal(alert):
-                return Withdrawn(
-                    **self._stamp(), track=track, id=self._id(alert), label=alert.label
-                )
-
-    def _segment(self, track: int, leaf: Leaf) -> Segment:
-        units = self._model.tracks[track].grammar.units
-        degrees = zip(units, leaf.distribution.tolist(), strict=True)
-        return Segment(
-            **self._stamp(),
-            track=track,
-            label=units[leaf.unit].label,
-            step=units[leaf.unit].step,
-            start=self._time(leaf.start),
-            end=self._time(leaf.end),
-            distribution={unit.name: round(degree, 6) for unit, degree in degrees},
-        )
-
-    def _started(self, track: int, alert: Alert) -> Started:
-        return Started(
-            **self._stamp(),
-            track=track,
-            id=self._id(alert),
-            label=alert.label,
-            start=self._time(alert.start),
-            confidence=round(self._model.tracks[track].tunings[alert.label].alert_confidence, 6),
-        )
-
-    def _action(self, track: int, confirmation: Confirmation, cut_reason: str) -> Action:
-        alert, branch = confirmation
-        reasons = {Ending.COMPLETED: "completed", Ending.TOO_MANY_STEPS: "step_limit"}
-        units = self._model.tracks[track].grammar.units
-        steps = []
-        for part in branch.parts:
-            start, end = self._time(part.start), self._time(part.end)
-            steps.append(Step(str(units[part.unit].step), start, end, _rounded(end - start)))
-        return Action(
-            **self._stamp(),
-            track=track,
-            id=self._id(alert),
-            label=branch.label,
-            start=steps[0].start,
-            end=steps[-1].end,
-            confidence=round(self._model.tracks[track].confidence(branch), 6),
-            steps=tuple(steps),
-            end_reason=reasons.get(branch.ending, cut_reason),
-            model=self._model.id,
-        )
-
-    def _id(self, alert: Alert) -> str:
-        identity = (self._camera, self._origin, alert.label, alert.start, alert.raised)
-        return hashlib.blake2b(repr(identity).encode(), digest_size=8).hexdigest()
-
-    def _stamp(self) -> _Stamp:
-        return _Stamp(
-            camera=self._camera,
-            seq=next(self._seq),
-            decided_at=_rounded(self._now),
-            live=self._live,
-        )
-
-    def _time(self, step: int) -> float:
-        assert self._end is not None
-        return _rounded(min(self._origin + step * self._model.features.tick_seconds, self._end))
-
-
-def _rounded(seconds: float) -> float:
-    return round(seconds, 6)

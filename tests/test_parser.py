@@ -31,8 +31,8 @@ def test_segments_tile_the_stream_and_carry_distributions(events, pictures):
 
 def test_an_action_is_made_of_its_segments(events):
     for action in actions_in(events):
-        own = [e for e in events if isinstance(e, Segment) and e.label == action.label]
-        assert [(e.step, e.start, e.end) for e in own] == [
+        segments = [e for e in events if isinstance(e, Segment) and e.label == action.label]
+        assert [(e.step, e.start, e.end) for e in segments] == [
             (step.step, step.start, step.end) for step in action.steps
         ]
 
@@ -90,3 +90,24 @@ def test_times_must_rise(model, pictures, time):
     parser.push(ImageFrame(1, pictures[0]))
     with pytest.raises(InputError, match="must rise"):
         parser.push(ImageFrame(time, pictures[0]))
+
+
+def test_no_time_is_reported_twice_after_finish(model, pictures):
+    parser = Parser(model)
+    events = [event for frame in frames_of(pictures[:100]) for event in parser.push(frame)]
+    events += parser.finish("stopped")
+
+    with pytest.raises(InputError, match="must rise"):
+        parser.push(ImageFrame(0, pictures[0]))
+    # The last frame lasted until 4 s, so it covers the first of these.
+    for frame in frames_of(pictures[100:150], start=3.97):
+        events += parser.push(frame)
+
+    assert assert_tiles(events + parser.finish()) == pytest.approx((0, 5.97))
+
+
+def test_a_resumed_parser_refuses_what_was_reported(model, pictures):
+    parser = Parser(model)
+    parser.resume(10, "crashed")
+    with pytest.raises(InputError, match="must rise"):
+        parser.push(ImageFrame(9, pictures[0]))

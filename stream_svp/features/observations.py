@@ -19,6 +19,14 @@ class Measurement(NamedTuple):
     """One row for each local patch; there may be none."""
 
 
+class Blind(NamedTuple):
+    """Time in which frames came, but could not be measured or believed."""
+
+    start: float
+    end: float
+    reason: str
+
+
 @dataclass(frozen=True, eq=False, slots=True)
 class Observations:
     """Consecutive ticks: one from a live camera, a whole clip from the trainer's cache."""

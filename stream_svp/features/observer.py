@@ -3,38 +3,58 @@
 import math
 
 from stream_svp.errors import InputError
-from stream_svp.features import Features
-from stream_svp.features.observations import Measurement, Observations
+from stream_svp.features import Extractor, Features
+from stream_svp.features.observations import Blind, Measurement, Observations
 from stream_svp.features.resampling import Resampler
+from stream_svp.features.steadying.steadier import Steadier
 from stream_svp.features.view import View
-from stream_svp.frames import LONGEST_INTERVAL, AnyFrame, VectorFrame
+from stream_svp.frames import LONGEST_INTERVAL, AnyFrame, VectorFrame, as_picture
+
+MOVED = "moved"
+
+_ROUNDING = 1e-6  # seconds
 
 
 class Observer:
-    """Measures one stream. After a hole in it, or `finish`, measuring starts afresh."""
+    """Measures one stream. After a hole, a turn of the camera or `finish`, it starts afresh."""
 
     def __init__(self, features: Features, view: View | None = None) -> None:
         self._features = features
         self._view = view or View()
+        self._steadier = None if features.vector_width else Steadier(self._view)
         self._longest_interval = max(LONGEST_INTERVAL, 2.5 / features.rate)
         self._stretch: _Stretch | None = None
+        self._latest = self._measured_until = -math.inf
 
-    def push(self, frame: AnyFrame) -> list[Observations]:
+    @property
+    def displaced(self) -> bool:
+        """Whether the camera shows another view than it did at first."""
+        return self._steadier is not None and self._steadier.displaced
+
+    def push(self, frame: AnyFrame) -> list[Observations | Blind]:
         _check_kind(self._features, frame)
-        if not isinstance(frame, VectorFrame):
-            frame = self._view.of(frame)
-        last = self._stretch.latest if self._stretch else -math.inf
+        last = self._latest
         if not last < frame.time < math.inf:
             raise InputError(f"frame times must rise, but {frame.time} came after {last}")
+        self._latest = frame.time
         if self._stretch and frame.time - last <= self._longest_interval:
             return self._stretch.push(frame)
         ended = self.finish()
-        self._stretch = _Stretch(self._features, frame, self._view)
+        # The frame before a `finish` is taken to last a while, and may have covered this one.
+        if frame.time > self._measured_until - _ROUNDING:
+            self._stretch = _Stretch(self._features, frame, self._view, self._steadier)
         return ended
 
-    def finish(self) -> list[Observations]:
+    def finish(self) -> list[Observations | Blind]:
         stretch, self._stretch = self._stretch, None
-        return stretch.finish() if stretch else []
+        if not stretch:
+            return []
+        self._measured_until = stretch.end
+        return stretch.finish()
+
+    def skip_to(self, time: float) -> None:
+        """All before this time has been dealt with elsewhere, so earlier frames are refused."""
+        self._latest = max(self._latest, time - 2 * _ROUNDING)
 
 
 def _check_kind(features: Features, frame: AnyFrame) -> None:
@@ -48,36 +68,63 @@ def _check_kind(features: Features, frame: AnyFrame) -> None:
 class _Stretch:
     """Frames with no hole between them."""
 
-    def __init__(self, features: Features, first: AnyFrame, view: View) -> None:
-        self._tick_seconds = features.tick_seconds
+    def __init__(
+        self, features: Features, first: AnyFrame, view: View, steadier: Steadier | None
+    ) -> None:
+        self._features = features
+        self._view = view
+        self._steadier = steadier
+        if steadier:
+            steadier.restart()
         self._resampler = Resampler(features.rate, first)
-        self._extractor = features.extractor(first, view)
+        self._samples = 0
+        self._frame: AnyFrame | None = None
+        self._steady: AnyFrame | None = None
+        self._extractor: Extractor | None = None
+        """None while the camera is moving."""
+        self._origin = self._covered = first.time
         self._ticks = 0
 
     @property
-    def latest(self) -> float:
-        return float(self._resampler.latest.time)
+    def end(self) -> float:
+        return self._resampler.end
 
-    def push(self, frame: AnyFrame) -> list[Observations]:
+    def push(self, frame: AnyFrame) -> list[Observations | Blind]:
         samples = self._resampler.push(frame)
-        ticks = (
-            [tick for sample in samples for tick in self._extractor.push(sample)]
-            if samples
-            else None
-        )
-        return self._timed(ticks) if ticks else []
+        return [item for sample in samples for item in self._take(sample)] if samples else []
 
-    def finish(self) -> list[Observations]:
-        ticks = [
-            tick for sample in self._resampler.finish() for tick in self._extractor.push(sample)
-        ]
-        return self._timed(ticks + self._extractor.finish(), self._resampler.end)
+    def finish(self) -> list[Observations | Blind]:
+        end = self.end
+        items = [item for sample in self._resampler.finish() for item in self._take(sample, end)]
+        return items + self._close(end)
 
-    def _timed(self, ticks: list[Measurement], end: float = math.inf) -> list[Observations]:
-        origin, latest, timed = self._resampler.origin, self.latest, []
-        for number, tick in enumerate(ticks, self._ticks):
-            start = min(origin + number * self._tick_seconds, end)
-            stop = min(origin + (number + 1) * self._tick_seconds, end)
-            timed.append(Observations.of((start, stop, max(stop, latest)), tick))
-        self._ticks += len(ticks)
+    def _take(self, sample: AnyFrame, end: float = math.inf) -> list[Observations | Blind]:
+        if sample is not self._frame:  # a slow camera's frame is sampled several times
+            self._frame = sample
+            self._steady = self._steadier.push(as_picture(sample)) if self._steadier else sample
+        self._samples += 1
+        if self._steady is None:
+            items = self._close(self._time_of(self._samples - 1))
+            start, self._covered = self._covered, min(self._time_of(self._samples), end)
+            return [*items, Blind(start, self._covered, MOVED)]
+        if self._extractor is None:
+            self._extractor = self._features.extractor(self._steady, self._view)
+            self._origin, self._ticks = self._covered, 0
+        return self._timed(self._extractor.push(self._steady), end)
+
+    def _time_of(self, sample: int) -> float:
+        return self._resampler.origin + sample / self._features.rate
+
+    def _close(self, end: float) -> list[Observations | Blind]:
+        extractor, self._extractor = self._extractor, None
+        return self._timed(extractor.finish(), end) if extractor else []
+
+    def _timed(self, ticks: list[Measurement], end: float) -> list[Observations | Blind]:
+        timed: list[Observations | Blind] = []
+        for tick in ticks:
+            self._ticks += 1
+            start = self._covered
+            self._covered = min(self._origin + self._ticks * self._features.tick_seconds, end)
+            seen_at = max(self._covered, self._resampler.latest.time)
+            timed.append(Observations.of((start, self._covered, seen_at), tick))
         return timed

@@ -10,6 +10,7 @@ from typing import Self
 from stream_svp.encoders import Encoder
 from stream_svp.errors import InputError
 from stream_svp.features import Features
+from stream_svp.features.signal import SignalLimits
 from stream_svp.features.view import View
 from stream_svp.model import file, stored
 from stream_svp.model.training import Training
@@ -33,6 +34,8 @@ class Model:
     training: Training
     view: View = field(default_factory=View)
     """The part of the picture that it looks at; at first, the part that it was trained on."""
+    signal_limits: SignalLimits | None = None
+    """For vectors: what a working input looks like."""
     known_as: Mapping[bytes, bytes] = field(default_factory=dict, repr=False)
     """Its file's checksum, by its digest when loaded, so that a migration keeps its `id`."""
 
@@ -46,6 +49,11 @@ class Model:
             raise InputError("a parser would need over 1 GB; use fewer labels or a shorter max_lag")
         if not self.encoder.reads(self.features):
             raise InputError("the encoder does not match the features")
+        profiles = [tuning.profile for track in self.tracks for tuning in track.tunings.values()]
+        widths = {len(profile.centre) for profile in profiles if profile}
+        widths |= {len(self.signal_limits.span)} if self.signal_limits else set()
+        if widths - {self.features.value_width}:
+            raise InputError("the limits on the input do not match the features")
         wanted = {(track.head.takes, track.head.features) for track in self.tracks}
         if wanted != {(self.encoder.gives, self.encoder.width)}:
             raise InputError("the tracks do not match the encoder")

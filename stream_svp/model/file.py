@@ -51,7 +51,7 @@ def read(path: Path, build: Callable[[Body], _Model]) -> tuple[_Model, bytes]:
                 f"{path} has a part that is newer than this program ({place}); upgrade stream-svp"
             ) from None
         reason = f"{place}: {first['msg']}"
-    except (ValueError, TypeError, LookupError, AttributeError) as error:
+    except (ValueError, TypeError, LookupError, AttributeError, ArithmeticError) as error:
         reason = str(error)
     raise InputError(f"{path} is not a valid model ({reason}); train again")
 

@@ -5,19 +5,59 @@ last release wrote to `tests/formats/`. A migration works on plain maps and arra
 the program's classes, so that it never has to change again.
 """
 
+import math
 from collections.abc import Callable
 from typing import Any
+
+import numpy as np
 
 Body = dict[str, Any]
 
 
 def _from_1(body: Body) -> None:
     body.setdefault("view", {"box": (0, 0, 1, 1), "masks": ()})
+    body["signal_limits"] = None
     if body["features"]["kind"] == "vectors":
         body["features"]["per_tick"] = body["features"].pop("per_step")
+        body["signal_limits"] = _signal_limits_from_1(body["features"], body["encoder"])
     for track in body["tracks"]:
         paper = track.pop("running_mean")
         track["objective"] = {"kind": "running_mean" if paper else "weighted_sum"}
+        track["tunings"] = {label: _tuning_from_1(old) for label, old in track["tunings"].items()}
+
+
+def _signal_limits_from_1(features: Body, encoder: Body) -> Body:
+    """Format 1 knows each value's mean and deviation, but not whether it ever kept still.
+
+    So only rows that repeat exactly count as stuck, and only after 10 s.
+    """
+    per_tick = features["per_tick"]
+    width = features["width"] * min(per_tick, 2)
+    scaling = encoder.get("inputs", encoder)["scaling"]
+    deviation = scaling["deviation"][:width]
+    return {
+        "middle": scaling["mean"][:width],
+        "span": 12 * np.maximum(deviation, np.float32(np.median(deviation) / 10)),
+        "least_change": 1e-12,
+        "least_size": 0.0,
+        "patience": min(max(round(10 * features["rate"] / per_tick), 10), 1000),
+        "margin": min(per_tick, 2),
+    }
+
+
+def _tuning_from_1(old: Body) -> Body:
+    """An alert had one confidence for each label. It is now halfway from that to an action's."""
+    intercept, by_log_odds, by_log_length = old["calibration"]
+    usual = math.log(old["alert_confidence"] / (1 - old["alert_confidence"]))
+    names = ("intercept", "by_log_odds", "by_log_length", "longest")
+    action = (intercept, by_log_odds, by_log_length, math.inf)
+    alert = ((intercept + usual) / 2, by_log_odds / 2, by_log_length / 2, math.inf)
+    return {
+        "sensitivity": old["sensitivity"],
+        "action_calibration": dict(zip(names, action, strict=True)),
+        "alert_calibration": dict(zip(names, alert, strict=True)),
+        "profile": None,
+    }
 
 
 _MIGRATIONS: list[Callable[[Body], None]] = [_from_1]

@@ -10,13 +10,13 @@ from typing import Annotated, Any, ClassVar, Literal
 from pydantic import BaseModel, ConfigDict, Discriminator
 
 from stream_svp.encoders import layers, learned, vocabulary
-from stream_svp.features import appearance, scene, vectors, view
+from stream_svp.features import appearance, familiarity, scene, signal, vectors, view
 from stream_svp.frames import Box
 from stream_svp.model import training
 from stream_svp.model.migrations import Body
 from stream_svp.numeric import Floats
 from stream_svp.paper import chi_squared, encoders, running_mean, stip
-from stream_svp.parsing import grammar, track
+from stream_svp.parsing import evidence, grammar, track
 from stream_svp.scoring import pooled
 
 
@@ -53,6 +53,15 @@ class VectorFeatures(Record, builds=vectors.VectorFeatures):
     rate: float
     width: int
     per_tick: int
+
+
+class SignalLimits(Record, builds=signal.SignalLimits):
+    middle: Floats
+    span: Floats
+    least_change: float
+    least_size: float
+    patience: int
+    margin: int
 
 
 class Scaling(Record, builds=layers.Scaling):
@@ -131,10 +140,26 @@ class Grammar(Record, builds=grammar.Grammar):
     cut_cost: float
 
 
+class Calibration(Record, builds=evidence.Calibration):
+    intercept: float
+    by_log_odds: float
+    by_log_length: float
+    longest: float
+
+
+class Profile(Record, builds=familiarity.Profile):
+    centre: Floats
+    deviation: Floats
+    farthest: float
+    least_change: float
+    most_change: float
+
+
 class Tuning(Record, builds=track.Tuning):
     sensitivity: float
-    calibration: tuple[float, float, float]
-    alert_confidence: float
+    action_calibration: Calibration
+    alert_calibration: Calibration
+    profile: Profile | None
 
 
 class WeightedSum(Record, builds=track.WeightedSum):
@@ -184,6 +209,7 @@ class Model(Record):
     max_lag: float
     training: Training
     view: View
+    signal_limits: SignalLimits | None
 
 
 def body_of(model: object) -> Body:

@@ -1,9 +1,10 @@
 """Early word of actions, from the open hypotheses, and what becomes of it."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from stream_svp.parsing.evidence import Evidence
 from stream_svp.parsing.tree import Branch
 
 
@@ -15,6 +16,8 @@ class Alert:
     """The tick at which it was raised."""
     led_until: int
     """The last tick at which the leading parse was in this action."""
+    evidence: Evidence
+    """What there was when it was raised."""
 
     def concerns(self, label: str, start: int, end: int) -> bool:
         return label == self.label and start <= self.led_until and self.start < end
@@ -32,7 +35,9 @@ class Withdrawal(NamedTuple):
 class Alerts:
     """Every alert is confirmed or withdrawn exactly once, and every action has an alert."""
 
-    def __init__(self, margin: float) -> None:
+    def __init__(self, margin: float, weigh: Callable[[str, int, int], Evidence]) -> None:
+        """`weigh(label, start, end)` is the evidence that those ticks hold for a label."""
+        self._weigh = weigh
         self._margin = margin
         self._open: list[Alert] = []
 
@@ -44,7 +49,7 @@ class Alerts:
                 return []
         if margin <= self._margin:
             return []
-        self._open.append(Alert(label, start, now, now))
+        self._open.append(Alert(label, start, now, now, self._weigh(label, start, now)))
         return self._open[-1:]
 
     def confirm(self, now: int, action: Branch) -> Iterator[Alert | Confirmation]:
@@ -52,7 +57,7 @@ class Alerts:
         if alert := next((alert for alert in self._open if alert.concerns(*span)), None):
             self._open.remove(alert)
         else:
-            alert = Alert(action.label, action.start, now, now)
+            alert = Alert(action.label, action.start, now, now, action.evidence)
             yield alert
         yield Confirmation(alert, action)
 

@@ -1,6 +1,5 @@
 """One grammar with its LDL model."""
 
-import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import ClassVar, Protocol, Self
@@ -8,8 +7,11 @@ from typing import ClassVar, Protocol, Self
 import numpy as np
 
 from stream_svp.errors import InputError
+from stream_svp.features.familiarity import Profile
 from stream_svp.numeric import Floats
+from stream_svp.parsing.alerts import Alert
 from stream_svp.parsing.chart import Chart
+from stream_svp.parsing.evidence import Calibration
 from stream_svp.parsing.grammar import Grammar
 from stream_svp.parsing.tree import Branch
 from stream_svp.scoring import Head
@@ -25,16 +27,13 @@ class Tuning:
 
     sensitivity: float = 0.0
     """Added to the log degree of its units: above 0 it is found more readily."""
-    calibration: tuple[float, float, float] = (0.0, 1.0, 0.0)
-    """The log odds of its confidence: a constant, and the weights of an action's evidence."""
-    alert_confidence: float = 0.5
-    """The share of its alerts that came true on held-out footage."""
+    action_calibration: Calibration = field(default_factory=Calibration)
+    alert_calibration: Calibration = field(default_factory=Calibration)
+    profile: Profile | None = None
 
     def __post_init__(self) -> None:
         if not abs(self.sensitivity) <= MAX_SENSITIVITY:
             raise InputError(f"a sensitivity must lie within {MAX_SENSITIVITY:g} of 0")
-        if not (all(map(math.isfinite, self.calibration)) and 0 <= self.alert_confidence <= 1):
-            raise InputError("a label's calibration is impossible")
 
 
 class Objective(Protocol):
@@ -61,8 +60,7 @@ class WeightedSum:
         return np.arange(longest + 1, dtype=np.float32)
 
     def confidence(self, action: Branch, tuning: Tuning) -> float:
-        log_odds = np.dot(tuning.calibration, (1, *action.evidence))
-        return (1 + math.tanh(log_odds / 2)) / 2
+        return tuning.action_calibration.confidence(action.evidence)
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,3 +97,6 @@ class Track:
 
     def confidence(self, action: Branch) -> float:
         return self.objective.confidence(action, self.tunings[action.label])
+
+    def alert_confidence(self, alert: Alert) -> float:
+        return self.tunings[alert.label].alert_calibration.confidence(alert.evidence)

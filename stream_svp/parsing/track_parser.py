@@ -1,6 +1,7 @@
 """The parse of one unbroken run of ticks by one track."""
 
 from collections.abc import Iterable, Iterator
+from functools import partial
 
 import numpy as np
 
@@ -8,6 +9,7 @@ from stream_svp.encoders import Rows
 from stream_svp.numeric import Doubles, Floats, vectorised
 from stream_svp.parsing.alerts import Alert, Alerts, Confirmation, Withdrawal
 from stream_svp.parsing.chart import Run, Search
+from stream_svp.parsing.evidence import Evidence
 from stream_svp.parsing.track import LONGEST_SEGMENT, Track, Tuning
 from stream_svp.parsing.tree import Branch, Leaf, Tree
 from stream_svp.scoring import Tables
@@ -27,21 +29,26 @@ class TrackParser:
         lag, longest_leaf = (
             max(1, int(seconds / tick_seconds + 1e-6)) for seconds in (max_lag, LONGEST_SEGMENT)
         )
-        self._scorer = track.head.scorer(grammar.longest, history=longest_leaf + lag + 1)
+        self._history = longest_leaf + lag + 1
+        self._scorer = track.head.scorer(grammar.longest, self._history)
         self._chart = track.objective.chart(grammar, Search(lag, beam))
-        self._tree = Tree(grammar, self._scorer.log_distribution, longest_leaf)
+        self._tree = Tree(grammar, self._scorer.log_distribution, self._evidence, longest_leaf)
         self._glance = max(1, round(_GLANCE / tick_seconds))
-        self._alerts = Alerts(_ALERT_LEAD * lag)
+        self._alerts = Alerts(_ALERT_LEAD * lag, partial(self._evidence, ahead=track.head.after))
         self._labels = [unit.label for unit in grammar.units]
         tunings = [track.tunings.get(label or "", Tuning()) for label in self._labels]
         self._sensitivity = np.array([tuning.sensitivity for tuning in tunings], np.float32)
         self._weights = track.objective.length_weights(grammar.longest)
         self._look_ahead = track.head.after
+        self._tunings = track.tunings
         self._pushed = 0
+        self._recent_values: list[Floats] = []
 
-    def push(self, rows: Rows) -> list[tuple[int, Finding]]:
-        """Take encoded ticks. Each finding comes with the index of the row that decided it."""
+    def push(self, rows: Rows, values: Floats) -> list[tuple[int, Finding]]:
+        """Take ticks, as encoded and as observed. Each finding names the row that decided it."""
         offset = self._look_ahead - self._pushed - 1
+        del self._recent_values[: -self._history - self._look_ahead]
+        self._recent_values.extend(values)
         self._pushed += len(rows)
         return [(now + offset, finding) for now, finding in self._advance(self._scorer.push(rows))]
 
@@ -56,6 +63,21 @@ class TrackParser:
             return None
         start = max(now - self._glance, 0)
         return (start + now) // 2, np.exp(self._scorer.log_distribution(start, now))
+
+    def _evidence(self, label: str, start: int, end: int, ahead: int = 0) -> Evidence:
+        """Of these ticks, or the latest that are remembered. Those `ahead` must be familiar too."""
+        start = max(start, end - self._history + 1)
+        degrees = np.exp(self._scorer.log_distribution(start, end)).tolist()
+        support = sum(
+            degree for degree, of in zip(degrees, self._labels, strict=True) if of == label
+        )
+        familiarity = 1.0
+        if profile := self._tunings[label].profile:
+            first = self._pushed - len(self._recent_values)
+            values = self._recent_values[start - first : end + ahead - first]
+            familiarity = profile.familiarity(np.array(values))
+        ticks = end - start
+        return Evidence(ticks, ticks * support, ticks * familiarity)
 
     def _advance(self, blocks: Iterable[Tables]) -> Iterator[tuple[int, Finding]]:
         chart = self._chart

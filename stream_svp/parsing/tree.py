@@ -1,6 +1,5 @@
 """Runs to a parse tree: units are its leaves, and actions its branches."""
 
-import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from enum import Enum, auto
@@ -10,6 +9,7 @@ import numpy as np
 
 from stream_svp.numeric import Doubles
 from stream_svp.parsing.chart import Run
+from stream_svp.parsing.evidence import Evidence
 from stream_svp.parsing.grammar import Grammar
 
 MAX_PARTS = 1000
@@ -43,8 +43,7 @@ class Branch:
     start: int
     parts: list[Part] = field(default_factory=list)
     ending: Ending = Ending.COMPLETED
-    support: float = 0.0
-    """The degree of the action's own units, summed over time."""
+    evidence: Evidence = field(default_factory=Evidence)
     total_score: float = 0.0
     """Eq. 5's s, summed over its parts."""
 
@@ -56,29 +55,25 @@ class Branch:
     def mean_score(self) -> float:
         return self.total_score / len(self.parts)
 
-    @property
-    def evidence(self) -> tuple[float, float]:
-        """What its confidence rests on: the log odds of its mean degree, and its log length."""
-        length = self.end - self.start
-        degree = min(max(self.support / length, 1e-4), 1 - 1e-4)
-        return math.log(degree / (1 - degree)), math.log(length)
-
 
 class Tree:
     """Emits each node once it is whole, and keeps only the action that is under way."""
 
     def __init__(
-        self, grammar: Grammar, describe: Callable[[int, int], Doubles], longest_leaf: int
+        self,
+        grammar: Grammar,
+        describe: Callable[[int, int], Doubles],
+        weigh: Callable[[str, int, int], Evidence],
+        longest_leaf: int,
     ) -> None:
-        """`describe(start, end)` is the log label distribution of those ticks."""
+        """`describe(start, end)` is the log label distribution of those ticks, and
+        `weigh(label, start, end)` the evidence that they hold for a label.
+        """
         self.under_way: Branch | None = None
         self._grammar = grammar
         self._describe = describe
+        self._weigh = weigh
         self._longest_leaf = longest_leaf
-        self._units_of = {
-            label: np.array([unit.label == label for unit in grammar.units])
-            for label in grammar.labels
-        }
         self._reported = 0
 
     def grow(self, run: Run, at_stream_end: bool) -> Iterator[Leaf | Branch]:
@@ -109,7 +104,6 @@ class Tree:
             scores = self._describe(start, end)
             distribution = np.exp(scores)
             if branch := self.under_way:
-                its_units = self._units_of[branch.label]
-                branch.support += (end - start) * float(distribution[its_units].sum())
+                branch.evidence = branch.evidence.joined(self._weigh(branch.label, start, end))
                 branch.total_score += float(scores[run.rule.unit]) if start == run.start else 0
             yield Leaf(run.rule.unit, start, end, distribution)

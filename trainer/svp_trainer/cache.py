@@ -4,6 +4,7 @@ import ast
 import hashlib
 import inspect
 import itertools
+import json
 import os
 import shutil
 import tempfile
@@ -20,12 +21,13 @@ import numpy as np
 import platformdirs
 
 from stream_svp.features import Features
-from stream_svp.features.observations import Observations
+from stream_svp.features.observations import Blind, Observations
 from stream_svp.features.observer import Observer
 from stream_svp.features.view import View
 from stream_svp.video import frames_of
 
 MAX_BYTES = 20 * 2**30
+_INDEX = "index.json"
 _IN_USE_FOR = 24 * 3600  # seconds; another run may still be reading a recent entry
 
 
@@ -43,17 +45,28 @@ def entry_for(video: Path, features: Features, rate: float | None, view: View | 
 
 
 @contextmanager
-def storing(entry: Path) -> Iterator[Callable[[Observations], None]]:
-    """Yields what to call with each stretch. The entry appears, whole, at the end."""
+def storing(entry: Path) -> Iterator[Callable[[Observations | Blind], None]]:
+    """Yields what to call with each stretch or blind spell. The entry appears whole, at last."""
     numbers = itertools.count()
+    blind: list[Blind] = []
 
-    def store(stretch: Observations) -> None:
-        number = next(numbers)
-        for field in fields(stretch):
-            np.save(folder / f"{number}-{field.name}.npy", getattr(stretch, field.name))
+    def store(item: Observations | Blind) -> None:
+        if isinstance(item, Observations):
+            number = next(numbers)
+            for field in fields(item):
+                np.save(folder / f"{number}-{field.name}.npy", getattr(item, field.name))
+        elif blind and blind[-1].end == item.start:
+            blind[-1] = blind[-1]._replace(end=item.end)
+        else:
+            blind.append(item)
 
     with _building(entry) as folder:
         yield store
+        (folder / _INDEX).write_text(json.dumps({"stretches": next(numbers), "blind": blind}))
+
+
+def blind_spells(entry: Path) -> list[Blind]:
+    return [Blind(*spell) for spell in json.loads((entry / _INDEX).read_text())["blind"]]
 
 
 def load(entry: Path) -> list[Observations]:
@@ -62,17 +75,15 @@ def load(entry: Path) -> list[Observations]:
     names = [field.name for field in fields(Observations)]
     return [
         Observations(*(np.load(entry / f"{number}-{name}.npy", mmap_mode="r") for name in names))
-        for number in range(len(list(entry.glob("*-times.npy"))))
+        for number in range(json.loads((entry / _INDEX).read_text())["stretches"])
     ]
 
 
 def holds(entry: Path) -> bool:
     """Whether the entry is there and whole. What a crash or a cleaner left of one is removed."""
-    try:
-        if load(entry):
-            return True
-    except (OSError, ValueError, EOFError):
-        pass
+    with suppress(OSError, ValueError, EOFError):
+        load(entry)
+        return True
     shutil.rmtree(entry, ignore_errors=True)
     return False
 

@@ -2,51 +2,78 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import cast
+from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit
 
 from stream_svp.numeric import Doubles
-from stream_svp.parsing.track import Track, Tuning
+from stream_svp.parsing.evidence import Calibration, Evidence
+from stream_svp.parsing.track import Track
 from svp_trainer.metrics import USUAL_IOU, Detection, Outcome, matches
+from svp_trainer.noticing import false_alerts
 
 _SHARED_PULL, _LABEL_PULL = 0.3, 2.0
 _LEAST_SLOPE = 0.3  # more support must never mean less confidence
 
 
+class _Case(NamedTuple):
+    label: str
+    evidence: Evidence
+    right: bool
+
+
 def calibrated(track: Track, outcomes: Sequence[Outcome]) -> Track:
+    """An action is right if it overlaps a true one well, and an alert if one is near it."""
+    actions = [
+        _Case(detected.label, detected.evidence, truth is not None)
+        for detected, truth in matches(outcomes, USUAL_IOU)
+        if isinstance(detected, Detection)
+    ]
+    alerts = [
+        _Case(alert.label, alert.evidence, not false_alerts([alert], part.truth, part.ambiguous))
+        for outcome in outcomes
+        for part in outcome.by_label()
+        for alert in part.alerts or ()
+    ]
+    labels = list(track.tunings)
+    pairs = zip(labels, _calibrations(labels, actions), _calibrations(labels, alerts), strict=True)
+    tunings = {
+        label: replace(track.tunings[label], action_calibration=action, alert_calibration=alert)
+        for label, action, alert in pairs
+    }
+    return replace(track, tunings=tunings)
+
+
+def _calibrations(labels: list[str], cases: Sequence[_Case]) -> list[Calibration]:
     """A logistic regression on the evidence, with shared slopes and an offset for each label.
 
-    With few detections it stays near the uncalibrated confidence.
+    With few cases it stays near the uncalibrated confidence.
     """
-    labels = list(track.tunings)
-    pairs = [pair for pair in matches(outcomes, USUAL_IOU) if isinstance(pair.detected, Detection)]
-    right = np.array([pair.truth is not None for pair in pairs], float)
-    own = np.eye(len(labels))[[labels.index(pair.detected.label) for pair in pairs]]
-    evidence = np.array([cast(Detection, pair.detected).evidence for pair in pairs]).reshape(-1, 2)
+    has_label = np.eye(len(labels))[[labels.index(case.label) for case in cases]]
+    log_odds = np.array([case.evidence.log_odds for case in cases])
+    ticks = np.array([case.evidence.ticks for case in cases], float)
+    right = np.array([case.right for case in cases], float)
 
     # A label's durations differ in scale from another's, so each is measured from its own mean.
-    usual_length = own.T @ evidence[:, 1] / np.maximum(own.sum(axis=0), 1)
-    lengths = evidence[:, 1] - own @ usual_length
-    weights = _fit(np.column_stack([np.ones(len(pairs)), evidence[:, 0], lengths, own]), right)
-
-    tunings = {}
-    for index, label in enumerate(labels):
-        intercept = weights[0] + weights[3 + index] - weights[2] * usual_length[index]
-        alerts = own[:, index].sum() + sum(each.withdrawn.count(label) for each in outcomes)
-        tunings[label] = replace(
-            track.tunings[label],
-            calibration=(float(intercept), float(weights[1]), float(weights[2])),
-            alert_confidence=float((right @ own[:, index] + 1) / (alerts + 2)),
+    usual_length = has_label.T @ np.log(ticks) / np.maximum(has_label.sum(axis=0), 1)
+    lengths = np.log(ticks) - has_label @ usual_length
+    weights = _fit(np.column_stack([np.ones(len(cases)), log_odds, lengths, has_label]), right)
+    return [
+        Calibration(
+            intercept=float(weights[0] + weights[3 + index] - weights[2] * usual_length[index]),
+            by_log_odds=float(weights[1]),
+            by_log_length=float(weights[2]),
+            longest=float((has_label[:, index] * ticks).max(initial=1)),
         )
-    return replace(track, tunings=tunings)
+        for index in range(len(labels))
+    ]
 
 
 def _fit(rows: Doubles, right: Doubles) -> Doubles:
     offsets = rows.shape[1] - 3
-    prior = np.array([*Tuning().calibration, *[0.0] * offsets])
+    prior = np.array([0.0, 1.0, 0.0, *[0.0] * offsets])
     pull = np.array([_SHARED_PULL] * 3 + [_LABEL_PULL] * offsets)
 
     def loss_and_gradient(weights: Doubles) -> tuple[float, Doubles]:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from stream_svp.errors import InputError
 from stream_svp.events import Action, Event, Started
+from stream_svp.features.observations import Blind
 from stream_svp.model import Model
 from stream_svp.parser import Outlook, Parser
 from stream_svp.parsing.grammar import Unit
@@ -38,9 +39,12 @@ def review(model: Model, footage: Footage) -> Review:
     parser, stretches = Parser(model, footage.clip.video), footage.stretches()
     stride = math.ceil(sum(map(len, stretches)) / _OUTLOOKS)
     events, outlooks = [], []
-    for stretch in stretches:
-        for start in range(0, len(stretch), stride):
-            events += parser.observe(stretch.part(start, start + stride))
+    for item in footage.measured():
+        if isinstance(item, Blind):
+            events += parser.observe(item)
+            continue
+        for start in range(0, len(item), stride):
+            events += parser.observe(item.part(start, start + stride))
             outlooks.append(parser.outlook())
     events += parser.finish()
     units = [track.grammar.units for track in model.tracks]

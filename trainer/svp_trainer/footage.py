@@ -1,5 +1,6 @@
 """Labelled clips with their observations: what training and scoring work on."""
 
+import logging
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
@@ -9,7 +10,7 @@ from pathlib import Path
 
 from stream_svp.errors import InputError
 from stream_svp.features import Features
-from stream_svp.features.observations import END, START, Observations
+from stream_svp.features.observations import END, START, Blind, Observations
 from stream_svp.features.observer import Observer
 from stream_svp.features.view import View
 from stream_svp.video import Source, frames_of
@@ -17,6 +18,8 @@ from svp_trainer import cache
 from svp_trainer.annotations import Clip
 from svp_trainer.dataset import Dataset, Video
 from svp_trainer.progress import map_in_parallel
+
+log = logging.getLogger(__name__)
 
 _END_SLACK = 1.0  # seconds by which a typed end may pass the video's
 _LONGEST_STRETCH = 2**15  # steps; it bounds the memory that measuring a long video takes
@@ -28,12 +31,20 @@ class Footage:
     path: Path
     entry: Path
     seconds: float
-    """Without any holes in the video."""
+    """Without any holes in the video, or time in which its camera moved."""
     view: View = field(default_factory=View)
 
     def stretches(self) -> list[Observations]:
         """The parts between the video's holes, and of at most about an hour; usually one."""
         return cache.load(self.entry)
+
+    def measured(self) -> list[Observations | Blind]:
+        """The stretches and the blind spells between them, in order."""
+        timed: list[tuple[float, Observations | Blind]] = [
+            *((float(stretch.times[0, START]), stretch) for stretch in self.stretches()),
+            *((spell.start, spell) for spell in cache.blind_spells(self.entry)),
+        ]
+        return [item for _, item in sorted(timed, key=lambda pair: pair[0])]
 
 
 def load_footage(dataset: Dataset, features: Features) -> list[Footage]:
@@ -83,26 +94,43 @@ def _measure(
 
 
 class _Measurer:
-    def __init__(self, observer: Observer, store: Callable[[Observations], None]) -> None:
+    def __init__(self, observer: Observer, store: Callable[[Observations | Blind], None]) -> None:
         self.observer = observer
         self._store = store
-        self._steps: list[Observations] = []
+        self._ticks: list[Observations] = []
 
-    def take(self, steps: list[Observations]) -> None:
-        for step in steps:
-            hole = self._steps and step.times[0, START] != self._steps[-1].times[-1, END]
-            if hole or len(self._steps) == _LONGEST_STRETCH:
+    def take(self, measured: list[Observations | Blind]) -> None:
+        for item in measured:
+            if isinstance(item, Blind):
+                self._store(item)
+                continue
+            hole = self._ticks and item.times[0, START] != self._ticks[-1].times[-1, END]
+            if hole or len(self._ticks) == _LONGEST_STRETCH:
                 self.flush()
-            self._steps.append(step)
+            self._ticks.append(item)
 
     def flush(self) -> None:
-        self._store(Observations.joined(self._steps))
-        self._steps = []
+        if self._ticks:
+            self._store(Observations.joined(self._ticks))
+        self._ticks = []
 
 
 def _checked(video: Video, entry: Path) -> Footage:
     spans = [(float(s.times[0, START]), float(s.times[-1, END])) for s in cache.load(entry)]
-    for error in past_the_end(video.clip, spans[-1][1]):
+    blind = cache.blind_spells(entry)
+    ends = [end for _, end in spans] + [spell.end for spell in blind]
+    for error in past_the_end(video.clip, max(ends)):
         raise error
+    hidden = sum(
+        any(spell.start < interval.end and interval.start < spell.end for spell in blind)
+        for interval in video.clip.intervals
+    )
+    if hidden:
+        log.warning(
+            "%s: the camera moves during %d of its labelled actions, and nothing is seen while it "
+            "does; use a fixed camera",
+            video.clip.video,
+            hidden,
+        )
     seconds = sum(end - start for start, end in spans)
     return Footage(video.clip, video.path, entry, seconds, video.view or View())

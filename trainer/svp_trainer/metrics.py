@@ -2,13 +2,14 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from statistics import fmean, median
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from stream_svp.parsing.evidence import Evidence
 from svp_trainer import noticing
 from svp_trainer.annotations import Interval
 from svp_trainer.annotations.records import name_key
@@ -26,7 +27,7 @@ class Detection(Interval):
     """When its `started` was raised."""
     completed_at: float | None = None
     """When its `action` was decided; None if the stream's end cut it short."""
-    evidence: tuple[float, float] = (0.0, 0.0)
+    evidence: Evidence = field(default_factory=Evidence)
 
 
 @dataclass(frozen=True)

@@ -6,13 +6,14 @@ those two habits. Each function here takes the intervals of one label in one vid
 """
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import compress
 
 import numpy as np
 from numpy.typing import NDArray
 
 from stream_svp.numeric import Doubles
+from stream_svp.parsing.evidence import Evidence
 from svp_trainer.annotations import Interval
 
 NEAR_SECONDS = 1.0
@@ -29,6 +30,7 @@ class RaisedAlert:
     confidence: float | None
     confirmed: bool
     """Whether it became an action. If not, it was withdrawn."""
+    evidence: Evidence = field(default_factory=Evidence)
 
 
 def near(interval: Interval, others: Sequence[Interval]) -> list[Interval]:

@@ -98,7 +98,9 @@ class Selection:
     def _judge(self, track: Track, example: Example, vectors: Any) -> Outcome:
         parser = TrackParser(track, self._tick_seconds, self._recipe.beam, self._recipe.max_lag)
         starts, ends, seen_at = example.steps.times.T.tolist()
-        timed = [(seen_at[tick], finding) for tick, finding in parser.push(vectors)]
+        timed = [
+            (seen_at[tick], finding) for tick, finding in parser.push(vectors, example.steps.values)
+        ]
         timed += [(seen_at[-1], finding) for finding in parser.finish()]
         confirmations = [finding for _, finding in timed if isinstance(finding, Confirmation)]
         confirmed = {id(confirmation.alert) for confirmation in confirmations}
@@ -107,8 +109,9 @@ class Selection:
                 alert.label,
                 starts[alert.start],
                 raised_at,
-                confidence=track.tunings[alert.label].alert_confidence,
+                confidence=track.alert_confidence(alert),
                 confirmed=id(alert) in confirmed,
+                evidence=alert.evidence,
             )
             for raised_at, alert in timed
             if isinstance(alert, Alert)

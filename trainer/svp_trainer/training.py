@@ -24,9 +24,11 @@ from svp_trainer.fitting import Choices, fit_track
 from svp_trainer.footage import Footage
 from svp_trainer.metrics import Outcome, summarise
 from svp_trainer.overlaps import assign_tracks
+from svp_trainer.profiles import fit_profiles, with_profiles
 from svp_trainer.progress import progress
 from svp_trainer.recipe import Recipe
 from svp_trainer.selection import Selection, Split, winner
+from svp_trainer.signal_limits import fit_signal_limits
 
 INNER_FOLDS = 3
 
@@ -65,11 +67,13 @@ def train(footage: Sequence[Footage], features: Features, recipe: Recipe) -> Tra
             advance()
         best = winner([[o for each in own for o in each.outcomes()] for own in candidates], recipe)
         whole = encodings[best].fit(examples)
+        profiles = fit_profiles(whole.examples, features) if recipe.learned_encoder else {}
         for selection in candidates[best]:
             selection.run()
             advance()
             held_out.append(selection.outcomes())
-            tracks.append(calibrated(fit_track(whole, selection.choices, recipe), held_out[-1]))
+            track = calibrated(fit_track(whole, selection.choices, recipe), held_out[-1])
+            tracks.append(with_profiles(track, profiles))
             records |= _records(counts, selection.choices, held_out[-1])
             advance()
 
@@ -80,7 +84,16 @@ def train(footage: Sequence[Footage], features: Features, recipe: Recipe) -> Tra
     )
     views = {each.view for each in footage}
     view = views.pop() if len(views) == 1 else View()
-    model = Model(features, whole.encoder, tuple(tracks), recipe.beam, recipe.max_lag, facts, view)
+    model = Model(
+        features,
+        whole.encoder,
+        tuple(tracks),
+        recipe.beam,
+        recipe.max_lag,
+        facts,
+        view,
+        fit_signal_limits(examples, features),
+    )
     return Trained(model, held_out)
 
 

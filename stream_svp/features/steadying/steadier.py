@@ -1,0 +1,118 @@
+"""Show a view of a camera's frames as it would be if the camera did not shake."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import cast
+
+import cv2
+import numpy as np
+
+from stream_svp.features.steadying.landmarks import HEIGHT, STILL, WIDTH, Motion
+from stream_svp.features.steadying.tracker import CameraTracker
+from stream_svp.features.view import View
+from stream_svp.frames import WHOLE, Box, Frame
+from stream_svp.numeric import Bytes, Floats
+
+# Shifting a picture by part of a pixel is never exact. While the camera shakes, a change that is
+# under this share of the contrast around a pixel only creeps in, and so averages out.
+_TOLERANCE = 0.3
+_TOLERANCE_FADES_IN = 5.0  # seconds
+_CREEP = 0.15
+_NEIGHBOURS = np.ones((3, 3), np.uint8)
+
+
+@dataclass(frozen=True, slots=True)
+class SteadyFrame:
+    """A frame whose small grey picture is ready. Colour is not steadied."""
+
+    frame: Frame
+    picture: Bytes
+
+    @property
+    def time(self) -> float:
+        return self.frame.time
+
+    @property
+    def live(self) -> bool:
+        return self.frame.live
+
+    def grey(self, width: int, height: int, box: Box = WHOLE) -> Bytes:
+        assert (height, width, box) == (*self.picture.shape, WHOLE), "only this size is steadied"
+        return self.picture
+
+    def rgb(self, width: int, height: int, box: Box = WHOLE) -> Bytes:
+        return self.frame.rgb(width, height, box)
+
+
+class Steadier:
+    """The pictures of a camera that keeps still pass through unchanged.
+
+    Motion is judged on the whole picture, since one actor can fill a region.
+    """
+
+    def __init__(self, view: View) -> None:
+        self._view = view
+        self._visible = view.visible(WIDTH, HEIGHT) if view.masks else None
+        self._tracker = CameraTracker(replace(view, box=WHOLE).visible(WIDTH, HEIGHT))
+        left, top, right, bottom = view.box
+        self._to_whole = np.array(
+            [[right - left, 0, left * WIDTH], [0, bottom - top, top * HEIGHT], [0, 0, 1]]
+        )
+        self._shown: Bytes | Floats | None = None
+        self._motion = STILL
+        self._shaken_at = -math.inf
+
+    @property
+    def displaced(self) -> bool:
+        return self._tracker.first_view.is_lost
+
+    def restart(self) -> None:
+        """The next frame follows a hole."""
+        self._tracker.restart()
+        self._shown = None
+
+    def push(self, frame: Frame) -> SteadyFrame | None:
+        """None while the camera moves too far for that to be cancelled."""
+        picture = frame.grey(WIDTH, HEIGHT)
+        motion = self._tracker.push(picture, frame.time)
+        if motion is None:
+            self._shown = None
+            return None
+        if self._view.box != WHOLE:
+            picture = frame.grey(WIDTH, HEIGHT, self._view.box)
+        if self._shown is None:
+            self._motion, self._shaken_at = motion, -math.inf
+        elif motion is not self._motion:
+            self._motion, self._shaken_at = motion, frame.time
+        shaking = 1 - (frame.time - self._shaken_at) / _TOLERANCE_FADES_IN
+        if self._shown is not None and (motion is not STILL or shaking > 0):
+            in_view = np.linalg.solve(self._to_whole, motion @ self._to_whole)
+            shown = np.asarray(self._shown, np.float32)
+            self._shown = _steadied(picture, in_view, shown, _TOLERANCE * max(shaking, 0))
+            picture = cast(Bytes, cv2.convertScaleAbs(self._shown))
+        else:
+            self._shown = picture
+        masked = picture if self._visible is None else picture & self._visible
+        return SteadyFrame(self._view.of(frame), masked)
+
+
+def _steadied(picture: Bytes, motion: Motion, shown: Floats, tolerance: float) -> Floats:
+    """Undo the motion. The strip that has left the picture changes as its neighbours do."""
+    undone = cv2.warpAffine(
+        picture,
+        motion[:2],
+        (WIDTH, HEIGHT),
+        flags=cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP,
+        borderMode=cv2.BORDER_REPLICATE,
+    )
+    change: Floats = undone.astype(np.float32) - shown
+    contrast = cv2.morphologyEx(shown, cv2.MORPH_GRADIENT, _NEIGHBOURS)
+    change[np.abs(change) < tolerance * contrast] *= _CREEP
+
+    corners = np.array([[0, WIDTH, 0, WIDTH], [0, 0, HEIGHT, HEIGHT], [1, 1, 1, 1]])
+    across, down = (motion @ corners - corners)[:2]
+    lost = np.ceil([-down.min(), down.max(), -across.min(), across.max()]) + 1
+    top, bottom, left, right = lost.clip(0, HEIGHT // 3).astype(int).tolist()
+    inner = change[top : HEIGHT - bottom, left : WIDTH - right]
+    change = cast(Floats, cv2.copyMakeBorder(inner, top, bottom, left, right, cv2.BORDER_REPLICATE))
+    return np.asarray(np.clip(shown + change, 0, 255))
