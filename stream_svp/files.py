@@ -1,5 +1,6 @@
 """Reading and writing whole files safely."""
 
+import errno
 import os
 import uuid
 from collections.abc import Iterable, Iterator
@@ -34,7 +35,7 @@ def read_text(path: Path, limit: int, kind: str) -> str:
 
 def check_writable(path: Path, inputs: Iterable[Path] = ()) -> None:
     """Refuse now, rather than after the long work whose result is to go there."""
-    if path.resolve() in {each.resolve() for each in inputs}:
+    if path.resolve() in {source.resolve() for source in inputs}:
         raise InputError(f"cannot write {path}: it is one of the inputs; choose another name")
     if path.is_dir():
         raise InputError(f"cannot write {path}: it is a folder; name a file")
@@ -54,5 +55,21 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
             file.flush()
             os.fsync(file.fileno())
         partial.replace(path)
+        sync_folder(path.parent)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def sync_folder(folder: Path) -> None:
+    """Make a rename or a new file in it survive a power cut."""
+    try:
+        descriptor = os.open(folder, os.O_RDONLY)
+    except PermissionError:  # a drop box may be written but not read
+        return
+    try:
+        os.fsync(descriptor)
+    except OSError as error:
+        if error.errno not in (errno.EINVAL, errno.ENOTSUP):  # some network shares cannot
+            raise
+    finally:
+        os.close(descriptor)
