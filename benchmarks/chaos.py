@@ -84,8 +84,7 @@ class Site:
     def settle_and_check(self):
         self.daemon.wait_for("online")
         # A worker that has just hung is still called online.
-        stopped = lambda: any(each.status() == "stopped" for each in self.daemon.family())  # noqa: E731
-        wait_until(lambda: not stopped())
+        wait_until(lambda: all(process.status() != "stopped" for process in self.daemon.family()))
         self.daemon.wait_for("online")
         wait_until(lambda: self.daemon.metric("svp_broker_connected"))
         ending = time.time()
@@ -94,9 +93,9 @@ class Site:
         wait_until(lambda: self.inbox.texts("end"))
         events = self.inbox.events()
         for name in self.names:
-            own = sorted((e for e in events if e["camera"] == name), key=lambda e: e["seq"])
-            assert own == [e for e in events if e["camera"] == name], f"{name}: out of order"
-            assert assert_whole(own)[1] > ending - 5, f"{name}: its last events are missing"
+            in_order = sorted((e for e in events if e["camera"] == name), key=lambda e: e["seq"])
+            assert in_order == [e for e in events if e["camera"] == name], f"{name}: out of order"
+            assert assert_whole(in_order)[1] > ending - 5, f"{name}: its last events are missing"
         assert "ON" not in self.broker.retained().values()
         assert "Traceback" not in self.daemon.log()
         return events
@@ -132,9 +131,9 @@ def reconnects(site, count):
         if done % max(count // 10, 1) == 0:
             time.sleep(1)
             family = daemon.family()
-            memory = sum(each.memory_full_info().pss for each in family) / 1e6
-            threads = sum(each.num_threads() for each in family)
-            files = sum(each.num_fds() for each in family)
+            memory = sum(process.memory_full_info().pss for process in family) / 1e6
+            threads = sum(process.num_threads() for process in family)
+            files = sum(process.num_fds() for process in family)
             readings.append((memory, threads, files))
             print(f"{done:5} reconnects: {memory:6.1f} MB, {threads} threads, {files} descriptors")
     site.settle_and_check()

@@ -35,14 +35,15 @@ class Daemon:
     def configure(self, cameras, mqtt=None, **settings):
         """A camera is its source, or its table."""
         tables = {
-            name: own if isinstance(own, dict) else {"source": own} for name, own in cameras.items()
+            name: given if isinstance(given, dict) else {"source": given}
+            for name, given in cameras.items()
         }
         values = {
             "instance": "box",
             "state_dir": "state",
             "mqtt": {"url": self._broker, **(mqtt or {})},
             "monitor": {"listen": self.address},
-            "cameras": {name: {"model": self._model, **own} for name, own in tables.items()},
+            "cameras": {name: {"model": self._model, **table} for name, table in tables.items()},
             **settings,
         }
         self.config.write_text(tomli_w.dumps(json.loads(json.dumps(values, default=str))))

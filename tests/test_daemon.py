@@ -29,7 +29,7 @@ def daemon(arguments, tmp_path):
 def test_an_rtsp_camera_reaches_mosquitto_sub(daemon, mediamtx, mosquitto, tmp_path):
     inbox, began = mosquitto.subscribe(), time.time()
     with daemon(mediamtx.url, mosquitto.url) as process:
-        wait_until(lambda: any(each["label"] == "fall" for each in inbox.events("action")))
+        wait_until(lambda: any(event["label"] == "fall" for event in inbox.events("action")))
 
         mediamtx.kill()
         wait_until(lambda: inbox.texts("svp/cameras/door/status")[-1] == "offline")
@@ -125,3 +125,20 @@ def test_watch_shows_events_and_skips_strangers(arguments, clip, mosquitto, tmp_
         wait_until(lambda: "stopped" in output.read_text())
     actions = [item for item in json_lines(output.read_text()) if item["type"] == "action"]
     assert [action["label"] for action in actions] == ["walk", "fall"]
+
+
+@pytest.mark.parametrize(
+    "camera",
+    [
+        "host/flv?user=admin&password=s3cret",
+        "host/flv?password=s3cret",
+        "host:554/user=admin_password=s3cret_channel=1",
+        "admin:s3cret@host/stream?channel=1",
+        "admin:s3cret@host/relay?from=rtsp://other/stream",
+        "door=host/flv?user=admin&password=s3cret",
+    ],
+)
+def test_a_camera_typed_with_no_scheme_shows_no_password(camera, model_path):
+    options = ["--model", model_path, "--camera", camera, "--broker", "127.0.0.1", "--check"]
+    result = cli("run", *options, status=2)
+    assert "s3cret" not in result.stdout + result.stderr

@@ -1,6 +1,7 @@
 """Brokers that freeze, forget or demand certificates."""
 
 import json
+import shutil
 import time
 
 import pytest
@@ -8,7 +9,7 @@ import trustme
 
 from daemons import Daemon
 from servers import Mosquitto, free_port
-from stream_svp.mqtt.outbox import NEWS_FOR
+from stream_svp.delivery.outbox import NEWS_FOR
 from support import assert_whole, cli, wait_until
 
 
@@ -102,3 +103,26 @@ def test_tls_with_a_client_certificate(daemon, clip, tmp_path, version):
         assert daemon.process.wait(60) == 0
         wait_until(lambda: inbox.latest(daemon.STATUS) == "stopped")
         assert_whole(inbox.events())
+
+
+def test_a_deleted_then_damaged_state_dir(daemon, mosquitto, clip):
+    """With the broker away all the while, so that the events are nowhere else."""
+    state, away = daemon.folder / "state", {"url": f"mqtt://127.0.0.1:{free_port()}"}
+    daemon.configure({"door": clip}, away).start()
+    wait_until(lambda: daemon.metric("svp_camera_events_total", type="action") == 2)
+    wait_until(lambda: not daemon.health()["workers"])
+    depth = daemon.health()["outbox_depth"]
+    shutil.rmtree(state)
+    wait_until(lambda: (state / "outbox.recent").exists())
+    daemon.kill()
+
+    data = bytearray((state / "outbox.sqlite").read_bytes())
+    data[data.index(b"\xa3seq\x02\xaadecided_at") + 20] ^= 1
+    (state / "outbox.sqlite").write_bytes(data)
+    inbox = mosquitto.subscribe()
+    daemon.configure({"yard": f"rtsp://127.0.0.1:{free_port()}/"}).start()
+    wait_until(lambda: len(inbox.events()) == depth - 1)
+    assert [event["seq"] for event in inbox.events()] == [1, *range(3, depth + 1)]
+    assert any("(door seq 2)" in problem for problem in daemon.health()["problems"])
+    assert daemon.metric("svp_outbox_dropped_total") == 1
+    assert "Traceback" not in daemon.log()

@@ -8,6 +8,7 @@ import shutil
 import subprocess
 import sys
 import tomllib
+from collections import defaultdict
 from contextlib import ExitStack
 from pathlib import Path
 from urllib.request import urlopen
@@ -17,6 +18,7 @@ import trustme
 import yaml
 
 from servers import Server, free_port, is_listening, program
+from stream_svp.daemon.metrics import Metrics
 from stream_svp.settings import schema
 from support import PROGRAM, cli, running, wait_until
 
@@ -49,14 +51,14 @@ def test_the_example_configuration_is_valid_and_shows_every_key(tmp_path, model_
     assert "door.right" in output
 
     manual = (CHECKOUT / "docs/configuration.md").read_text()
-    sections = (each for each in vars(schema).values() if hasattr(each, "model_fields"))
-    assert not [key for own in sections for key in own.model_fields if key not in manual]
+    sections = (value for value in vars(schema).values() if hasattr(value, "model_fields"))
+    assert not [key for section in sections for key in section.model_fields if key not in manual]
 
 
 def test_the_systemd_unit(tmp_path):
     unit = tmp_path / "stream-svp.service"
     text = (DEPLOY / "systemd/stream-svp.service").read_text()
-    unit.write_text(moved(text, {"/opt/stream-svp": sys.prefix, "/bin/kill": shutil.which("true")}))
+    unit.write_text(moved(text, {"/opt/stream-svp": sys.prefix}))
     assert not call("systemd-analyze", "verify", "--recursive-errors=no", unit)
     call("systemd-analyze", "security", "--offline=true", "--threshold=20", unit)
 
@@ -100,7 +102,9 @@ def test_compose_and_its_broker(tmp_path, model_path, clip):
     config = ["-f", DEPLOY / "compose/compose.yaml", "config", "--format", "json"]
     assert "required variable" in call("docker-compose", *config, status=1)
     services = json.loads(call("docker-compose", *config, env=os.environ | passwords))["services"]
-    ports = [(name, own["target"]) for name in services for own in services[name].get("ports", [])]
+    ports = [
+        (name, port["target"]) for name in services for port in services[name].get("ports", [])
+    ]
     assert ports == [("broker", 1883)]
 
     with ComposeBroker(tmp_path / "broker") as broker:
@@ -177,12 +181,12 @@ def kubectl(tmp_path):
     authority.issue_cert("127.0.0.1").private_key_and_cert_chain_pem.write_to_path(key)
     tokens.write_text("test-token,tester,1,system:masters\n")
     store = [program("etcd"), f"--data-dir={tmp_path}/etcd"]
-    store += [f"--{each}-client-urls=http://127.0.0.1:{etcd}" for each in ("listen", "advertise")]
+    store += [f"--{role}-client-urls=http://127.0.0.1:{etcd}" for role in ("listen", "advertise")]
     store += [f"--listen-peer-urls=http://127.0.0.1:{peer}"]
     server = [program("kube-apiserver"), f"--etcd-servers=http://127.0.0.1:{etcd}"]
-    server += [f"--{each}-address=127.0.0.1" for each in ("bind", "advertise")]
-    server += [f"--{each}-file={key}" for each in ("tls-cert", "tls-private-key")]
-    server += [f"--service-account-{each}-file={key}" for each in ("key", "signing-key")]
+    server += [f"--{role}-address=127.0.0.1" for role in ("bind", "advertise")]
+    server += [f"--{role}-file={key}" for role in ("tls-cert", "tls-private-key")]
+    server += [f"--service-account-{role}-file={key}" for role in ("key", "signing-key")]
     server += [f"--secure-port={port}", f"--token-auth-file={tokens}"]
     server += ["--service-account-issuer=test", "--service-cluster-ip-range=10.0.0.0/24"]
     server += ["--endpoint-reconciler-type=none"]
@@ -217,13 +221,13 @@ def test_the_chart_refuses_what_would_go_wrong(setting, message):
 
 def test_the_daemon_runs_on_what_the_chart_renders(tmp_path, model_path, mosquitto, mediamtx):
     rendered = list(yaml.safe_load_all(call("helm", *HELM, "--set", f"mqtt.url={mosquitto.url}")))
-    own = {each["kind"]: each for each in rendered if each["metadata"]["name"] == "site-ward"}
-    (container,) = own["StatefulSet"]["spec"]["template"]["spec"]["containers"]
-    folders = {each["name"]: tmp_path / each["name"] for each in container["volumeMounts"]}
-    places = {each["mountPath"]: folders[each["name"]] for each in container["volumeMounts"]}
+    ward = {item["kind"]: item for item in rendered if item["metadata"]["name"] == "site-ward"}
+    (container,) = ward["StatefulSet"]["spec"]["template"]["spec"]["containers"]
+    folders = {mount["name"]: tmp_path / mount["name"] for mount in container["volumeMounts"]}
+    places = {mount["mountPath"]: folders[mount["name"]] for mount in container["volumeMounts"]}
     for folder in folders.values():
         folder.mkdir()
-    config, port = own["ConfigMap"]["data"]["svp.toml"], free_port()
+    config, port = ward["ConfigMap"]["data"]["svp.toml"], free_port()
     assert tomllib.loads(config)["monitor"]["listen"].endswith(
         str(container["ports"][0]["containerPort"])
     )
@@ -232,9 +236,44 @@ def test_the_daemon_runs_on_what_the_chart_renders(tmp_path, model_path, mosquit
     (folders["secrets"] / "mqtt").write_text("secret")
     (folders["secrets"] / "room-1-url").write_text(mediamtx.url)
 
-    inbox, arguments = mosquitto.subscribe(), [moved(each, places) for each in container["args"]]
+    inbox, arguments = mosquitto.subscribe(), [moved(word, places) for word in container["args"]]
     with running([*PROGRAM, *arguments, "--listen", f"127.0.0.1:{port}"], tmp_path / "pod.out"):
         wait_until(lambda: inbox.latest("svp/cameras/room 1.door bed/status") == "online")
         probe = f"http://127.0.0.1:{port}{container['livenessProbe']['httpGet']['path']}"
         assert json.load(urlopen(probe))["status"] == "ok"
     assert (folders["outbox"] / "outbox.sqlite").exists()
+
+
+def test_systemctl_reload_fails_when_the_settings_are_refused(daemon):
+    (line,) = re.findall(
+        r"(?m)^ExecReload=(.*)", (DEPLOY / "systemd/stream-svp.service").read_text()
+    )
+    dead = f"rtsp://127.0.0.1:{free_port()}/"
+    daemon.configure({"door": dead}).start()
+    arguments = line.replace("$MAINPID", str(daemon.process.pid)).split()[1:]
+
+    daemon.configure({"door": {"source": dead, "transprot": "udp"}})
+    assert "cameras.door.transprot" in cli(*arguments, status=2).stderr
+    assert daemon.metric("svp_reload_failed") == 1
+    daemon.configure({"yard": dead})
+    cli(*arguments)
+    assert (daemon.metric("svp_reload_failed"), [*daemon.health()["cameras"]]) == (0, ["yard"])
+    daemon.stop()
+    assert "not a running stream-svp daemon" in cli(*arguments, status=1).stderr
+
+
+def test_every_series_exists_before_its_first_event():
+    health = defaultdict(int, cameras={})
+    metrics = Metrics(lambda: health)
+    metrics.show_cameras(["door", "yard"])
+    metrics.show_cameras(["door", "shed"])
+    expected = [
+        ("events_total", {"type": kind})
+        for kind in ("segment", "started", "action", "withdrawn", "gap")
+    ]
+    expected += [(f"{name}_total", {}) for name in ("frames", "reconnects", "worker_restarts")]
+    expected += [("finalisation_delay_seconds_bucket", {"le": "+Inf"})]
+    for camera, value in {"door": 0, "shed": 0, "yard": None}.items():
+        for name, labels in expected:
+            labels = labels | {"camera": camera}
+            assert metrics.registry.get_sample_value(f"svp_camera_{name}", labels) == value

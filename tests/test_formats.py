@@ -1,13 +1,10 @@
 """Files that releases wrote keep opening. Add one for each new format; never replace one."""
 
-import shutil
-from contextlib import closing
 from pathlib import Path
 
 import pytest
 
 from stream_svp import Model
-from stream_svp.mqtt.outbox import Outbox
 from support import actions_in, frames_of, parse_all
 
 FORMATS = Path(__file__).with_name("formats")
@@ -18,11 +15,3 @@ def test_a_stored_model_still_finds_its_actions(path, pictures):
     """It was trained on the demo's scene, so this also notices features that change meaning."""
     actions = actions_in(parse_all(Model.load(path), frames_of(pictures)))
     assert [action.label for action in actions] == ["walk", "fall"]
-
-
-@pytest.mark.parametrize("path", sorted(FORMATS.glob("outbox-*")), ids=lambda path: path.name)
-def test_a_stored_outbox_gives_its_events_and_closes_its_alert(path, tmp_path):
-    shutil.copy(path, tmp_path / "outbox.sqlite")
-    with closing(Outbox(tmp_path)) as outbox:
-        events = [(each.event["seq"], each.event["type"]) for each in outbox.oldest()]
-    assert events == [(1, "gap"), (2, "started"), (3, "withdrawn")]

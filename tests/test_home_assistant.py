@@ -1,7 +1,7 @@
 import time
 
 from servers import HomeAssistant, free_port
-from stream_svp.mqtt.outbox import NEWS_FOR
+from stream_svp.delivery.outbox import NEWS_FOR
 from support import wait_until
 
 FALL, ACTION, SWITCH = "binary_sensor.door_fall", "event.door_action", "switch.door_enabled"
@@ -10,8 +10,8 @@ FALL, ACTION, SWITCH = "binary_sensor.door_fall", "event.door_action", "switch.d
 def test_a_camera_lives_in_home_assistant(daemon, mediamtx, mosquitto, tmp_path):
     def fired():
         changes = home.changes(ACTION)
-        by_time = {each["state"]: each["attributes"] for each in changes}
-        return [own for own in by_time.values() if own and own.get("event_type")]
+        by_time = {change["state"]: change["attributes"] for change in changes}
+        return [event for event in by_time.values() if event and event.get("event_type")]
 
     dead = f"rtsp://127.0.0.1:{free_port()}/"
     regions = {"a": [0, 0, 1, 1], "b {{ 1 }}": [0, 0, 0.5, 1]}
@@ -20,7 +20,9 @@ def test_a_camera_lives_in_home_assistant(daemon, mediamtx, mosquitto, tmp_path)
         daemon.configure(cameras).start()
 
         wait_until(lambda: home.states(FALL)[-2:] == ["on", "off"])
-        (fall, *_) = wait_until(lambda: [own for own in fired() if own["event_type"] == "fall"])
+        (fall, *_) = wait_until(
+            lambda: [event for event in fired() if event["event_type"] == "fall"]
+        )
         assert abs(sum(step["duration"] for step in fall["steps"]) - fall["duration"]) < 0.01
         assert home.states("binary_sensor.yard_a_fall")[-1] == "unavailable"
         assert {"door", "shed/#1", "binary_sensor.yard_b_1_fall"} <= set(home.registry())

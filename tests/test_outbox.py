@@ -1,15 +1,19 @@
+import os
 import resource
 import sqlite3
 from contextlib import closing, contextmanager
 from dataclasses import replace
 from urllib.parse import unquote
 
+import psutil
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from stream_svp import Gap, InputError, Segment, Started
-from stream_svp.mqtt.outbox import Outbox
+from stream_svp.delivery import journal
+from stream_svp.delivery.outbox import Outbox
+from stream_svp.files import replacing
 from stream_svp.mqtt.topics import level
 
 
@@ -63,12 +67,12 @@ def test_a_crash_is_tidied_up_so_that_every_track_still_tiles(tmp_path):
     common = {"camera": "a", "seq": 0, "decided_at": 9}
     quiet = {"label": None, "step": None, "distribution": {}, "start": 0, **common}
     with closing(Outbox(tmp_path)) as outbox:
-        outbox.ledger("a").covered = [None, None]
+        outbox.camera_state("a").covered = [None, None]
         outbox.add([Segment(track=0, end=8, **quiet), Segment(track=1, end=3, **quiet)])
         outbox.add([Started(track=1, id="x", label="fall", start=3, confidence=1, **common)])
     with closing(Outbox(tmp_path)) as outbox:
-        withdrawn, gap = (each.event for each in outbox.oldest()[3:])
-        assert outbox.ledger("a").covered == [8, 8]
+        withdrawn, gap = (waiting.event for waiting in outbox.oldest()[3:])
+        assert outbox.camera_state("a").covered == [8, 8]
     assert (withdrawn["type"], withdrawn["id"], withdrawn["reason"]) == (
         "withdrawn",
         "x",
@@ -88,7 +92,11 @@ def no_room_to_grow(path):
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
 
 
-def test_a_full_disk_stops_nothing_while_the_broker_takes_events(tmp_path):
+@pytest.mark.parametrize("journal_size", [journal.SIZE, 2**23], ids=["journal", "no room for one"])
+def test_a_full_disk_stops_nothing_while_the_broker_takes_events(
+    tmp_path, monkeypatch, journal_size
+):
+    monkeypatch.setattr(journal, "SIZE", journal_size)
     large = [replace(gaps("a")[0], reason="x" * 2000)] * 100
     with closing(Outbox(tmp_path)) as outbox, no_room_to_grow(tmp_path / "outbox.sqlite"):
         for _ in range(60):  # three times the reserve
@@ -110,3 +118,39 @@ def test_a_backlog_on_a_full_disk_waits_in_memory_and_comes_out_in_order(tmp_pat
         assert outbox.problem is None
     assert delivered == [("a", seq) for seq in range(1, 4001)]
     assert "cannot write to the outbox" in caplog.text
+
+
+def test_an_event_writes_little(tmp_path):
+    """Bytes that reach a disk, and bytes passed to the system, since a tmpfs has no disk."""
+    with closing(Outbox(tmp_path)) as outbox:
+        before = psutil.Process().io_counters()
+        for _ in range(1000):
+            outbox.add([replace(gaps("a")[0], reason="x" * 300)])
+            assert len(list(drain(outbox))) == 1
+            outbox.commit()
+        after = psutil.Process().io_counters()
+    assert (after.write_bytes - before.write_bytes) / 1000 < 15_000
+    assert (after.write_chars - before.write_chars) / 1000 < 4000
+
+
+def test_an_event_is_offered_only_once_it_is_synced(tmp_path, monkeypatch):
+    offered_at_sync, sync = [], os.fdatasync
+    with closing(Outbox(tmp_path)) as outbox:
+        outbox.add(gaps("a"))
+        monkeypatch.setattr(
+            os, "fdatasync", lambda file: (offered_at_sync.append(len(outbox.oldest())), sync(file))
+        )
+        outbox.add(gaps("a"))
+        assert (offered_at_sync, len(outbox.oldest())) == ([1], 2)
+
+
+def test_the_folder_is_synced_after_a_rename(tmp_path, monkeypatch):
+    synced = []
+    monkeypatch.setattr(
+        os,
+        "fsync",
+        lambda file: synced.append((os.fstat(file).st_ino, (tmp_path / "new").exists())),
+    )
+    with replacing(tmp_path / "new") as file:
+        file.write(b"whole")
+    assert synced == [((tmp_path / "new").stat().st_ino, False), (tmp_path.stat().st_ino, True)]

@@ -96,7 +96,7 @@ def test_a_killed_daemon_reports_its_blind_spell_and_leaves_no_worker(daemon, me
     seen = len(inbox.messages())
     daemon.start().wait_for("online")
     finished(daemon, inbox)
-    after = [(each["topic"], each["payload"]) for each in inbox.messages()[seen:]]
+    after = [(message["topic"], message["payload"]) for message in inbox.messages()[seen:]]
     assert after.index((state, b"OFF")) < after.index((daemon.STATUS, b"online"))
 
     daemon.start().wait_for("online")
@@ -116,7 +116,7 @@ def has_ended(process):
 def test_a_signal_to_the_whole_group_closes_the_open_action(daemon, mediamtx, mosquitto):
     inbox = mosquitto.subscribe()
     daemon.configure({"door": mediamtx.url}).start(start_new_session=True)
-    wait_until(lambda: any(each["label"] == "walk" for each in inbox.events("started")))
+    wait_until(lambda: any(event["label"] == "walk" for event in inbox.events("started")))
     os.killpg(daemon.process.pid, signal.SIGTERM)
     assert daemon.process.wait(60) == 0
     wait_until(lambda: inbox.latest(daemon.STATUS) == "stopped")
@@ -149,9 +149,9 @@ def test_a_pause_is_obeyed_remembered_and_reported(daemon, mediamtx, mosquitto):
 
 
 def test_a_reload_changes_only_what_changed(daemon, mediamtx, mosquitto, model, tmp_path):
-    inbox, own_model = mosquitto.subscribe(), tmp_path / "own.svp"
-    model.save(own_model)
-    cameras = {"same": mediamtx.url, "retrained": {"source": mediamtx.url, "model": own_model}}
+    inbox, retrained = mosquitto.subscribe(), tmp_path / "own.svp"
+    model.save(retrained)
+    cameras = {"same": mediamtx.url, "retrained": {"source": mediamtx.url, "model": retrained}}
     daemon.configure(cameras | {"removed": mediamtx.url}).start().wait_for("online")
     workers = daemon.health()["workers"]
 
@@ -160,7 +160,7 @@ def test_a_reload_changes_only_what_changed(daemon, mediamtx, mosquitto, model, 
     assert "cameras.added.transprot" in daemon.log()
     assert daemon.health()["workers"] == workers
 
-    model.tuned(max_lag=2).save(own_model)
+    model.tuned(max_lag=2).save(retrained)
     daemon.configure(cameras | {"added": mediamtx.url}, mqtt={"payload": "json"}).reload()
     wait_until(lambda: reasons(inbox, "retrained"))
     daemon.wait_for("online", "same", "retrained", "added")

@@ -13,6 +13,7 @@ from stream_svp.cli.inspect import inspect
 from stream_svp.cli.parse import parse
 from stream_svp.cli.probe import probe
 from stream_svp.cli.record import record
+from stream_svp.cli.reload import reload
 from stream_svp.cli.run import run
 from stream_svp.cli.watch import watch
 from stream_svp.errors import InputError, SvpError
@@ -42,7 +43,7 @@ def _build_app() -> typer.Typer:
     app.callback()(_program)
     for entry in entry_points(group="stream_svp.commands"):
         app.command(entry.name)(entry.load())
-    for command in (probe, record, parse, run, watch, inspect):
+    for command in (probe, record, parse, run, reload, watch, inspect):
         app.command()(command)
     return app
 

@@ -32,7 +32,7 @@ class Dashboard:
         self._daemons: dict[str, str] = {}
         self._seqs: deque[tuple[str, int]] = deque(maxlen=1000)
         self._recent: deque[tuple[str, ...]] = deque(maxlen=_RECENT)
-        self._lock = threading.Lock()  # Rich draws from a thread of its own
+        self._lock = threading.Lock()  # Rich draws from another thread
 
     def take(self, item: dict[str, Any]) -> None:
         """Anyone may publish anything, so what is malformed is passed over."""
@@ -46,13 +46,13 @@ class Dashboard:
         cameras = new_table("camera", "status", "under way", "last event")
         recent = new_table("from", "camera", "what", "steps", numeric=["for"])
         with self._lock:
-            for name, own in sorted(self._cameras.items()):
+            for name, camera in sorted(self._cameras.items()):
                 # What a dead daemon left on the broker is stale.
-                daemon = self._daemons.get(own.daemon or "", "online")
-                status = own.status if daemon == "online" else f"daemon {daemon}"
-                labels = ", ".join(sorted(own.under_way)) if status == "online" else ""
+                daemon = self._daemons.get(camera.daemon or "", "online")
+                status = camera.status if daemon == "online" else f"daemon {daemon}"
+                labels = ", ".join(sorted(camera.under_way)) if status == "online" else ""
                 cells = (_cell(status, _STYLES.get(status, "red")), _cell(labels, "bold yellow"))
-                cameras.add_row(_cell(name), *cells, own.heard)
+                cameras.add_row(_cell(name), *cells, camera.heard)
             for row in reversed(self._recent):
                 recent.add_row(*map(_cell, row))
         return Group(cameras, recent)
@@ -60,14 +60,17 @@ class Dashboard:
     def _update(self, name: str, item: dict[str, Any]) -> None:
         kind = item["type"]
         if kind == "daemon" and not item["daemon"]:  # it has been removed, with its regions
-            self._cameras = {n: own for n, own in self._cameras.items() if not _within(n, name)}
+            self._cameras = {
+                view: shown for view, shown in self._cameras.items() if not _within(view, name)
+            }
             return
         camera = self._cameras.setdefault(name, _Camera())
         if kind == "status":
             camera.status = str(item["status"])
         elif kind == "daemon":
-            for own in (own for other, own in self._cameras.items() if _within(other, name)):
-                own.daemon = str(item["daemon"])
+            for view, shown in self._cameras.items():
+                if _within(view, name):
+                    shown.daemon = str(item["daemon"])
         elif kind == "state":
             camera.under_way.discard(str(item["label"]))
             if item["state"] == "ON" and len(camera.under_way) < _MAX_LABELS:

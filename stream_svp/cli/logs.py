@@ -23,10 +23,8 @@ def configure(style: Style = "plain") -> None:
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
     for package in ("stream_svp", "svp_trainer"):
         logging.getLogger(package).setLevel(logging.INFO)
-    # aiomqtt logs the faults that it also raises, and those are reported once, in our words.
     # aiohttp logs a traceback for any stranger's malformed request.
-    for library in ("mqtt", "aiohttp"):
-        logging.getLogger(library).setLevel(logging.CRITICAL)
+    logging.getLogger("aiohttp").setLevel(logging.CRITICAL)
 
 
 class _Formatter(logging.Formatter):

@@ -1,4 +1,5 @@
 import os
+import re
 import signal
 from collections.abc import Callable
 from functools import partial
@@ -49,17 +50,17 @@ def run(
 ) -> None:
     """Watch cameras, and publish their events over MQTT. Options override the file."""
     signal.signal(signal.SIGHUP, signal.SIG_IGN)  # until there is something to reload
-    each = _given(
+    tuning = _given(
         model=model, rate=rate, beam=beam, max_lag=max_lag, sensitivity=sensitivities(sensitivity)
     )
-    if config and (each or camera):
+    if config and (tuning or camera):
         raise InputError(f"set cameras, their models and their tuning in {config}, not as options")
     if not config:
         broker = broker or os.environ.get("SVP_BROKER")
         if not (model and camera and broker):
             raise InputError("give a configuration file, or --model, --camera and --broker")
     options = _given(
-        cameras={name: {"source": at, **each} for name, at in _sources(camera or []).items()},
+        cameras={name: {"source": at, **tuning} for name, at in _sources(camera or []).items()},
         mqtt=_given(url=broker, version=mqtt_version, prefix=prefix, payload=payload),
         monitor=_given(listen=listen),
         state_dir=state_dir and state_dir.absolute(),
@@ -102,7 +103,7 @@ def _sources(options: list[str]) -> dict[str, str]:
     sources = {}
     for option in options:
         name, _, source = option.partition("=")
-        if not (name and source) or urls.is_url(name):  # not quoted: it may hold a password
+        if not (name and source) or _is_one_address(name, source):  # not quoted: it may be secret
             raise InputError("write each camera as --camera NAME=SOURCE, such as door=rtsp://...")
         if name in sources:
             raise InputError(f"two cameras are named {name}; give each its own name")
@@ -110,11 +111,22 @@ def _sources(options: list[str]) -> dict[str, str]:
     return sources
 
 
+def _is_one_address(name: str, source: str) -> bool:
+    """Whether the `=` between them is a URL's, as in host/flv?user=admin&password=..."""
+    if urls.is_url(name) or re.search(r"[/:@.].*\?\w", name):
+        return True
+    is_source = urls.is_url(source) or os.path.exists(source)
+    return not is_source and bool(re.search("[/:@?&;]", name))
+
+
 def _summary(plan: "Plan") -> list[str]:
     lines = [f"The settings are valid. Events go to {plan.settings.mqtt.as_broker()}, from:"]
     for camera in plan.cameras.values():
         source = camera.settings.as_source().name
-        lines += [f"  {n}: {', '.join(own.labels)} in {source}" for n, own in camera.models.items()]
+        lines += [
+            f"  {view}: {', '.join(model.labels)} in {source}"
+            for view, model in camera.models.items()
+        ]
     return lines
 
 

@@ -9,7 +9,7 @@ from multiprocessing import forkserver
 
 CONTEXT = multiprocessing.get_context("forkserver")
 # Each worker imports the program's main module again, so that is shared too.
-CONTEXT.set_forkserver_preload(["stream_svp.cli", "stream_svp.daemon.template"])
+CONTEXT.set_forkserver_preload(["stream_svp.cli", "stream_svp.daemon.preload"])
 
 
 @contextmanager
@@ -19,10 +19,10 @@ def early_start() -> Iterator[None]:
     try:
         yield
     finally:  # it may still be compiling, and would hold on to our stderr until it had done
-        kill_template()
+        kill_fork_server()
 
 
-def kill_template() -> None:
+def kill_fork_server() -> None:
     """Running workers go on, and the next to start brings up another."""
     if pid := forkserver._forkserver._forkserver_pid:  # type: ignore[attr-defined]
         os.kill(pid, signal.SIGKILL)  # it is our child, so the number is not yet another's

@@ -3,6 +3,7 @@
 import logging
 import time
 from collections.abc import Callable, Collection, Iterator
+from dataclasses import fields
 from typing import Any
 
 from prometheus_client import (
@@ -17,7 +18,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 from prometheus_client.registry import Collector
 
 from stream_svp.daemon.channel import Report
-from stream_svp.events import Action
+from stream_svp.events import Action, Event
 
 log = logging.getLogger(__name__)
 
@@ -33,7 +34,14 @@ _FACTS = {
     "outbox_writable": "0 while the disk refuses events",
     "broker_connected": "1 while the broker is connected",
     "refused_cameras": "Cameras whose events the broker refuses",
+    "broker_problems": "Things that the broker refuses or cannot do",
     "reload_failed": "1 if the last reload was refused",
+}
+_EVENT_TYPES = {
+    str(field.default)
+    for kind in Event.__subclasses__()
+    for field in fields(kind)
+    if field.name == "type"
 }
 _DELAYS = (0.5, 1, 2, 3, 4, 6, 10, 30, 120)
 _RATE_WINDOW = 5.0  # seconds
@@ -45,17 +53,19 @@ class Metrics(Collector):
         disable_created_metrics()  # type: ignore[no-untyped-call]
         self._health = health
         self.registry = CollectorRegistry()
-        own: dict[str, Any] = {"namespace": "svp_camera", "registry": self.registry}
+        common: dict[str, Any] = {"namespace": "svp_camera", "registry": self.registry}
         camera = ["camera"]
-        self._tallies = {key: Counter(*text, camera, **own) for key, text in _TALLIES.items()}
-        self._events = Counter("events", "Events decided", [*camera, "type"], **own)
-        self._rate = Gauge("frame_rate", "Frames decoded a second", camera, **own)
-        self._lag = Gauge("lag_seconds", "How long packets wait to be decoded", camera, **own)
-        self._clock = Gauge("clock_error_seconds", "Event times less the clock's", camera, **own)
+        self._tallies = {key: Counter(*text, camera, **common) for key, text in _TALLIES.items()}
+        self._events = Counter("events", "Events decided", [*camera, "type"], **common)
+        self._rate = Gauge("frame_rate", "Frames decoded a second", camera, **common)
+        self._lag = Gauge("lag_seconds", "How long packets wait to be decoded", camera, **common)
+        self._clock = Gauge("clock_error_seconds", "Event times less the clock's", camera, **common)
         self._delay = Histogram(
-            *("finalisation_delay_seconds", "From an action's end to its event", camera),
+            name="finalisation_delay_seconds",
+            documentation="From an action's end to its event",
+            labelnames=camera,
             buckets=_DELAYS,
-            **own,
+            **common,
         )
         self._windows: dict[str, tuple[float, int]] = {}
         self._misdated: set[str] = set()
@@ -73,7 +83,14 @@ class Metrics(Collector):
         self._record_rate(camera, report)
         self._record_clock_error(camera, report.clock_error)
 
-    def keep_only(self, cameras: Collection[str]) -> None:
+    def show_cameras(self, cameras: Collection[str]) -> None:
+        """Only these. Their series start at 0, or `increase()` would miss each first event."""
+        for camera in cameras:
+            if camera not in self._windows:
+                self.record(camera, Report(online=False))
+                self._delay.labels(camera)
+                for kind in sorted(_EVENT_TYPES):
+                    self._events.labels(camera, kind)
         families = [*self._tallies.values(), self._events, self._rate, self._lag, self._clock]
         for camera in self._windows.keys() - cameras:
             del self._windows[camera]
@@ -85,7 +102,7 @@ class Metrics(Collector):
         for name, text in _FACTS.items():
             yield GaugeMetricFamily(f"svp_{name}", text, health[name])
         dropped = health["outbox_dropped"]
-        yield CounterMetricFamily("svp_outbox_dropped", "Events lost to a full outbox", dropped)
+        yield CounterMetricFamily("svp_outbox_dropped", "Events that will never be sent", dropped)
         online = GaugeMetricFamily("svp_camera_online", "1 while it is seen", labels=["camera"])
         enabled = GaugeMetricFamily("svp_camera_enabled", "0 while paused", labels=["camera"])
         for camera, status in health["cameras"].items():

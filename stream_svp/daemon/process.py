@@ -11,14 +11,14 @@ from multiprocessing.process import BaseProcess
 from typing import Any, Self
 
 from stream_svp.daemon.channel import framed, receive_async
-from stream_svp.daemon.forking import CONTEXT, kill_template
+from stream_svp.daemon.forking import CONTEXT, kill_fork_server
 from stream_svp.daemon.worker import work
 
 _LONGEST_FORK = 20.0  # seconds
 
 
 class WorkerProcess:
-    _template_is_ready = False
+    _fork_server_is_ready = False
     """Until it is, it may be compiling kernels, for as long as that takes."""
 
     def __init__(
@@ -39,15 +39,15 @@ class WorkerProcess:
         # The first start may wait for kernels to compile, and a stop must not wait for that.
         threading.Thread(target=_fork, args=(theirs, started), daemon=True).start()
         try:
-            async with asyncio.timeout(_LONGEST_FORK if cls._template_is_ready else None):
+            async with asyncio.timeout(_LONGEST_FORK if cls._fork_server_is_ready else None):
                 process = await asyncio.wrap_future(started)
         except BaseException as error:
             writer.close()  # which ends the worker, if one comes
-            if isinstance(error, TimeoutError) and cls._template_is_ready:
-                cls._template_is_ready = False
-                kill_template()
+            if isinstance(error, TimeoutError) and cls._fork_server_is_ready:
+                cls._fork_server_is_ready = False
+                kill_fork_server()
             raise
-        cls._template_is_ready = True
+        cls._fork_server_is_ready = True
         return cls(process, reader, writer)
 
     def send(self, message: object) -> None:

@@ -8,15 +8,17 @@ from contextlib import closing, suppress
 from functools import partial
 from typing import Any
 
+from stream_svp import urls
 from stream_svp.daemon import systemd
 from stream_svp.daemon.channel import Report
+from stream_svp.daemon.control import answering_reloads
 from stream_svp.daemon.metrics import Metrics
 from stream_svp.daemon.monitor import monitoring
 from stream_svp.daemon.plan import Plan
 from stream_svp.daemon.supervisor import Supervisor
-from stream_svp.mqtt.board import Board
-from stream_svp.mqtt.outbox import Outbox
+from stream_svp.delivery.outbox import Outbox
 from stream_svp.mqtt.publisher import Command, Publisher
+from stream_svp.mqtt.retained_topics import RetainedTopics
 from stream_svp.mqtt.topics import Topics
 from stream_svp.settings.schema import Settings
 
@@ -31,6 +33,7 @@ class Requests:
     def __init__(self) -> None:
         self.stopping = self.reloading = False
         self.changed = asyncio.Event()
+        self.awaiting_reload: list[asyncio.Future[str | None]] = []
 
     def stop(self) -> None:
         self.stopping = True
@@ -39,6 +42,13 @@ class Requests:
     def reload(self) -> None:
         self.reloading = True
         self.changed.set()
+
+    async def reload_and_wait(self) -> str | None:
+        """Why the settings were refused, or None."""
+        outcome: asyncio.Future[str | None] = asyncio.get_running_loop().create_future()
+        self.awaiting_reload.append(outcome)
+        self.reload()
+        return await outcome
 
     async def pause(self) -> None:
         """Wait a second, or less if something happens."""
@@ -53,7 +63,10 @@ async def serve(plan: Plan, requests: Requests, reload: Callable[[], Plan]) -> N
     settings = plan.settings
     with closing(Outbox(settings.state_dir, settings.outbox_limit)) as outbox:
         service = Service(plan, outbox, requests)
-        async with monitoring(settings.monitor, service.metrics, service.health):
+        async with (
+            monitoring(settings.monitor, service.metrics, service.health),
+            answering_reloads(requests.reload_and_wait),
+        ):
             await service.run(reload)
 
 
@@ -62,7 +75,7 @@ class Service:
         self._plan = plan
         self._outbox = outbox
         self._requests = requests
-        self._enabled: dict[str, bool] = outbox.recall("enabled") or {}
+        self._enabled: dict[str, bool] = outbox.facts.get("enabled") or {}
         self._running: dict[str, Supervisor] = {}
         self._publisher = self._new_publisher(plan.settings)
         self._reload_problem: str | None = None
@@ -76,33 +89,38 @@ class Service:
         try:
             while not (requests.stopping or self._publishing.done()):
                 if requests.reloading:
+                    askers, requests.awaiting_reload = requests.awaiting_reload, []
                     requests.reloading = False
                     await self._reload(load)
+                    for outcome in askers:
+                        outcome.set_result(self._reload_problem)
                 await self._bring_cameras_into_line()
                 if self._all_have_ended():
                     self._publisher.close()
-                self._outbox.commit()  # tries again, if the disk was full
+                self._outbox.commit()  # tries a full disk again, and notices a deleted file
                 systemd.notify("WATCHDOG=1")
                 await requests.pause()
         finally:
             systemd.notify("STOPPING=1")
-            await asyncio.gather(*(each.stop("stopped") for each in self._running.values()))
+            await asyncio.gather(
+                *(supervisor.stop("stopped") for supervisor in self._running.values())
+            )
             await self._drain()
         if self._outbox.depth:
             state_dir = self._plan.settings.state_dir
             log.warning("%d events wait in %s for the next run", self._outbox.depth, state_dir)
-        for each in self._running.values():
-            if each.failure:
-                raise each.failure
+        for supervisor in self._running.values():
+            if supervisor.failure:
+                raise supervisor.failure
 
     def health(self) -> dict[str, Any]:
         outbox, publisher = self._outbox, self._publisher
         cameras = {name: self._status(name) for name in self._plan.cameras}
         problems = [
-            *([] if publisher.connected else ["the broker is not connected"]),
+            *publisher.problems,
+            *outbox.losses.notices,
             *([f"the outbox cannot be written: {outbox.problem}"] if outbox.problem else []),
             *([f"the last reload failed: {self._reload_problem}"] if self._reload_problem else []),
-            *(f"the broker refuses the events of {name}" for name in publisher.refused_cameras),
             *(f"{name} is offline" for name, status in cameras.items() if status == "offline"),
             *(problem for supervisor in self._running.values() for problem in supervisor.problems),
         ]
@@ -110,19 +128,28 @@ class Service:
             "status": "degraded" if problems else "ok",
             "problems": problems,
             "cameras": cameras,
-            "workers": {name: own.worker.pid for name, own in self._running.items() if own.worker},
+            "workers": {
+                name: supervisor.worker.pid
+                for name, supervisor in self._running.items()
+                if supervisor.worker
+            },
             "broker_connected": publisher.connected,
             "refused_cameras": len(publisher.refused_cameras),
+            "broker_problems": len(publisher.problems),
             "reload_failed": bool(self._reload_problem),
             "outbox_depth": outbox.depth,
-            "outbox_dropped": outbox.dropped,
+            "outbox_dropped": outbox.losses.count,
             "outbox_writable": not outbox.problem,
         }
 
     async def _bring_cameras_into_line(self) -> None:
         cameras = self._plan.cameras
-        wanted = {name: own for name, own in cameras.items() if self._enabled.get(name, True)}
-        unwanted = [name for name, own in self._running.items() if own.plan != wanted.get(name)]
+        wanted = {name: plan for name, plan in cameras.items() if self._enabled.get(name, True)}
+        unwanted = [
+            name
+            for name, supervisor in self._running.items()
+            if supervisor.plan != wanted.get(name)
+        ]
         await asyncio.gather(
             *(
                 self._running[name].stop(
@@ -138,11 +165,11 @@ class Service:
                 self._running[name] = Supervisor(plan, self._outbox, partial(self._announce, name))
                 self._running[name].task.add_done_callback(self._wake)
         for name in cameras:
-            self._publisher.board.show_status(name, self._status(name))
+            self._publisher.retained.show_status(name, self._status(name))
         self._publisher.wake()
 
     def _all_have_ended(self) -> bool:
-        ended = [own.task for own in self._running.values() if own.task.done()]
+        ended = [supervisor.task for supervisor in self._running.values() if supervisor.task.done()]
         for task in ended:
             task.result()  # a fault of ours must not leave a camera unwatched in silence
         return len(ended) == len(self._plan.cameras)
@@ -153,10 +180,10 @@ class Service:
         return "offline" if self._enabled.get(camera, True) else "disabled"
 
     def _announce(self, camera: str, report: Report) -> None:
-        board = self._publisher.board
-        board.show_status(camera, self._status(camera))
+        retained = self._publisher.retained
+        retained.show_status(camera, self._status(camera))
         for view in {event.camera for event in report.events}:
-            board.show_states(view)
+            retained.show_states(view)
         if camera in self._plan.cameras:
             self.metrics.record(camera, report)
         if report.events or report.blind_reason:
@@ -168,7 +195,7 @@ class Service:
         if self._enabled.get(command.camera, True) != command.enabled:
             log.info("%s: %s", command.camera, "enabled" if command.enabled else "disabled")
         self._enabled[command.camera] = command.enabled
-        self._outbox.remember("enabled", self._enabled)
+        self._outbox.facts.set("enabled", self._enabled)
         self._wake()
 
     async def _reload(self, load: Callable[[], Plan]) -> None:
@@ -176,7 +203,7 @@ class Service:
             plan = await asyncio.to_thread(load)
         except Exception as error:  # whatever it is, it must not stop the cameras
             log.error("not reloaded, so the old settings stay: %s", error)
-            self._reload_problem = str(error)
+            self._reload_problem = urls.scrubbed(str(error)) or type(error).__name__
             return
         old, new = self._plan.settings, plan.settings
         for key in ("state_dir", "monitor", "log_format"):
@@ -194,22 +221,22 @@ class Service:
 
     def _show_cameras(self) -> None:
         cameras = self._plan.cameras
-        self._publisher.board.show_cameras(
+        self._publisher.retained.show_cameras(
             {
-                name: {view: model.labels for view, model in own.models.items()}
-                for name, own in cameras.items()
+                name: {view: model.labels for view, model in plan.models.items()}
+                for name, plan in cameras.items()
             }
         )
-        self.metrics.keep_only(cameras)
+        self.metrics.show_cameras(cameras)
         self._enabled = {name: on for name, on in self._enabled.items() if name in cameras}
-        self._outbox.remember("enabled", self._enabled)
+        self._outbox.facts.set("enabled", self._enabled)
 
     def _new_publisher(self, settings: Settings) -> Publisher:
         mqtt, assistant, outbox = settings.mqtt, settings.home_assistant, self._outbox
         instance = settings.instance or f"{socket.gethostname()}-{outbox.identity[:6]}"
         discovery = assistant.prefix if assistant.enabled else None
-        board = Board(outbox, Topics(mqtt.prefix), instance, discovery)
-        return Publisher(outbox, board, mqtt.as_broker(), mqtt.payload, self._obey)
+        retained = RetainedTopics(outbox, Topics(mqtt.prefix), instance, discovery)
+        return Publisher(outbox, retained, mqtt.as_broker(), mqtt.payload, self._obey)
 
     def _start_publishing(self) -> asyncio.Task[None]:
         task = asyncio.create_task(self._publisher.run(give_up_if_refused=self._plan.is_batch))

@@ -10,8 +10,8 @@ from stream_svp.backoff import Backoff
 from stream_svp.daemon.channel import Assignment, Finished, Note, Report, Resumption
 from stream_svp.daemon.plan import CameraPlan
 from stream_svp.daemon.process import WorkerProcess
-from stream_svp.mqtt.ledger import CRASHED
-from stream_svp.mqtt.outbox import Outbox
+from stream_svp.delivery.crash_recovery import CRASHED, closing_events
+from stream_svp.delivery.outbox import Outbox
 
 log = logging.getLogger(__name__)
 
@@ -78,7 +78,7 @@ class Supervisor:
             hung = True
         finally:
             self.worker = None
-            self._tie_up()
+            self._close_open_events()
             ending = await worker.close()
         return None if finished else "hung" if hung else f"died ({ending})"
 
@@ -107,13 +107,13 @@ class Supervisor:
     def _resumptions(self, first: bool) -> dict[str, Resumption]:
         resumptions = {}
         for name, model in self.plan.models.items():
-            ledger = self._outbox.ledger(name)
-            since = ledger.covered_until
+            state = self._outbox.camera_state(name)
+            since = state.covered_until
             # A file is parsed from its start in each run. A camera's time goes on.
-            live = ledger.live and self.plan.settings.as_source().remote
+            live = state.live and self.plan.settings.as_source().remote
             if since is not None and (live or not first):
-                resumptions[name] = Resumption(since, ledger.blind_reason or CRASHED, ledger.live)
-            ledger.covered = [since if name in resumptions else None] * len(model.tracks)
+                resumptions[name] = Resumption(since, state.blind_reason or CRASHED, state.live)
+            state.covered = [since if name in resumptions else None] * len(model.tracks)
         return resumptions
 
     def _store(self, report: Report) -> None:
@@ -124,7 +124,8 @@ class Supervisor:
             self._outbox.note_blind(name, str(report.blind_reason))
         self._announce(report)
 
-    def _tie_up(self) -> None:
-        events = [e for name in self.plan.models for e in self._outbox.ledger(name).loose_ends()]
+    def _close_open_events(self) -> None:
+        states = map(self._outbox.camera_state, self.plan.models)
+        events = [event for state in states for event in closing_events(state)]
         reason = CRASHED if self.online else self._stop_reason
         self._store(Report(False, events, reason))

@@ -1,1 +1,1 @@
-"""Events to a broker, and back. The only part of the runtime that uses aiomqtt."""
+"""Events to a broker, and back. The only part of the runtime that uses paho-mqtt."""

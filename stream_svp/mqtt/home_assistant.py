@@ -43,7 +43,9 @@ class Discovery:
             components[unique] = common | {"availability_mode": "all"} | settings
 
         add(
-            *("switch", [camera], "Enabled"),
+            platform="switch",
+            key=[camera],
+            name="Enabled",
             command_topic=self.topics.command(camera),
             state_topic=status,
             value_template=_ENABLED,
@@ -53,7 +55,9 @@ class Discovery:
         for view, labels in views.items():
             region = region_in(view, camera)
             add(
-                *("event", [view], f"{region} action".strip() if region else "Action"),
+                platform="event",
+                key=[view],
+                name=f"{region} action".strip() if region else "Action",
                 state_topic=self.topics.camera(view, "event"),
                 event_types=list(labels),
                 # An action that the camera's loss cuts short is news all the same.
@@ -64,7 +68,9 @@ class Discovery:
                 state, last = self.topics.state(view, label), self.topics.last(view, label)
                 add("binary_sensor", [view, label], name, state_topic=state, availability=seeing)
                 add(
-                    *("sensor", [view, label], f"Last {name}"),
+                    platform="sensor",
+                    key=[view, label],
+                    name=f"Last {name}",
                     state_topic=last,
                     device_class="timestamp",
                     availability=[daemon],
@@ -89,8 +95,12 @@ class Discovery:
 
 def removals(old_config: str, new_config: str) -> str | None:
     """A component that is merely left out lives on. It must first be sent as a bare platform."""
-    old, new = json.loads(old_config)["components"], json.loads(new_config)
-    gone = {key: {"platform": old[key]["platform"]} for key in old if key not in new["components"]}
+    new = json.loads(new_config)
+    try:
+        old = json.loads(old_config)["components"]
+        gone = {key: {"platform": old[key]["platform"]} for key in old.keys() - new["components"]}
+    except (ValueError, KeyError, TypeError):  # an outbox of 0.1.0 had no checksums
+        return None
     return json.dumps(new | {"components": new["components"] | gone}) if gone else None
 
 
@@ -104,4 +114,7 @@ def event_payload(action: dict[str, Any]) -> str:
 
 def start_time(action: dict[str, Any]) -> str | None:
     """None for an action in a file, which has no date."""
-    return datetime.fromtimestamp(action["start"], UTC).isoformat() if action.get("live") else None
+    try:
+        return datetime.fromtimestamp(action["start"], UTC).isoformat() if action["live"] else None
+    except (OverflowError, ValueError, OSError):  # outside the calendar
+        return None

@@ -1,25 +1,32 @@
-"""Empty the outbox into the broker, in order, through any number of reconnections."""
+"""Empty the outbox into the broker, in order, through any number of reconnections.
+
+Events come first: whatever else the broker refuses is reported and passed over.
+"""
 
 import asyncio
-import contextlib
 import logging
 import time
 from collections.abc import Callable, Iterable
+from contextlib import closing, suppress
 from typing import NamedTuple
 
-import aiomqtt
-
 from stream_svp.backoff import Backoff
+from stream_svp.delivery.contents import Waiting
+from stream_svp.delivery.outbox import Outbox
 from stream_svp.errors import SvpError
-from stream_svp.mqtt.board import Board, Message
-from stream_svp.mqtt.broker import Broker, Client, PublishRefusedError, is_login_refused
-from stream_svp.mqtt.outbox import Outbox, Waiting
+from stream_svp.mqtt.broker import Broker
+from stream_svp.mqtt.connection import Connection, Message
+from stream_svp.mqtt.failures import BrokerError, ConnectRefusedError, RefusedError, UnsendableError
+from stream_svp.mqtt.link import RETRY_EVENTS_AFTER, Link
+from stream_svp.mqtt.retained_topics import RetainedTopics
 from stream_svp.mqtt.topics import Payload, encode
 
 log = logging.getLogger(__name__)
 
 _RETRY_REFUSED = 10.0  # seconds
 _STEADY_AFTER = 15.0
+_RETRY_SUSPECT = 0.2
+_MAX_NAMED = 3
 
 
 class Command(NamedTuple):
@@ -33,19 +40,23 @@ class Publisher:
     def __init__(
         self,
         outbox: Outbox,
-        board: Board,
+        retained: RetainedTopics,
         broker: Broker,
         payload: Payload,
         obey: Callable[[Command], None],
     ) -> None:
         self.connected = False
-        self.board = board
+        self.retained = retained
         self._outbox = outbox
-        self._broker = broker
+        will = Message(retained.status_topic, "offline")
+        self._link = Link(broker, f"stream-svp-{outbox.identity}", will, retained.probe_topic)
         self._payload = payload
         self._obey = obey
         self._refused_until: dict[str, float] = {}
-        self._refused_retained = self._give_up_if_refused = self._closing = False
+        self._refused_topics: dict[str, str] = {}
+        self._subscriptions: dict[str, str | None] = {}
+        """Those asked for on this connection, with the refusal if there was one."""
+        self._give_up_if_refused = self._closing = False
         self._last_problem = ""
         self._work = asyncio.Event()
 
@@ -54,8 +65,20 @@ class Publisher:
         """Those whose last event the broker would not take."""
         return list(self._refused_until)
 
+    @property
+    def problems(self) -> list[str]:
+        """For `/health`."""
+        problems = [f"the broker refuses the events of {name}" for name in self._refused_until]
+        if not self.connected:
+            return ["the broker is not connected", *problems]
+        for refusals in ([*self._refused_topics.values()], self._refused_subscriptions()):
+            problems += refusals[:_MAX_NAMED]
+            if len(refusals) > _MAX_NAMED:
+                problems[-1] += f" (and {len(refusals) - _MAX_NAMED} more topics)"
+        return problems + self._link.shortcomings
+
     def wake(self) -> None:
-        """Say that the outbox or the board may have something new."""
+        """Say that the outbox or the retained topics may have something new."""
         self._work.set()
 
     def close(self) -> None:
@@ -65,102 +88,147 @@ class Publisher:
 
     async def run(self, give_up_if_refused: bool = False) -> None:
         self._give_up_if_refused = give_up_if_refused
-        identifier = f"stream-svp-{self._outbox.identity}"
-        will = aiomqtt.Will(self.board.status_topic, "offline", qos=1, retain=True)
-        backoff = Backoff(longest=5)
+        link, backoff = self._link, Backoff(longest=5)
         while True:
             began = time.monotonic()
             try:
-                async with self._broker.client(identifier, will) as client:
-                    log.info("connected to the broker at %s", self._broker)
+                with closing(await link.connect()) as connection:
+                    log.info("connected to the broker at %s", link.broker)
+                    for shortcoming in link.shortcomings:
+                        log.warning("%s", shortcoming)
                     self._last_problem = ""
-                    await self._session(client)
+                    await self._session(connection)
                     return
-            except aiomqtt.MqttError as error:
-                problem = f"no connection to the broker at {self._broker}: {error}"
-                self._complain(problem, refusal=is_login_refused(error))
+            except BrokerError as error:
+                is_login = isinstance(error, ConnectRefusedError) and error.is_login
+                self._complain(f"no connection to the broker at {link.broker}: {error}", is_login)
             if time.monotonic() - began > _STEADY_AFTER:
                 backoff.reset()
-            await asyncio.sleep(backoff.next())
+            await asyncio.sleep(_RETRY_SUSPECT if link.has_suspect else backoff.next())
 
-    async def _session(self, client: Client) -> None:
-        # A publish notices a dead connection only when it times out; the listener does at once.
-        tasks = asyncio.create_task(self._send(client)), asyncio.create_task(self._listen(client))
+    async def _session(self, connection: Connection) -> None:
+        # While there is nothing to send, only the listener notices that the connection has ended.
+        sending = asyncio.create_task(self._send())
+        listening = asyncio.create_task(self._listen(connection))
         self.connected = True
         try:
-            done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
-            done.pop().result()
+            await asyncio.wait([sending, listening], return_when=asyncio.FIRST_COMPLETED)
+            if not sending.done():  # let it see the hang-up, which may be about its message
+                await asyncio.wait([sending], timeout=0.05)
+            (sending if sending.done() else listening).result()
         finally:
             self.connected = False
-            for task in tasks:
-                task.cancel()
-            await asyncio.gather(*tasks, return_exceptions=True)
+            sending.cancel()
+            listening.cancel()
+            await asyncio.gather(sending, listening, return_exceptions=True)
             self._outbox.commit()
-            # Leaving the client's block is a clean disconnection, which sends no last will.
-            with contextlib.suppress(aiomqtt.MqttError):
+            # A clean disconnection follows, after which the broker sends no last will.
+            with suppress(BrokerError, RefusedError, TimeoutError):
                 farewell = "stopped" if self._closing else "offline"
-                await client.publish(self.board.status_topic, farewell, 1, True, timeout=1)
+                async with asyncio.timeout(1):
+                    await connection.publish(Message(self.retained.status_topic, farewell))
 
-    async def _listen(self, client: Client) -> None:
-        async for message in client.messages:
+    async def _listen(self, connection: Connection) -> None:
+        while True:
+            message = await connection.receive()
             text = message.payload[:200].decode(errors="replace")
-            if command := self.board.receive(message.topic.value, text):
-                self._obey(Command(*command, message.retain))
+            if command := self.retained.receive(message.topic, text):
+                camera, enabled = command
+                self._obey(Command(camera, enabled, message.retain))
             self.wake()
 
-    async def _send(self, client: Client) -> None:
-        board, self._refused_retained = self.board, False
-        board.send_again()
+    async def _send(self) -> None:
+        retained = self.retained
+        self._refused_topics.clear()
+        self._subscriptions.clear()
+        retained.send_again()
         # Before `online`, or a state that a crash left ON would show for a moment.
-        await self._send_messages(client, board.unsent())
-        await client.subscribe([(topic, 1) for topic in board.subscriptions])
-        await self._send_messages(client, [Message(board.status_topic, "online")])
+        await self._send_messages(retained.unsent())
+        await self._subscribe()
+        await self._send_messages([Message(retained.status_topic, "online")])
         while True:
             self._work.clear()
             now = time.monotonic()
-            batch = self._outbox.oldest([c for c, t in self._refused_until.items() if t > now])
-            await self._send_events(client, batch)
+            resting = [camera for camera, until in self._refused_until.items() if until > now]
+            batch = self._outbox.oldest(except_cameras=resting)
+            await self._send_events(batch)
             # After the events, so that `offline` follows a camera's last word.
-            await self._send_messages(client, board.unsent())
+            await self._send_messages(retained.unsent())
+            await self._subscribe()  # a reload may have added cameras
             if self._closing and not self._outbox.depth:
                 return
             if not batch:
-                with contextlib.suppress(TimeoutError):
+                with suppress(TimeoutError):
                     async with asyncio.timeout(1):
                         await self._work.wait()
 
-    async def _send_events(self, client: Client, batch: list[Waiting]) -> None:
+    async def _send_events(self, batch: list[Waiting]) -> None:
         refused = set()
         for waiting in batch:
             event, camera = waiting.event, waiting.event["camera"]
             if camera in refused:
                 continue
+            topic = self.retained.topics.for_event(event)
+            message = Message(topic, encode(event, self._payload), retain=False)
             try:
-                topic = self.board.topics.for_event(event)
-                await client.deliver(topic, encode(event, self._payload))
-            except PublishRefusedError as refusal:
+                await self._link.publish(message, RETRY_EVENTS_AFTER)
+            except UnsendableError as refusal:
+                self._outbox.give_up(waiting, str(refusal))
+            except RefusedError as refusal:
                 refused.add(camera)
-                first = camera not in self._refused_until
+                is_first = camera not in self._refused_until
                 self._refused_until[camera] = time.monotonic() + _RETRY_REFUSED
-                if first:
-                    self._complain(str(refusal), refusal=True)
+                if is_first:
+                    self._complain(str(refusal), is_refusal=True)
+                continue
             else:
-                self._refused_until.pop(camera, None)
                 self._outbox.acknowledge(waiting)
-                await self._send_messages(client, self.board.after_delivery(event))
-        self._outbox.commit()
+            self._refused_until.pop(camera, None)
+            await self._send_messages(self.retained.after_delivery(event))
+        if batch:
+            self._outbox.commit()
 
-    async def _send_messages(self, client: Client, messages: Iterable[Message]) -> None:
+    async def _send_messages(self, messages: Iterable[Message]) -> None:
         for message in messages:
             try:
-                await client.deliver(*message)
-            except PublishRefusedError as refusal:
-                if not self._refused_retained:  # an ACL that denies one denies many
-                    log.warning("%s", refusal)
-                self._refused_retained = True
+                await self._link.publish(message)
+            except RefusedError as refusal:
+                is_new = message.topic not in self._refused_topics
+                if is_new and len(self._refused_topics) < _MAX_NAMED:  # an ACL may deny many
+                    log.warning("%s; events go on without it", refusal)
+                self._refused_topics[message.topic] = str(refusal)
+            else:
+                self._refused_topics.pop(message.topic, None)
 
-    def _complain(self, problem: str, refusal: bool) -> None:
-        if refusal and self._give_up_if_refused:
+    async def _subscribe(self) -> None:
+        before = len(self._refused_subscriptions())
+        for wildcard, plain_topics in self.retained.subscriptions.items():
+            if not await self._is_granted(wildcard):
+                for topic in [*plain_topics]:
+                    await self._is_granted(topic)
+        for refusal in self._refused_subscriptions()[before:][:_MAX_NAMED]:
+            log.warning("%s; what is published there will not be heard", refusal)
+
+    async def _is_granted(self, topic: str) -> bool:
+        if topic not in self._subscriptions:
+            try:
+                await self._link.subscribe(topic)
+                self._subscriptions[topic] = None
+            except RefusedError as refusal:
+                self._subscriptions[topic] = str(refusal)
+        return self._subscriptions[topic] is None
+
+    def _refused_subscriptions(self) -> list[str]:
+        """A refused wildcard does no harm if its plain topics were granted."""
+        return [
+            refusal
+            for wildcard, plain_topics in self.retained.subscriptions.items()
+            for topic in plain_topics or [wildcard]
+            if (refusal := self._subscriptions.get(topic))
+        ]
+
+    def _complain(self, problem: str, is_refusal: bool) -> None:
+        if is_refusal and self._give_up_if_refused:
             raise SvpError(f"{problem}; events are kept for the next run")
         if problem != self._last_problem:
             log.warning("%s; keeping events, and trying again", problem)

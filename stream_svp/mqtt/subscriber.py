@@ -3,14 +3,18 @@
 import asyncio
 import logging
 from collections.abc import AsyncGenerator, Callable
+from contextlib import closing
+from secrets import token_hex
 from typing import Any
 from urllib.parse import unquote
 
-import aiomqtt
+from paho.mqtt.client import MQTTMessage
 
 from stream_svp.backoff import Backoff
 from stream_svp.errors import SvpError
 from stream_svp.mqtt.broker import Broker
+from stream_svp.mqtt.connection import Connection
+from stream_svp.mqtt.failures import BrokerError, RefusedError
 from stream_svp.mqtt.topics import Topics, decode
 
 log = logging.getLogger(__name__)
@@ -22,34 +26,39 @@ async def subscribe(
     """Yield events, and what is retained, as items of the types `status`, `state` and `daemon`.
 
     A broker that cannot be reached at first is an error; one that is lost later is waited for.
+    A refused subscription is an error at any time.
     """
     backoff = Backoff(longest=5)
-    reached = connected = False
+    reached = connected = subscribing = False
     while True:
         try:
-            async with broker.client() as client:
-                await client.subscribe(f"{topics.prefix}/#", qos=1)
+            with closing(await Connection.open(broker, f"svp-watch-{token_hex(6)}")) as connection:
+                subscribing = True
+                await connection.subscribe(f"{topics.prefix}/#")
                 reached = connected = True
                 backoff.reset()
                 on_ready()
-                async for message in client.messages:
-                    if item := _read(message, topics):
+                while True:
+                    if item := _read(await connection.receive(), topics):
                         yield item
-        except aiomqtt.MqttError as error:
+        except RefusedError as refusal:
+            raise SvpError(str(refusal)) from None
+        except BrokerError as error:
             if not reached:
-                raise SvpError(f"cannot reach the broker at {broker}: {error}") from None
+                aim = f"subscribe to {topics.prefix}/#" if subscribing else "reach the broker"
+                raise SvpError(f"cannot {aim} at {broker}: {error}") from None
             if connected:
                 log.warning("lost the broker at %s; trying again", broker)
             connected = False
         await asyncio.sleep(backoff.next())
 
 
-def _read(message: aiomqtt.Message, topics: Topics) -> dict[str, Any] | None:
-    levels = message.topic.value.removeprefix(f"{topics.prefix}/").split("/")
+def _read(message: MQTTMessage, topics: Topics) -> dict[str, Any] | None:
+    levels = message.topic.removeprefix(f"{topics.prefix}/").split("/")
     try:
         match levels:
             case ["cameras", _, "segments" | "actions"]:
-                return decode(message.payload)
+                return decode(bytes(message.payload))
             case [("cameras" | "daemons") as kind, name, "status"] if message.payload:
                 status = message.payload.decode()
                 return {"type": "status", kind[:-1]: unquote(name), "status": status}
@@ -60,5 +69,5 @@ def _read(message: aiomqtt.Message, topics: Topics) -> dict[str, Any] | None:
                 owner = message.payload.decode()
                 return {"type": "daemon", "camera": unquote(name), "daemon": owner}
     except (ValueError, RecursionError):
-        log.warning("skipped a message on %r that is not an event", message.topic.value)
+        log.warning("skipped a message on %r that is not an event", message.topic)
     return None

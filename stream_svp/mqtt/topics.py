@@ -39,6 +39,9 @@ class Topics:
     def for_any_camera(self, *leaves: str) -> list[str]:
         return [f"{self.prefix}/cameras/+/{leaf}" for leaf in leaves]
 
+    def size_probe(self, instance: str) -> str:
+        return f"{self.prefix}/daemons/{level(instance)}/probe"
+
     def daemon_status(self, instance: str) -> str:
         return f"{self.prefix}/daemons/{level(instance)}/status"
 
@@ -51,6 +54,10 @@ def check_prefix(prefix: str) -> str:
             f"use up to 200 characters, without +, #, %, a leading $ or an empty level"
         )
     return prefix
+
+
+def is_publishable(topic: object) -> bool:
+    return isinstance(topic, str) and topic.isprintable() and bool(re.fullmatch("[^+#]+", topic))
 
 
 def level(name: str) -> str:

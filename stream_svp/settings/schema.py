@@ -9,10 +9,10 @@ import platformdirs
 from pydantic import AfterValidator, Field, SecretStr, ValidationInfo, model_validator
 
 from stream_svp import urls
+from stream_svp.delivery.outbox import CAPACITY
 from stream_svp.features.resampling import MAX_RATE, MIN_RATE
 from stream_svp.model import LONGEST_LAG
 from stream_svp.mqtt.broker import Broker, Certificates, Version
-from stream_svp.mqtt.outbox import CAPACITY
 from stream_svp.mqtt.topics import Payload, check_prefix
 from stream_svp.settings.regions import Geometry
 from stream_svp.settings.values import (

@@ -4,29 +4,25 @@ Events are history and wait their turn in the outbox. These are only ever the la
 """
 
 import logging
-from collections.abc import Iterator, Mapping
-from typing import Any, NamedTuple
+from collections.abc import Collection, Iterator, Mapping
+from typing import Any
 
+from stream_svp.delivery.outbox import Outbox
 from stream_svp.mqtt import home_assistant
+from stream_svp.mqtt.connection import Message
 from stream_svp.mqtt.home_assistant import Discovery, Views
-from stream_svp.mqtt.outbox import Outbox
-from stream_svp.mqtt.topics import Topics
+from stream_svp.mqtt.topics import Topics, is_publishable
 
 log = logging.getLogger(__name__)
 
 
-class Message(NamedTuple):
-    topic: str
-    payload: str
-    retain: bool = True
-
-
-class Board:
+class RetainedTopics:
     def __init__(
         self, outbox: Outbox, topics: Topics, instance: str, discovery_prefix: str | None
     ) -> None:
         self.topics = topics
         self.status_topic = topics.daemon_status(instance)
+        self.probe_topic = topics.size_probe(instance)
         self._outbox = outbox
         self._instance = instance
         self._discovery = None
@@ -37,22 +33,28 @@ class Board:
         self._values: dict[str, str | None] = {}
         """Every topic that is ours. None where we have nothing to add to what the broker has."""
         self._unsent: dict[str, None] = {}
-        self._on_broker: dict[str, str | None] = outbox.recall("retained") or {}
+        self._on_broker: dict[str, str | None] = {
+            topic: config
+            for topic, config in (outbox.facts.get("retained") or {}).items()
+            if is_publishable(topic)  # an outbox of 0.1.0 had no checksums
+        }
         """Every topic that we may have left there, with its discovery message if it is one."""
         self._catalogue_changed = False
         self._commands: dict[str, str] = {}
         self._owners: dict[str, str] = {}
 
     @property
-    def subscriptions(self) -> list[str]:
-        birth = [self._discovery.birth_topic] if self._discovery else []
-        return [*self.topics.for_any_camera("enabled/set", "daemon"), *birth]
+    def subscriptions(self) -> dict[str, Collection[str]]:
+        """Each filter, with the plain topics that can stand in for it if it is refused."""
+        commands, owners = self.topics.for_any_camera("enabled/set", "daemon")
+        birth = {self._discovery.birth_topic: list[str]()} if self._discovery else {}
+        return {commands: self._commands.keys(), owners: self._owners.keys(), **birth}
 
     def show_cameras(self, cameras: Mapping[str, Views]) -> None:
         """From now on these are all the cameras. Whatever others left on the broker is removed."""
         topics, old = self.topics, self._values
         self._cameras = cameras
-        self._labels = {view: own for views in cameras.values() for view, own in views.items()}
+        self._labels = {view: views[view] for views in cameras.values() for view in views}
         self._commands = {topics.command(camera): camera for camera in cameras}
         self._owners = {topics.camera(camera, "daemon"): camera for camera in cameras}
         values: dict[str, str | None] = {self.status_topic: None}
@@ -67,7 +69,7 @@ class Board:
                 values[self._discovery.topic(camera)] = self._discovery.config(camera, views)
         self._values = values | dict.fromkeys(self._owners, self._instance)
         self._on_broker |= dict.fromkeys(t for t in self._values if t not in self._on_broker)
-        self._outbox.remember("retained", self._on_broker)
+        self._outbox.facts.set("retained", self._on_broker)
         self._unsent |= dict.fromkeys(
             topic
             for topic in self._in_order()
@@ -113,7 +115,7 @@ class Board:
             yield from self._take(next(iter(self._unsent)))
         if self._catalogue_changed:
             self._catalogue_changed = False
-            self._outbox.remember("retained", self._on_broker)
+            self._outbox.facts.set("retained", self._on_broker)
 
     def receive(self, topic: str, text: str) -> tuple[str, bool] | None:
         """Take a message from the broker. If it is a command, return its camera and its wish."""
@@ -126,7 +128,8 @@ class Board:
         elif topic in self._owners and text != self._instance:
             log.error(
                 "%s: the daemon %r publishes a camera of this name too; rename one of them",
-                *(self._owners[topic], text[:100]),
+                self._owners[topic],
+                text[:100],
             )
         elif self._discovery and (topic, text) == (self._discovery.birth_topic, "online"):
             self.send_again()
@@ -138,7 +141,7 @@ class Board:
         return sorted(known, key=lambda topic: (known[topic] is None, topic.endswith("/daemon")))
 
     def _state(self, view: str, label: str) -> str:
-        return "ON" if self._outbox.ledger(view).is_under_way(label) else "OFF"
+        return "ON" if self._outbox.camera_state(view).is_under_way(label) else "OFF"
 
     def _show(self, topic: str, value: str) -> None:
         if self._values.get(topic, value) != value:

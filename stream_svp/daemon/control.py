@@ -1,0 +1,77 @@
+"""A socket on which `stream-svp reload` asks for a reload and, unlike a signal, hears the outcome.
+
+It is in Linux's abstract namespace, so there is no file to lose. It obeys whoever could send the
+signal: the daemon's user, and root.
+"""
+
+import asyncio
+import logging
+import os
+import socket
+import struct
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager, closing, suppress
+
+from stream_svp.errors import InputError, SvpError
+
+log = logging.getLogger(__name__)
+
+_DONE, _REFUSED = b"+", b"-"
+_CREDENTIALS = struct.Struct("iII")  # process, user, group
+_ANSWER_WITHIN = 80.0  # seconds; systemd waits for 90
+_MAX_ANSWER = 2**16
+
+
+@asynccontextmanager
+async def answering_reloads(reload: Callable[[], Awaitable[str | None]]) -> AsyncIterator[None]:
+    """`reload` gives the reason why the settings were refused, or None."""
+
+    async def answer(_: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        with closing(writer), suppress(OSError, asyncio.CancelledError):
+            _pid, user = _peer(writer.get_extra_info("socket"))
+            problem = await reload() if user in (0, os.geteuid()) else "it belongs to another user"
+            writer.write(_DONE if problem is None else _REFUSED + problem.encode(errors="replace"))
+            await writer.drain()
+
+    server = None
+    try:
+        server = await asyncio.start_unix_server(answer, _address(os.getpid()))
+    except OSError as error:  # containers can share a network, and a process id
+        log.warning("`stream-svp reload` cannot reach this daemon (%s); use SIGHUP", error)
+    try:
+        yield
+    finally:
+        if server:
+            server.close()
+
+
+def ask_to_reload(pid: int) -> None:
+    """Return once the daemon runs on its new settings."""
+    with socket.socket(socket.AF_UNIX) as channel:
+        channel.settimeout(_ANSWER_WITHIN)
+        try:
+            channel.connect(_address(pid))
+            if _peer(channel)[0] != pid:
+                raise ConnectionRefusedError
+            with channel.makefile("rb") as incoming:
+                answer = incoming.read(_MAX_ANSWER)
+        except ConnectionRefusedError:
+            raise SvpError(f"process {pid} is not a running stream-svp daemon") from None
+        except OSError:
+            answer = b""
+    if answer.startswith(_REFUSED):
+        reason = answer[1:].decode(errors="replace")
+        raise InputError(f"not reloaded, so the old settings stay: {reason}")
+    if answer != _DONE:
+        raise SvpError(f"the daemon in process {pid} did not answer")
+
+
+def _address(pid: int) -> str:
+    return f"\0stream-svp/{pid}"
+
+
+def _peer(channel: socket.socket) -> tuple[int, int]:
+    """Its process and its user."""
+    packed = channel.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, _CREDENTIALS.size)
+    pid, user, _ = _CREDENTIALS.unpack(packed)
+    return pid, user

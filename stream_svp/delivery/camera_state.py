@@ -1,0 +1,66 @@
+"""What has been reported of one camera, so that a new worker or daemon can carry on from it."""
+
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, Self
+
+from stream_svp.events import Event
+
+
+class OpenAlert(NamedTuple):
+    track: int
+    label: str
+
+
+@dataclass
+class CameraState:
+    camera: str
+    seq: int = 0
+    """The last that was given out."""
+    removed: int = 0
+    """The last `seq` that left the queue. A camera's events leave in order."""
+    decided_at: float = 0.0
+    live: bool = False
+    """Whether its times are Unix time."""
+    alerts: dict[str, OpenAlert] = field(default_factory=dict)
+    """Each `started` that is still open, by id."""
+    covered: list[float | None] = field(default_factory=list)
+    """For each track, the end of its last segment or gap."""
+    blind_reason: str | None = None
+    """Why nothing has been seen since. None if the camera was being watched."""
+
+    @classmethod
+    def from_dict(cls, stored: dict[str, Any]) -> Self:
+        state = cls(**stored)
+        state.alerts = {key: OpenAlert(*alert) for key, alert in state.alerts.items()}
+        return state
+
+    def to_dict(self) -> dict[str, Any]:
+        return dict(vars(self))
+
+    def number(self, event: Event) -> dict[str, Any]:
+        """The event as it is to be published. Only here does the daemon give out a `seq`."""
+        numbered = event.to_dict() | {"seq": self.seq + 1}
+        self.follow(numbered)
+        return numbered
+
+    def follow(self, event: dict[str, Any]) -> None:
+        """Take account of a numbered event, unless that has been done."""
+        if event["seq"] <= self.seq:
+            return
+        self.seq, self.decided_at, self.live = event["seq"], event["decided_at"], event["live"]
+        match event:
+            case {"type": "started"}:
+                self.alerts[event["id"]] = OpenAlert(event["track"], event["label"])
+            case {"type": "action" | "withdrawn"}:
+                self.alerts.pop(event["id"], None)
+            case {"type": "gap", "track": None}:
+                self.covered, self.blind_reason = [event["end"]] * len(self.covered), None
+            case {"type": "segment" | "gap", "track": track} if track < len(self.covered):
+                self.covered[track], self.blind_reason = event["end"], None
+
+    @property
+    def covered_until(self) -> float | None:
+        return max((end for end in self.covered if end is not None), default=None)
+
+    def is_under_way(self, label: str) -> bool:
+        return any(alert.label == label for alert in self.alerts.values())

@@ -1,0 +1,199 @@
+"""Events on disk, from when they are decided until the broker has acknowledged them.
+
+- An event is published only after it has been stored and synced. Otherwise a crash could give its
+  `seq` to another. While the disk refuses events, they gather in memory.
+- An event is stored with its camera's state, so a crash leaves no hole in `seq`.
+- An acknowledgement is written but not synced. A power cut can lose it, which only sends that
+  event twice.
+- Whatever is read from the disk has passed a checksum.
+"""
+
+import logging
+import secrets
+import sqlite3
+import time
+from collections.abc import Callable, Collection, Iterable
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+from stream_svp.delivery.camera_state import CameraState
+from stream_svp.delivery.contents import Waiting
+from stream_svp.delivery.crash_recovery import closing_events
+from stream_svp.delivery.facts import Facts
+from stream_svp.delivery.losses import Losses
+from stream_svp.delivery.queue import BATCH
+from stream_svp.delivery.records import DamageError
+from stream_svp.delivery.state_dir import StateDir
+from stream_svp.delivery.storage import Storage
+from stream_svp.errors import InputError
+from stream_svp.events import Event
+
+log = logging.getLogger(__name__)
+
+CAPACITY = 1_000_000
+MAX_UNSTORED = 100_000
+NEWS_FOR = 10.0
+"""Seconds. An event that has waited longer is history, and must not look like the present."""
+
+_DISK_ERRORS = (OSError, sqlite3.Error, DamageError)
+_REST_AFTER_FAILURE = 10  # times as long as the attempt took: a rebuild can take seconds
+
+
+class Outbox:
+    """Past its capacity, the oldest events go."""
+
+    def __init__(self, folder: Path, capacity: int = CAPACITY) -> None:
+        self.capacity = capacity
+        self.problem: str | None = None
+        """Why the last commit failed, if it did."""
+        self.losses = Losses()
+        self._folder = StateDir(folder)
+        self._storage = _open(self._folder, self.losses)
+        self._queue, self._contents = self._storage.queue, self._storage.contents
+        self._changed_cameras = set(self._contents.cameras)
+        self._news: dict[tuple[str, int], float] = {}
+        self._needs_sync = self._full = False
+        self._rest_until = 0.0
+
+        self.facts = Facts(self._contents.facts, self.commit)
+        self.identity: str = self.facts.get("identity") or secrets.token_hex(6)
+        """Random, and the same for as long as the folder is kept."""
+        self.facts.set("identity", self.identity)
+        self.add([e for state in self._contents.cameras.values() for e in closing_events(state)])
+
+    @property
+    def depth(self) -> int:
+        return self._queue.stored + self.unstored
+
+    @property
+    def unstored(self) -> int:
+        return len(self._queue.unstored)
+
+    def camera_state(self, camera: str) -> CameraState:
+        return self._contents.camera(camera)
+
+    def add(self, events: Iterable[Event]) -> None:
+        for event in events:
+            numbered = self.camera_state(event.camera).number(event)
+            self._queue.append(numbered)
+            self._changed_cameras.add(event.camera)
+            self._news[event.camera, numbered["seq"]] = time.monotonic()
+            if self.unstored > MAX_UNSTORED:
+                self._queue.unstored.popleft()
+                self.losses.count += 1
+        self._needs_sync = True
+        self.commit()
+
+    def note_blind(self, camera: str, reason: str) -> None:
+        """The first reason stands for the whole gap."""
+        state = self.camera_state(camera)
+        if state.blind_reason is None:
+            state.blind_reason, self._needs_sync = reason, True
+            self._changed_cameras.add(camera)
+            self.commit()
+
+    def oldest(self, except_cameras: Collection[str] = ()) -> list[Waiting]:
+        """The next few stored events, in order."""
+        batch: list[Waiting] = []
+        self._attempt(lambda: batch.extend(self._queue.oldest(except_cameras)))
+        return batch
+
+    def acknowledge(self, waiting: Waiting) -> None:
+        """The next commit records it. A crash before that only sends the event twice."""
+        if self._queue.remove(waiting):
+            self._changed_cameras.add(waiting.event["camera"])
+
+    def give_up(self, waiting: Waiting, why: str) -> None:
+        """Take out an event that can never be published, so that those behind it can."""
+        event, kept = waiting.event, self._folder.unsent
+        text = f"{event['camera']}: the {event['type']} with seq {event['seq']} is not sent: {why}"
+        try:
+            self._folder.keep_unsent(event)
+        except OSError as error:
+            self.losses.report(f"{text}; it cannot be kept in {kept}: {error.strerror}", None, 1)
+        else:
+            self.losses.report(f"{text}; such events are kept in {kept}", kept, 1)
+        self.acknowledge(waiting)
+
+    def is_news(self, event: dict[str, Any]) -> bool:
+        added = self._news.get((event["camera"], event["seq"]))
+        return added is not None and time.monotonic() - added < NEWS_FOR
+
+    def commit(self) -> None:
+        """Store what has changed, or keep it for the next call. Also notices a deleted file."""
+        self._forget_old_news()
+        if self._attempt(self._save):
+            if self.problem:
+                log.info("the outbox can be written again")
+            self.problem = None
+
+    def close(self) -> None:
+        self._rest_until = 0.0
+        self.commit()
+        self._attempt(lambda: self._storage.checkpoint(self.facts.changed))
+        if self.unstored:
+            log.error("%d events are lost: the outbox could not be written", self.unstored)
+        self._storage.close()
+        self._folder.release()
+
+    def _save(self) -> None:
+        self._drop_excess()  # before as well as after, since it makes room on a full disk
+        self._storage.save(self._changed_cameras, self.facts.changed, self._needs_sync)
+        self._changed_cameras.clear()
+        self._needs_sync = False
+        self._drop_excess()
+
+    def _attempt(self, work: Callable[[], None]) -> bool:
+        """Do it, with a new database if the present one turns out to be damaged."""
+        began = time.monotonic()
+        if began < self._rest_until:
+            return False
+        try:
+            try:
+                work()
+            except DamageError as damage:
+                self._storage.rebuild(damage)
+                work()
+        except _DISK_ERRORS as error:
+            if not self.problem:
+                log.error("cannot write to the outbox (%s); holding events in memory", error)
+            self.problem = str(error)
+            if (spent := time.monotonic() - began) > 1:
+                self._rest_until = time.monotonic() + _REST_AFTER_FAILURE * spent
+            return False
+        return True
+
+    def _drop_excess(self) -> None:
+        while (excess := self._queue.stored - self.capacity) > 0:
+            if not self._full:
+                log.error("the outbox is full at %d events; dropping the oldest", self.capacity)
+            self._full = True
+            for waiting in self._queue.oldest(limit=min(excess, 100 * BATCH)):
+                self.acknowledge(waiting)
+                self.losses.count += 1
+        self._full = self._full and self._queue.stored > self.capacity / 2
+
+    def _forget_old_news(self) -> None:
+        stale = time.monotonic() - NEWS_FOR
+        while self._news and self._news[oldest := next(iter(self._news))] < stale:
+            del self._news[oldest]
+
+
+def _open(folder: StateDir, losses: Losses) -> Storage:
+    with ExitStack() as on_failure:
+        on_failure.callback(folder.release)
+        try:
+            folder.claim()
+            storage = Storage(folder, losses)
+        except _DISK_ERRORS as error:
+            is_locked = getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_BUSY
+            if is_locked or isinstance(error, BlockingIOError):
+                problem = (
+                    f"another daemon is using {folder.path}; give each its own state directory"
+                )
+            else:
+                problem = f"cannot use the state directory {folder.path}: {error}"
+            raise InputError(problem) from None
+        on_failure.pop_all()
+    return storage

@@ -1,0 +1,55 @@
+"""Outboxes that releases wrote keep opening. Add one for each new format; never replace one."""
+
+import json
+import shutil
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import msgpack
+import pytest
+
+from stream_svp.delivery.outbox import Outbox
+
+FORMATS = Path(__file__).with_name("formats")
+FULL = FORMATS / "outbox-1-full.sqlite"
+NOON = 1_790_000_000
+
+
+def events_of_format_1(path):
+    """As plain SQLite reads them."""
+    with closing(sqlite3.connect(f"{path.as_uri()}?immutable=1", uri=True)) as database:
+        rows = database.execute("SELECT body FROM events ORDER BY id").fetchall()
+    events = [msgpack.unpackb(body) for (body,) in rows]
+    return [event | {"live": event["camera"] != "file"} for event in events]
+
+
+def test_a_stored_outbox_gives_its_events_and_closes_its_alert(tmp_path):
+    shutil.copy(FORMATS / "outbox-1.sqlite", tmp_path / "outbox.sqlite")
+    with closing(Outbox(tmp_path)) as outbox:
+        events = [(waiting.event["seq"], waiting.event["type"]) for waiting in outbox.oldest()]
+    assert events == [(1, "gap"), (2, "started"), (3, "withdrawn")]
+    assert not outbox.losses.notices
+
+
+@pytest.mark.parametrize("name", [FULL.name, "outbox-2.sqlite"])
+def test_a_stored_outbox_opens_whole(name, tmp_path):
+    """The file of format 2 is the other, after its migration."""
+    shutil.copy(FORMATS / name, tmp_path / "outbox.sqlite")
+    for _ in ("first", "again"):
+        with closing(Outbox(tmp_path)) as outbox:
+            *old, withdrawn, gap = (waiting.event for waiting in outbox.oldest())
+            door, file, quiet = map(outbox.camera_state, ("door", "file", "quiet"))
+            retained = outbox.facts.get("retained")
+            assert outbox.facts.get("enabled") == {"quiet": False, "door": True}
+        assert (outbox.identity, outbox.losses.notices) == ("27c022bdfe38", [])
+        assert (len(old), old) == (48, events_of_format_1(FULL))
+        assert withdrawn.items() >= {"seq": 107, "id": "c", "track": 1, "live": True}.items()
+        assert (gap["seq"], gap["start"], gap["end"]) == (108, NOON + 30, NOON + 100)
+        assert (door.covered, file.covered) == ([NOON + 100] * 2, [2])
+        assert (door.live, file.live, quiet.live) == (True, False, True)
+        assert (quiet.seq, quiet.covered, quiet.blind_reason) == (7, [NOON + 7], "disabled")
+        assert "svp/cameras/quiet/state/fall" in retained
+        configs = [json.loads(config) for config in retained.values() if config]
+        assert [config["device"]["name"] for config in configs] == ["door", "quiet"]
+    assert not list(tmp_path.glob("*damaged*"))
