@@ -13,6 +13,7 @@ tests:
       - {series: 'svp_outbox_depth{instance="draining"}', values: "900-20x30"}
       - {series: 'svp_outbox_writable{instance="full"}', values: "1+0x9 0+0x20"}
       - {series: 'up{instance="dead", job="stream-svp"}', values: "1+0x9 0+0x20"}
+      - {series: 'svp_reload_failed{instance="typo"}', values: "0+0x9 1+0x20"}
     alert_rule_test:
       - eval_time: 20m
         alertname: SvpCameraBlind
@@ -28,7 +29,12 @@ tests:
         alertname: SvpOutboxLosingEvents
         exp_alerts:
           - exp_labels: {severity: critical, instance: full}
-            exp_annotations: {summary: The outbox or the disk of full is full}
+            exp_annotations: {summary: full is losing events; its log says why}
+      - eval_time: 20m
+        alertname: SvpReloadFailed
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: typo}
+            exp_annotations: {summary: typo refused its new settings}
       - eval_time: 20m
         alertname: SvpDaemonDown
         exp_alerts:

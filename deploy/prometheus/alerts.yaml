@@ -20,7 +20,13 @@ groups:
         expr: increase(svp_outbox_dropped_total[10m]) > 0 or svp_outbox_writable == 0
         labels: {severity: critical}
         annotations:
-          summary: "The outbox or the disk of {{ $labels.instance }} is full"
+          summary: "{{ $labels.instance }} is losing events; its log says why"
+
+      - alert: SvpReloadFailed
+        expr: svp_reload_failed == 1
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} refused its new settings"
 
       - alert: SvpDaemonDown
         expr: up{job="stream-svp"} == 0
