@@ -34,5 +34,5 @@ def vectorised(kernel: _Kernel) -> _Kernel:
     `benchmarks/speed/vectors.py` checks the generated code.
     """
     # With no allocator, slices need no reference counts, which would cost more than the loops.
-    own: dict[str, Any] = {"_nrt": False, "fastmath": {"reassoc", "contract", "nnan", "nsz"}}
-    return cast(_Kernel, numba.njit(**_OPTIONS, **own)(kernel))
+    extra: dict[str, Any] = {"_nrt": False, "fastmath": {"reassoc", "contract", "nnan", "nsz"}}
+    return cast(_Kernel, numba.njit(**_OPTIONS, **extra)(kernel))

@@ -1,6 +1,7 @@
 """Frames in, events out. No clock, thread or socket: the caller does the I/O."""
 
-from collections.abc import Iterable
+import itertools
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -33,12 +34,15 @@ class Outlook(NamedTuple):
 class Parser:
     """Parses one stream. Its memory and its time per frame do not grow with the stream."""
 
-    def __init__(self, model: Model, camera: str = "camera") -> None:
+    def __init__(
+        self, model: Model, camera: str = "camera", *, numbers: Iterator[int] | None = None
+    ) -> None:
+        """`numbers` gives each event its `seq`. Unless you pass it, they count from 1."""
         self._model = model
         self._observer = Observer(model.features, model.view)
         limits = model.signal_limits
         self._check = SignalCheck(limits, model.features.tick_seconds) if limits else None
-        self._reporter = Reporter(model, camera)
+        self._reporter = Reporter(model, camera, numbers or itertools.count(1))
         self._encode = model.encoder.stream()
         self._tracks: list[TrackParser] = []
         """Empty between one unbroken run of ticks and the next."""

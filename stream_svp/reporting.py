@@ -1,7 +1,7 @@
 """Turn what a track parser finds, in ticks and unit numbers, into events."""
 
 import hashlib
-import itertools
+from collections.abc import Iterator
 from typing import TypedDict
 
 from stream_svp.events import Action, Event, Gap, Segment, Started, Step, Withdrawn
@@ -23,10 +23,10 @@ class _Stamp(TypedDict):
 class Reporter:
     """Names, numbers and dates the events of one stream. Its owner keeps its times up to date."""
 
-    def __init__(self, model: Model, camera: str) -> None:
+    def __init__(self, model: Model, camera: str, numbers: Iterator[int]) -> None:
         self._model = model
         self._camera = camera
-        self._seq = itertools.count(1)
+        self._seq = numbers
         self.live = False
         self.origin = 0.0
         """When tick 0 began."""

@@ -2,6 +2,7 @@ import json
 import sys
 from collections.abc import Iterable
 from enum import StrEnum
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -62,7 +63,9 @@ def parse(
     loaded = Model.load(model).tuned(
         beam=beam, max_lag=max_lag, sensitivity=sensitivities(sensitivity)
     )
-    models = {region: loaded.tuned(view=own) for region, own in read_views(config, camera).items()}
+    models = {
+        region: loaded.tuned(view=view) for region, view in read_views(config, camera).items()
+    }
     sources = [Source(location, rate) for location in locations]
     for source in sources:
         source.check()
@@ -91,7 +94,7 @@ def _export(
     elif output is Format.WEBVTT:
         sys.stdout.write(as_webvtt(parses))
     else:
-        found = [(own.region, event) for own in parses for event in own.events]
+        found = [(parse.region, event) for parse in parses for event in parse.events]
         _print(models, [(source, found)], output)
     if drawing:
         render(source, parses, drawing)
@@ -101,7 +104,7 @@ def _print(
     models: "Models", results: Iterable[tuple["Source", Iterable["Found"]]], output: Format
 ) -> None:
     if output is Format.JSON:
-        for _, event in (each for _, found in results for each in found):
+        for _, event in chain.from_iterable(found for _, found in results):
             print(json.dumps(event.to_dict()), flush=True)
         return
     width = 5 if None in models else 6
@@ -113,4 +116,4 @@ def _print(
                 row = (source.name, event.start, event.end, event.label, event.confidence, region)
                 write_rows(sys.stdout, [row[:width]])
                 quiet.pop(region, None)
-        write_rows(sys.stdout, [(source.name, "", "", "", "", each)[:width] for each in quiet])
+        write_rows(sys.stdout, [(source.name, "", "", "", "", region)[:width] for region in quiet])

@@ -134,7 +134,7 @@ class Camera:
         if self._seen_since is None:
             self._seen_since, self._failure = time.monotonic(), None
         # Not online on connecting: a server may accept the session and send nothing.
-        reason = self._continuity.parsers.blind_reason
+        reason = self._continuity.pipeline.blind_reason
         changed = (self._online, self._blind_reason) != (reason is None, reason)
         self._online, self._blind_reason = reason is None, reason
         if changed and reason:
@@ -173,7 +173,7 @@ class Camera:
         name, continuity = self._plan.name, self._continuity
         clock_problem = continuity.clock_problem if self._source.remote else None
         problems = [f"{name}: {text}" for text in (self._lockout.problem, clock_problem) if text]
-        problems += continuity.parsers.problems
+        problems += continuity.pipeline.problems
         for problem in problems:
             if problem not in self._logged_problems:
                 log.warning("%s", problem)

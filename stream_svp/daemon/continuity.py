@@ -10,10 +10,10 @@ from collections.abc import Mapping
 from datetime import UTC, datetime
 
 from stream_svp.daemon.channel import Resumption
-from stream_svp.daemon.parsers import Parsers
 from stream_svp.events import Event
 from stream_svp.frames import LONGEST_INTERVAL, AnyFrame
 from stream_svp.model import Model
+from stream_svp.pipeline import Pipeline
 from stream_svp.video.clock import EARLIEST_TRUE_TIME, Clock
 from stream_svp.video.live import Pause
 
@@ -29,9 +29,9 @@ class Continuity:
     ) -> None:
         self._models = models
         self._clock = clock
-        self.parsers = Parsers(models)
+        self.pipeline = Pipeline(models, numbered=False)
         for view, resumption in resumptions.items():
-            self.parsers.resume(view, resumption.since, resumption.reason)
+            self.pipeline.resume(view, resumption.since, resumption.reason)
         self._live = any(resumption.live for resumption in resumptions.values())
         self._began = time.monotonic()
         self._was_down = False
@@ -55,11 +55,11 @@ class Continuity:
             self._joined = True
         if frame.live:
             self.since = frame.time - self._clock.epoch
-        return self.parsers.push(frame)
+        return self.pipeline.push(frame)
 
     def finish(self, reason: str) -> list[Event]:
         joined, self._joined = self._joined, False
-        return self.parsers.finish(reason) if joined else []
+        return self.pipeline.finish(reason) if joined else []
 
     def note_outage(self) -> None:
         """A camera that is down from the start gets a gap too, though nothing came before it."""
@@ -82,7 +82,7 @@ class Continuity:
 
     @property
     def _parsed_until(self) -> float:
-        return max(self.parsers.parsed_until.values(), default=-math.inf)
+        return max(self.pipeline.parsed_until.values(), default=-math.inf)
 
     def _prepare_for(self, frame: AnyFrame) -> None:
         step, self._stepped = self._clock.stepped - self._stepped, self._clock.stepped
@@ -90,19 +90,21 @@ class Continuity:
         now = time.monotonic() + self._clock.epoch
         went_back = (step < 0 and gap < 0) or self._parsed_until > now + _LONGEST_OVERLAP
         if frame.live != self._live or (frame.live and went_back):
-            self.parsers = Parsers(self._models)
+            for view, model in self._models.items():
+                self.pipeline.end(view, Pause.CLOCK_SET.value)  # it has finished, so says nothing
+                self.pipeline.start(view, model)
         self._live = frame.live
         if not frame.live:
             return
-        ends = self.parsers.parsed_until
+        ends = self.pipeline.parsed_until
         for view, end in ends.items():
             # A much shorter step is not what the gap is about. A longer one has only brought
             # the clock back to where it was before a restart.
             mostly_step = 0 < (frame.time - end) / 2 < step < frame.time - end + _LONGEST_OVERLAP
             if mostly_step or end < EARLIEST_TRUE_TIME <= frame.time:
-                self.parsers.resume(view, end, Pause.CLOCK_SET.value)
+                self.pipeline.resume(view, end, Pause.CLOCK_SET.value)
         began = self._began + self._clock.epoch
         if self._was_down and began < frame.time and not went_back:
             for view in self._models.keys() - ends.keys():
-                self.parsers.resume(view, began, "camera_lost")
+                self.pipeline.resume(view, began, "camera_lost")
         self._was_down = False

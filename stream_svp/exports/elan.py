@@ -31,8 +31,8 @@ def as_elan(video: Path, parses: Sequence[Parse]) -> str:
     def annotate(tier: Element, start: float, end: float, text: str) -> None:
         slots = {"TIME_SLOT_REF1": slot(start), "TIME_SLOT_REF2": slot(end)}
         outer, name = SubElement(tier, "ANNOTATION"), f"a{next(numbers)}"
-        own = SubElement(outer, "ALIGNABLE_ANNOTATION", slots, ANNOTATION_ID=name)
-        SubElement(own, "ANNOTATION_VALUE").text = text
+        annotation = SubElement(outer, "ALIGNABLE_ANNOTATION", slots, ANNOTATION_ID=name)
+        SubElement(annotation, "ANNOTATION_VALUE").text = text
 
     for parse in parses:
         for track in range(len(parse.model.tracks)):
@@ -40,10 +40,10 @@ def as_elan(video: Path, parses: Sequence[Parse]) -> str:
             actions = SubElement(root, "TIER", TIER_ID=name, LINGUISTIC_TYPE_REF="action")
             child = {"TIER_ID": f"{name} (steps)", "PARENT_REF": name}
             steps = SubElement(root, "TIER", child, LINGUISTIC_TYPE_REF="step")
-            for action in (each for each in parse.actions if each.track == track):
+            for action in (action for action in parse.actions if action.track == track):
                 annotate(actions, action.start, action.end, action.label)
                 # Learned steps are left out. Read back, they would be taught as if labelled.
-                for step in (each for each in action.steps if not each.step.isdecimal()):
+                for step in (step for step in action.steps if not step.step.isdecimal()):
                     annotate(steps, step.start, step.end, step.step)
 
     timed = {"GRAPHIC_REFERENCES": "false", "TIME_ALIGNABLE": "true"}

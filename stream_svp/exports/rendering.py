@@ -2,12 +2,13 @@
 
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
+from operator import itemgetter
 from pathlib import Path
 
 import cv2
 import numpy as np
 
-from stream_svp.events import Action, Segment
+from stream_svp.events import Action, Gap, Segment
 from stream_svp.exports import Parse
 from stream_svp.exports.palette import BACKGROUND, Palette
 from stream_svp.frames import WHOLE
@@ -30,7 +31,9 @@ def _pictures(source: Source, parses: Sequence[Parse]) -> Iterator[tuple[float, 
     for frame in frames_of(source):
         assert isinstance(frame, DecodedFrame)
         size = size or even_size(frame.size, 640, 1280)
-        picture = np.vstack([frame.rgb(*size), *(own.draw(frame.time, size[0]) for own in panels)])
+        picture = np.vstack(
+            [frame.rgb(*size), *(panel.draw(frame.time, size[0]) for panel in panels)]
+        )
         for parse in parses:
             if parse.model.view.box != WHOLE:
                 left, top, right, bottom = (np.tile(size, 2) * parse.model.view.box).astype(int)
@@ -47,22 +50,28 @@ class _Panel:
         self._units = parse.model.tracks[track].grammar.units
         self._palette = Palette(parse.model.labels)
         self._colours = self._palette.of_units(self._units)
-        self._segments = [e for e in parse.events if isinstance(e, Segment) and e.track == track]
-        self._actions = [each for each in parse.actions if each.track == track]
-        self._outlooks = [(each.time, each.degrees[track]) for each in parse.outlooks]
+        self._segments = [
+            event
+            for event in parse.events
+            if isinstance(event, Segment | Gap) and event.track in (None, track)
+        ]
+        self._actions = [action for action in parse.actions if action.track == track]
+        self._outlooks = [(outlook.time, outlook.degrees[track]) for outlook in parse.outlooks]
 
     def draw(self, time: float, width: int) -> Bytes:
         panel = np.full((_PANEL, width, 3), 24, np.uint8)
         segment = self._segments[max(bisect_right(self._segments, time, key=_start) - 1, 0)]
         text, colour = "background", BACKGROUND
-        if segment.label:
+        if isinstance(segment, Gap):
+            text = f"not seen ({segment.reason})"
+        elif segment.label:
             action = self._actions[bisect_right(self._actions, segment.start, key=_start) - 1]
             text = f"{segment.label}, step {segment.step} ({action.confidence:.0%})"
             colour = self._palette.of_label(segment.label, lighter=0.35)
         write_text(panel, self._prefix + text, (_MARGIN, 26), 20, colour)
         write_text(panel, f"{time // 60:.0f}:{time % 60:04.1f}", (width - 70, 26), 15)
         if self._outlooks:
-            latest = max(bisect_right(self._outlooks, time, key=lambda each: each[0]) - 1, 0)
+            latest = max(bisect_right(self._outlooks, time, key=itemgetter(0)) - 1, 0)
             self._draw_distribution(panel, self._outlooks[latest][1].tolist())
         return panel
 
@@ -77,5 +86,5 @@ class _Panel:
             write_text(panel, text, (left, _PANEL - 7), 13, self._colours[unit])
 
 
-def _start(event: Segment | Action) -> float:
+def _start(event: Segment | Gap | Action) -> float:
     return event.start

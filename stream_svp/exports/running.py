@@ -1,4 +1,4 @@
-"""Run parsers over whole sources, one for each region."""
+"""Run the pipeline over whole sources."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
@@ -8,7 +8,7 @@ from stream_svp.events import Event, view_name
 from stream_svp.exports import Parse
 from stream_svp.model import Model
 from stream_svp.parallel import cores, local_pool
-from stream_svp.parser import Parser
+from stream_svp.pipeline import Pipeline
 from stream_svp.video import Source, frames_of
 
 Models = Mapping[str | None, Model]
@@ -27,21 +27,24 @@ def events_of_each(models: Models, sources: Sequence[Source]) -> Iterator[Iterat
 
 def events_of(models: Models, source: Source, parses: Sequence[Parse] = ()) -> Iterator[Found]:
     """`parses`, if given, are kept up with each region's outlooks."""
-    parsers = {
-        region: Parser(own, view_name(source.name, region)) for region, own in models.items()
-    }
+    regions = {view_name(source.name, region): region for region in models}
+    pipeline = Pipeline({view: models[region] for view, region in regions.items()})
+
+    def by_region(events: list[Event]) -> list[Found]:
+        return [(regions[event.camera], event) for event in events]
+
     try:
         for frame in frames_of(source, next(iter(models.values())).features.rate):
-            for region, parser in parsers.items():
-                yield from ((region, event) for event in parser.push(frame))
+            yield from by_region(pipeline.push(frame))
             for parse in parses:
-                outlook = parsers[parse.region].outlook()
+                outlook = pipeline.outlook(view_name(source.name, parse.region))
                 if outlook and not (parse.outlooks and parse.outlooks[-1].time == outlook.time):
                     parse.outlooks.append(outlook)
     except (SvpError, KeyboardInterrupt) as error:
-        yield from _finish(parsers, "camera_lost" if isinstance(error, SvpError) else "stopped")
+        reason = "camera_lost" if isinstance(error, SvpError) else "stopped"
+        yield from by_region(pipeline.finish(reason))
         raise
-    yield from _finish(parsers, "stream_end")
+    yield from by_region(pipeline.finish())
 
 
 def whole_parses(models: Models, source: Source, with_outlooks: bool) -> list[Parse]:
@@ -53,7 +56,3 @@ def whole_parses(models: Models, source: Source, with_outlooks: bool) -> list[Pa
 
 def _listed(models: Models, source: Source) -> list[Found]:
     return list(events_of(models, source))
-
-
-def _finish(parsers: Mapping[str | None, Parser], reason: str) -> list[Found]:
-    return [(region, event) for region, own in parsers.items() for event in own.finish(reason)]
