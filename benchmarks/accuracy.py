@@ -20,16 +20,16 @@ from baselines.per_step import PerStep, choose_width
 from paper_report import markdown
 from stream_svp import Model
 from stream_svp.features.observations import Observations
-from svp_trainer.dataset import read_dataset
-from svp_trainer.evaluation import review, split_by_folds
-from svp_trainer.examples import EncodedSet, examples_of
-from svp_trainer.fitting import Choices, fit_track
-from svp_trainer.footage import Footage
-from svp_trainer.metrics import Outcome, matches, summarise
-from svp_trainer.presets import Job, Request, prepare
+from svp_trainer.data.dataset import read_dataset
+from svp_trainer.data.examples import EncodedSet, examples_of
+from svp_trainer.data.footage import Footage
+from svp_trainer.evaluation.metrics import Outcome, matches, summarise
+from svp_trainer.evaluation.review import review, split_by_folds
+from svp_trainer.fitting.track import Choices, fit_track
+from svp_trainer.jobs.preparation import Job, Request, prepare
 from svp_trainer.progress import map_in_parallel
-from svp_trainer.recipe import Recipe
-from svp_trainer.training import Encoding, course_options, train
+from svp_trainer.training.recipe import Recipe
+from svp_trainer.training.train import Encoding, course_options, train
 
 LAGS = (0.8, 1.6, 3.2, 6.4, 12.8)
 CONFIDENCE_EDGES = (0, 0.5, 0.7, 0.9, 1.01)

@@ -19,13 +19,13 @@ from paper_report import markdown
 from stream_svp import read_frames
 from stream_svp.features.resampling import Resampler
 from stream_svp.numeric import Bytes
-from svp_trainer.dataset import Dataset, Video, read_dataset
+from svp_trainer.data.dataset import Dataset, Video, read_dataset
+from svp_trainer.data.footage import load_footage
 from svp_trainer.demo.scene import write_video
-from svp_trainer.evaluation import review, split_by_folds
-from svp_trainer.footage import load_footage
-from svp_trainer.metrics import summarise
-from svp_trainer.presets import prepare
-from svp_trainer.training import train
+from svp_trainer.evaluation.metrics import summarise
+from svp_trainer.evaluation.review import review, split_by_folds
+from svp_trainer.jobs.preparation import prepare
+from svp_trainer.training.train import train
 
 
 class Camera(NamedTuple):

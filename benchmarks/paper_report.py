@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from scipy.stats import ttest_rel
 
 from svp_trainer.annotations import Interval
-from svp_trainer.metrics import Match, average_precision
+from svp_trainer.evaluation.metrics import Match, average_precision
 
 METHODS = ("RNMS", "SSRG", "SP", "SP-OAL", "default")
 COMPARISONS = (

@@ -23,18 +23,18 @@ import paper_report
 from baselines import rnms, ssrg
 from stream_svp import Model, SvpError
 from svp_trainer.annotations import Reading
-from svp_trainer.courses import Course, named_courses
-from svp_trainer.dataset import read_dataset
-from svp_trainer.encoding import fit_encoder
-from svp_trainer.evaluation import review, split_by_folds
-from svp_trainer.examples import EncodedSet, examples_of
-from svp_trainer.fitting import Choices, fit_track
-from svp_trainer.footage import Footage
-from svp_trainer.metrics import USUAL_IOU, Outcome, average_precision, matches, summarise
-from svp_trainer.presets import Job, Request, prepare
+from svp_trainer.data.dataset import read_dataset
+from svp_trainer.data.examples import EncodedSet, examples_of
+from svp_trainer.data.footage import Footage
+from svp_trainer.encoders.learned import fit_encoder
+from svp_trainer.evaluation.metrics import USUAL_IOU, Outcome, average_precision, matches, summarise
+from svp_trainer.evaluation.review import review, split_by_folds
+from svp_trainer.fitting.track import Choices, fit_track
+from svp_trainer.grammar.step_order import Course, named_courses
+from svp_trainer.jobs.preparation import Job, Request, prepare
 from svp_trainer.progress import map_in_parallel
-from svp_trainer.recipe import EIGHTHS, Preset
-from svp_trainer.training import train
+from svp_trainer.training.recipe import EIGHTHS, Preset
+from svp_trainer.training.train import train
 
 Result = dict[str, Any]
 

@@ -13,11 +13,11 @@ from stream_svp.parsing.tree import Branch, Part
 from stream_svp.scoring.pooled import PooledHead
 from support import actions_in, frames_of, parse_all
 from svp_trainer.annotations import Interval
-from svp_trainer.calibration import calibrated
-from svp_trainer.courses import Course
-from svp_trainer.metrics import Detection, Outcome
-from svp_trainer.noticing import RaisedAlert
-from svp_trainer.rules import Limits, write_grammar
+from svp_trainer.evaluation.metrics import Detection, Outcome
+from svp_trainer.evaluation.noticing import RaisedAlert
+from svp_trainer.grammar.rules import Limits, write_grammar
+from svp_trainer.grammar.step_order import Course
+from svp_trainer.training.calibration import calibrated
 
 
 def plain_track():

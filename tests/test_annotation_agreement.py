@@ -5,7 +5,7 @@ import pytest
 
 from stream_svp import InputError
 from svp_trainer.annotations import Reading, read_annotations
-from svp_trainer.dataset import read_dataset
+from svp_trainer.data.dataset import read_dataset
 
 HEADER = ["video", "start", "end", "label", "group"]
 

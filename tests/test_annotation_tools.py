@@ -14,7 +14,7 @@ from cameras import noise
 from stream_svp import InputError
 from support import cli
 from svp_trainer.annotations import Reading, read_annotations
-from svp_trainer.dataset import read_dataset
+from svp_trainer.data.dataset import read_dataset
 from svp_trainer.demo.scene import write_video
 
 

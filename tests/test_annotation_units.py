@@ -9,7 +9,7 @@ from stream_svp import InputError
 from support import cli
 from svp_trainer.annotations import Reading, read_annotations
 from svp_trainer.cli.options import DataOptions, LabelOptions
-from svp_trainer.dataset import read_dataset
+from svp_trainer.data.dataset import read_dataset
 
 
 @pytest.fixture

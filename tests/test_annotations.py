@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from stream_svp import InputError
 from stream_svp.spreadsheet import guarded, unguarded
 from svp_trainer.annotations import Clip, Interval, read_annotations
-from svp_trainer.overlaps import assign_tracks, one_at_a_time
+from svp_trainer.annotations.overlaps import assign_tracks, one_at_a_time
 
 CLEAN = "video,start,end,label,group\na.mp4,12.5,75,café,one\na.mp4,80,81,café,\nb.mp4,,,,two\n"
 CLIPS = (

@@ -9,8 +9,8 @@ from stream_svp import ImageFrame, InputError
 from stream_svp.features.appearance import Appearance
 from support import cli
 from svp_trainer.annotations import Interval
+from svp_trainer.data.pretrained import DEFAULT, find_encoder
 from svp_trainer.demo.scene import write_labels, write_video
-from svp_trainer.pretrained import DEFAULT, find_encoder
 
 
 def identity_encoder(shape="1, 3, 8, 8"):

@@ -11,8 +11,8 @@ from stream_svp import InputError
 from stream_svp.paper.running_mean import RunningMeanChart
 from stream_svp.parsing.chart import Chart, Search
 from stream_svp.parsing.grammar import Grammar, Role, Rule, Unit
-from svp_trainer.courses import Course, make_units
-from svp_trainer.rules import Limits, paper_limits, write_grammar
+from svp_trainer.grammar.rules import Limits, paper_limits, write_grammar
+from svp_trainer.grammar.step_order import Course, make_units
 
 seeds = st.integers(0, 10**6)
 

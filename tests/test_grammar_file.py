@@ -5,9 +5,9 @@ import pytest
 
 from stream_svp import InputError
 from svp_trainer.annotations import Interval
-from svp_trainer.courses import check_courses
-from svp_trainer.grammar_file import read_grammar
-from svp_trainer.rules import Limits, write_grammar
+from svp_trainer.grammar.file import read_grammar
+from svp_trainer.grammar.rules import Limits, write_grammar
+from svp_trainer.grammar.step_order import check_courses
 
 JOB = Interval(0, 2, "job", where="line 2", steps=(Interval(0, 1, "a"), Interval(1, 2, "b")))
 

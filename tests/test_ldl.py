@@ -9,11 +9,11 @@ from scipy.sparse.linalg import aslinearoperator
 from scipy.special import log_softmax, rel_entr, softmax
 
 from stream_svp.scoring.pooled import PooledHead
-from svp_trainer.alignment import Bounds, best_cuts, realign
-from svp_trainer.designs import PooledDesign
-from svp_trainer.layout import Instance, Layout, Piece
-from svp_trainer.ldl import Problem, balanced
-from svp_trainer.windows import label_distributions, scattered_windows, sliding_windows
+from svp_trainer.fitting.alignment import Bounds, best_cuts, realign
+from svp_trainer.fitting.design_matrices import PooledDesign
+from svp_trainer.fitting.ldl import Problem, balanced
+from svp_trainer.fitting.windows import label_distributions, scattered_windows, sliding_windows
+from svp_trainer.grammar.segmentation import Instance, Layout, Piece
 
 seeds = st.integers(0, 10**6)
 

@@ -11,12 +11,12 @@ from stream_svp.errors import InputError
 from support import cli, json_lines
 from svp_trainer.annotations import Interval, read_annotations
 from svp_trainer.cli.scores import print_scores
-from svp_trainer.dataset import read_dataset
-from svp_trainer.metrics import Detection, Outcome, summarise
-from svp_trainer.noticing import RaisedAlert
-from svp_trainer.pairing import pair_up
-from svp_trainer.presets import prepare
-from svp_trainer.training import train
+from svp_trainer.data.dataset import read_dataset
+from svp_trainer.evaluation.metrics import Detection, Outcome, summarise
+from svp_trainer.evaluation.noticing import RaisedAlert
+from svp_trainer.evaluation.pairing import pair_up
+from svp_trainer.jobs.preparation import prepare
+from svp_trainer.training.train import train
 
 intervals = st.builds(
     lambda start, length, label: Interval(start, start + length, label),

@@ -11,13 +11,13 @@ from servers import Server, program
 from stream_svp.events import Gap
 from support import cli
 from svp_trainer.annotations import Interval
-from svp_trainer.dataset import read_dataset
+from svp_trainer.data.dataset import read_dataset
+from svp_trainer.data.footage import load_footage
 from svp_trainer.demo.scene import write_video
-from svp_trainer.evaluation import review
-from svp_trainer.footage import load_footage
-from svp_trainer.metrics import Detection, Outcome
-from svp_trainer.noticing import RaisedAlert
-from svp_trainer.report import write_report
+from svp_trainer.evaluation.metrics import Detection, Outcome
+from svp_trainer.evaluation.noticing import RaisedAlert
+from svp_trainer.evaluation.report import write_report
+from svp_trainer.evaluation.review import review
 
 MARKUP = "</script><img src=x onerror=alert(1)>{{ 1 }}"
 QUIET = ["--disable-quic", "--disable-background-networking", "--disable-component-update"]

@@ -7,10 +7,10 @@ import pytest
 from stream_svp import Gap, ImageFrame, Parser, View, read_frames
 from stream_svp.features.steadying.steadier import Steadier
 from support import actions_in, assert_alerts_close, assert_tiles, frames_of, parse_all
-from svp_trainer.dataset import read_dataset
+from svp_trainer.data.dataset import read_dataset
 from svp_trainer.demo.scene import empty_room, write_video
-from svp_trainer.evaluation import review
-from svp_trainer.presets import prepare
+from svp_trainer.evaluation.review import review
+from svp_trainer.jobs.preparation import prepare
 
 FPS = 25
 ROOM = cv2.cvtColor(empty_room(), cv2.COLOR_RGB2GRAY)

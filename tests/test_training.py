@@ -7,14 +7,14 @@ import pytest
 from stream_svp import View, read_frames
 from stream_svp.features.scene import SceneFeatures
 from support import actions_in, cli, parse_all
-from svp_trainer import cache
 from svp_trainer.annotations import Clip, Interval
-from svp_trainer.dataset import read_dataset
+from svp_trainer.data import cache
+from svp_trainer.data.dataset import read_dataset
+from svp_trainer.data.examples import examples_of, inner_folds, make_folds
+from svp_trainer.data.footage import Footage
 from svp_trainer.demo.scene import write_video
-from svp_trainer.evaluation import review
-from svp_trainer.examples import examples_of, inner_folds, make_folds
-from svp_trainer.footage import Footage
-from svp_trainer.presets import prepare
+from svp_trainer.evaluation.review import review
+from svp_trainer.jobs.preparation import prepare
 
 
 def test_the_same_seed_gives_the_same_model(labels, model_path, tmp_path):

@@ -7,9 +7,9 @@ import pytest
 
 from stream_svp import InputError, Model, Parser, read_frames
 from support import actions_in, assert_alerts_close, assert_tiles, cli, json_lines, parse_all
-from svp_trainer.dataset import read_dataset
-from svp_trainer.presets import prepare
-from svp_trainer.training import train
+from svp_trainer.data.dataset import read_dataset
+from svp_trainer.jobs.preparation import prepare
+from svp_trainer.training.train import train
 
 RATE = 5
 SIGNALS = ("pick", "screw", "check", "stamp", "alarm")

@@ -9,12 +9,12 @@ from sklearn.linear_model import LogisticRegression
 
 from stream_svp.features.observations import END, START
 from svp_trainer.annotations import Interval
-from svp_trainer.courses import Course
-from svp_trainer.examples import EncodedSet
-from svp_trainer.layout import UNKNOWN, lay_out
-from svp_trainer.metrics import Outcome
-from svp_trainer.recipe import Recipe
-from svp_trainer.selection import Split, winner
+from svp_trainer.data.examples import EncodedSet
+from svp_trainer.evaluation.metrics import Outcome
+from svp_trainer.grammar.segmentation import UNKNOWN, lay_out
+from svp_trainer.grammar.step_order import Course
+from svp_trainer.training.recipe import Recipe
+from svp_trainer.training.selection import Split, winner
 
 WIDTHS = (3, 7, 13, 25, 51)
 """Of the smoothing, in steps. Runs shorter than half of it are dropped."""

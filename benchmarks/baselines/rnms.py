@@ -11,8 +11,8 @@ from sklearn.svm import SVC
 from stream_svp.features.observations import END, START
 from stream_svp.numeric import Doubles, Floats, Ints
 from svp_trainer.annotations import Interval
-from svp_trainer.examples import EncodedSet, Example
-from svp_trainer.metrics import Outcome
+from svp_trainer.data.examples import EncodedSet, Example
+from svp_trainer.evaluation.metrics import Outcome
 
 STRIDE = 10
 LENGTHS = range(10, 301, 10)

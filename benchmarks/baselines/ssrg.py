@@ -22,12 +22,12 @@ from stream_svp.paper.chi_squared import ChiSquaredHead, chi_squared_map
 from stream_svp.parsing.chart import Chart, Search
 from stream_svp.parsing.grammar import BACKGROUND, Role
 from svp_trainer.annotations import Interval
-from svp_trainer.courses import Course
-from svp_trainer.examples import EncodedSet, inner_folds
-from svp_trainer.layout import Layout, Piece, lay_out
-from svp_trainer.metrics import USUAL_IOU, Outcome, summarise
-from svp_trainer.rules import Limits, paper_limits, write_grammar
-from svp_trainer.windows import no_longer_than
+from svp_trainer.data.examples import EncodedSet, inner_folds
+from svp_trainer.evaluation.metrics import USUAL_IOU, Outcome, summarise
+from svp_trainer.fitting.windows import no_longer_than
+from svp_trainer.grammar.rules import Limits, paper_limits, write_grammar
+from svp_trainer.grammar.segmentation import Layout, Piece, lay_out
+from svp_trainer.grammar.step_order import Course
 
 GRID = 5
 STEP_COUNTS = (1, 2, 3)

@@ -14,8 +14,8 @@ from stream_svp.parsing.chart import Chart, Search
 from stream_svp.parsing.grammar import Grammar, Role, Rule, Unit
 from stream_svp.parsing.track_parser import weigh
 from stream_svp.scoring.pooled import PooledHead
-from svp_trainer.courses import Course
-from svp_trainer.rules import Limits, write_grammar
+from svp_trainer.grammar.rules import Limits, write_grammar
+from svp_trainer.grammar.step_order import Course
 
 STEPS, BEFORE, AFTER = 4000, 25, 3
 USUAL, EXACT = Search(max_lag=20, beam=15), Search(max_lag=STEPS, offline=True)

@@ -20,9 +20,9 @@ def check(
     """Find every problem in a training set."""
     from stream_svp.cli.terminal import new_console, new_table, printable
     from svp_trainer.annotations import Clip, read_annotations
-    from svp_trainer.checking import by_label, check_labels, check_videos
-    from svp_trainer.contact_sheets import draw_sheets, has_pictures
-    from svp_trainer.dataset import Dataset, check_rate_is_needed, locate
+    from svp_trainer.data.checking import by_label, check_labels, check_videos
+    from svp_trainer.data.contact_sheets import draw_sheets, has_pictures
+    from svp_trainer.data.dataset import Dataset, check_rate_is_needed, locate
 
     reading, views = data.reading(keep_going=True), data.views()
     reading.use_videos()

@@ -18,8 +18,8 @@ def crossval(
 ) -> None:
     """Train and score by folds, to see how a model does on clips that it has not seen."""
     from svp_trainer.cli.scores import print_scores
-    from svp_trainer.evaluation import cross_validate
-    from svp_trainer.report import write_report
+    from svp_trainer.evaluation.report import write_report
+    from svp_trainer.evaluation.review import cross_validate
 
     if report:
         check_writable(report, labels)

@@ -17,10 +17,10 @@ def evaluate(
     """Score a model on labelled clips, through the streaming parser."""
     from stream_svp.model import Model
     from svp_trainer.cli.scores import print_scores
-    from svp_trainer.evaluation import review
-    from svp_trainer.footage import load_footage
-    from svp_trainer.label_mismatch import check_labels, labels_of
-    from svp_trainer.report import write_report
+    from svp_trainer.data.footage import load_footage
+    from svp_trainer.evaluation.label_mismatch import check_labels, labels_of
+    from svp_trainer.evaluation.report import write_report
+    from svp_trainer.evaluation.review import review
 
     if report:
         check_writable(report, [model, *labels])

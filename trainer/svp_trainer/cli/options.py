@@ -16,8 +16,8 @@ from stream_svp.errors import InputError
 if TYPE_CHECKING:
     from stream_svp.settings.regions import Views
     from svp_trainer.annotations import Reading
-    from svp_trainer.dataset import Dataset
-    from svp_trainer.presets import Job
+    from svp_trainer.data.dataset import Dataset
+    from svp_trainer.jobs.preparation import Job
 
 Labels = Annotated[
     list[Path], typer.Argument(metavar="LABELS...", help="Annotation files, or folders of them.")
@@ -107,7 +107,7 @@ class DataOptions(LabelOptions):
         return views
 
     def dataset(self, labels: list[Path], reading: "Reading | None" = None) -> "Dataset":
-        from svp_trainer.dataset import read_dataset
+        from svp_trainer.data.dataset import read_dataset
 
         return read_dataset(labels, reading or self.reading(), self.views(), self.rate)
 
@@ -139,8 +139,8 @@ class TrainingOptions:
     @contextmanager
     def job(self, dataset: "Dataset") -> Iterator["Job"]:
         """Extract the features. Inside the block, parallel work goes to the cluster, if any."""
-        from svp_trainer.cluster import dask_executor
-        from svp_trainer.presets import Request, prepare
+        from svp_trainer.jobs.cluster import dask_executor
+        from svp_trainer.jobs.preparation import Request, prepare
         from svp_trainer.progress import running_on
 
         request = Request(self.preset, self.seed, self.ambiguity, self.grammar, self.appearance)

@@ -19,7 +19,7 @@ def score(
     """Score any detections against the truth. Needs no video."""
     from svp_trainer.annotations import read_annotations
     from svp_trainer.cli.scores import print_scores
-    from svp_trainer.pairing import pair_up
+    from svp_trainer.evaluation.pairing import pair_up
 
     files = read_annotations(truth, options.reading()), read_annotations(predictions)
     print_scores(pair_up(*files), as_json)

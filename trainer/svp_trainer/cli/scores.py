@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 from rich.table import Table
 
 from stream_svp.cli.terminal import new_console, new_table
-from svp_trainer import score_text
-from svp_trainer.metrics import USUAL_IOU, Outcome, summarise
+from svp_trainer.evaluation import score_text
+from svp_trainer.evaluation.metrics import USUAL_IOU, Outcome, summarise
 
 
 class _Column(NamedTuple):

@@ -23,8 +23,8 @@ def train(
 ) -> None:
     """Fit a model to labelled clips."""
     check_writable(output, filter(None, [*labels, method.grammar, data.config]))
-    from svp_trainer import training
-    from svp_trainer.diagnosis import why_blind
+    from svp_trainer.training import train as training
+    from svp_trainer.training.diagnosis import why_blind
 
     dataset = data.dataset(labels)
     check_writable(output, (video.path for video in dataset.videos))

@@ -7,13 +7,13 @@ from typing import Any
 
 from stream_svp.errors import InputError
 from svp_trainer.annotations import Interval
-from svp_trainer.dataset import read_dataset
+from svp_trainer.data.dataset import read_dataset
 from svp_trainer.demo.live import stream
 from svp_trainer.demo.scene import film, write_labels
-from svp_trainer.metrics import Outcome, matches, summarise
-from svp_trainer.presets import Request, prepare
+from svp_trainer.evaluation.metrics import Outcome, matches, summarise
+from svp_trainer.jobs.preparation import Request, prepare
 from svp_trainer.progress import map_in_parallel
-from svp_trainer.training import train
+from svp_trainer.training.train import train
 
 _TAKES = 8
 _NOTE = "Made by `stream-svp demo`, which overwrites this folder. All its footage is synthetic.\n"

@@ -1,0 +1,1 @@
+"""Labelled intervals and recordings in, cached examples out; also folds and checks."""

@@ -1,0 +1,136 @@
+"""Labelled clips with their observations: what training and scoring work on."""
+
+import logging
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+
+from stream_svp.errors import InputError
+from stream_svp.features import Features
+from stream_svp.features.observations import END, START, Blind, Observations
+from stream_svp.features.observer import Observer
+from stream_svp.features.view import View
+from stream_svp.video import Source, frames_of
+from svp_trainer.annotations import Clip
+from svp_trainer.data import cache
+from svp_trainer.data.dataset import Dataset, Video
+from svp_trainer.progress import map_in_parallel
+
+log = logging.getLogger(__name__)
+
+_END_SLACK = 1.0  # seconds by which a typed end may pass the video's
+_LONGEST_STRETCH = 2**15  # steps; it bounds the memory that measuring a long video takes
+
+
+@dataclass(frozen=True)
+class Footage:
+    clip: Clip
+    path: Path
+    entry: Path
+    seconds: float
+    """Without any holes in the video, or time in which its camera moved."""
+    view: View = field(default_factory=View)
+
+    def stretches(self) -> list[Observations]:
+        """The parts between the video's holes, and of at most about an hour; usually one."""
+        return cache.load(self.entry)
+
+    def measured(self) -> list[Observations | Blind]:
+        """The stretches and the blind spells between them, in order."""
+        timed: list[tuple[float, Observations | Blind]] = [
+            *((float(stretch.times[0, START]), stretch) for stretch in self.stretches()),
+            *((spell.start, spell) for spell in cache.blind_spells(self.entry)),
+        ]
+        return [item for _, item in sorted(timed, key=lambda pair: pair[0])]
+
+
+def load_footage(dataset: Dataset, features: Features) -> list[Footage]:
+    """Measure the videos that are not in the cache."""
+    videos = dataset.seen_as(View()).videos
+    entries = [cache.entry_for(own.path, features, dataset.rate, own.view) for own in videos]
+
+    missing: dict[Path, dict[Path, View | None]] = defaultdict(dict)
+    for entry, video in dict(zip(entries, videos, strict=True)).items():
+        if not cache.holds(entry):
+            missing[video.path.absolute()][entry] = video.view
+    if missing:
+        jobs = sorted(missing.items(), key=lambda job: -job[0].stat().st_size)
+        map_in_parallel("Measuring videos", partial(_measure, features, dataset.rate), jobs)
+        cache.trim()
+    return list(map(_checked, videos, entries))
+
+
+def past_the_end(clip: Clip, end: float) -> Iterator[InputError]:
+    for interval in clip.intervals:
+        if interval.start >= end or interval.end > end + _END_SLACK:
+            yield InputError(
+                f"{interval.where}: {interval.start:g} to {interval.end:g} s runs past the end of "
+                f"{clip.video}, which lasts {end:.1f} s; times are seconds from its first frame"
+            )
+
+
+def _measure(
+    features: Features, rate: float | None, job: tuple[Path, dict[Path, View | None]]
+) -> None:
+    """A video's regions share one decode."""
+    path, views = job
+    with ExitStack() as stack:
+        measurers = [
+            _Measurer(Observer(features, view), stack.enter_context(cache.storing(entry)))
+            for entry, view in views.items()
+        ]
+        for frame in frames_of(Source(str(path), rate), features.rate):
+            try:
+                for each in measurers:
+                    each.take(each.observer.push(frame))
+            except InputError as error:
+                raise InputError(f"{path}: {error}") from None
+        for each in measurers:
+            each.take(each.observer.finish())
+            each.flush()
+
+
+class _Measurer:
+    def __init__(self, observer: Observer, store: Callable[[Observations | Blind], None]) -> None:
+        self.observer = observer
+        self._store = store
+        self._ticks: list[Observations] = []
+
+    def take(self, measured: list[Observations | Blind]) -> None:
+        for item in measured:
+            if isinstance(item, Blind):
+                self._store(item)
+                continue
+            hole = self._ticks and item.times[0, START] != self._ticks[-1].times[-1, END]
+            if hole or len(self._ticks) == _LONGEST_STRETCH:
+                self.flush()
+            self._ticks.append(item)
+
+    def flush(self) -> None:
+        if self._ticks:
+            self._store(Observations.joined(self._ticks))
+        self._ticks = []
+
+
+def _checked(video: Video, entry: Path) -> Footage:
+    spans = [(float(s.times[0, START]), float(s.times[-1, END])) for s in cache.load(entry)]
+    blind = cache.blind_spells(entry)
+    ends = [end for _, end in spans] + [spell.end for spell in blind]
+    for error in past_the_end(video.clip, max(ends)):
+        raise error
+    hidden = sum(
+        any(spell.start < interval.end and interval.start < spell.end for spell in blind)
+        for interval in video.clip.intervals
+    )
+    if hidden:
+        log.warning(
+            "%s: the camera moves during %d of its labelled actions, and nothing is seen while it "
+            "does; use a fixed camera",
+            video.clip.video,
+            hidden,
+        )
+    seconds = sum(end - start for start, end in spans)
+    return Footage(video.clip, video.path, entry, seconds, video.view or View())

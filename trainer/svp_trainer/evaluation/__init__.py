@@ -1,0 +1,1 @@
+"""A model and labelled footage in, scores and a report out."""

@@ -1,0 +1,1 @@
+"""Encoded examples in, a fitted track out."""

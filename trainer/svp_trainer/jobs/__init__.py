@@ -1,0 +1,1 @@
+"""Whole tasks, from a labels file on, for the command line or any other caller."""

@@ -1,0 +1,1 @@
+"""Examples in, a whole model out: recipes, the choice of settings, and calibration."""
