@@ -10,11 +10,13 @@ from contextlib import ExitStack, contextmanager, suppress
 from fractions import Fraction
 from http.client import parse_headers
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from socketserver import StreamRequestHandler, ThreadingTCPServer
+from socketserver import BaseRequestHandler, ThreadingTCPServer
 from urllib.request import parse_http_list, parse_keqv_list
 
 import av
 import numpy as np
+
+from stream_svp.video.shared_socket import SharedSocket
 
 FPS = 25
 
@@ -147,13 +149,16 @@ class Gate:
         self.nonce = "first"
         self.wrong_logins = 0
         self._ways = ways
+        self._stale = False
 
     def challenges(self):
-        digest = f'Digest realm="a, camera", nonce="{self.nonce}", qop="auth", algorithm='
+        digest = f'Digest realm="a, camera", nonce="{self.nonce}", qop="auth", '
+        digest += "stale=true, " * self._stale + "algorithm="
         return ['Basic realm="camera"' if way == "Basic" else digest + way for way in self._ways]
 
     def admits(self, method, proof):
         scheme, _, rest = (proof or "").partition(" ")
+        self._stale = False
         if scheme == "Digest":
             sent = parse_keqv_list(parse_http_list(rest))
             algorithm = sent["algorithm"].replace("-", "").lower()
@@ -165,6 +170,7 @@ class Gate:
             middle = f"{sent['nonce']}:{sent['nc']}:{sent['cnonce']}:auth"
             right = sent["response"] == hashed(f"{secret}:{middle}:{request}")
             self.wrong_logins += not right
+            self._stale = right
             return right and sent["nonce"] == self.nonce
         right = base64.b64decode(rest) == b"me:s3cr@t"
         self.wrong_logins += bool(proof) and not right
@@ -185,30 +191,30 @@ def guarded_rtsp(gate, open_port=None, tls=None):
     """Puts a gate before an RTSP server, since MediaMTX cannot ask for SHA-256 digests."""
 
     def copy(server, client):
-        with suppress(OSError):
+        with suppress(OSError, ValueError):
             while data := server.recv(2**16):
                 client.sendall(data)
 
-    class Guard(StreamRequestHandler):
+    class Guard(BaseRequestHandler):
         def handle(self):
+            client = SharedSocket(self.request)
+            requests = io.BufferedReader(client)
             with suppress(OSError), ExitStack() as stack:
                 server = None
-                while start := self.rfile.read(4):
+                while start := requests.read(4):
                     if start.startswith(b"$"):  # a receiver's report
-                        self.rfile.read(int.from_bytes(start[2:]))
+                        requests.read(int.from_bytes(start[2:]))
                         continue
-                    line, headers = start + self.rfile.readline(), parse_headers(self.rfile)
+                    line, headers = start + requests.readline(), parse_headers(requests)
                     if not gate.admits(line.split()[0].decode(), headers["Authorization"]):
                         lines = ["RTSP/1.0 401 Unauthorized", f"CSeq: {headers['CSeq']}"]
                         lines += [f"WWW-Authenticate: {way}" for way in gate.challenges()]
-                        self.wfile.write("\r\n".join([*lines, "", ""]).encode())
+                        client.sendall("\r\n".join([*lines, "", ""]).encode())
                         continue
                     if server is None:
                         server = socket.create_connection(("127.0.0.1", open_port))
                         stack.enter_context(server)
-                        threading.Thread(
-                            target=copy, args=[server, self.request], daemon=True
-                        ).start()
+                        threading.Thread(target=copy, args=[server, client], daemon=True).start()
                     del headers["Authorization"]
                     fields = "".join(f"{key}: {text}\r\n" for key, text in headers.items())
                     server.sendall(line + fields.encode() + b"\r\n")

@@ -1,6 +1,6 @@
 """Answer a camera's Basic or Digest challenge (RFC 7616), over HTTP or RTSP.
 
-FFmpeg knows only MD5 digests. Python's `urllib` sends a wrong password five times, which is
+FFmpeg 8 knows only MD5 digests. Python's `urllib` sends a wrong password five times, which is
 enough to lock a camera.
 """
 

@@ -1,4 +1,4 @@
-"""Log in to an RTSP camera that asks for SHA-256 digests, which FFmpeg cannot answer.
+"""Log in to an RTSP camera that asks for SHA-256 digests, which FFmpeg 8 cannot answer.
 
 FFmpeg connects to this relay on loopback, with no password. The relay signs its requests, and
 passes everything else through.
@@ -14,14 +14,19 @@ from email.message import Message
 from http.client import parse_headers
 from urllib.parse import urlsplit
 
+import av
+
 from stream_svp.video.failures import READ_ERRORS
 from stream_svp.video.login import Login, challenges_in
+from stream_svp.video.shared_socket import SharedSocket
 from stream_svp.video.source import LoginRefused, Source
 from stream_svp.video.web import tls_context
 
 _PORTS = {"rtsp": 554, "rtsps": 322}
 _CONNECT_TIMEOUT = 10.0
 _MAX_LINE = _MAX_BODY = 2**16
+_FFMPEG_9_1 = av.library_versions["libavformat"] >= (63, 16)
+_FFMPEG_DIGESTS = ("MD5", "SHA-256") if _FFMPEG_9_1 else ("MD5",)
 
 
 class RtspRelay:
@@ -42,8 +47,7 @@ class RtspRelay:
         if parts.scheme == "rtsps":
             camera = tls_context(source).wrap_socket(camera, server_hostname=parts.hostname)
             resources.enter_context(camera)
-        camera.settimeout(None)  # FFmpeg keeps the time
-        self._camera = camera
+        self._camera = SharedSocket(camera)  # with no timeout, since FFmpeg has one
         self._listener = resources.enter_context(socket.create_server(("127.0.0.1", 0)))
         self._sockets = [camera, self._listener]
         resources.callback(self._hang_up)
@@ -97,7 +101,7 @@ class RtspRelay:
             self._camera.sendall("\r\n".join([*lines, "", ""]).encode() + body)
 
     def _pass_responses(self, ffmpeg: socket.socket) -> None:
-        with self._camera.makefile("rb") as responses:
+        with io.BufferedReader(self._camera) as responses:
             while True:
                 first, headers, body = _read_message(responses)
                 if headers is None:
@@ -114,7 +118,7 @@ class RtspRelay:
         try:
             self._login.take(challenges)
             # FFmpeg answers the last digest, or else Basic. If it could, the password is wrong.
-            was_tried = self._ffmpeg_has_tried and digests[-1:] in ([], ["MD5"])
+            was_tried = self._ffmpeg_has_tried and (not digests or digests[-1] in _FFMPEG_DIGESTS)
             if was_tried or not self._may_answer:
                 raise self._source.refusal()
         except LoginRefused as refusal:
