@@ -225,13 +225,13 @@ def guarded_rtsp(gate, open_port=None, tls=None):
 
 
 class HlsCamera:
-    """Lists each segment of a broadcast once it has been filmed, and keeps the last six."""
+    """Lists each segment of a broadcast once it has been filmed, and keeps the latest."""
 
-    def __init__(self, pieces, seconds, already_filmed):
+    def __init__(self, pieces, seconds, already_filmed, keeps=6):
         size = round(seconds * FPS)
         starts = range(0, len(pieces), size)
         self._segments = [b"".join(pieces[start : start + size]) for start in starts]
-        self._seconds = seconds
+        self._seconds, self._keeps = seconds, keeps
         self.began = time.time() - already_filmed
         """When the first picture was taken."""
         self.down = self.ended = False
@@ -242,7 +242,7 @@ class HlsCamera:
         if request.path.endswith(".ts"):
             return request.reply(self._segments[int(request.path[1:-3])])
         filmed = min(int((time.time() - self.began) / self._seconds), len(self._segments))
-        listed = range(max(filmed - 6, 0), filmed)
+        listed = range(max(filmed - self._keeps, 0), filmed)
         lines = ["#EXTM3U", f"#EXT-X-TARGETDURATION:{self._seconds}"]
         lines += [f"#EXT-X-MEDIA-SEQUENCE:{listed.start}"]
         lines += [f"#EXTINF:{self._seconds},\n{number}.ts" for number in listed]

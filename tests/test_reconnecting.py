@@ -98,6 +98,21 @@ def test_hls_gives_each_action_once_at_its_true_time_across_a_reconnection(
     assert assert_tiles(reports.events())[1] < time.time()
 
 
+def test_an_hls_outage_that_the_server_can_make_up_cuts_no_action(plan_for, model, pictures):
+    truth = actions_in(parse_all(model, frames_of(pictures)))
+    filmed = pictures[:1] * 20 * FPS + pictures + pictures[-1:] * 30 * FPS
+    camera = HlsCamera(broadcast(filmed), 1, already_filmed=20, keeps=20)
+    with web_server(camera) as url, watching(plan_for(url, frozen_after=0)) as reports:
+        wait_until(lambda: True in reports.statuses() and time.time() > camera.began + 23)
+        camera.down = True  # in the middle of the walk
+        wait_until(lambda: not reports[-1].online)
+        camera.down = False
+        wait_until(lambda: reports[-1].online and len(reports.events("action")) >= len(truth))
+    found = [(action.label, action.end_reason) for action in reports.events("action")]
+    assert found == [(action.label, "completed") for action in truth]
+    assert not reports.gaps()
+
+
 def test_a_frozen_session_is_replaced_and_is_one_gap_until_the_picture_moves(plan_for):
     still = noise(1)[0]
     # The later sessions code the same picture a little differently.

@@ -118,6 +118,8 @@ class Camera:
                 self._see(item)
             elif item is Pause.CLOCK_SET:
                 self._follow_clock()
+            elif item is Pause.DELAYED:
+                self._await_delayed_video()
             elif item is not Pause.WAITING and self._seen_since is not None:
                 log.warning("%s: %s", self._plan.name, _BLIND[item])
                 self._finish(item.value)
@@ -147,6 +149,13 @@ class Camera:
             self._clipper.follow(frame, events)
             if changed and reason:
                 self._clipper.finish([])
+
+    def _await_delayed_video(self) -> None:
+        """Go offline, but close nothing: an action cut in two would be reported twice."""
+        if self._online:
+            log.warning("%s: its video is overdue; waiting for it", self._plan.name)
+            self._online = False
+            self._report()
 
     def _follow_clock(self) -> None:
         """The camera stays online, but no action may span the step."""

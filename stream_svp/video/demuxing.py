@@ -112,6 +112,8 @@ class Demuxer:
         self.clock_resets = av.format.Flags.ts_discont in flags
         self.burst = 0.0
         """Seconds of video that a live source may hold back, and then send at once."""
+        self.kept = 0.0
+        """Seconds of video that the server keeps, so that an outage of that length loses none."""
         self.backlog = Backlog()
         self._pipe = file if isinstance(file, Pipe) else None
         self._incoming = self._demux()

@@ -98,11 +98,11 @@ class LivePlaylist(Demuxer):
         self._dates = SegmentDates()
 
     def packets(self) -> Iterator[Packet]:
-        """A failed request is tried again for a while, since the server still has the video."""
+        """A failed request is tried again for as long as the server would still have the video."""
         grew_at, first = time.monotonic(), True
         while True:
             time.sleep(_POLL_EVERY)
-            overdue = time.monotonic() - grew_at > LONGEST_INTERVAL + 2 * self.burst
+            overdue = time.monotonic() - grew_at - (LONGEST_INTERVAL + 2 * self.burst)
             try:
                 playlist = self._reload()
                 seen_at = time.monotonic()
@@ -111,7 +111,7 @@ class LivePlaylist(Demuxer):
             except READ_ERRORS as error:
                 # With no password at stake, a refusal may mean only that a token has expired.
                 final = self._client.has_password or self._url is None
-                if overdue or (isinstance(error, LoginRefused) and final):
+                if overdue > self.kept or (isinstance(error, LoginRefused) and final):
                     raise
                 self._url = None  # a session in it may have expired, so begin from the source's
                 continue
@@ -123,7 +123,7 @@ class LivePlaylist(Demuxer):
                     raise self.source.failure("its video format changed")
                 yield from self._dated(files, seen_at, first)
                 self._newest, grew_at, first = wanted[-1], seen_at, False
-            if playlist.ended or (overdue and not files):
+            if playlist.ended or (overdue > 0 and not files):
                 raise self.source.failure(STOPPED)
             if playlist.segments and playlist.segments[-1].number < self._newest.number - 1:
                 raise self.source.failure("its playlist began again")
@@ -131,6 +131,7 @@ class LivePlaylist(Demuxer):
     def _reload(self) -> Playlist:
         client = self._client
         playlist, self._url = read_playlist(client, client.get(self._url or client.url))
+        self.kept = min(sum(segment.duration for segment in playlist.segments), LONGEST_BACKLOG)
         return playlist
 
     def _wanted(self, playlist: Playlist, first: bool, now: float) -> list[Segment]:

@@ -27,9 +27,11 @@ _LEAST_STEP = 1e-3
 
 
 class Pause(StrEnum):
-    """Given in place of a frame. After any but `WAITING`, parsing must start afresh."""
+    """Given in place of a frame. After any but the first two, parsing must start afresh."""
 
     WAITING = "waiting"
+    DELAYED = "delayed"
+    """Frames are overdue, but the server keeps its video, so they may all still come."""
     NO_FRAMES = "no_frames"
     OVERLOAD = "overload"
     FROZEN = "frozen"
@@ -130,9 +132,12 @@ class LiveCamera:
     def _why_none(self, arrival: Arrival | None) -> Pause:
         now = arrival.time if arrival else time.monotonic()
         self._check_patience(now)
-        if now - self._heard_at > self._longest_wait + LONGEST_SILENCE:  # a read that is stuck
+        lost_after = self._longest_wait + self.stream.demuxer.kept
+        if now - self._heard_at > lost_after + LONGEST_SILENCE:  # a read that is stuck
             raise self.stream.failure(NO_VIDEO)
-        return Pause.NO_FRAMES if now - self._decoded_at > self._longest_wait else Pause.WAITING
+        if now - self._decoded_at <= self._longest_wait:
+            return Pause.WAITING
+        return Pause.NO_FRAMES if now - self._decoded_at > lost_after else Pause.DELAYED
 
     def _check_patience(self, now: float) -> None:
         if now - self._decoded_at > _LONGEST_KEYFRAME_WAIT + self._longest_wait:
