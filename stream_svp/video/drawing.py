@@ -44,7 +44,7 @@ def encode(path: Path, pictures: Iterable[tuple[float, Bytes]]) -> None:
             last = -1
             for time, picture in pictures:
                 if last < 0:
-                    stream.height, stream.width = picture.shape[:2]
+                    stream.codec_context.height, stream.codec_context.width = picture.shape[:2]
                 frame = av.VideoFrame.from_ndarray(picture, "rgb24")
                 frame.pts = last = max(round(time / TIME_BASE), last + 1)
                 frame.time_base = TIME_BASE

@@ -104,8 +104,12 @@ class LivePlaylist(Demuxer):
             time.sleep(_POLL_EVERY)
             overdue = time.monotonic() - grew_at - (LONGEST_INTERVAL + 2 * self.burst)
             try:
+                was_failing = self._url is None
                 playlist = self._reload()
                 seen_at = time.monotonic()
+                if first and was_failing and self._wanted(playlist, False, seen_at):
+                    # Nobody saw when these appeared, so the dates must wait for the next.
+                    self._newest = self._newest._replace(number=playlist.segments[-1].number)
                 wanted = self._wanted(playlist, first, seen_at)
                 files = self._download_all(wanted)
             except READ_ERRORS as error:

@@ -128,7 +128,7 @@ class RtspRelay:
         self._send_request()
 
 
-def _read_message(file: io.BufferedReader) -> tuple[bytes, Message | None, bytes]:
+def _read_message(file: io.BufferedIOBase) -> tuple[bytes, Message | None, bytes]:
     """Return the first line, the headers and the body. A packet of video has no headers."""
     start = file.read(4)
     if len(start) < 4:
