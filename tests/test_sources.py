@@ -66,6 +66,11 @@ def test_fragmented_mp4_with_no_length_is_live_and_its_end_is_a_fault(stated_dur
     assert [frame.time - began for frame in frames] == pytest.approx(np.arange(50) / FPS, abs=0.5)
 
 
+def test_opening_a_camera_prints_no_warning():
+    with serving(broadcast(noise(3 * FPS))) as url:
+        assert cli("probe", url, "--seconds", 1).stderr == ""
+
+
 def test_a_backlog_at_the_start_of_a_stream_is_dated_in_the_past():
     with serving(broadcast(noise(7 * FPS)), backlog=4 * FPS) as url:
         began = time.time()

@@ -2,6 +2,7 @@
 
 import math
 import time
+import warnings
 from collections import deque
 from collections.abc import Iterator
 from contextlib import ExitStack
@@ -31,6 +32,9 @@ LIVE_OPTIONS = {
 
 # PyAV 18 refuses a file whose title is not UTF-8, unless told not to. PyAV 19 has no such option.
 _ANY_METADATA: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__ < "19" else {}
+
+# One set of options serves every protocol. PyAV 19 would warn of those that do not apply.
+warnings.filterwarnings("ignore", "The demuxer did not use these options", module=__name__)
 
 # Seconds.
 _SETTLED_AFTER = 0.5
