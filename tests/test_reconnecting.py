@@ -9,10 +9,12 @@ from concurrent.futures import Future
 from contextlib import contextmanager
 from itertools import groupby
 
+import cv2
+import numpy as np
 import pytest
 
 from cameras import FPS, Gate, HlsCamera, broadcast, fragments, noise, serving, web_server
-from stream_svp import ImageFrame, Parser, SourceError, read_frames
+from stream_svp import ImageFrame, SourceError, read_frames
 from stream_svp.daemon.camera import Camera
 from stream_svp.daemon.channel import Assignment, Resumption
 from stream_svp.daemon.continuity import Continuity
@@ -151,30 +153,22 @@ def test_waits_after_refusals_grow_to_half_an_hour(plan_for):
     assert waits == [5, 10, 20, 30, 30]
 
 
-def test_a_camera_is_offline_while_all_its_parsers_are_blind(plan_for, monkeypatch, caplog):
-    blind = {}
-    monkeypatch.setattr(Parser, "blind_reason", property(lambda self: blind.get(self._camera)))
-    problems = property(lambda self: ["the view changed"] * (self._camera in blind))
-    monkeypatch.setattr(Parser, "problems", problems)
-    regions = {"left": [0, 0, 0.5, 1], "right": [0.5, 0, 1, 1]}
-    with (
-        serving(broadcast(noise(60 * FPS))) as url,
-        watching(plan_for(url, regions=regions)) as reports,
-    ):
-        blind["door.left"] = "moved"
-        wait_until(lambda: reports and reports[-1].online)
-        assert reports[-1].problems == ["door.left: the view changed"]
-        blind["door.right"] = "moved"
-        wait_until(lambda: not reports[-1].online)
-        blind.clear()
-        wait_until(lambda: reports[-1].online and not reports[-1].problems)
-    assert [report.blind_reason for report in reports if report.blind_reason] == [
-        "moved",
-        "stopped",
-    ]
-    assert caplog.messages.count("door.left: the view changed") == 1
+def test_a_camera_is_offline_while_it_pans_and_its_new_view_is_a_problem(plan_for, caplog):
+    scene = cv2.resize(np.random.default_rng(0).integers(0, 200, (16, 30), np.uint8), (450, 240))
+    lefts = [0] * 3 * FPS + list(range(0, 100, 2)) + [100] * 30 * FPS
+    grain = itertools.cycle(picture // 8 for picture in noise(7, (320, 240)))
+    pieces = broadcast([scene[:, left : left + 320] + next(grain) for left in lefts])
+    with serving(pieces) as url, watching(plan_for(url)) as reports:
+        wait_until(lambda: reports.gaps() and reports[-1].online and reports[-1].problems)
+        (problem,) = reports[-1].problems
+    assert reports.gaps() == ["moved"]
+    assert reports.statuses() == [False, True, False, True, False]
+    reasons = [reason for reason, _ in groupby(filter(None, (r.blind_reason for r in reports)))]
+    assert reasons == ["moved", "stopped"]
+    assert problem.startswith("door: ")
+    assert caplog.messages.count(problem) == 1
     assert sum("camera is moving" in message for message in caplog.messages) == 1
-    assert not reports.gaps()  # nothing was finished, so the gap is left to the parsers
+    assert_tiles(reports.events())
 
 
 class Computer:
