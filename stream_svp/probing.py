@@ -12,6 +12,7 @@ import numpy as np
 from stream_svp.errors import InputError
 from stream_svp.frames import ImageFrame
 from stream_svp.model import Model
+from stream_svp.numeric import Bytes
 from stream_svp.parser import Parser
 from stream_svp.video import Source, open_feed
 from stream_svp.video.arrays import ArrayFile
@@ -81,13 +82,27 @@ def probe(source: Source, model: Model, longest: float) -> Findings:
     )
 
 
+def busy_pictures(count: int = 50) -> list[Bytes]:
+    """Bands of texture that slide at different speeds.
+
+    If all slid together, the parser would take that for a moving camera, and skip most of its work.
+    """
+    speeds = (2, -1, 3, -2, 1, -3)  # pixels a picture
+    margin = 3 * count
+    coarse = np.random.default_rng(0).integers(0, 255, (6, (160 + 2 * margin) // 24), np.uint8)
+    texture = cv2.resize(coarse, (160 + 2 * margin, 120)).astype(np.uint8)
+    bands = list(zip(np.split(texture, len(speeds)), speeds, strict=True))
+    return [
+        np.vstack([band[:, margin + speed * number :][:, :160] for band, speed in bands])
+        for number in range(count)
+    ]
+
+
 def _busy_load(model: Model) -> float:
-    """The share of a core that parsing takes while a texture slides over the whole picture."""
+    """The share of a core that parsing takes while every part of the picture moves."""
     rehearse(model)
-    pictures, parser = 50, Parser(model)
-    coarse = np.random.default_rng(0).integers(0, 255, (6, 11), np.uint8)
-    texture = cv2.resize(coarse, (160 + pictures * 2, 120)).astype(np.uint8)
+    pictures, parser = busy_pictures(), Parser(model)
     began = time.process_time()
-    for number in range(pictures):
-        parser.push(ImageFrame(number / model.features.rate, texture[:, 2 * number :][:, :160]))
-    return (time.process_time() - began) * model.features.rate / pictures
+    for number, picture in enumerate(pictures):
+        parser.push(ImageFrame(number / model.features.rate, picture))
+    return (time.process_time() - began) * model.features.rate / len(pictures)

@@ -11,12 +11,13 @@ import pytest
 
 from cameras import FPS, broadcast, noise, serving
 from servers import MediaMtx
-from stream_svp import SvpError, read_frames
+from stream_svp import Parser, SvpError, read_frames
 from stream_svp.daemon.clip_folder import ClipFolder, Label
+from stream_svp.probing import busy_pictures
 from stream_svp.settings.schema import ClipSettings
 from stream_svp.video import Source
 from stream_svp.video.stream import Stream
-from support import PROGRAM, cli, running, wait_until
+from support import PROGRAM, cli, frames_of, running, wait_until
 from svp_trainer.demo.camera import http_camera
 
 
@@ -32,6 +33,13 @@ def test_probe_measures_a_camera_and_explains_failures(mediamtx):
     wrong = mediamtx.url.replace("s3cr", "x")
     assert "password was refused" in cli("probe", wrong, status=1).stderr
     assert "no stream at that path" in cli("probe", f"{mediamtx.url}x", status=1).stderr
+
+
+def test_the_pictures_that_probe_times_are_really_parsed(model):
+    parser = Parser(model)
+    for frame in frames_of(busy_pictures(), model.features.rate):
+        parser.push(frame)
+        assert parser.blind_reason is None
 
 
 def test_probe_tells_a_session_with_no_media(tmp_path):
