@@ -160,7 +160,7 @@ def test_the_dockerfiles_steps_make_a_warm_daemon_that_writes_only_where_it_may(
     daemon.configure({"door": mediamtx.url})
     variables = ["NUMBA_DEBUG_CACHE=1", "PYTHONUNBUFFERED=1", f"HOME={root}/home"]
     call(*check, env=environment, status=1)
-    with running(["env", *variables, *command], tmp_path / "container.out"):
+    with running(["env", "-uPYTHONPATH", *variables, *command], tmp_path / "container.out"):
         wait_until(lambda: is_listening(int(daemon.address.split(":")[1])))
         wait_until(lambda: daemon.metric("svp_camera_events_total", type="action"))
         call(*check, env=environment)
