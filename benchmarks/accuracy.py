@@ -8,7 +8,7 @@ every setting, with nothing selected, and change one thing.
 
 import argparse
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -16,20 +16,25 @@ from pathlib import Path
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from baselines.per_step import PerStep, choose_width
+from baselines.per_tick import PerTick, choose_width
 from paper_report import markdown
 from stream_svp import Model
+from stream_svp.encoders import Encoder
 from stream_svp.features.observations import Observations
+from svp_trainer.cli.progress import terminal_runner
 from svp_trainer.data.dataset import read_dataset
-from svp_trainer.data.examples import EncodedSet, examples_of
-from svp_trainer.data.footage import Footage
+from svp_trainer.data.examples import Example, encoded
+from svp_trainer.data.footage import Footage, examples_of
 from svp_trainer.evaluation.metrics import Outcome, matches, summarise
-from svp_trainer.evaluation.review import review, split_by_folds
-from svp_trainer.fitting.track import Choices, fit_track
-from svp_trainer.jobs.preparation import Job, Request, prepare
-from svp_trainer.progress import map_in_parallel
+from svp_trainer.evaluation.review import review
+from svp_trainer.fitting.track import fit_track
+from svp_trainer.jobs.cross_validation import Fold, split_by_folds
+from svp_trainer.jobs.presets import Request
+from svp_trainer.jobs.training import prepare
+from svp_trainer.training.planning import first_step_orders, plan_tracks
 from svp_trainer.training.recipe import Recipe
-from svp_trainer.training.train import Encoding, course_options, train
+from svp_trainer.training.train import with_mirror_images
+from svp_trainer.training.trials import make_splits
 
 LAGS = (0.8, 1.6, 3.2, 6.4, 12.8)
 CONFIDENCE_EDGES = (0, 0.5, 0.7, 0.9, 1.01)
@@ -40,55 +45,76 @@ Rows = Iterator[tuple[str, list[Outcome]]]
 @dataclass(frozen=True)
 class WithoutWords(Footage):
     def stretches(self) -> list[Observations]:
-        every = super().stretches()
-        return [replace(s, descriptors=s.descriptors[:0], offsets=0 * s.offsets) for s in every]
+        return [
+            replace(ticks, descriptors=ticks.descriptors[:0], offsets=0 * ticks.offsets)
+            for ticks in super().stretches()
+        ]
 
 
 @dataclass(frozen=True)
 class WithoutShape(Footage):
     def stretches(self) -> list[Observations]:
-        return [replace(each, values=0 * each.values) for each in super().stretches()]
+        return [replace(ticks, values=0 * ticks.values) for ticks in super().stretches()]
 
 
-def run_fold(ablations: bool, split: tuple[Job, list[Footage]]) -> dict[str, list[Outcome]]:
-    job, held_out = split
+def run_fold(ablations: bool, fold: Fold) -> dict[str, list[Outcome]]:
     with threadpool_limits(1):
-        model = train(*job).model
+        model = fold.job.run().model
         models = {"default": model} | {f"max_lag {lag} s": model.tuned(max_lag=lag) for lag in LAGS}
-        rows = {
-            name: [review(own, each).outcome for each in held_out] for name, own in models.items()
-        }
-        return rows | dict(ablate(job, held_out, model) if ablations else ())
+        rows = {name: outcomes_of(tuned, fold.held_out) for name, tuned in models.items()}
+        return rows | dict(ablate(fold, model) if ablations else ())
 
 
-def ablate(job: Job, held_out: list[Footage], model: Model) -> Rows:
-    footage, features, recipe = job
-    encoding = Encoding(course_options(*job), features, recipe, mirror=model.training.mirrored)
-    whole = encoding.fit(examples_of(footage))
+def outcomes_of(model: Model, footage: list[Footage]) -> list[Outcome]:
+    return [review(model, video).outcome for video in footage]
 
-    def outcomes(training: EncodedSet, own: Recipe, tests: list[Footage]) -> list[Outcome]:
-        options = course_options(footage, features, own)
-        tracks = tuple(fit_track(training, Choices.first(each, own), own) for each in options)
-        changed = replace(model, encoder=training.encoder, tracks=tracks)
-        return [review(changed, each).outcome for each in tests]
 
-    for name, change in {
-        "nothing selected or calibrated": {},
-        "one step for each action": {"step_options": (1,)},
-        "only the windows of Eq. 1-3": {"scattered_windows": False},
-        "no context": {"context": (0, 0)},
-        "no re-alignment": {"rounds": 0},
+def ablate(fold: Fold, model: Model) -> Rows:
+    job, held_out = fold
+    recipe, examples = job.recipe, examples_of(job.footage)
+    mirror = recipe.mirror if model.training.mirrored else None
+    tracks = list(map(first_step_orders, plan_tracks(examples, recipe.planning, recipe.stated)))
+
+    def fit_encoder(chosen: Sequence[Example]) -> tuple[Encoder, list[Example]]:
+        return recipe.encoding.fit(
+            with_mirror_images(chosen, mirror), tracks, job.features, recipe.seed
+        )
+
+    def unselected(encoder: Encoder, training: list[Example], changed: Recipe) -> Model:
+        fitted = tuple(
+            fit_track(encoder, training, changed.options.first(plan), changed.fitting, changed.seed)
+            for plan in plan_tracks(examples, changed.planning, changed.stated)
+        )
+        return replace(model, encoder=encoder, tracks=fitted)
+
+    def with_method(**changes: float) -> Recipe:
+        method = replace(recipe.fitting.method, **changes)
+        return replace(recipe, fitting=replace(recipe.fitting, method=method))
+
+    encoder, training = fit_encoder(examples)
+    for name, changed in {
+        "nothing selected or calibrated": recipe,
+        "one step for each action": replace(
+            recipe, planning=replace(recipe.planning, most_steps=1)
+        ),
+        "only the windows of Eq. 1-3": with_method(scattered_per_tick=0),
+        "no context": with_method(before=0, after=0),
+        "no re-alignment": replace(recipe, fitting=replace(recipe.fitting, rounds=0)),
     }.items():
-        yield name, outcomes(whole, replace(recipe, **change), held_out)
+        yield name, outcomes_of(unselected(encoder, training, changed), held_out)
 
     for name, kind in (("no motion words", WithoutWords), ("no shape", WithoutShape)):
-        training, tests = ([kind(**vars(each)) for each in part] for part in (footage, held_out))
-        yield name, outcomes(encoding.fit(examples_of(training)), recipe, tests)
+        footage, tests = (
+            [kind(**vars(video)) for video in part] for part in (job.footage, held_out)
+        )
+        reduced_encoder, reduced = fit_encoder(examples_of(footage))
+        yield name, outcomes_of(unselected(reduced_encoder, reduced, recipe), tests)
 
-    width = choose_width(encoding.splits(examples_of(footage)), model.labels, recipe)
-    tests = EncodedSet.of(whole.encoder, examples_of(held_out))
-    classifier = PerStep(whole, model.labels, recipe.balance)
-    yield "per-step classifier with smoothing", classifier.judge(tests, width)
+    splits, balance = make_splits(examples, fit_encoder, refit=True), recipe.fitting.balance
+    width = choose_width(splits, model.labels, balance, recipe.options.criterion)
+    classifier = PerTick(training, model.labels, balance)
+    outcomes = classifier.judge(encoded(examples_of(held_out), encoder), width)
+    yield "per-tick classifier with smoothing", outcomes
 
 
 def score_table(rows: dict[str, list[Outcome]]) -> str:
@@ -118,8 +144,8 @@ def calibration_table(outcomes: list[Outcome]) -> str:
     right = np.array([pair.truth is not None for pair in pairs])
     bands = np.digitize(said, CONFIDENCE_EDGES)
     lines = [
-        [f"{said[own].mean():.2f}", f"{right[own].mean():.2f}", str(own.sum())]
-        for own in (bands == band for band in np.unique(bands))
+        [f"{said[inside].mean():.2f}", f"{right[inside].mean():.2f}", str(inside.sum())]
+        for inside in (bands == band for band in np.unique(bands))
     ]
     return markdown(["mean confidence", "share right", "actions"], lines)
 
@@ -132,10 +158,10 @@ def main() -> None:
     arguments.add_argument("--appearance")
     options = arguments.parse_args()
 
-    job = prepare(
-        read_dataset(options.labels), Request(seed=options.seed, appearance=options.appearance)
-    )
-    folds = map_in_parallel("Folds", partial(run_fold, options.ablations), split_by_folds(job, 5))
+    request = Request(seed=options.seed, appearance=options.appearance)
+    with terminal_runner() as runner:
+        job = prepare(read_dataset(options.labels), request, runner)
+        folds = runner.map("Folds", partial(run_fold, options.ablations), split_by_folds(job, 5))
     rows = {name: [outcome for fold in folds for outcome in fold[name]] for name in folds[0]}
     print(score_table(rows), calibration_table(rows["default"]), sep="\n\n")
 

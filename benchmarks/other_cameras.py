@@ -19,13 +19,13 @@ from paper_report import markdown
 from stream_svp import read_frames
 from stream_svp.features.resampling import Resampler
 from stream_svp.numeric import Bytes
-from svp_trainer.data.dataset import Dataset, Video, read_dataset
-from svp_trainer.data.footage import load_footage
+from svp_trainer.data.dataset import Dataset, read_dataset
 from svp_trainer.demo.scene import write_video
 from svp_trainer.evaluation.metrics import summarise
-from svp_trainer.evaluation.review import review, split_by_folds
-from svp_trainer.jobs.preparation import prepare
-from svp_trainer.training.train import train
+from svp_trainer.evaluation.review import review
+from svp_trainer.jobs.cross_validation import split_by_folds
+from svp_trainer.jobs.scoring import evaluate
+from svp_trainer.jobs.training import prepare
 
 
 class Camera(NamedTuple):
@@ -49,8 +49,8 @@ def pictures(video: Path, camera: Camera) -> Iterator[Bytes]:
     frames = read_frames(video)
     resampler = Resampler(camera.fps, next(frames))
     random = np.random.default_rng(0)
-    for tick in (tick for frame in frames for tick in resampler.push(frame)):
-        picture = camera.gain * tick.grey(*camera.size)
+    for sample in (sample for frame in frames for sample in resampler.push(frame)):
+        picture = camera.gain * sample.grey(*camera.size)
         picture += random.normal(0, camera.noise, picture.shape) if camera.noise else 0
         yield picture.clip(0, 255).astype(np.uint8)
 
@@ -59,19 +59,22 @@ def main() -> None:
     arguments = argparse.ArgumentParser(description=__doc__)
     arguments.add_argument("labels", type=Path)
     job, held_out = split_by_folds(prepare(read_dataset(arguments.parse_args().labels)), 5)[0]
-    model = train(*job).model
-    original = [review(model, each).outcome for each in held_out]
+    model = job.run().model
+    original = [review(model, video).outcome for video in held_out]
     rows = [["the original", f"{summarise(original)['f1']:.0%}", ""]]
     for name, camera in CAMERAS.items():
         with tempfile.TemporaryDirectory() as folder:
-            paths = [Path(folder, f"{number}.mp4") for number in range(len(held_out))]
-            for path, each in zip(paths, held_out, strict=True):
-                write_video(path, pictures(each.path, camera), camera.fps, camera.crf)
-            videos = [Video(each.clip, path) for each, path in zip(held_out, paths, strict=True)]
-            copies = load_footage(Dataset(videos), model.features)
-        outcomes = [review(model, each).outcome for each in copies]
-        agreement = [replace(o, truth=a.detected) for o, a in zip(outcomes, original, strict=True)]
-        rows.append([name, *(f"{summarise(each)['f1']:.0%}" for each in (outcomes, agreement))])
+            copies = []
+            for number, video in enumerate(held_out):
+                path = Path(folder, f"{number}.mp4")
+                write_video(path, pictures(video.clip.path, camera), camera.fps, camera.crf)
+                copies.append(replace(video.clip, path=path))
+            outcomes = [result.outcome for result in evaluate(model, Dataset(copies))]
+        agreement = [
+            replace(outcome, truth=before.detected)
+            for outcome, before in zip(outcomes, original, strict=True)
+        ]
+        rows.append([name, *(f"{summarise(judged)['f1']:.0%}" for judged in (outcomes, agreement))])
     print(markdown(["", "F1 against the truth", "F1 against the original's actions"], rows))
 
 

@@ -33,7 +33,7 @@ def tables(results: Results, seconds: Mapping[str, float]) -> str:
         rows += [_row("mean", results, measure, labels)] if len(labels) > 1 else []
         if measure == "ap":
             pooled = (fmean(_pooled_ap(results, m, label) for label in labels) for m in METHODS)
-            rows.append(["folds pooled", *(f"{100 * each:.1f}" for each in pooled), ""])
+            rows.append(["folds pooled", *(f"{100 * ap:.1f}" for ap in pooled), ""])
         parts.append(markdown([title, *METHODS, f"paired t-tests, p < {SIGNIFICANCE}"], rows))
     times = [f"{seconds[name]:.1f}" if name in seconds else "as SP" for name in METHODS]
     parts.append(markdown(["Training", *METHODS], [["CPU seconds", *times]]))
@@ -59,15 +59,15 @@ def _row(name: str, results: Results, measure: str, labels: Sequence[str]) -> li
 def _by_fold(folds: Results, measure: str, labels: Sequence[str]) -> np.ndarray:
     """A label has no AP in a fold where it does not occur."""
     values = [[fold[label][measure] for label in labels if label in fold] for fold in folds]
-    known = [[value for value in own if value is not None] for own in values]
-    return np.array([fmean(own) for own in known if own])
+    known = [[value for value in of_fold if value is not None] for of_fold in values]
+    return np.array([fmean(of_fold) for of_fold in known if of_fold])
 
 
 def _pooled_ap(results: Results, method: str, label: str) -> float:
     folds = [fold[method][label] for fold in results if label in fold[method]]
-    ranked = [(Interval(0, 1, label, score), hit) for own in folds for score, hit in own["hits"]]
-    pairs = [Match(each, each if hit else None) for each, hit in ranked]
-    return average_precision(pairs, sum(own["truths"] for own in folds))
+    ranked = [(Interval(0, 1, label, score), hit) for fold in folds for score, hit in fold["hits"]]
+    pairs = [Match(found, found if hit else None) for found, hit in ranked]
+    return average_precision(pairs, sum(fold["truths"] for fold in folds))
 
 
 def draw_curve(results: Results, path: Path) -> None:
@@ -76,7 +76,7 @@ def draw_curve(results: Results, path: Path) -> None:
     axes = figure.subplots()
     for label in sorted({label for fold in results for label in fold["SP"]}):
         folds = [_by_fold([fold["curve"][x] for fold in results], "ap", [label]) for x in levels]
-        means = [100 * each.mean() for each in folds]
+        means = [100 * aps.mean() for aps in folds]
         axes.plot(list(map(float, levels)), means, "o-", label=label.replace("$", r"\$"))
     axes.set(xlabel=r"ambiguity level $\lambda$", ylabel="AP at IoU 0.4 (%)", ylim=(0, None))
     figure.legend(loc="outside right upper", frameon=False)

@@ -22,44 +22,53 @@ from threadpoolctl import threadpool_limits
 import paper_report
 from baselines import rnms, ssrg
 from stream_svp import Model, SvpError
+from stream_svp.encoders import Encoder
+from stream_svp.parsing.track import Track
 from svp_trainer.annotations import Reading
+from svp_trainer.cli.progress import terminal_runner
 from svp_trainer.data.dataset import read_dataset
-from svp_trainer.data.examples import EncodedSet, examples_of
-from svp_trainer.data.footage import Footage
-from svp_trainer.encoders.learned import fit_encoder
+from svp_trainer.data.examples import Example, distinct_intervals, encoded
+from svp_trainer.data.footage import examples_of
 from svp_trainer.evaluation.metrics import USUAL_IOU, Outcome, average_precision, matches, summarise
-from svp_trainer.evaluation.review import review, split_by_folds
+from svp_trainer.evaluation.review import review
 from svp_trainer.fitting.track import Choices, fit_track
-from svp_trainer.grammar.step_order import Course, named_courses
-from svp_trainer.jobs.preparation import Job, Request, prepare
-from svp_trainer.progress import map_in_parallel
-from svp_trainer.training.recipe import EIGHTHS, Preset
-from svp_trainer.training.train import train
+from svp_trainer.grammar.step_order import StepOrder, named_step_orders
+from svp_trainer.jobs.cross_validation import Fold, split_by_folds
+from svp_trainer.jobs.presets import PresetName, Request
+from svp_trainer.jobs.training import prepare
+from svp_trainer.training.selection import EIGHTHS
 
 Result = dict[str, Any]
 
 
-class Fold(NamedTuple):
-    job: Job
-    held_out: list[Footage]
+class Words(NamedTuple):
+    """One fold, as STIP words."""
 
-    def words(self) -> tuple[EncodedSet, EncodedSet]:
-        """The very vocabulary that SP gets, since it comes from the same data and seed."""
-        footage, features, recipe = self.job
-        training = fit_encoder(examples_of(footage), [], features, recipe)
-        return training, EncodedSet.of(training.encoder, examples_of(self.held_out))
+    encoder: Encoder
+    training: list[Example]
+    held_out: list[Example]
 
-    def labels(self) -> list[str]:
-        return sorted({i.label for each in self.job.footage for i in each.clip.intervals})
 
-    def scores(self, model: Model) -> Result:
-        outcomes = [review(model, each).outcome for each in self.held_out]
-        return {label: _scores([each.only(label) for each in outcomes]) for label in model.labels}
+def words_of(fold: Fold) -> Words:
+    """The very vocabulary that SP gets, since it comes from the same data and seed."""
+    job = fold.job
+    examples = examples_of(job.footage)
+    encoder, training = job.recipe.encoding.fit(examples, [], job.features, job.recipe.seed)
+    return Words(encoder, training, encoded(examples_of(fold.held_out), encoder))
+
+
+def training_labels(fold: Fold) -> list[str]:
+    return sorted({action.label for video in fold.job.footage for action in video.clip.intervals})
+
+
+def model_scores(fold: Fold, model: Model) -> Result:
+    outcomes = [review(model, video).outcome for video in fold.held_out]
+    return {label: _scores([outcome.only(label) for outcome in outcomes]) for label in model.labels}
 
 
 def _scores(outcomes: list[Outcome], accepted: list[Outcome] | None = None) -> Result:
     """Of one label in one fold. The ranked hits are kept so that folds can be pooled."""
-    truths, pairs = sum(len(each.truth) for each in outcomes), matches(outcomes, USUAL_IOU)
+    truths, pairs = sum(len(outcome.truth) for outcome in outcomes), matches(outcomes, USUAL_IOU)
     return {
         "ap": average_precision(pairs, truths) if truths else None,
         "accuracy": summarise(accepted or outcomes)["frame_accuracy"],
@@ -69,10 +78,10 @@ def _scores(outcomes: list[Outcome], accepted: list[Outcome] | None = None) -> R
 
 
 def run_rnms(fold: Fold) -> Result:
-    training, held_out = fold.words()
+    encoder, training, held_out = words_of(fold)
     scores = {}
-    for label in fold.labels():
-        ranked = rnms.train(training, label).judge(held_out)
+    for label in training_labels(fold):
+        ranked = rnms.train(training, encoder.width, label).judge(held_out)
         accepted = [
             replace(o, detected=[d for d in o.detected if d.confidence > 0]) for o in ranked
         ]
@@ -81,25 +90,26 @@ def run_rnms(fold: Fold) -> Result:
 
 
 def run_ssrg(fold: Fold) -> Result:
-    training, held_out = fold.words()
-    models = [ssrg.train(training, label) for label in fold.labels()]
+    encoder, training, held_out = words_of(fold)
+    models = [ssrg.train(training, encoder.width, label) for label in training_labels(fold)]
     return {
-        "SSRG": {each.label: _scores(each.judge(held_out)) for each in models},
-        "ssrg_settings": {each.label: (each.steps, each.cost) for each in models},
+        "SSRG": {model.label: _scores(model.judge(held_out)) for model in models},
+        "ssrg_settings": {model.label: (model.steps, model.cost) for model in models},
     }
 
 
 def run_sp(fold: Fold) -> Result:
-    footage, features, recipe = fold.job
-    optimal = train(footage, features, replace(recipe, ambiguity_options=EIGHTHS)).model
+    recipe = fold.job.recipe
+    searching = replace(recipe, options=replace(recipe.options, ambiguities=EIGHTHS))
+    optimal = replace(fold.job, recipe=searching).run().model
     # Step counts are chosen first, at lambda = 1, so they are those of plain SP too.
     steps = {track.grammar.labels[0]: len(track.grammar.units) - 1 for track in optimal.tracks}
-    training = EncodedSet.of(optimal.encoder, examples_of(footage))
+    training = encoded(examples_of(fold.job.footage), optimal.encoder)
     curve = {}
     for ambiguity in EIGHTHS:
-        tracks = tuple(_sp_tracks(fold, training, steps, ambiguity))
-        curve[str(ambiguity)] = fold.scores(replace(optimal, tracks=tracks))
-    chosen = {label: own.ambiguity for label, own in optimal.training.labels.items()}
+        tracks = tuple(_sp_tracks(fold, optimal.encoder, training, steps, ambiguity))
+        curve[str(ambiguity)] = model_scores(fold, replace(optimal, tracks=tracks))
+    chosen = {label: record.ambiguity for label, record in optimal.training.labels.items()}
     return {
         "SP": curve["1.0"],
         "SP-OAL": {label: curve[str(ambiguity)][label] for label, ambiguity in chosen.items()},
@@ -110,17 +120,18 @@ def run_sp(fold: Fold) -> Result:
 
 
 def _sp_tracks(
-    fold: Fold, training: EncodedSet, steps: dict[str, int], ambiguity: float
-) -> Iterator:
+    fold: Fold, encoder: Encoder, training: list[Example], steps: dict[str, int], ambiguity: float
+) -> Iterator[Track]:
     recipe = fold.job.recipe
-    named = named_courses([i for each in training.examples for i in each.clip.intervals], {})
+    named = named_step_orders(distinct_intervals(training), {})
     for label, count in steps.items():
-        courses = {label: named.get(label) or Course.numbered(count)}
-        yield fit_track(training, Choices(courses, ambiguity, recipe.penalty_options[0]), recipe)
+        step_orders = {label: named.get(label) or StepOrder.numbered(count)}
+        choices = Choices(step_orders, ambiguity, recipe.options.penalties[0])
+        yield fit_track(encoder, training, choices, recipe.fitting, recipe.seed)
 
 
 def run_default(fold: Fold) -> Result:
-    return {"default": fold.scores(train(*fold.job).model)}
+    return {"default": model_scores(fold, fold.job.run().model)}
 
 
 METHODS = {"sp": run_sp, "ssrg": run_ssrg, "rnms": run_rnms, "default": run_default}
@@ -134,13 +145,15 @@ def _run(task: tuple[Callable[[Fold], Result], Fold, Path]) -> None:
 
 def training_times(paper: Fold, default: Fold, chosen: Result) -> dict[str, float]:
     """CPU seconds for all labels of one fold, one method at a time."""
-    training, _ = paper.words()
-    size, settings = training.encoder.width, chosen["ssrg_settings"].items()
+    encoder, training, _ = words_of(paper)
+    size, settings = encoder.width, chosen["ssrg_settings"].items()
     work = {
-        "RNMS": lambda: [rnms.train(training, label) for label in paper.labels()],
+        "RNMS": lambda: [
+            rnms.train(training, encoder.width, label) for label in training_labels(paper)
+        ],
         "SSRG": lambda: [ssrg.Ssrg(name, n, size, c).fit(training) for name, (n, c) in settings],
-        "SP": lambda: list(_sp_tracks(paper, training, chosen["steps"], 1.0)),
-        "default": lambda: train(*default.job),
+        "SP": lambda: list(_sp_tracks(paper, encoder, training, chosen["steps"], 1.0)),
+        "default": default.job.run,
     }
     seconds = {}
     for name, run in work.items():
@@ -163,18 +176,26 @@ def main() -> None:
     options.out.mkdir(parents=True, exist_ok=True)
 
     @cache
-    def folds(preset: Preset) -> list[Fold]:
-        job = prepare(read_dataset(options.labels, Reading(options.videos)), Request(preset))
+    def folds(preset: PresetName) -> list[Fold]:
+        dataset = read_dataset(options.labels, Reading(options.videos))
+        with terminal_runner() as runner:
+            job = prepare(dataset, Request(preset), runner)
         if not job.features.channel_widths:
             raise SvpError("the baselines need STIP words, and so videos rather than arrays")
-        return [Fold(*split) for split in split_by_folds(job, options.folds)]
+        return split_by_folds(job, options.folds)
 
     tasks = [
         (METHODS[name], fold, options.out / f"{name}-{number}.json")
         for name in options.only or METHODS
         for number, fold in enumerate(folds("default" if name == "default" else "paper"))
     ]
-    map_in_parallel("Folds", _run, [t for t in tasks if not (options.resume and t[2].exists())])
+    waiting = [
+        (method, fold, path)
+        for method, fold, path in tasks
+        if not (options.resume and path.exists())
+    ]
+    with terminal_runner() as runner:
+        runner.map("Folds", _run, waiting)
     if options.only:
         return
 

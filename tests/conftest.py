@@ -10,7 +10,7 @@ from servers import MediaMtx, Mosquitto
 from stream_svp import Model
 from support import cli
 from svp_trainer.demo.scene import Take, film, write_labels, write_video
-from svp_trainer.progress import map_in_parallel
+from svp_trainer.runner import Runner
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -46,8 +46,8 @@ def shared(tmp_path_factory):
     """The same folder in every process of this run."""
     if "SVP_TEST_FIXTURES" in os.environ:
         return Path(os.environ["SVP_TEST_FIXTURES"])
-    own = tmp_path_factory.getbasetemp()
-    return own.parent if "PYTEST_XDIST_WORKER" in os.environ else own
+    base = tmp_path_factory.getbasetemp()
+    return base.parent if "PYTEST_XDIST_WORKER" in os.environ else base
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -74,7 +74,7 @@ def labels(shared):
 
     def make(path):
         jobs = [(path.with_name(f"take-{seed}.mp4"), seed) for seed in range(6)]
-        truths = map_in_parallel("Filming", film, jobs)
+        truths = Runner().map("Filming", film, jobs)
         names = [video.name for video, _ in jobs]
         write_labels(path, dict(zip(names, truths, strict=True)))
 
@@ -122,5 +122,5 @@ def mediamtx(tmp_path, clip):
 @pytest.fixture
 def daemon(tmp_path, mosquitto, model_path):
     """Not yet configured or started."""
-    with Daemon(tmp_path / "daemon", mosquitto.url, model_path) as each:
-        yield each
+    with Daemon(tmp_path / "daemon", mosquitto.url, model_path) as program:
+        yield program

@@ -16,18 +16,18 @@ from svp_trainer.annotations import Interval
 from svp_trainer.evaluation.metrics import Detection, Outcome
 from svp_trainer.evaluation.noticing import RaisedAlert
 from svp_trainer.grammar.rules import Limits, write_grammar
-from svp_trainer.grammar.step_order import Course
+from svp_trainer.grammar.step_order import StepOrder
 from svp_trainer.training.calibration import calibrated
 
 
 def plain_track():
     """Its input is the logits of background, a/1, a/2 and b/1."""
-    courses = {"a": Course.numbered(2), "b": Course.numbered(1)}
-    grammar = write_grammar(courses, [Limits(1, 4)] * 4, {"a": 1, "b": 1}, 3)
+    step_orders = {"a": StepOrder.numbered(2), "b": StepOrder.numbered(1)}
+    grammar = write_grammar(step_orders, [Limits(1, 4)] * 4, {"a": 1, "b": 1}, 3)
     weights = np.zeros((4, 3, 4), "f4")
     weights[:, 1] = np.eye(4)
     head = PooledHead(weights, np.zeros((3, 4), "f4"), 1, 1)
-    return Track(grammar, head, dict.fromkeys(courses, Tuning()))
+    return Track(grammar, head, dict.fromkeys(step_orders, Tuning()))
 
 
 def parse(track, logits, max_lag=20):

@@ -45,8 +45,8 @@ def test_files_that_disagree_are_both_named(corrected, rows):
 
 @pytest.mark.parametrize("video", ["a.mp4", "./a.mp4", "C:\\clips\\a.mp4"])
 def test_files_that_agree_count_once(corrected, video):
-    (found,) = read_dataset(corrected([video, 1, 2, "Fall", "monday"])).videos
-    assert (len(found.clip.intervals), found.clip.group) == (1, "monday")
+    (found,) = read_dataset(corrected([video, 1, 2, "Fall", "monday"])).clips
+    assert (len(found.intervals), found.group) == (1, "monday")
 
 
 def test_files_are_compared_even_where_no_video_is_needed(corrected):

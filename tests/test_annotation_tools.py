@@ -310,7 +310,7 @@ def test_another_computers_paths_are_found_by_name_unless_two_match(saved, tmp_p
 
     def found(video):
         path = saved("a.csv", f"video,start,end,label\n{video},1,2,x\n")
-        return read_dataset(path).videos[0].path.relative_to(tmp_path).as_posix()
+        return read_dataset(path).clips[0].path.relative_to(tmp_path).as_posix()
 
     assert found("C:\\Users\\me\\A.MP4") == "one/a.mp4"
     assert found("/Volumes/disk/two/b.mp4") == "two/b.mp4"

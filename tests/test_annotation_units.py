@@ -188,7 +188,7 @@ def test_options_about_videos_must_have_an_effect_too(tmp_path):
     (tmp_path / "a.mp4").touch()
     options = {"videos": tmp_path, "columns": {"region": ""}}
 
-    assert len(read_dataset(labels, Reading(**options)).videos) == 1
+    assert len(read_dataset(labels, Reading(**options)).clips) == 1
     with pytest.raises(InputError, match="--rate has no effect"):
         read_dataset(labels, Reading(**options), rate=25)
     with pytest.raises(InputError, match="--config has no effect"):

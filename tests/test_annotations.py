@@ -99,7 +99,7 @@ def test_exported_text_is_no_formula_and_reads_back(text):
 
 def test_ends_that_overlap_slightly_meet_halfway():
     typed = (Interval(1, 4.25, "walk"), Interval(4, 6, "fall"))
-    assert assign_tracks([Clip("a.mp4", typed)]) == [("fall", "walk")]
+    assert assign_tracks([typed]) == [("fall", "walk")]
     assert one_at_a_time(typed) == [Interval(1, 4.125, "walk"), Interval(4.125, 6, "fall")]
 
 
@@ -110,7 +110,7 @@ def test_a_label_that_overlaps_itself_is_one_action():
 
 def test_labels_that_really_overlap_get_tracks_of_their_own():
     clip = Clip("a.mp4", (Interval(0, 9, "walk"), Interval(2, 4, "wave"), Interval(9, 11, "fall")))
-    assert assign_tracks([clip]) == [("fall", "walk"), ("wave",)]
+    assert assign_tracks([clip.intervals]) == [("fall", "walk"), ("wave",)]
 
 
 def test_thumos_class_files_honour_their_ambiguous_list(tmp_path):

@@ -11,26 +11,30 @@ from stream_svp import InputError
 from stream_svp.paper.running_mean import RunningMeanChart
 from stream_svp.parsing.chart import Chart, Search
 from stream_svp.parsing.grammar import Grammar, Role, Rule, Unit
-from svp_trainer.grammar.rules import Limits, paper_limits, write_grammar
-from svp_trainer.grammar.step_order import Course, make_units
+from svp_trainer.grammar.rules import Limits, write_grammar
+from svp_trainer.grammar.step_order import StepOrder, make_units
+from svp_trainer.paper.rules import paper_limits, published_grammar
 
 seeds = st.integers(0, 10**6)
 
 
 def numbered(**counts):
-    return {label: Course.numbered(count) for label, count in counts.items()}
+    return {label: StepOrder.numbered(count) for label, count in counts.items()}
 
 
-def sequence_grammar(courses, limits, opening_cost, cut_cost):
-    return write_grammar(courses, limits, dict.fromkeys(courses, opening_cost), cut_cost)
+def sequence_grammar(step_orders, limits, opening_cost, cut_cost):
+    return write_grammar(step_orders, limits, dict.fromkeys(step_orders, opening_cost), cut_cost)
 
 
 def action_grammar(random, longest=5):
-    courses = numbered(**{label: random.integers(1, 4) for label in "ab"[: random.integers(1, 3)]})
+    step_orders = numbered(
+        **{label: random.integers(1, 4) for label in "ab"[: random.integers(1, 3)]}
+    )
     limits = [
-        Limits(*sorted(random.integers(1, longest + 1, 2).tolist())) for _ in make_units(courses)
+        Limits(*sorted(random.integers(1, longest + 1, 2).tolist()))
+        for _ in make_units(step_orders)
     ]
-    return sequence_grammar(courses, limits, random.uniform(0.1, 2), random.uniform(2.1, 4))
+    return sequence_grammar(step_orders, limits, random.uniform(0.1, 2), random.uniform(2.1, 4))
 
 
 def arbitrary_grammar(random):
@@ -117,9 +121,9 @@ def test_a_beam_and_forced_commits_still_tile_and_obey_the_grammar(seed, beam, m
 @given(seeds, st.integers(1, 3))
 @settings(max_examples=12)
 def test_streamed_eq_6_equals_algorithm_1(seed, steps):
-    courses = numbered(a=steps)
-    limits = [Limits(3, longest // 15) for _, longest in paper_limits(courses, 300)]
-    grammar = write_grammar(courses, limits, {"a": 0}, np.inf, as_published=True)
+    step_orders = numbered(a=steps)
+    limits = [Limits(3, longest // 15) for _, longest in paper_limits(step_orders)]
+    grammar = published_grammar(step_orders, limits)
     scores = -np.abs(random_scores(grammar, 150, np.random.default_rng(seed)))
 
     closed = stream(grammar, scores, Search(max_lag=150), chart_type=RunningMeanChart)

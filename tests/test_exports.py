@@ -49,7 +49,7 @@ def test_a_render_shows_each_action_while_it_lasts(model_path, clip, tmp_path):
         cli("parse", model_path, clip, "--format", "ELAN", "--render", path).stdout
     )
     actions = read_annotations(tmp_path / "a.eaf").clips[0].intervals
-    assert [each.label for each in actions] == ["walk", "fall"]
+    assert [action.label for action in actions] == ["walk", "fall"]
 
     def has_colour(frame):
         caption = frame.rgb(*frame.size)[-66:-42, :200].astype(int)
@@ -57,7 +57,7 @@ def test_a_render_shows_each_action_while_it_lasts(model_path, clip, tmp_path):
 
     shown = {frame.time: has_colour(frame) for frame in read_frames(path)}
     assert list(shown) == pytest.approx([frame.time for frame in read_frames(clip)])
-    assert shown == {t: any(each.start <= t < each.end for each in actions) for t in shown}
+    assert shown == {t: any(action.start <= t < action.end for action in actions) for t in shown}
 
 
 def test_an_input_is_never_overwritten(model_path, clip):
@@ -66,7 +66,7 @@ def test_an_input_is_never_overwritten(model_path, clip):
 
 def test_files_parsed_together_give_what_each_gives_alone(model_path, clip, labels):
     files = [labels.with_name("take-0.mp4"), clip]
-    alone = [event for each in files for event in json_lines(cli("parse", model_path, each).stdout)]
+    alone = [event for file in files for event in json_lines(cli("parse", model_path, file).stdout)]
     assert json_lines(cli("parse", model_path, *files).stdout) == alone
 
 

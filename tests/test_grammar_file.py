@@ -7,7 +7,7 @@ from stream_svp import InputError
 from svp_trainer.annotations import Interval
 from svp_trainer.grammar.file import read_grammar
 from svp_trainer.grammar.rules import Limits, write_grammar
-from svp_trainer.grammar.step_order import check_courses
+from svp_trainer.grammar.step_order import check_step_orders
 
 JOB = Interval(0, 2, "job", where="line 2", steps=(Interval(0, 1, "a"), Interval(1, 2, "b")))
 
@@ -36,15 +36,18 @@ def derives(grammar, steps):
     ["a, b, c", "a, b?, c?", "a?, (b, c)+", "(a | b), c*, a", "(a, (b | c))*, b", "a+, b | c, a"],
 )
 def test_the_rules_accept_what_the_regular_expression_does(read, expression):
-    courses = read(f"job: {expression}")
-    grammar = write_grammar(courses, [Limits(1, 2)] * 4, {"job": 0}, 0)
+    step_orders = read(f"job: {expression}")
+    grammar = write_grammar(step_orders, [Limits(1, 2)] * 4, {"job": 0}, 0)
     pattern = re.compile(re.sub("[, ]", "", expression))
     for steps in (
         "".join(letters) for length in range(1, 7) for letters in product("abc", repeat=length)
     ):
         if not re.search(r"(.)\1", steps):
             expected = bool(pattern.fullmatch(steps))
-            assert (derives(grammar, steps), courses["job"].allows(steps)) == (expected, expected)
+            assert (derives(grammar, steps), step_orders["job"].allows(steps)) == (
+                expected,
+                expected,
+            )
 
 
 def test_case_spacing_comments_and_arrows_do_not_matter(read):
@@ -67,4 +70,4 @@ def test_case_spacing_comments_and_arrows_do_not_matter(read):
 )
 def test_a_bad_grammar_is_refused_with_its_cause(read, text, message):
     with pytest.raises(InputError, match=message):
-        check_courses([JOB], read(text))
+        check_step_orders([JOB], read(text))

@@ -8,12 +8,13 @@ from scipy.optimize import approx_fprime
 from scipy.sparse.linalg import aslinearoperator
 from scipy.special import log_softmax, rel_entr, softmax
 
+from stream_svp.parsing.track import WeightedSum
 from stream_svp.scoring.pooled import PooledHead
 from svp_trainer.fitting.alignment import Bounds, best_cuts, realign
-from svp_trainer.fitting.design_matrices import PooledDesign
+from svp_trainer.fitting.design_matrices import PooledMatrix
 from svp_trainer.fitting.ldl import Problem, balanced
 from svp_trainer.fitting.windows import label_distributions, scattered_windows, sliding_windows
-from svp_trainer.grammar.segmentation import Instance, Layout, Piece
+from svp_trainer.grammar.segmentation import Instance, Piece, Segmentation
 
 seeds = st.integers(0, 10**6)
 
@@ -26,18 +27,18 @@ def window_features(vectors, start, end, before, after):
 
 
 @given(seeds, st.integers(1, 30), st.integers(1, 5), st.integers(1, 5))
-def test_fast_window_scores_equal_the_direct_formula(seed, steps, before, after):
+def test_fast_window_scores_equal_the_direct_formula(seed, ticks, before, after):
     random = np.random.default_rng(seed)
-    vectors = random.normal(size=(steps, 6)).astype("f4")
+    vectors = random.normal(size=(ticks, 6)).astype("f4")
     weights, prior = (random.normal(size=size).astype("f4") for size in ((6, 3, 4), (3, 4)))
     scorer = PooledHead(weights, prior, before, after).scorer(longest=7, history=30)
 
     tables = []
-    for part in np.array_split(vectors, random.integers(1, steps + 1)):
+    for part in np.array_split(vectors, random.integers(1, ticks + 1)):
         tables += [table.T.copy() for block in scorer.push(part) for table in block]
     tables += [table.T.copy() for block in scorer.finish() for table in block]
 
-    assert len(tables) == steps
+    assert len(tables) == ticks
     for end, table in enumerate(tables, 1):
         for length in range(1, min(7, end) + 1):
             features = window_features(vectors, end - length, end, before, after)
@@ -51,15 +52,15 @@ def test_fast_window_scores_equal_the_direct_formula(seed, steps, before, after)
 @pytest.fixture
 def problem_and_matrix():
     random = np.random.default_rng(0)
-    clips = [random.normal(size=(steps, 4)) for steps in (20, 3, 11)]
+    clips = [random.normal(size=(ticks, 4)) for ticks in (20, 3, 11)]
     windows = [scattered_windows(len(clip), 8, 15, random) for clip in clips]
     matrix = [
         window_features(clip, start, end, 3, 2).ravel()
-        for clip, own in zip(clips, windows, strict=True)
-        for start, end in own
+        for clip, spans in zip(clips, windows, strict=True)
+        for start, end in spans
     ]
     targets = random.dirichlet(np.ones(3), len(matrix))
-    return Problem(PooledDesign(clips, windows, 3, 2), *balanced(targets, 0.5), 0.1), matrix
+    return Problem(PooledMatrix(clips, windows, 3, 2), *balanced(targets, 0.5), 0.1), matrix
 
 
 def test_the_loss_is_the_kl_divergence_on_the_features_that_the_parser_sees(problem_and_matrix):
@@ -130,10 +131,14 @@ def test_realignment_moves_a_transition_to_where_the_features_change():
     vectors = np.eye(3, dtype="f4")[[0] * 5 + [1] * 6 + [2] * 14 + [0] * 5]
     weights = np.zeros((3, 3, 3), "f4")
     weights[:, 1] = 5 * np.eye(3)
-    layout = Layout(30, (Instance((Piece(1, 5, 15), Piece(2, 15, 25))),))
+    segmentation = Segmentation(30, (Instance((Piece(1, 5, 15), Piece(2, 15, 25))),))
 
     moved = realign(
-        layout, vectors, PooledHead(weights, np.zeros((3, 3), "f4"), 2, 2), Bounds(), True
+        segmentation,
+        vectors,
+        PooledHead(weights, np.zeros((3, 3), "f4"), 2, 2),
+        Bounds(),
+        WeightedSum(),
     )
 
     assert moved.actions[0].pieces == (Piece(1, 5, 11), Piece(2, 11, 25))

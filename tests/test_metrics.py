@@ -15,8 +15,7 @@ from svp_trainer.data.dataset import read_dataset
 from svp_trainer.evaluation.metrics import Detection, Outcome, summarise
 from svp_trainer.evaluation.noticing import RaisedAlert
 from svp_trainer.evaluation.pairing import pair_up
-from svp_trainer.jobs.preparation import prepare
-from svp_trainer.training.train import train
+from svp_trainer.jobs.training import prepare
 
 intervals = st.builds(
     lambda start, length, label: Interval(start, start + length, label),
@@ -229,7 +228,7 @@ def test_trainings_held_out_outcomes_have_an_alert_for_every_action(tmp_path):
     rows = "".join(f"a.npy,{start},{start + 3},a\n" for start in starts)
     (tmp_path / "a.csv").write_text(f"video,start,end,label\n{rows}")
 
-    (held_out,) = train(*prepare(read_dataset(tmp_path / "a.csv", rate=5))).held_out
+    (held_out,) = prepare(read_dataset(tmp_path / "a.csv", rate=5)).run().held_out
 
     confirmed = [alert for outcome in held_out for alert in outcome.alerts if alert.confirmed]
     confirmed.sort(key=lambda alert: alert.start)

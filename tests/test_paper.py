@@ -15,8 +15,8 @@ from stream_svp.paper.harris import LOOK_AHEAD
 from stream_svp.paper.stip import SIGMAS, TAUS, Level, StipExtractor
 from support import actions_in, assert_alerts_close, assert_tiles, cli, frames_of, parse_all
 from svp_trainer.demo.scene import Take, write_labels, write_video
-from svp_trainer.fitting.design_matrices import ChiSquaredDesign
 from svp_trainer.fitting.ldl import Problem
+from svp_trainer.paper.chi_squared import ChiSquaredMatrix
 
 
 def square_at(places, size=(48, 96)):
@@ -75,7 +75,7 @@ def test_stip_describes_every_frame_after_its_stated_look_ahead():
     extractor = StipExtractor()
     early = [extractor.push(frame) for frame in frames_of((255 * video).astype(np.uint8))]
     assert list(map(len, early)) == [0] * LOOK_AHEAD + [1] * (30 - LOOK_AHEAD)
-    steps = [step for own in early for step in own] + extractor.finish()
+    steps = [tick for completed in early for tick in completed] + extractor.finish()
     assert len(steps) == 30
 
     # At the turn, flow is to the left in the earlier cells and to the right in the later ones.
@@ -101,8 +101,8 @@ def test_chi_squared_scores_match_scikit_learn(seed):
 
         assert table[:, end - start] == pytest.approx(expected, abs=1e-12)
         assert scorer.log_distribution(start, end) == pytest.approx(expected, abs=1e-12)
-        design = ChiSquaredDesign([steps], [np.array([[start, end]])], 6)
-        assert design.matmat(weights.reshape(18, 4))[0] == pytest.approx(logits, abs=1e-5)
+        matrix = ChiSquaredMatrix([steps], [np.array([[start, end]])], 6)
+        assert matrix.matmat(weights.reshape(18, 4))[0] == pytest.approx(logits, abs=1e-5)
 
 
 def test_the_unregularised_fit_reaches_the_loss_of_pyldl():

@@ -38,8 +38,8 @@ def test_a_mask_hides_what_is_behind_it_and_nothing_else(model, pictures):
     def hiding(left, top, right, bottom):
         view = View(masks=(((left, top), (right, top), (right, bottom), (left, bottom)),))
         return [
-            each.label
-            for each in actions_in(parse_all(model.tuned(view=view), frames_of(pictures)))
+            event.label
+            for event in actions_in(parse_all(model.tuned(view=view), frames_of(pictures)))
         ]
 
     assert hiding(0, 0, 1, 0.2) == ["walk", "fall"]
@@ -49,8 +49,8 @@ def test_a_mask_hides_what_is_behind_it_and_nothing_else(model, pictures):
 def test_each_region_is_parsed_apart(pair, model_path, daemon, mosquitto):
     config = ["--config", pair / "svp.toml"]
     parsed = json_lines(cli("parse", model_path, pair / "pair.mp4", *config).stdout)
-    actions = [each for each in parsed if each["type"] == "action"]
-    found = {(each["camera"].rpartition(".")[2], each["label"]) for each in actions}
+    actions = [event for event in parsed if event["type"] == "action"]
+    found = {(event["camera"].rpartition(".")[2], event["label"]) for event in actions}
     assert found == {("left", "walk"), ("left", "fall"), ("right", "sit")}
 
     scores = cli("evaluate", model_path, pair / "labels.csv", *config, "--json").stdout
@@ -61,7 +61,9 @@ def test_each_region_is_parsed_apart(pair, model_path, daemon, mosquitto):
     inbox = mosquitto.subscribe()
     cli("run", daemon.configure({"pair": {"source": pair / "pair.mp4", "regions": regions}}).config)
     wait_until(lambda: len(inbox.events()) == len(parsed))
-    assert [each["start"] for each in inbox.events("action")] == [each["start"] for each in actions]
+    assert [event["start"] for event in inbox.events("action")] == [
+        event["start"] for event in actions
+    ]
     assert inbox.events("action", "pair.right")[0]["label"] == "sit"
 
 

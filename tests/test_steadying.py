@@ -10,7 +10,7 @@ from support import actions_in, assert_alerts_close, assert_tiles, frames_of, pa
 from svp_trainer.data.dataset import read_dataset
 from svp_trainer.demo.scene import empty_room, write_video
 from svp_trainer.evaluation.review import review
-from svp_trainer.jobs.preparation import prepare
+from svp_trainer.jobs.training import prepare
 
 FPS = 25
 ROOM = cv2.cvtColor(empty_room(), cv2.COLOR_RGB2GRAY)

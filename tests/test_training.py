@@ -7,14 +7,14 @@ import pytest
 from stream_svp import View, read_frames
 from stream_svp.features.scene import SceneFeatures
 from support import actions_in, cli, parse_all
-from svp_trainer.annotations import Clip, Interval
+from svp_trainer.annotations import Clip
 from svp_trainer.data import cache
 from svp_trainer.data.dataset import read_dataset
-from svp_trainer.data.examples import examples_of, inner_folds, make_folds
-from svp_trainer.data.footage import Footage
+from svp_trainer.data.folds import group_key, inner_folds, make_folds
+from svp_trainer.data.footage import examples_of
 from svp_trainer.demo.scene import write_video
 from svp_trainer.evaluation.review import review
-from svp_trainer.jobs.preparation import prepare
+from svp_trainer.jobs.training import prepare
 
 
 def test_the_same_seed_gives_the_same_model(labels, model_path, tmp_path):
@@ -26,7 +26,7 @@ def test_the_same_seed_gives_the_same_model(labels, model_path, tmp_path):
 def test_scoring_from_the_cache_sees_what_a_live_parse_sees(labels, model):
     footage = prepare(read_dataset(labels)).footage[0]
     cached = actions_in(review(model, footage).events)
-    live = actions_in(parse_all(model, read_frames(footage.path)))
+    live = actions_in(parse_all(model, read_frames(footage.clip.path)))
     assert len(live) >= 5
     assert [(a.label, a.steps, a.decided_at) for a in cached] == [
         (a.label, a.steps, a.decided_at) for a in live
@@ -64,13 +64,11 @@ def test_a_damaged_cache_entry_is_measured_again_and_old_ones_go(clip, tmp_path,
 
 
 def test_folds_never_split_a_group():
-    def footage(number):
-        clip = Clip(f"{number}.mp4", (Interval(0, 1, "a"),) * (number % 3), f"g{number % 7}")
-        return Footage(clip, Path(), Path(), 1)
+    clips = [Clip(f"{number}.mp4", (), f"g{number % 7}") for number in range(30)]
 
-    folds = make_folds([footage(number) for number in range(30)], 5)
+    folds = make_folds(clips, list(map(group_key, clips)), [number % 3 for number in range(30)], 5)
 
-    groups = [{each.clip.group for each in fold} for fold in folds]
+    groups = [{clip.group for clip in fold} for fold in folds]
     assert (len(folds), sum(map(len, folds)), sum(map(len, groups))) == (5, 30, 7)
     assert all(folds)
 
@@ -95,8 +93,8 @@ def test_a_bad_training_set_gets_one_plain_message(labels, tmp_path, row, messag
 def test_one_video_is_split_by_time_for_the_inner_folds(labels):
     examples = examples_of(prepare(read_dataset(labels)).footage[:1])
     folds = inner_folds(examples, 3)
-    assert sorted(len(part.clip.intervals) for (part,) in folds) == [1, 2, 2]
-    assert sum(len(part.steps) for (part,) in folds) == len(examples[0].steps)
+    assert sorted(len(part.intervals) for (part,) in folds) == [1, 2, 2]
+    assert sum(len(part.observations) for (part,) in folds) == len(examples[0].observations)
 
 
 def test_training_ends_with_an_estimate_for_each_label(model):

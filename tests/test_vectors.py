@@ -8,8 +8,7 @@ import pytest
 from stream_svp import InputError, Model, Parser, read_frames
 from support import actions_in, assert_alerts_close, assert_tiles, cli, json_lines, parse_all
 from svp_trainer.data.dataset import read_dataset
-from svp_trainer.jobs.preparation import prepare
-from svp_trainer.training.train import train
+from svp_trainer.jobs.training import prepare
 
 RATE = 5
 SIGNALS = ("pick", "screw", "check", "stamp", "alarm")
@@ -53,9 +52,9 @@ def test_named_steps_follow_the_grammar_and_overlapping_labels_are_both_reported
     events = json_lines(cli("parse", folder / "m.svp", folder / "new.npy").stdout)
 
     actions = [event for event in events if event["type"] == "action"]
-    first, second = (each for each in actions if each["label"] == "job")
-    (alarm,) = (each for each in actions if each["label"] == "alarm")
-    assert [[step["step"] for step in each["steps"]] for each in (first, second)] == jobs
+    first, second = (event for event in actions if event["label"] == "job")
+    (alarm,) = (event for event in actions if event["label"] == "alarm")
+    assert [[step["step"] for step in event["steps"]] for event in (first, second)] == jobs
     true = [float(row.split(",")[2]) - float(row.split(",")[1]) for row in rows[:7]]
     assert [step["duration"] for step in first["steps"]] == pytest.approx(true, abs=0.65)
     assert first["start"] < alarm["start"] < alarm["end"] < first["end"]
@@ -104,6 +103,6 @@ def test_the_smallest_training_sets_give_a_model_that_parses(tmp_path, starts):
     rows = "".join(f"a.npy,{start},{start + 1},beep\n" for start in starts)
     (tmp_path / "labels.csv").write_text(f"video,start,end,label\n{rows}")
 
-    model = train(*prepare(read_dataset(tmp_path / "labels.csv", rate=RATE))).model
+    model = prepare(read_dataset(tmp_path / "labels.csv", rate=RATE)).run().model
 
     assert assert_tiles(parse_all(model, signal[:, None])) == (0, 10)

@@ -22,19 +22,21 @@ from stream_svp.paper.chi_squared import ChiSquaredHead, chi_squared_map
 from stream_svp.parsing.chart import Chart, Search
 from stream_svp.parsing.grammar import BACKGROUND, Role
 from svp_trainer.annotations import Interval
-from svp_trainer.data.examples import EncodedSet, inner_folds
+from svp_trainer.data.examples import Example
+from svp_trainer.data.folds import inner_folds
 from svp_trainer.evaluation.metrics import USUAL_IOU, Outcome, summarise
-from svp_trainer.fitting.windows import no_longer_than
-from svp_trainer.grammar.rules import Limits, paper_limits, write_grammar
-from svp_trainer.grammar.segmentation import Layout, Piece, lay_out
-from svp_trainer.grammar.step_order import Course
+from svp_trainer.fitting.method import repeats
+from svp_trainer.grammar.rules import Limits
+from svp_trainer.grammar.segmentation import Piece, Segmentation, segment
+from svp_trainer.grammar.step_order import StepOrder
+from svp_trainer.paper.rules import paper_limits, published_grammar
 
 GRID = 5
 STEP_COUNTS = (1, 2, 3)
 COSTS = (3.0, 1.0, 10.0)
 LATENT_ROUNDS, PASSES = 3, 4
 
-_BLOCK = 120  # grid steps; small blocks give the solver more updates for each pass
+_BLOCK = 120  # grid cells; small blocks give the solver more updates for each pass
 _FORBIDDEN = 1e3
 
 
@@ -51,21 +53,21 @@ class Ssrg:
     cost: float
 
     def __post_init__(self) -> None:
-        self.courses = {self.label: Course.numbered(self.steps)}
-        limits = [Limits(a // GRID, b // GRID) for a, b in paper_limits(self.courses, 300)]
-        grammar = write_grammar(self.courses, limits, {self.label: 0}, math.inf, as_published=True)
-        # Each background segment has features of its own, so repeats must not be merged.
+        self.step_orders = {self.label: StepOrder.numbered(self.steps)}
+        limits = [Limits(a // GRID, b // GRID) for a, b in paper_limits(self.step_orders)]
+        grammar = published_grammar(self.step_orders, limits)
+        # Each background segment has separate features, so repeats must not be merged.
         rules = (replace(rule, role=Role.OPENS) for rule in grammar.rules)
         self.grammar = replace(grammar, rules=tuple(rules))
-        self.longest = [each.longest for each in limits]
+        self.longest = [limit.longest for limit in limits]
         # The last row is the length prior.
         self.weights = np.zeros((self.vocabulary + 1, 3, self.steps + 1))
 
-    def fit(self, data: EncodedSet) -> "Ssrg":
-        blocks = list(self._blocks(data))
+    def fit(self, examples: Sequence[Example]) -> "Ssrg":
+        blocks = list(self._blocks(examples))
         truths = [block.pieces for block in blocks]
         in_action = np.concatenate([_in_action(truth) for truth in truths])
-        # A missed step counts for more than a false one, or rare actions are never predicted.
+        # A missed cell counts for more than a false one, or rare actions are never predicted.
         miss = math.sqrt((1 - in_action.mean()) / max(in_action.mean(), 1e-3))
         random = np.random.default_rng(0)
         for round_ in range(LATENT_ROUNDS):
@@ -75,7 +77,7 @@ class Ssrg:
         return self
 
     def parse(self, words: list[Ints], extra: Doubles | None = None) -> tuple[list[Piece], Doubles]:
-        """The best parse and the scores. `extra[step]` is added for background and for action."""
+        """The best parse and the scores. `extra[cell]` is added for background and for action."""
         longest, units = self.grammar.longest, self.steps + 1
         # The scorer normalises; a further unit with no weights shows by how much.
         padded = np.pad(self.weights, ((0, 0), (0, 0), (0, 1)))
@@ -91,21 +93,21 @@ class Ssrg:
         runs = chart.advance(np.ascontiguousarray(augmented.transpose(0, 2, 1))) + chart.finish()
         return [Piece(run.rule.unit, run.start, run.end) for run in runs if run.closed], scores
 
-    def judge(self, data: EncodedSet) -> list[Outcome]:
+    def judge(self, examples: Sequence[Example]) -> list[Outcome]:
         outcomes = []
-        for (steps, clip), words in zip(data.examples, data.vectors, strict=True):
-            times = _on_grid(steps.times)
-            pieces, scores = self.parse(_pooled(words))
+        for example in examples:
+            times = _on_grid(example.observations.times)
+            pieces, scores = self.parse(_pooled(example.rows))
             detected = []
             for index in (index for index, piece in enumerate(pieces) if piece.unit == 1):
-                own = pieces[index : index + self.steps]
-                rows = [(scores[piece.end - 1, piece.length], piece.unit) for piece in own]
+                steps = pieces[index : index + self.steps]
+                rows = [(scores[piece.end - 1, piece.length], piece.unit) for piece in steps]
                 margin = sum(row[unit] - row[BACKGROUND] for row, unit in rows)
-                span = times[own[0].start, START], times[own[-1].end - 1, END]
-                detected.append(Interval(*span, self.label, float(margin)))
-            truth = [each for each in clip.intervals if each.label == self.label]
+                start, end = times[steps[0].start, START], times[steps[-1].end - 1, END]
+                detected.append(Interval(start, end, self.label, float(margin)))
+            truth = [action for action in example.intervals if action.label == self.label]
             seconds = float(times[-1, END] - times[0, START])
-            outcomes.append(Outcome(truth, detected, seconds, clip.ambiguous))
+            outcomes.append(Outcome(truth, detected, seconds, example.ambiguous))
         return outcomes
 
     def _solve(
@@ -142,49 +144,50 @@ class Ssrg:
             features[-1, :, unit] += ((end - start) / self.grammar.longest) ** np.arange(3)
         return features
 
-    def _blocks(self, data: EncodedSet) -> Iterator[Block]:
-        for (steps, clip), words in zip(data.examples, data.vectors, strict=True):
-            layout, pooled = lay_out(_on_grid(steps.times), clip, self.courses), _pooled(words)
-            for start, end in pairwise(_block_edges(layout)):
-                own = [
+    def _blocks(self, examples: Sequence[Example]) -> Iterator[Block]:
+        for example in examples:
+            times, pooled = _on_grid(example.observations.times), _pooled(example.rows)
+            segmentation = segment(times, example.intervals, example.ambiguous, self.step_orders)
+            for start, end in pairwise(_block_edges(segmentation)):
+                pieces = [
                     Piece(unit, max(first, start) - start, min(last, end) - start)
-                    for unit, first, last in layout.pieces()
+                    for unit, first, last in segmentation.pieces()
                     if first < end and last > start
                 ]
-                if not any(first < end and last > start for first, last in layout.ambiguous):
-                    yield Block(pooled[start:end], list(no_longer_than(own, self.longest)))
+                if not any(first < end and last > start for first, last in segmentation.ambiguous):
+                    cut = [
+                        part
+                        for piece in pieces
+                        for part in repeats(piece, self.longest[piece.unit])
+                    ]
+                    yield Block(pooled[start:end], cut)
 
 
-def train(data: EncodedSet, label: str) -> Ssrg:
-    """The step count, then the cost C, by 3-fold cross-validation within `data`."""
-    folds = inner_folds(data.examples, 3)
-    splits = [
-        [
-            EncodedSet.of(data.encoder, part)
-            for part in ([each for other in folds if other is not fold for each in other], fold)
-        ]
-        for fold in folds
-    ]
+def train(examples: Sequence[Example], vocabulary: int, label: str) -> Ssrg:
+    """The step count, then the cost C, by 3-fold cross-validation within the examples."""
+    folds = inner_folds(examples, 3)
 
     @cache
     def merit(steps: int, cost: float) -> float:
-        models = (Ssrg(label, steps, data.encoder.width, cost).fit(rest) for rest, _ in splits)
-        outcomes = [o for m, (_, held) in zip(models, splits, strict=True) for o in m.judge(held)]
+        outcomes = []
+        for held_out in folds:
+            rest = [example for fold in folds if fold is not held_out for example in fold]
+            outcomes += Ssrg(label, steps, vocabulary, cost).fit(rest).judge(held_out)
         return float(summarise(outcomes)["map"][str(USUAL_IOU)])
 
     steps = max(STEP_COUNTS, key=lambda count: merit(count, COSTS[0]))
-    cost = max(COSTS, key=lambda each: merit(steps, each))
-    return Ssrg(label, steps, data.encoder.width, cost).fit(data)
+    cost = max(COSTS, key=lambda candidate: merit(steps, candidate))
+    return Ssrg(label, steps, vocabulary, cost).fit(examples)
 
 
-def _block_edges(layout: Layout) -> list[int]:
+def _block_edges(segmentation: Segmentation) -> list[int]:
     """Cuts that leave background on both sides."""
-    idle = layout.unit_by_step() == BACKGROUND
+    idle = segmentation.unit_by_tick() == BACKGROUND
     edges = [0]
-    for step in range(_BLOCK, layout.steps - _BLOCK // 2):
-        if step - edges[-1] >= _BLOCK and idle[step - 2 : step + 2].all():
-            edges.append(step)
-    return [*edges, layout.steps]
+    for cell in range(_BLOCK, segmentation.ticks - _BLOCK // 2):
+        if cell - edges[-1] >= _BLOCK and idle[cell - 2 : cell + 2].all():
+            edges.append(cell)
+    return [*edges, segmentation.ticks]
 
 
 def _in_action(pieces: Sequence[Piece]) -> Ints:
@@ -192,7 +195,7 @@ def _in_action(pieces: Sequence[Piece]) -> Ints:
 
 
 def _errors(block: Block, miss: float) -> Doubles:
-    """The Hamming loss of calling each step background, and of calling it action."""
+    """The Hamming loss of calling each cell background, and of calling it action."""
     truth = _in_action(block.pieces)
     return np.column_stack([miss * truth, 1.0 - truth]) / 10
 

@@ -90,7 +90,7 @@ def cpu_seconds(work):
 def side_by_side(*works, rounds=5):
     """The median CPU time of each, taking turns, after a round that compiles and fills caches."""
     times = [[cpu_seconds(work) for work in works] for _ in range(rounds + 1)]
-    return [statistics.median(own) for own in zip(*times[1:], strict=True)]
+    return [statistics.median(of_work) for of_work in zip(*times[1:], strict=True)]
 
 
 def child_cpu_seconds(command):

@@ -38,14 +38,14 @@ def _watch(bench, count, seconds):
         daemon.configure({str(number): server.url for number in range(count)})
         daemon.start().wait_for("online")
         family = daemon.family()
-        before = sum(sum(each.cpu_times()[:2]) for each in family)
+        before = sum(sum(member.cpu_times()[:2]) for member in family)
         psutil.cpu_percent()
         time.sleep(seconds)
         result = {
             "machine": psutil.cpu_percent() / 100 * psutil.cpu_count(),
-            "cores": (sum(sum(each.cpu_times()[:2]) for each in family) - before) / seconds,
+            "cores": (sum(sum(member.cpu_times()[:2]) for member in family) - before) / seconds,
             # Proportional: a page that the workers share counts once.
-            "memory": sum(each.memory_full_info().pss for each in family) / 1e6,
+            "memory": sum(member.memory_full_info().pss for member in family) / 1e6,
             "frames": daemon.metric("svp_camera_frames_total"),
             "dropped": daemon.metric("svp_camera_frames_dropped_total"),
             "events": daemon.metric("svp_camera_events_total"),

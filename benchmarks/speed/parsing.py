@@ -12,7 +12,7 @@ import psutil
 
 from bench import AS_A_CAMERA, child_cpu_seconds, side_by_side
 from stream_svp import ImageFrame, Parser, read_frames
-from stream_svp.features.observations import Observations
+from stream_svp.features.observations import Blind, Observations
 from stream_svp.features.observer import Observer
 from support import PROGRAM
 
@@ -59,8 +59,8 @@ def stages(bench):
         while frame := timed("decoding", next, frames, None):
             count += 1
             scaling = _Timed(frame, partial(timed, "scaling"))
-            for steps in timed("features", observer.push, scaling):
-                timed("encoder, scores and DP", parser.observe, steps)
+            for measured in timed("features", observer.push, scaling):
+                timed("encoder, scores and DP", parser.observe, measured)
         spent["features"] -= spent["scaling"]
         text = ", ".join(f"{stage} {1e6 * seconds / count:.0f}" for stage, seconds in spent.items())
         yield f"Microseconds a frame, {name}", text
@@ -86,7 +86,9 @@ def against_dvr_scan(bench):
         return np.median([child_cpu_seconds([*command, path]) for _ in range(3)])
 
     commands = [dvr_scan, "--scan-only", "-i"], [*PROGRAM, "parse", bench.model_path]
-    whole, start = (np.array([cost(each, path) for each in commands]) for path in (clip, short))
+    whole, start = (
+        np.array([cost(command, path) for command in commands]) for path in (clip, short)
+    )
     theirs, ours = 1000 * (whole - start) / (decode(clip) - decode(short))
     result = f"{theirs / ours:.1f} times cheaper ({ours:.2f} against {theirs:.2f} ms a frame)"
     yield "Against dvr-scan --scan-only", result, "3 or more"
@@ -104,17 +106,20 @@ def stream_length(bench):
         for number, picture in enumerate(pictures, lap * len(pictures)):
             parser.push(ImageFrame(number / model.features.rate, picture))
 
-    frames = (ImageFrame(n / model.features.rate, each) for n, each in enumerate(pictures))
-    steps = Observations.joined([step for frame in frames for step in observer.push(frame)])
-    stepper = Parser(model)
+    frames = (ImageFrame(n / model.features.rate, picture) for n, picture in enumerate(pictures))
+    measured = [item for frame in frames for item in observer.push(frame)]
+    ticks = Observations.joined([item for item in measured if not isinstance(item, Blind)])
+    tick_parser = Parser(model)
 
-    def step_lap(lap):
-        edges = (lap * len(steps) + np.arange(len(steps) + 1)) * model.features.tick_seconds
-        stepper.observe(replace(steps, times=np.column_stack([edges[:-1], edges[1:], edges[1:]])))
+    def tick_lap(lap):
+        edges = (lap * len(ticks) + np.arange(len(ticks) + 1)) * model.features.tick_seconds
+        tick_parser.observe(
+            replace(ticks, times=np.column_stack([edges[:-1], edges[1:], edges[1:]]))
+        )
 
     for unit, run, size, count in (
         ("picture", picture_lap, len(pictures), 8_000),
-        ("step", step_lap, len(steps), 100_000),
+        ("tick", tick_lap, len(ticks), 100_000),
     ):
         run(0)
         laps, readings = count // size, []
@@ -122,6 +127,6 @@ def stream_length(bench):
             began = time.process_time()
             for lap in range(laps):
                 run(1 + tenth * laps + lap)
-            each = 1e6 * (time.process_time() - began) / (laps * size)
-            readings.append(f"{each:.0f} µs and {process.memory_info().rss / 1e6:.0f} MB")
+            cost = 1e6 * (time.process_time() - began) / (laps * size)
+            readings.append(f"{cost:.0f} µs and {process.memory_info().rss / 1e6:.0f} MB")
         yield f"A {unit}, after {laps * size:,} and ten times as many", "; ".join(readings[::9])

@@ -14,17 +14,17 @@ from flash_semicrf.semirings import MaxSemiring
 torch.set_num_threads(1)
 arrays = np.load(sys.argv[1])
 sums, by_length, moves = (torch.tensor(arrays[key]) for key in ("sums", "by_length", "moves"))
-steps, longest = len(sums) - 1, len(by_length)
+ticks, longest = len(sums) - 1, len(by_length)
 
 # By start, length from 1, unit and the unit before.
-ends = (torch.arange(steps)[:, None] + torch.arange(1, longest + 1)).clamp(max=steps)
+ends = (torch.arange(ticks)[:, None] + torch.arange(1, longest + 1)).clamp(max=ticks)
 edges = ((sums[ends] - sums[:-1, None] + by_length)[..., None] + moves.T)[None].float()
 from_zero = torch.nn.functional.pad(edges, (0, 0, 0, 0, 1, 0), value=-1e9)
 flash = flash_semicrf.SemiMarkov(MaxSemiring)
 
 ways = {
     "flash-semicrf (streaming)": lambda: flash_semicrf.semi_crf_streaming_forward(
-        sums[None], moves, by_length, torch.tensor([steps]), longest, "max", use_triton=False
+        sums[None], moves, by_length, torch.tensor([ticks]), longest, "max", use_triton=False
     ),
     "flash-semicrf (scan)": lambda: flash._dp_scan_streaming(edges)[0],
     "flash-semicrf (vectorised)": lambda: flash._dp_standard_vectorized(edges)[0],

@@ -30,7 +30,7 @@ def watched(*arguments):
     while True:
         with suppress(psutil.NoSuchProcess):
             family = [process, *process.children(recursive=True)]
-            peak = max(peak, sum(each.memory_info().rss for each in family))
+            peak = max(peak, sum(member.memory_info().rss for member in family))
         with suppress(psutil.TimeoutExpired):
             assert process.wait(0.1) == 0
             return time.monotonic() - began, peak / 1e9
@@ -74,7 +74,7 @@ def start_up(bench):
 
     yield "--help", median_wait([*PROGRAM, "--help"]), "0.3 s"
     command = [sys.executable, "-c", FIRST_FRAME, bench.model_path, bench.busy()]
-    yield "From launch until the first step is parsed", median_wait(command, float), "2 s"
+    yield "From launch until the first tick is parsed", median_wait(command, float), "2 s"
 
 
 def parallel_files(bench):

@@ -15,20 +15,22 @@ from stream_svp.parsing.grammar import Grammar, Role, Rule, Unit
 from stream_svp.parsing.track_parser import weigh
 from stream_svp.scoring.pooled import PooledHead
 from svp_trainer.grammar.rules import Limits, write_grammar
-from svp_trainer.grammar.step_order import Course
+from svp_trainer.grammar.step_order import StepOrder
 
-STEPS, BEFORE, AFTER = 4000, 25, 3
-USUAL, EXACT = Search(max_lag=20, beam=15), Search(max_lag=STEPS, offline=True)
+TICKS, BEFORE, AFTER = 4000, 25, 3
+USUAL, EXACT = Search(max_lag=20, beam=15), Search(max_lag=TICKS, offline=True)
 
 
 def problem(actions, longest):
     """Actions of three steps, and vectors that wander through them under noise."""
     random, units = np.random.default_rng(0), 1 + 3 * actions
-    courses = {f"action {number}": Course.numbered(3) for number in range(actions)}
-    grammar = write_grammar(courses, [Limits(1, longest)] * units, dict.fromkeys(courses, 5), 8)
-    order = [u for a in random.integers(actions, size=STEPS) for u in (0, *(3 * a + np.r_[1:4]))]
-    truth = np.repeat(order, random.integers(10, 100, len(order)))[:STEPS]
-    vectors = np.float32(4 * np.eye(units)[truth] + random.normal(size=(STEPS, units)))
+    step_orders = {f"action {number}": StepOrder.numbered(3) for number in range(actions)}
+    grammar = write_grammar(
+        step_orders, [Limits(1, longest)] * units, dict.fromkeys(step_orders, 5), 8
+    )
+    order = [u for a in random.integers(actions, size=TICKS) for u in (0, *(3 * a + np.r_[1:4]))]
+    truth = np.repeat(order, random.integers(10, 100, len(order)))[:TICKS]
+    vectors = np.float32(4 * np.eye(units)[truth] + random.normal(size=(TICKS, units)))
     weights = np.float32(np.eye(units)[:, None] * np.array([0.1, 1, 0.1])[:, None])
     return grammar, PooledHead(weights, np.zeros((3, units), np.float32), BEFORE, AFTER), vectors
 
@@ -53,11 +55,11 @@ def plain(grammar, head, vectors):
 
 @numba.njit(error_model="numpy")
 def _scalar_loops(sums, rules, weights, states, longest):
-    steps, units = len(sums) - BEFORE - AFTER - 1, sums.shape[2]
-    entries, logits = np.full((steps + 1, units), -np.inf), np.empty(units)
+    ticks, units = len(sums) - BEFORE - AFTER - 1, sums.shape[2]
+    entries, logits = np.full((ticks + 1, units), -np.inf), np.empty(units)
     best, chart = np.empty(units), np.full(states, -np.inf)
     chart[0] = 0
-    for end in range(1, steps + 1):
+    for end in range(1, ticks + 1):
         for index, (_, source, unit) in enumerate(rules):
             entries[end - 1, unit] = max(entries[end - 1, unit], chart[source] + weights[index])
         best[:] = chart[:] = -np.inf
@@ -83,20 +85,22 @@ def _scalar_loops(sums, rules, weights, states, longest):
 
 def against_scalar_loops(_):
     for actions in (2, 20):
-        given = problem(actions, 300)
-        works = [partial(plain, *given), *(partial(ours, *given, own) for own in (USUAL, EXACT))]
-        scalar, *rates = STEPS / np.array(side_by_side(*works))
+        grammar, head, vectors = problem(actions, 300)
+        works = [partial(plain, grammar, head, vectors)]
+        works += [partial(ours, grammar, head, vectors, search) for search in (USUAL, EXACT)]
+        scalar, *rates = TICKS / np.array(side_by_side(*works))
         for name, rate in zip(
             ("deciding as it goes", "exact, decided at the end"), rates, strict=True
         ):
-            result = f"{rate / scalar:.1f} times ({rate:,.0f} against {scalar:,.0f} steps a second)"
+            result = f"{rate / scalar:.1f} times ({rate:,.0f} against {scalar:,.0f} ticks a second)"
             yield f"Scoring and DP, {1 + 3 * actions} units, {name}", result, "2.5 or more"
 
 
 def growth(_):
     for actions, longest in ((4, 40), (4, 400), (40, 40)):
-        (seconds,) = side_by_side(partial(ours, *problem(actions, longest), USUAL))
-        yield f"A step of {actions} actions, rho_u = {longest}", f"{1e6 * seconds / STEPS:.1f} µs"
+        grammar, head, vectors = problem(actions, longest)
+        (seconds,) = side_by_side(partial(ours, grammar, head, vectors, USUAL))
+        yield f"A tick of {actions} actions, rho_u = {longest}", f"{1e6 * seconds / TICKS:.1f} µs"
 
 
 def against_peers(bench):
@@ -104,17 +108,17 @@ def against_peers(bench):
     installs = ("torch==2.13.0 numpy", "--no-deps torch-struct flash-semicrf")
     python = bench.environment("peers", *installs) / "python"
     # torch-struct multiplies matrices of side rho_u times units, so it can run only the first.
-    for steps, longest, units in ((128, 12, 7), (1000, 300, 7)):
+    for ticks, longest, units in ((128, 12, 7), (1000, 300, 7)):
         random = np.random.default_rng(0)
-        by_step, by_length, moves = (
-            random.normal(size=(rows, units)) for rows in (steps, longest, units)
+        by_tick, by_length, moves = (
+            random.normal(size=(rows, units)) for rows in (ticks, longest, units)
         )
-        sums = np.cumulative_sum(by_step, axis=0, include_initial=True)
+        sums = np.cumulative_sum(by_tick, axis=0, include_initial=True)
         np.savez(bench.folder / "crf.npz", sums=sums, by_length=by_length, moves=moves)
         command = [python, Path(__file__).with_name("peers.py"), bench.folder / "crf.npz"]
         peers = json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
 
-        starts = np.maximum(np.arange(1, steps + 1)[:, None] - np.arange(longest + 1), 0)
+        starts = np.maximum(np.arange(1, ticks + 1)[:, None] - np.arange(longest + 1), 0)
         scores = sums[1:, None] - sums[starts] + np.pad(by_length, ((1, 0), (0, 0)))
         tables = np.ascontiguousarray(scores.transpose(0, 2, 1))
         search = partial(_best_parse, _any_order(moves, longest), tables)
@@ -123,10 +127,10 @@ def against_peers(bench):
             run.rule.weight + tables[run.end - 1, run.rule.unit, run.end - run.start]
             for run in search()
         )
-        assert all(math.isclose(own["optimum"], optimum, rel_tol=1e-4) for own in peers.values())
-        name, fastest = min(peers.items(), key=lambda each: each[1]["seconds"])
+        assert all(math.isclose(peer["optimum"], optimum, rel_tol=1e-4) for peer in peers.values())
+        name, fastest = min(peers.items(), key=lambda item: item[1]["seconds"])
         result = f"{fastest['seconds'] / seconds:.0f} times faster than {name}; the same optimum"
-        yield f"DP, {steps} steps, rho_u = {longest}, {units} units", result, "10 or more"
+        yield f"DP, {ticks} ticks, rho_u = {longest}, {units} units", result, "10 or more"
 
 
 def _any_order(moves, longest):

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
-from svp_trainer.annotations import Clip, Interval
+from svp_trainer.annotations import Interval
 
 _SLIP_SECONDS = 0.5
 _SLIP_SHARE = 0.25
@@ -24,16 +24,16 @@ def overlapping(intervals: Sequence[Interval]) -> Iterator[tuple[Interval, Inter
         under_way.append(interval)
 
 
-def assign_tracks(clips: Sequence[Clip]) -> list[tuple[str, ...]]:
+def assign_tracks(timelines: Sequence[Sequence[Interval]]) -> list[tuple[str, ...]]:
     """Put the labels on few tracks, such that labels that really overlap never share one."""
     clashes = {
         frozenset((one.label, other.label))
-        for clip in clips
-        for one, other in overlapping(clip.intervals)
+        for intervals in timelines
+        for one, other in overlapping(intervals)
         if not is_slip(one, other)
     }
     tracks: list[tuple[str, ...]] = []
-    for label in sorted({interval.label for clip in clips for interval in clip.intervals}):
+    for label in sorted({interval.label for intervals in timelines for interval in intervals}):
         for number, track in enumerate(tracks):
             if not any(frozenset((label, other)) in clashes for other in track):
                 tracks[number] = (*track, label)

@@ -61,6 +61,8 @@ class Clip:
     """The folder that `video` is relative to."""
     file: Path = field(default=Path(), compare=False)
     """The labels file."""
+    path: Path = field(default=Path(), compare=False)
+    """The video's file, once it has been found."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -20,9 +20,10 @@ def check(
     """Find every problem in a training set."""
     from stream_svp.cli.terminal import new_console, new_table, printable
     from svp_trainer.annotations import Clip, read_annotations
+    from svp_trainer.cli.progress import terminal_runner
     from svp_trainer.data.checking import by_label, check_labels, check_videos
-    from svp_trainer.data.contact_sheets import draw_sheets, has_pictures
-    from svp_trainer.data.dataset import Dataset, check_rate_is_needed, locate
+    from svp_trainer.data.contact_sheets import draw_sheets
+    from svp_trainer.data.dataset import Dataset, check_rate_is_needed, has_pictures, locate
 
     reading, views = data.reading(keep_going=True), data.views()
     reading.use_videos()
@@ -31,10 +32,11 @@ def check(
     try:
         clips = read_annotations(labels, reading).clips
         check_labels(clips, reading)
-        located = Dataset(locate(clips, reading, views), data.rate)
-        dataset, seconds = check_videos(located, reading)
-        check_rate_is_needed(located.videos, data.rate)
-        if sheets and dataset.videos and not any(map(has_pictures, dataset.videos)):
+        located = Dataset(locate(clips, reading, views), data.rate, views)
+        with terminal_runner() as runner:
+            dataset, seconds = check_videos(located, reading, runner)
+        check_rate_is_needed(located.clips, data.rate)
+        if sheets and dataset.clips and not any(map(has_pictures, dataset.clips)):
             raise InputError(
                 "--sheets has no effect, because arrays have no pictures; leave it out"
             )
@@ -54,9 +56,11 @@ def check(
         table.add_row(label, str(len(lengths)), str(video_count), *times)
     if table.row_count:
         new_console().print(table)
-    print(f"{len(dataset.videos)} usable videos, {seconds / 60:.1f} minutes in all.")
-    for path in draw_sheets(dataset, sheets) if sheets else ():
-        print(f"Drew {path}")
+    print(f"{len(dataset.clips)} usable videos, {seconds / 60:.1f} minutes in all.")
+    if sheets:
+        with terminal_runner() as runner:
+            for path in draw_sheets(dataset, sheets, runner):
+                print(f"Drew {path}")
     print(f"Errors: {len(reading.faults)}. Warnings: {len(reading.doubts)}.")
     if reading.faults:
         raise typer.Exit(2)

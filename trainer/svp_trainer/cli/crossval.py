@@ -17,15 +17,19 @@ def crossval(
     report: ReportFile = None,
 ) -> None:
     """Train and score by folds, to see how a model does on clips that it has not seen."""
+    from svp_trainer.cli.progress import terminal_runner
     from svp_trainer.cli.scores import print_scores
     from svp_trainer.evaluation.report import write_report
-    from svp_trainer.evaluation.review import cross_validate
+    from svp_trainer.jobs.cross_validation import cross_validate
+    from svp_trainer.jobs.training import prepare
 
     if report:
         check_writable(report, labels)
-    with method.job(data.dataset(labels)) as job:
-        reviews = cross_validate(job, folds)
+    dataset = data.dataset(labels)
+    with terminal_runner(method.scheduler) as runner:
+        reviews = cross_validate(prepare(dataset, method.request(), runner), folds, runner)
     print_scores([review.outcome for review in reviews], as_json)
     if report:
         title = f"Cross-validation of {labels[0].name}"
-        write_report(report, title, reviews, data.rate)
+        with terminal_runner() as runner:
+            write_report(report, title, reviews, data.rate, runner)

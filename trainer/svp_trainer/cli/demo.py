@@ -17,6 +17,8 @@ def demo(
     """Render a small scene, train on it, and parse it live through MQTT."""
     if find_spec("amqtt") is None:
         raise InputError('the demo needs its embedded broker: pip install "amqtt>=0.11"')
+    from svp_trainer.cli.progress import terminal_runner
     from svp_trainer.demo.show import run_demo
 
-    run_demo(folder, seed)
+    with terminal_runner() as runner:
+        run_demo(folder, seed, runner)

@@ -16,11 +16,11 @@ def evaluate(
 ) -> None:
     """Score a model on labelled clips, through the streaming parser."""
     from stream_svp.model import Model
+    from svp_trainer.cli.progress import terminal_runner
     from svp_trainer.cli.scores import print_scores
-    from svp_trainer.data.footage import load_footage
     from svp_trainer.evaluation.label_mismatch import check_labels, labels_of
     from svp_trainer.evaluation.report import write_report
-    from svp_trainer.evaluation.review import review
+    from svp_trainer.jobs import scoring
 
     if report:
         check_writable(report, [model, *labels])
@@ -28,10 +28,10 @@ def evaluate(
         beam=beam, max_lag=max_lag, sensitivity=sensitivities(sensitivity)
     )
     dataset = data.dataset(labels)
-    true_labels = labels_of(video.clip for video in dataset.videos)
+    true_labels = labels_of(dataset.clips)
     check_labels(true_labels, ", ".join(map(str, labels)), loaded.labels, f"the model {model}")
-    footage = load_footage(dataset.seen_as(loaded.view), loaded.features)
-    reviews = [review(loaded, video) for video in footage]
-    print_scores([result.outcome for result in reviews], as_json)
-    if report:
-        write_report(report, f"{model.name} on {labels[0].name}", reviews, data.rate)
+    with terminal_runner() as runner:
+        reviews = scoring.evaluate(loaded, dataset, runner)
+        print_scores([review.outcome for review in reviews], as_json)
+        if report:
+            write_report(report, f"{model.name} on {labels[0].name}", reviews, data.rate, runner)

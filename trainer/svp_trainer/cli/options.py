@@ -2,8 +2,7 @@
 
 import functools
 import inspect
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import dataclass, is_dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
@@ -17,7 +16,7 @@ if TYPE_CHECKING:
     from stream_svp.settings.regions import Views
     from svp_trainer.annotations import Reading
     from svp_trainer.data.dataset import Dataset
-    from svp_trainer.jobs.preparation import Job
+    from svp_trainer.jobs.presets import Request
 
 Labels = Annotated[
     list[Path], typer.Argument(metavar="LABELS...", help="Annotation files, or folders of them.")
@@ -136,16 +135,7 @@ class TrainingOptions:
         str | None, typer.Option(metavar="ADDRESS", help="Spread the work over a Dask cluster.")
     ] = None
 
-    @contextmanager
-    def job(self, dataset: "Dataset") -> Iterator["Job"]:
-        """Extract the features. Inside the block, parallel work goes to the cluster, if any."""
-        from svp_trainer.jobs.cluster import dask_executor
-        from svp_trainer.jobs.preparation import Request, prepare
-        from svp_trainer.progress import running_on
+    def request(self) -> "Request":
+        from svp_trainer.jobs.presets import Request
 
-        request = Request(self.preset, self.seed, self.ambiguity, self.grammar, self.appearance)
-        if self.scheduler:
-            with dask_executor(self.scheduler) as executor, running_on(executor):
-                yield prepare(dataset, request)
-        else:
-            yield prepare(dataset, request)
+        return Request(self.preset, self.seed, self.ambiguity, self.grammar, self.appearance)

@@ -23,13 +23,15 @@ def train(
 ) -> None:
     """Fit a model to labelled clips."""
     check_writable(output, filter(None, [*labels, method.grammar, data.config]))
-    from svp_trainer.training import train as training
+    from svp_trainer.cli.progress import terminal_runner
+    from svp_trainer.jobs.training import prepare
     from svp_trainer.training.diagnosis import why_blind
 
     dataset = data.dataset(labels)
-    check_writable(output, (video.path for video in dataset.videos))
-    with method.job(dataset) as job:
-        trained = training.train(*job)
+    check_writable(output, (clip.path for clip in dataset.clips))
+    with terminal_runner(method.scheduler) as runner:
+        job = prepare(dataset, method.request(), runner)
+        trained = job.run(runner.progress)
 
     log.info("On footage that was held out in training:")
     for label, record in trained.model.training.labels.items():

@@ -15,7 +15,7 @@ from svp_trainer.annotations import Clip, Interval, Reading
 from svp_trainer.annotations.records import check_label_count, name_key
 from svp_trainer.data.dataset import Dataset
 from svp_trainer.data.footage import past_the_end
-from svp_trainer.progress import map_in_parallel
+from svp_trainer.runner import QUIET, Runner
 
 ENOUGH_EXAMPLES = 10
 _TYPO_SIMILARITY = 0.74
@@ -52,20 +52,22 @@ def check_labels(clips: Sequence[Clip], reading: Reading) -> None:
             )
 
 
-def check_videos(dataset: Dataset, reading: Reading) -> tuple[Dataset, float]:
+def check_videos(
+    dataset: Dataset, reading: Reading, runner: Runner = QUIET
+) -> tuple[Dataset, float]:
     """Decode every video. Return those that decode, and their total length in seconds."""
-    paths = list(dict.fromkeys(video.path for video in dataset.videos))
-    found = map_in_parallel("Decoding videos", partial(_length_or_error, dataset.rate), paths)
+    paths = list(dict.fromkeys(clip.path for clip in dataset.clips))
+    found = runner.map("Decoding videos", partial(_length_or_error, dataset.rate), paths)
     lengths = dict(zip(paths, found, strict=True))
-    for video in dataset.videos:
-        length = lengths[video.path]
+    for clip in dataset.clips:
+        length = lengths[clip.path]
         if isinstance(length, str):
-            reading.fault(InputError(f"{video.clip.where}: {length}"))
+            reading.fault(InputError(f"{clip.where}: {length}"))
         else:
-            for error in past_the_end(video.clip, length):
+            for error in past_the_end(clip, length):
                 reading.fault(error)
-    usable = [video for video in dataset.videos if not isinstance(lengths[video.path], str)]
-    return replace(dataset, videos=usable), sum(
+    usable = [clip for clip in dataset.clips if not isinstance(lengths[clip.path], str)]
+    return replace(dataset, clips=usable), sum(
         length for length in found if not isinstance(length, str)
     )
 

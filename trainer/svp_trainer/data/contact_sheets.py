@@ -17,9 +17,9 @@ from stream_svp.numeric import Bytes
 from stream_svp.video import Source, frames_of
 from stream_svp.video.drawing import write_text
 from stream_svp.video.pictures import DecodedFrame
-from svp_trainer.annotations import Interval
-from svp_trainer.data.dataset import Dataset, Video
-from svp_trainer.progress import map_in_parallel
+from svp_trainer.annotations import Clip, Interval
+from svp_trainer.data.dataset import Dataset, has_pictures
+from svp_trainer.runner import QUIET, Runner
 
 MAX_EXAMPLES = 40
 
@@ -29,15 +29,11 @@ _PICTURES_INSIDE = 5
 _FRAME_COLOUR = (255, 176, 0)
 
 
-def has_pictures(video: Video) -> bool:
-    return not Source(str(video.path)).is_array
-
-
-def draw_sheets(dataset: Dataset, folder: Path) -> Iterator[Path]:
-    videos = list(filter(has_pictures, dataset.videos))
+def draw_sheets(dataset: Dataset, folder: Path, runner: Runner = QUIET) -> Iterator[Path]:
+    clips = list(filter(has_pictures, dataset.clips))
     examples = defaultdict(list)
-    for number, video in enumerate(videos):
-        for interval in video.clip.intervals:
+    for number, clip in enumerate(clips):
+        for interval in clip.intervals:
             examples[interval.label].append((number, interval))
     shown = defaultdict(list)
     for candidates in examples.values():
@@ -46,9 +42,11 @@ def draw_sheets(dataset: Dataset, folder: Path) -> Iterator[Path]:
             number, interval = candidates[place]
             shown[number].append(interval)
 
-    jobs = [(videos[number], shown[number]) for number in sorted(shown)]
+    jobs = [
+        (clips[number], dataset.view_of(clips[number]), shown[number]) for number in sorted(shown)
+    ]
     rows = defaultdict(list)
-    for strips in map_in_parallel("Drawing", partial(_strips, dataset.rate), jobs):
+    for strips in runner.map("Drawing", partial(_strips, dataset.rate), jobs):
         for label, strip in strips:
             rows[label].append(strip)
     folder.mkdir(parents=True, exist_ok=True)
@@ -59,19 +57,19 @@ def draw_sheets(dataset: Dataset, folder: Path) -> Iterator[Path]:
         yield path
 
 
-def _strips(rate: float | None, job: tuple[Video, list[Interval]]) -> list[tuple[str, Bytes]]:
-    video, intervals = job
+def _strips(rate: float | None, job: tuple[Clip, View, list[Interval]]) -> list[tuple[str, Bytes]]:
+    clip, view, intervals = job
     waiting = sorted(
         {time for interval in intervals for time in _picture_times(interval) if time >= 0}
     )
     pictures: dict[float, Bytes] = {}
-    for frame in frames_of(Source(str(video.path), rate)):
+    for frame in frames_of(Source(str(clip.path), rate)):
         assert isinstance(frame, DecodedFrame)
         while waiting and waiting[0] <= frame.time:
-            pictures[waiting.pop(0)] = (video.view or View()).of(frame).rgb(_WIDTH, _HEIGHT)
+            pictures[waiting.pop(0)] = view.of(frame).rgb(_WIDTH, _HEIGHT)
         if not waiting:
             break
-    return [(interval.label, _strip(video, interval, pictures)) for interval in intervals]
+    return [(interval.label, _strip(clip, interval, pictures)) for interval in intervals]
 
 
 def _picture_times(interval: Interval) -> list[float]:
@@ -84,7 +82,7 @@ def _picture_times(interval: Interval) -> list[float]:
     ]
 
 
-def _strip(video: Video, interval: Interval, pictures: dict[float, Bytes]) -> Bytes:
+def _strip(clip: Clip, interval: Interval, pictures: dict[float, Bytes]) -> Bytes:
     blank = np.full((_HEIGHT, _WIDTH, 3), 40, np.uint8)
     row = np.hstack([pictures.get(time, blank) for time in _picture_times(interval)])
     left = len(_MARGINS) * _WIDTH
@@ -93,6 +91,6 @@ def _strip(video: Video, interval: Interval, pictures: dict[float, Bytes]) -> By
     )
     strip = np.vstack([np.zeros((_CAPTION, row.shape[1], 3), np.uint8), row])
     place = interval.where.rpartition(", ")[2]
-    text = f"{video.path.name}   {interval.start:.1f} to {interval.end:.1f} s   ({place})"
+    text = f"{clip.path.name}   {interval.start:.1f} to {interval.end:.1f} s   ({place})"
     write_text(strip, text, (left, _CAPTION - 6), 14)
     return strip

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -10,30 +10,47 @@ from typing import NamedTuple
 from stream_svp.errors import InputError
 from stream_svp.features.view import View
 from stream_svp.settings.regions import Views
+from stream_svp.video import Source
+from stream_svp.video.arrays import ArrayFile
 from svp_trainer.annotations import Clip, Reading, read_annotations
 from svp_trainer.annotations.agreement import merge_agreeing
 from svp_trainer.annotations.folders import CONTAINERS, Folder
 
 
-class Video(NamedTuple):
-    """A file, or one region of it, and all that happens there."""
-
-    clip: Clip
-    path: Path
-    view: View | None = None
+class ArrayFormat(NamedTuple):
+    rate: float
+    width: int
 
 
 @dataclass(frozen=True)
 class Dataset:
-    videos: Sequence[Video]
+    clips: Sequence[Clip]
+    """One for each file, or for each region of it, with its `path`."""
     rate: float | None = None
     """Frames a second, for arrays and raw streams, which have no timestamps."""
+    views: Views = field(default_factory=lambda: {None: None})
+    """By region."""
+
+    def view_of(self, clip: Clip) -> View:
+        return self.views.get(clip.region) or View()
 
     def seen_as(self, view: View) -> "Dataset":
-        """Give this view to every video that has none."""
-        return replace(
-            self, videos=[video._replace(view=video.view or view) for video in self.videos]
-        )
+        """Give this view to every clip that has none."""
+        return replace(self, views={region: given or view for region, given in self.views.items()})
+
+    def array_format(self) -> ArrayFormat | None:
+        """That of the first array, or None if the clips are videos."""
+        arrays = [clip.path for clip in self.clips if not has_pictures(clip)]
+        if not arrays:
+            return None
+        if len(arrays) < len(self.clips):
+            raise InputError(f"the labels mix videos with arrays such as {arrays[0].name}")
+        array = ArrayFile(arrays[0], self.rate)
+        return ArrayFormat(array.rate, len(next(iter(array)).vector))
+
+
+def has_pictures(clip: Clip) -> bool:
+    return not Source(str(clip.path)).is_array
 
 
 def read_dataset(
@@ -47,20 +64,21 @@ def read_dataset(
     annotations = read_annotations(labels, reading)
     if not annotations.clips and not reading.faults:
         raise InputError(f"{annotations.name} lists no video; add a row for each action")
-    videos = locate(annotations.clips, reading, views or {None: None})
-    check_rate_is_needed(videos, rate)
-    return Dataset(videos, rate)
+    views = views or {None: None}
+    clips = locate(annotations.clips, reading, views)
+    check_rate_is_needed(clips, rate)
+    return Dataset(clips, rate, views)
 
 
-def check_rate_is_needed(videos: Sequence[Video], rate: float | None) -> None:
-    if rate and videos and all(video.path.suffix.lower() in CONTAINERS for video in videos):
+def check_rate_is_needed(clips: Sequence[Clip], rate: float | None) -> None:
+    if rate and clips and all(clip.path.suffix.lower() in CONTAINERS for clip in clips):
         raise InputError(
             "--rate has no effect, because every video has timestamps; leave it out, "
             "or give --label-fps if the labels are frame numbers"
         )
 
 
-def locate(clips: Sequence[Clip], reading: Reading, views: Views) -> list[Video]:
+def locate(clips: Sequence[Clip], reading: Reading, views: Views) -> list[Clip]:
     folder = cache(Folder)
     paths: dict[Path, Path] = {}
     clips_by_video = defaultdict(list)
@@ -70,18 +88,18 @@ def locate(clips: Sequence[Clip], reading: Reading, views: Views) -> list[Video]
             clips_by_video[paths.setdefault(path.resolve(), path)].append(clip)
         except InputError as error:
             reading.fault(error)
-    videos: dict[tuple[Path, str | None], Video] = {}
+    located: dict[tuple[Path, str | None], Clip] = {}
     for path, same_video in clips_by_video.items():
         for clip in merge_agreeing(same_video, reading):
             try:
                 for region in _regions(clip, views):
-                    new = Video(replace(clip, region=region), path, views[region])
-                    first = videos.setdefault((path, region), new)
+                    new = replace(clip, region=region, path=path)
+                    first = located.setdefault((path, region), new)
                     if first is not new:
-                        videos[path, region] = _joined(first, new)
+                        located[path, region] = _joined(first, new)
             except InputError as error:
                 reading.fault(error)
-    return list(videos.values())
+    return list(located.values())
 
 
 def _regions(clip: Clip, views: Views) -> list[str | None]:
@@ -97,11 +115,11 @@ def _regions(clip: Clip, views: Views) -> list[str | None]:
     raise InputError(f"{clip.where}: a region column must say {' or '.join(map(str, views))}")
 
 
-def _joined(one: Video, other: Video) -> Video:
+def _joined(one: Clip, other: Clip) -> Clip:
     """Keep one entry for a video. With two, each would call the other's actions background."""
-    if one.clip.video == other.clip.video and not (one.clip.intervals and other.clip.intervals):
-        return one if one.clip.intervals else other
+    if one.video == other.video and not (one.intervals and other.intervals):
+        return one if one.intervals else other
     raise InputError(
-        f"{other.clip.where}: {other.clip.video} is the file {one.path}, and so is "
-        f"{one.clip.video} ({one.clip.where}); label each video in one file, by one path"
+        f"{other.where}: {other.video} is the file {one.path}, and so is "
+        f"{one.video} ({one.where}); label each video in one file, by one path"
     )

@@ -2,7 +2,7 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from functools import partial
@@ -16,20 +16,23 @@ from stream_svp.features.view import View
 from stream_svp.video import Source, frames_of
 from svp_trainer.annotations import Clip
 from svp_trainer.data import cache
-from svp_trainer.data.dataset import Dataset, Video
-from svp_trainer.progress import map_in_parallel
+from svp_trainer.data.dataset import Dataset
+from svp_trainer.data.examples import Example
+from svp_trainer.runner import QUIET, Runner
 
 log = logging.getLogger(__name__)
 
 _END_SLACK = 1.0  # seconds by which a typed end may pass the video's
-_LONGEST_STRETCH = 2**15  # steps; it bounds the memory that measuring a long video takes
+_LONGEST_STRETCH = 2**15  # ticks; it bounds the memory that measuring a long video takes
 
 
 @dataclass(frozen=True)
 class Footage:
+    """A clip that has been measured."""
+
     clip: Clip
-    path: Path
     entry: Path
+    """Its folder in the cache."""
     seconds: float
     """Without any holes in the video, or time in which its camera moved."""
     view: View = field(default_factory=View)
@@ -47,20 +50,40 @@ class Footage:
         return [item for _, item in sorted(timed, key=lambda pair: pair[0])]
 
 
-def load_footage(dataset: Dataset, features: Features) -> list[Footage]:
+def load_footage(dataset: Dataset, features: Features, runner: Runner = QUIET) -> list[Footage]:
     """Measure the videos that are not in the cache."""
-    videos = dataset.seen_as(View()).videos
-    entries = [cache.entry_for(own.path, features, dataset.rate, own.view) for own in videos]
+    clips = dataset.clips
+    views = [dataset.view_of(clip) for clip in clips]
+    entries = [
+        cache.entry_for(clip.path, features, dataset.rate, view)
+        for clip, view in zip(clips, views, strict=True)
+    ]
 
-    missing: dict[Path, dict[Path, View | None]] = defaultdict(dict)
-    for entry, video in dict(zip(entries, videos, strict=True)).items():
+    missing: dict[Path, dict[Path, View]] = defaultdict(dict)
+    for entry, clip in dict(zip(entries, clips, strict=True)).items():
         if not cache.holds(entry):
-            missing[video.path.absolute()][entry] = video.view
+            missing[clip.path.absolute()][entry] = dataset.view_of(clip)
     if missing:
         jobs = sorted(missing.items(), key=lambda job: -job[0].stat().st_size)
-        map_in_parallel("Measuring videos", partial(_measure, features, dataset.rate), jobs)
+        runner.map("Measuring videos", partial(_measure, features, dataset.rate), jobs)
         cache.trim()
-    return list(map(_checked, videos, entries))
+    return list(map(_checked, clips, views, entries))
+
+
+def examples_of(footage: Iterable[Footage]) -> list[Example]:
+    """One for each stretch, with the intervals that reach into it."""
+    examples = []
+    for video in footage:
+        clip = video.clip
+        for stretch in video.stretches():
+            start, end = stretch.times[0, START], stretch.times[-1, END]
+            intervals = tuple(
+                interval
+                for interval in clip.intervals
+                if interval.start < end and interval.end > start
+            )
+            examples.append(Example(stretch, intervals, clip.video, clip.group, clip.ambiguous))
+    return examples
 
 
 def past_the_end(clip: Clip, end: float) -> Iterator[InputError]:
@@ -72,9 +95,7 @@ def past_the_end(clip: Clip, end: float) -> Iterator[InputError]:
             )
 
 
-def _measure(
-    features: Features, rate: float | None, job: tuple[Path, dict[Path, View | None]]
-) -> None:
+def _measure(features: Features, rate: float | None, job: tuple[Path, dict[Path, View]]) -> None:
     """A video's regions share one decode."""
     path, views = job
     with ExitStack() as stack:
@@ -84,13 +105,13 @@ def _measure(
         ]
         for frame in frames_of(Source(str(path), rate), features.rate):
             try:
-                for each in measurers:
-                    each.take(each.observer.push(frame))
+                for measurer in measurers:
+                    measurer.take(measurer.observer.push(frame))
             except InputError as error:
                 raise InputError(f"{path}: {error}") from None
-        for each in measurers:
-            each.take(each.observer.finish())
-            each.flush()
+        for measurer in measurers:
+            measurer.take(measurer.observer.finish())
+            measurer.flush()
 
 
 class _Measurer:
@@ -115,22 +136,25 @@ class _Measurer:
         self._ticks = []
 
 
-def _checked(video: Video, entry: Path) -> Footage:
-    spans = [(float(s.times[0, START]), float(s.times[-1, END])) for s in cache.load(entry)]
+def _checked(clip: Clip, view: View, entry: Path) -> Footage:
+    spans = [
+        (float(stretch.times[0, START]), float(stretch.times[-1, END]))
+        for stretch in cache.load(entry)
+    ]
     blind = cache.blind_spells(entry)
     ends = [end for _, end in spans] + [spell.end for spell in blind]
-    for error in past_the_end(video.clip, max(ends)):
+    for error in past_the_end(clip, max(ends)):
         raise error
     hidden = sum(
         any(spell.start < interval.end and interval.start < spell.end for spell in blind)
-        for interval in video.clip.intervals
+        for interval in clip.intervals
     )
     if hidden:
         log.warning(
             "%s: the camera moves during %d of its labelled actions, and nothing is seen while it "
             "does; use a fixed camera",
-            video.clip.video,
+            clip.video,
             hidden,
         )
     seconds = sum(end - start for start, end in spans)
-    return Footage(video.clip, video.path, entry, seconds, video.view or View())
+    return Footage(clip, entry, seconds, view)

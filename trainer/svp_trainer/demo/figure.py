@@ -24,7 +24,7 @@ class Pose(NamedTuple):
 
     def toward(self, other: "Pose", share: float) -> "Pose":
         eased = (1 - math.cos(math.pi * min(max(share, 0), 1))) / 2
-        return Pose(*(own + (aim - own) * eased for own, aim in zip(self, other, strict=True)))
+        return Pose(*(now + (aim - now) * eased for now, aim in zip(self, other, strict=True)))
 
 
 STANDING = Pose()

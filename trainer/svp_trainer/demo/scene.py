@@ -112,4 +112,4 @@ def write_labels(path: Path, truths: Mapping[str, Sequence[Interval]]) -> None:
         writer = csv.writer(file, lineterminator="\n")
         writer.writerow(["video", "start", "end", "label"])
         for video, truth in truths.items():
-            writer.writerows([video, each.start, each.end, each.label] for each in truth)
+            writer.writerows([video, action.start, action.end, action.label] for action in truth)

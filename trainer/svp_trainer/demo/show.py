@@ -11,35 +11,34 @@ from svp_trainer.data.dataset import read_dataset
 from svp_trainer.demo.live import stream
 from svp_trainer.demo.scene import film, write_labels
 from svp_trainer.evaluation.metrics import Outcome, matches, summarise
-from svp_trainer.jobs.preparation import Request, prepare
-from svp_trainer.progress import map_in_parallel
-from svp_trainer.training.train import train
+from svp_trainer.jobs.presets import Request
+from svp_trainer.jobs.training import prepare
+from svp_trainer.runner import Runner
 
 _TAKES = 8
 _NOTE = "Made by `stream-svp demo`, which overwrites this folder. All its footage is synthetic.\n"
 
 
-def run_demo(folder: Path, seed: int) -> None:
+def run_demo(folder: Path, seed: int, runner: Runner) -> None:
     _claim(folder)
     _say("This demo is synthetic: a drawn figure walks, waves, sits and falls.")
     _say("It shows how the parts fit together, not how well your camera will do.\n")
 
     names = [f"take-{number + 1}.mp4" for number in range(_TAKES)] + ["live.mp4"]
     jobs = [(folder / name, seed * len(names) + number) for number, name in enumerate(names)]
-    truths = dict(zip(names, map_in_parallel("Filming takes", film, jobs), strict=True))
+    truths = dict(zip(names, runner.map("Filming takes", film, jobs), strict=True))
     live_truth = truths.pop("live.mp4")
     write_labels(folder / "labels.csv", truths)
     write_labels(folder / "live.csv", {"live.mp4": live_truth})
 
-    train(*prepare(read_dataset(folder / "labels.csv"), Request(seed=seed))).model.save(
-        folder / "demo.svp"
-    )
+    job = prepare(read_dataset(folder / "labels.csv"), Request(seed=seed), runner)
+    job.run(runner.progress).model.save(folder / "demo.svp")
 
     _say("\nA take that the model has not seen now plays as a live camera, through the daemon")
     _say("and an MQTT broker on loopback. This is what a subscriber receives:\n")
-    board = _Board(live_truth)
-    asyncio.run(stream(folder / "demo.svp", folder / "live.mp4", board.show))
-    board.close()
+    printer = _Printer(live_truth)
+    asyncio.run(stream(folder / "demo.svp", folder / "live.mp4", printer.show))
+    printer.close()
 
     _say(f"\nThe clips, labels and model are in {folder}, as an example to copy. Try:")
     model, video = (shlex.quote(str(folder / name)) for name in ("demo.svp", "live.mp4"))
@@ -55,8 +54,8 @@ def _claim(folder: Path) -> None:
     note.write_bytes(_NOTE.encode())
 
 
-class _Board:
-    """Prints events beside the truth, in the take's own time."""
+class _Printer:
+    """Prints events beside the truth, with times counted from the start of the take."""
 
     def __init__(self, truth: list[Interval]) -> None:
         self._truth = truth

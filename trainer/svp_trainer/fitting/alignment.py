@@ -3,15 +3,17 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain, islice, pairwise
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
+from stream_svp.encoders import Rows
 from stream_svp.numeric import Doubles
+from stream_svp.parsing.track import Objective
 from stream_svp.scoring import Head, Tables
-from svp_trainer.grammar.segmentation import Instance, Layout, Piece
+from svp_trainer.grammar.segmentation import Instance, Piece, Segmentation
 
-_LONGEST_ACTION = 1500  # steps; the work is quadratic
+_LONGEST_ACTION = 1500  # ticks; the work is quadratic
 
 
 class Bounds(NamedTuple):
@@ -25,22 +27,24 @@ class Bounds(NamedTuple):
     least_share: float = 0.0
 
 
-def realign(layout: Layout, vectors: Any, head: Head, bounds: Bounds, by_length: bool) -> Layout:
-    """`by_length` weights each step's score by its length, as the additive objective does."""
+def realign(
+    segmentation: Segmentation, rows: Rows, head: Head, bounds: Bounds, objective: Objective
+) -> Segmentation:
+    """Each step's score is weighted as the parser's objective would weight it."""
     actions = []
-    for action in layout.actions:
+    for action in segmentation.actions:
         pieces = action.pieces
         start, length = pieces[0].start, pieces[-1].end - pieces[0].start
         units, equal = [piece.unit for piece in pieces], length // len(pieces)
         movable = len(pieces) > 1 and not action.pinned
         if movable and equal <= bounds.longest and length <= _LONGEST_ACTION:
-            scores = _window_scores(head, vectors, start, length, units)
-            scores *= np.arange(length + 1)[:, None] if by_length else 1
+            scores = _window_scores(head, rows, start, length, units)
+            scores *= objective.length_weights(length)[:, None]
             least = max(bounds.shortest, int(bounds.least_share * equal))
             spans = zip(units, pairwise(best_cuts(scores, min(equal, least))), strict=True)
             action = Instance(tuple(Piece(unit, start + a, start + b) for unit, (a, b) in spans))
         actions.append(action)
-    return replace(layout, actions=tuple(actions))
+    return replace(segmentation, actions=tuple(actions))
 
 
 def best_cuts(scores: Doubles, shortest: int) -> list[int]:
@@ -60,29 +64,29 @@ def best_cuts(scores: Doubles, shortest: int) -> list[int]:
     return cuts[::-1]
 
 
-def mean_movement(old: list[Layout], new: list[Layout]) -> float:
-    """Algorithm 1's delta, in steps."""
+def mean_movement(old: list[Segmentation], new: list[Segmentation]) -> float:
+    """Algorithm 1's delta, in ticks."""
     moves = np.subtract(_transitions(old), _transitions(new))
     return float(np.abs(moves).mean()) if len(moves) else 0.0
 
 
-def _transitions(layouts: list[Layout]) -> list[int]:
+def _transitions(segmentations: list[Segmentation]) -> list[int]:
     return [
         piece.start
-        for each in layouts
-        for own, pinned in each.actions
+        for segmentation in segmentations
+        for pieces, pinned in segmentation.actions
         if not pinned
-        for piece in own[1:]
+        for piece in pieces[1:]
     ]
 
 
-def _window_scores(head: Head, vectors: Any, start: int, length: int, units: list[int]) -> Doubles:
+def _window_scores(head: Head, rows: Rows, start: int, length: int, units: list[int]) -> Doubles:
     """`log p(unit | window)` by the window's end and length, from the parser's own scorer."""
     first = max(0, start - head.before)
     scorer = head.scorer(length, history=0)
 
     def blocks() -> Iterator[Tables]:
-        yield from scorer.push(vectors[first : start + length + head.after])
+        yield from scorer.push(rows[first : start + length + head.after])
         yield from scorer.finish()
 
     tables = chain.from_iterable(blocks())

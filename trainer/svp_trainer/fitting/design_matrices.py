@@ -1,43 +1,37 @@
-"""The feature matrices of training windows, one for each kind of LDL head."""
+"""The features of the training windows, as matrices with a row for each window."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Protocol
 
 import numpy as np
 from scipy import sparse
 
+from stream_svp.encoders import Rows
 from stream_svp.numeric import Doubles, Floats, Ints
-from stream_svp.paper.chi_squared import ChiSquaredHead, chi_squared_map
-from stream_svp.paper.encoders import WordEncoder
 from stream_svp.scoring import Head
 from stream_svp.scoring.pooled import PooledHead
 from stream_svp.scoring.windows import AFTER, BEFORE, INSIDE
-from svp_trainer.data.examples import EncodedSet
-from svp_trainer.fitting.ldl import Theta
-from svp_trainer.training.recipe import Recipe
+from svp_trainer.fitting.ldl import DesignMatrix, Theta
 
 
-def make_design(training: EncodedSet, windows: Sequence[Ints], recipe: Recipe) -> "WindowDesign":
-    content: PooledDesign | ChiSquaredDesign
-    if isinstance(training.encoder, WordEncoder):
-        content = ChiSquaredDesign(training.vectors, windows, training.encoder.width)
-    else:
-        content = PooledDesign(training.vectors, windows, *recipe.context)
-    mean_video = np.mean([len(each) for each in training.vectors])
-    scale = float(1 / mean_video**2) if recipe.length_prior else 0.0
-    starts, ends = np.concatenate(windows).T
-    return WindowDesign(content, ends - starts, scale)
+class ContentMatrix(DesignMatrix, Protocol):
+    """What is in each window, in three columns for each of the encoder's features."""
+
+    def head(self, weights: Floats, length_prior: Floats) -> Head: ...
 
 
-class WindowDesign:
+class WindowMatrix:
     """What is in each window, then `[l, l^2] / Z`. The prior's constant is the model's bias."""
 
     def __init__(
-        self, content: "PooledDesign | ChiSquaredDesign", lengths: Ints, scale: float
+        self, content: ContentMatrix, windows: Sequence[Ints], length_scale: float
     ) -> None:
+        """`length_scale` is 1 / Z. With 0, a window's length says nothing of its label."""
+        starts, ends = np.concatenate(windows).T
+        lengths = ends - starts
         self._content = content
-        self._scale = scale
-        self._lengths: Doubles = scale * np.column_stack([lengths, lengths**2])
+        self._scale = length_scale
+        self._lengths: Doubles = length_scale * np.column_stack([lengths, lengths**2])
         self.shape = (content.shape[0], content.shape[1] + 2)
 
     def matmat(self, weights: Doubles) -> Doubles:
@@ -52,57 +46,23 @@ class WindowDesign:
         return self._content.head(weights.astype(np.float32), prior.astype(np.float32))
 
 
-class ChiSquaredDesign:
-    """Each window's word frequencies through the chi-squared map, as a sparse matrix."""
-
-    def __init__(self, words: Sequence[Sequence[Ints]], windows: Sequence[Ints], size: int) -> None:
-        by_video = [_word_counts(*pair, size) for pair in zip(words, windows, strict=True)]
-        counts = sparse.csr_array(sparse.vstack(by_video))
-        totals = np.repeat(counts.sum(axis=1), np.diff(counts.indptr))
-        mapped = chi_squared_map(counts.data / totals)
-        columns = 3 * counts.indices[:, None] + np.arange(3, dtype=counts.indices.dtype)
-        self.shape = (counts.shape[0], 3 * size)
-        self._matrix = sparse.csr_array(
-            (mapped.ravel().astype(np.float32), columns.ravel(), 3 * counts.indptr), self.shape
-        )
-
-    def matmat(self, weights: Doubles) -> Doubles:
-        return np.asarray(self._matrix @ weights.astype(np.float32), np.float64)
-
-    def rmatmat(self, residuals: Doubles) -> Doubles:
-        return np.asarray(self._matrix.T @ residuals.astype(np.float32), np.float64)
-
-    def head(self, weights: Floats, length_prior: Floats) -> ChiSquaredHead:
-        return ChiSquaredHead(weights, length_prior)
-
-
-def _word_counts(steps: Sequence[Ints], windows: Ints, size: int) -> Any:
-    words, offsets = np.concatenate(steps), np.cumsum([0, *map(len, steps)])
-    own = [words[first:last] for first, last in offsets[windows].tolist()]
-    columns = np.concatenate([*own, words[:0]])
-    counts = sparse.csr_array(
-        (np.ones(len(columns)), columns, np.cumsum([0, *map(len, own)])), (len(own), size)
-    )
-    counts.sum_duplicates()
-    return counts
-
-
-class PooledDesign:
+class PooledMatrix:
     """Means before, inside and after each window, without forming them.
 
-    Steps are projected first and pooled second, as in the parser, so a window costs the same
+    Ticks are projected first and pooled second, as in the parser, so a window costs the same
     whatever the size of the features.
     """
 
     def __init__(
-        self, vectors: Sequence[Floats], windows: Sequence[Ints], before: int, after: int
+        self, vectors: Sequence[Rows], windows: Sequence[Ints], before: int, after: int
     ) -> None:
         self._before, self._after = before, after
-        padded = [np.pad(each, ((before, after), (0, 0)), "edge") for each in vectors]
+        padded = [np.pad(np.asarray(rows), ((before, after), (0, 0)), "edge") for rows in vectors]
         origins = np.cumsum([before, *map(len, padded)])
-        self._steps = np.concatenate(padded)
-        starts, ends = np.concatenate([own + origins[n] for n, own in enumerate(windows)]).T
-        self.shape = (len(starts), 3 * self._steps.shape[1])
+        self._ticks = np.concatenate(padded)
+        shifted = [spans + origin for spans, origin in zip(windows, origins, strict=False)]
+        starts, ends = np.concatenate(shifted).T
+        self.shape = (len(starts), 3 * self._ticks.shape[1])
 
         # A mean is the difference of two prefix sums, over its length.
         spans = {
@@ -117,19 +77,19 @@ class PooledDesign:
         rows = np.tile(np.arange(len(starts)), len(columns))
         self._means = sparse.csr_array(
             (np.concatenate(values), (rows, np.concatenate(columns))),
-            shape=(len(starts), 3 * (len(self._steps) + 1)),
+            shape=(len(starts), 3 * (len(self._ticks) + 1)),
         )
         self._transposed = self._means.T.tocsr()
 
     def matmat(self, weights: Doubles) -> Doubles:
-        logits = self._steps @ weights.reshape(self._steps.shape[1], -1).astype(self._steps.dtype)
+        logits = self._ticks @ weights.reshape(self._ticks.shape[1], -1).astype(self._ticks.dtype)
         sums = np.cumulative_sum(logits, axis=0, dtype=np.float64, include_initial=True)
         return np.asarray(self._means @ sums.reshape(-1, weights.shape[1]))
 
     def rmatmat(self, residuals: Doubles) -> Doubles:
-        by_sum = (self._transposed @ residuals).reshape(len(self._steps) + 1, -1)
-        by_step = np.cumsum(by_sum[:0:-1], axis=0)[::-1].astype(self._steps.dtype)
-        return (self._steps.T @ by_step).reshape(self.shape[1], -1).astype(np.float64)
+        by_sum = (self._transposed @ residuals).reshape(len(self._ticks) + 1, -1)
+        by_tick = np.cumsum(by_sum[:0:-1], axis=0)[::-1].astype(self._ticks.dtype)
+        return np.asarray((self._ticks.T @ by_tick).reshape(self.shape[1], -1), np.float64)
 
     def head(self, weights: Floats, length_prior: Floats) -> PooledHead:
         return PooledHead(weights, length_prior, self._before, self._after)

@@ -11,7 +11,7 @@ from scipy.special import xlogy
 from stream_svp.numeric import Doubles, Floats
 
 
-class Design(Protocol):
+class DesignMatrix(Protocol):
     """The windows' feature matrix, which need not exist as an array."""
 
     @property
@@ -33,7 +33,7 @@ class Theta(NamedTuple):
 class Problem:
     """The weighted mean KL divergence from the targets, plus an L2 penalty on the weights."""
 
-    design: Design
+    matrix: DesignMatrix
     targets: Floats
     importance: Doubles
     """A weight for each window; they sum to 1."""
@@ -42,7 +42,7 @@ class Problem:
     def loss_and_gradient(self, flat: Doubles) -> tuple[float, Doubles]:
         theta = self.unflatten(flat)
         # By unit, then window: NumPy reduces across long rows far faster than along short ones.
-        logits = np.ascontiguousarray((self.design.matmat(theta.weights) + theta.bias).T)
+        logits = np.ascontiguousarray((self.matrix.matmat(theta.weights) + theta.bias).T)
         logits -= logits.max(axis=0)
         degrees = np.exp(logits)
         totals = degrees.sum(axis=0)
@@ -50,15 +50,15 @@ class Problem:
         residuals = degrees * (self.importance / totals) - self._weighted
 
         loss = cross_entropy - self._entropy + self.penalty / 2 * np.square(theta.weights).sum()
-        slope = self.design.rmatmat(residuals.T) + self.penalty * theta.weights
+        slope = self.matrix.rmatmat(residuals.T) + self.penalty * theta.weights
         return float(loss), np.concatenate([slope.ravel(), residuals.sum(axis=1)])
 
     def unflatten(self, flat: Doubles) -> Theta:
-        rows = flat.reshape(self.design.shape[1] + 1, -1)
+        rows = flat.reshape(self.matrix.shape[1] + 1, -1)
         return Theta(rows[:-1], rows[-1])
 
     def solve(self, iterations: int, start: Theta | None = None, tolerance: float = 1e-5) -> Theta:
-        size = (self.design.shape[1] + 1) * self.targets.shape[1]
+        size = (self.matrix.shape[1] + 1) * self.targets.shape[1]
         result = minimize(
             self.loss_and_gradient,
             np.vstack(start).ravel() if start else np.zeros(size),

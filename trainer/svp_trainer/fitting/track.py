@@ -2,119 +2,114 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Self
 
 import numpy as np
 
+from stream_svp.encoders import Encoder
 from stream_svp.numeric import Floats, Ints
-from stream_svp.paper.running_mean import RunningMean
-from stream_svp.parsing.track import Track, Tuning, WeightedSum
+from stream_svp.parsing.track import Track, Tuning
 from stream_svp.scoring import Head
-from svp_trainer.data.examples import EncodedSet
-from svp_trainer.fitting.alignment import Bounds, mean_movement, realign
-from svp_trainer.fitting.design_matrices import make_design
+from svp_trainer.data.examples import Example
+from svp_trainer.fitting.alignment import mean_movement, realign
 from svp_trainer.fitting.ldl import Problem, Theta, balanced
-from svp_trainer.fitting.windows import (
-    label_distributions,
-    no_longer_than,
-    scattered_windows,
-    sliding_windows,
-)
-from svp_trainer.grammar.rules import observed_limits, opening_costs, paper_limits, write_grammar
-from svp_trainer.grammar.segmentation import UNKNOWN, Layout, lay_out
-from svp_trainer.grammar.step_order import Course, make_units
-from svp_trainer.training.recipe import Recipe
+from svp_trainer.fitting.method import Method
+from svp_trainer.fitting.windows import label_distributions, sliding_windows
+from svp_trainer.grammar.segmentation import UNKNOWN, Segmentation, segment
+from svp_trainer.grammar.step_order import StepOrders, make_units
 
 _FIRST_ITERATIONS, _LATER_ITERATIONS = 60, 20
-_SCATTERED_PER_STEP = 0.5
-_MAX_SCATTERED = 100_000
+
+
+@dataclass(frozen=True)
+class Fitting:
+    """The settings that are the same for every track."""
+
+    method: Method
+    balance: float
+    """0 leaves rare units as they are, and 1 makes all units count alike."""
+    rounds: int = 5
+    """The most times that the transitions are moved."""
+    converged: float = 1.0
+    """Algorithm 1's epsilon, in ticks."""
 
 
 @dataclass(frozen=True)
 class Choices:
-    """What may differ between the fits of one recipe."""
+    """The settings that selection chooses for a track, unless a caller fixes them."""
 
-    courses: Mapping[str, Course]
+    step_orders: StepOrders
     ambiguity: float
     penalty: float
     sensitivity: Mapping[str, float] = field(default_factory=dict)
 
-    @classmethod
-    def first(cls, courses: Mapping[str, Sequence[Course]], recipe: Recipe) -> Self:
-        """The first of each setting's options."""
-        return cls(
-            {label: options[0] for label, options in courses.items()},
-            recipe.ambiguity_options[0],
-            recipe.penalty_options[0],
-            dict.fromkeys(courses, recipe.sensitivity_options[0]),
-        )
 
+def fit_track(
+    encoder: Encoder, examples: Sequence[Example], choices: Choices, fitting: Fitting, seed: int = 0
+) -> Track:
+    """The examples must have been encoded by `encoder`."""
+    if any(len(example.rows) != len(example.observations) for example in examples):
+        raise ValueError("the examples must be encoded before a track is fitted to them")
+    step_orders, method = choices.step_orders, fitting.method
+    segmentations = [
+        segment(example.observations.times, example.intervals, example.ambiguous, step_orders)
+        for example in examples
+    ]
+    fit_head = _HeadFitter(encoder, examples, choices, fitting, seed)
 
-def fit_track(training: EncodedSet, choices: Choices, recipe: Recipe) -> Track:
-    courses = choices.courses
-    layouts = [lay_out(each.steps.times, each.clip, courses) for each in training.examples]
-    fixed = paper_limits(courses, recipe.longest_background) if recipe.fixed_limits else None
-    units = len(make_units(courses))
-    fit = _Fit(training, choices, recipe, units)
-
-    head = fit(layouts)
-    bounds = Bounds(*fixed[-1]) if fixed else Bounds(least_share=recipe.least_share)
-    for _ in range(recipe.rounds):
+    head, bounds = fit_head(segmentations), method.bounds(step_orders)
+    for _ in range(fitting.rounds):
         moved = [
-            realign(layout, vectors, head, bounds, by_length=not recipe.running_mean)
-            for layout, vectors in zip(layouts, training.vectors, strict=True)
+            realign(segmentation, example.rows, head, bounds, method.objective)
+            for segmentation, example in zip(segmentations, examples, strict=True)
         ]
-        if mean_movement(layouts, moved) < recipe.converged:
+        if mean_movement(segmentations, moved) < fitting.converged:
             break
-        layouts = moved
-        head = fit(layouts)
+        segmentations = moved
+        head = fit_head(segmentations)
 
-    limits = fixed or observed_limits(
-        layouts, units, recipe.longest_background, recipe.longest_unit
-    )
-    costs = dict.fromkeys(courses, 0.0) if fixed else opening_costs(layouts, courses)
-    grammar = write_grammar(courses, limits, costs, recipe.cut_cost, as_published=bool(fixed))
-    tunings = {label: Tuning(choices.sensitivity.get(label, 0.0)) for label in courses}
-    return Track(grammar, head, tunings, RunningMean() if recipe.running_mean else WeightedSum())
+    tunings = {label: Tuning(choices.sensitivity.get(label, 0.0)) for label in step_orders}
+    return Track(method.grammar(step_orders, segmentations), head, tunings, method.objective)
 
 
-class _Fit:
-    """Fits the LDL model to some layouts, starting from where its last fit ended."""
+class _HeadFitter:
+    """Fits the LDL model to the examples' segmentations, starting where its last fit ended."""
 
-    def __init__(self, training: EncodedSet, choices: Choices, recipe: Recipe, units: int) -> None:
-        self._training = training
+    def __init__(
+        self,
+        encoder: Encoder,
+        examples: Sequence[Example],
+        choices: Choices,
+        fitting: Fitting,
+        seed: int,
+    ) -> None:
+        self._encoder = encoder
+        self._rows = [example.rows for example in examples]
         self._choices = choices
-        self._recipe = recipe
-        self._units = units
+        self._method, self._balance = fitting.method, fitting.balance
+        self._seed = seed
+        self._units = len(make_units(choices.step_orders))
+        self._all_ticks = sum(map(len, self._rows))
         self._theta: Theta | None = None
 
-    def __call__(self, layouts: Sequence[Layout]) -> Head:
-        recipe = self._recipe
-        random = np.random.default_rng(recipe.seed)
-        density = min(_SCATTERED_PER_STEP, _MAX_SCATTERED / sum(layout.steps for layout in layouts))
-        windows, targets = zip(
-            *(self._windows(each, density, random) for each in layouts), strict=True
-        )
-        design = make_design(self._training, windows, recipe)
-        problem = Problem(
-            design, *balanced(np.vstack(targets), recipe.balance), self._choices.penalty
-        )
+    def __call__(self, segmentations: Sequence[Segmentation]) -> Head:
+        random = np.random.default_rng(self._seed)
+        labelled = [self._windows(segmentation, random) for segmentation in segmentations]
+        windows, distributions = zip(*labelled, strict=True)
+        matrix = self._method.design_matrix(self._encoder, self._rows, windows)
+        targets, importance = balanced(np.vstack(distributions), self._balance)
+        problem = Problem(matrix, targets, importance, self._choices.penalty)
         iterations = _LATER_ITERATIONS if self._theta else _FIRST_ITERATIONS
         self._theta = problem.solve(iterations, self._theta)
-        return design.head(self._theta)
+        return matrix.head(self._theta)
 
     def _windows(
-        self, layout: Layout, density: float, random: np.random.Generator
+        self, segmentation: Segmentation, random: np.random.Generator
     ) -> tuple[Ints, Floats]:
-        recipe, pieces = self._recipe, list(layout.pieces())
-        if not recipe.fixed_limits:  # as published, a unit slides whole, however long it is
-            longest = [recipe.longest_background] + [recipe.longest_unit] * (self._units - 1)
-            pieces = list(no_longer_than(pieces, longest))
-        windows = np.unique(sliding_windows(pieces, self._choices.ambiguity), axis=0)
-        if recipe.scattered_windows:
-            count = round(density * layout.steps)
-            more = scattered_windows(layout.steps, recipe.longest_unit, count, random)
-            windows = np.vstack([windows, more])
-        doubts = np.cumulative_sum(layout.unit_by_step() == UNKNOWN, include_initial=True)
-        windows = windows[doubts[windows[:, 0]] == doubts[windows[:, 1]]]
+        """One example's training windows, and their label distributions."""
+        pieces = self._method.sliding_pieces(segmentation)
+        sliding = np.unique(sliding_windows(pieces, self._choices.ambiguity), axis=0)
+        extra = self._method.extra_windows(segmentation.ticks, self._all_ticks, random)
+        windows = np.vstack([sliding, extra])
+        unknown = np.cumulative_sum(segmentation.unit_by_tick() == UNKNOWN, include_initial=True)
+        windows = windows[unknown[windows[:, 0]] == unknown[windows[:, 1]]]
         return windows, label_distributions(pieces, windows, self._units)

@@ -17,7 +17,7 @@ from stream_svp.errors import InputError
 from stream_svp.files import read_text
 from svp_trainer.annotations import Interval
 from svp_trainer.annotations.records import MAX_NAME, name_key
-from svp_trainer.grammar.step_order import Course
+from svp_trainer.grammar.step_order import StepOrder
 
 MAX_BYTES = 2**20
 MAX_TOKENS = 200
@@ -27,7 +27,7 @@ _SYMBOLS = (*_THEN, *"|()?+*")
 _SPLIT = re.compile(f"({'|'.join(map(re.escape, _SYMBOLS))})")
 
 
-def read_grammar(path: Path, intervals: Iterable[Interval]) -> dict[str, Course]:
+def read_grammar(path: Path, intervals: Iterable[Interval]) -> dict[str, StepOrder]:
     """Each label's order of steps. Labels and steps are respelled to match `intervals`."""
     labels: dict[str, str] = {}
     steps: dict[str, str] = {}
@@ -35,7 +35,7 @@ def read_grammar(path: Path, intervals: Iterable[Interval]) -> dict[str, Course]
         labels[name_key(interval.label)] = interval.label
         steps |= {name_key(step.label): step.label for step in interval.steps}
 
-    courses: dict[str, Course] = {}
+    step_orders: dict[str, StepOrder] = {}
     for number, line in enumerate(read_text(path, MAX_BYTES, "grammar file").splitlines(), 1):
         text = " ".join(re.split(r"(?:^|\s)#", unicodedata.normalize("NFKC", line))[0].split())
         if not text:
@@ -44,15 +44,15 @@ def read_grammar(path: Path, intervals: Iterable[Interval]) -> dict[str, Course]
         label = labels.get(name_key(name.strip()))
         if not colon:
             raise InputError(f"{where}: write `label: step, step`, or begin a comment with #")
-        if label is None or label in courses:
+        if label is None or label in step_orders:
             fault = "is stated twice" if label else "is not in the labels"
             raise InputError(f"{where}: {name.strip()[:MAX_NAME]!r} {fault}")
         words = filter(None, map(str.strip, _SPLIT.split(expression.rstrip(",;."))))
         tokens = [steps.setdefault(name_key(word), word) for word in words]
-        courses[label] = _Compiler(where, tokens).course()
-    if not courses:
+        step_orders[label] = _Compiler(where, tokens).step_order()
+    if not step_orders:
         raise InputError(f"{path} states no action; write `label: step, step`")
-    return courses
+    return step_orders
 
 
 class _Part(NamedTuple):
@@ -73,14 +73,16 @@ class _Compiler:
         self._positions: list[str] = []
         self._follows: set[tuple[int, int]] = set()
 
-    def course(self) -> Course:
+    def step_order(self) -> StepOrder:
         whole = self._choice()
         if self._tokens[-1]:
             raise self._expected("a comma")
-        # Any step may last as long as it takes, so `screw+` needs no loop of its own.
+        # Any step may last as long as it takes, so `screw+` needs no loop.
         follows = frozenset((one, other) for one, other in self._follows if one != other)
         positions = tuple(self._positions)
-        return Course(positions, whole.first, whole.last, follows, positions * self._is_fixed_order)
+        return StepOrder(
+            positions, whole.first, whole.last, follows, positions * self._is_fixed_order
+        )
 
     def _choice(self) -> _Part:
         one = self._sequence()

@@ -7,13 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from stream_svp.parsing.grammar import BACKGROUND, START, Grammar, Role, Rule, Unit
-from svp_trainer.grammar.segmentation import Layout
-from svp_trainer.grammar.step_order import Course, make_units
-
-PAPER_SHORTEST = 10
-"""rho_l, in frames."""
-_PAPER_LONGEST = {1: 300, 2: 200, 3: 150}
-"""rho_u, by an action's number of steps."""
+from svp_trainer.grammar.segmentation import Segmentation
+from svp_trainer.grammar.step_order import StepOrders, make_units
 
 
 class Limits(NamedTuple):
@@ -21,36 +16,34 @@ class Limits(NamedTuple):
     longest: int
 
 
-def paper_limits(courses: Mapping[str, Course], background: int) -> list[Limits]:
-    counts = [len(courses[str(unit.label)].positions) for unit in make_units(courses)[1:]]
-    longest = [background, *(_PAPER_LONGEST[min(count, 3)] for count in counts)]
-    return [Limits(PAPER_SHORTEST, each) for each in longest]
-
-
 def observed_limits(
-    layouts: Sequence[Layout], units: int, background: int, longest: int
+    segmentations: Sequence[Segmentation], units: int, background: int, longest: int
 ) -> list[Limits]:
     """Each unit's limits: a little wider than most of its training pieces."""
     lengths: list[list[int]] = [[] for _ in range(units)]
-    for layout in layouts:
-        for piece in layout.pieces():
+    for segmentation in segmentations:
+        for piece in segmentation.pieces():
             lengths[piece.unit].append(piece.length)
     limits = [Limits(1, background)]
-    for own in lengths[1:]:
-        low, high = np.quantile(own or [1], [0.1, 0.95])
+    for of_unit in lengths[1:]:
+        low, high = np.quantile(of_unit or [1], [0.1, 0.95])
         shortest = max(1, min(round(0.8 * low), longest // 2))
         # Twice the shortest, so that repeats can make up every greater length.
         limits.append(Limits(shortest, min(max(int(1.3 * high) + 1, 2 * shortest), longest)))
     return limits
 
 
-def opening_costs(layouts: Sequence[Layout], courses: Mapping[str, Course]) -> dict[str, float]:
+def opening_costs(
+    segmentations: Sequence[Segmentation], step_orders: StepOrders
+) -> dict[str, float]:
     """The evidence that an action must gather to be worth beginning: more if it is usually long."""
-    units = make_units(courses)
+    units = make_units(step_orders)
     lengths: dict[str | None, list[int]] = defaultdict(list)
-    for pieces, _ in (action for layout in layouts for action in layout.actions):
+    for pieces, _ in (action for segmentation in segmentations for action in segmentation.actions):
         lengths[units[pieces[0].unit].label].append(pieces[-1].end - pieces[0].start)
-    return {label: float(np.clip(0.2 * np.median(lengths[label] or 0), 1, 7)) for label in courses}
+    return {
+        label: float(np.clip(0.2 * np.median(lengths[label] or 0), 1, 7)) for label in step_orders
+    }
 
 
 class _State(NamedTuple):
@@ -62,47 +55,45 @@ class _State(NamedTuple):
 
 
 def write_grammar(
-    courses: Mapping[str, Course],
+    step_orders: StepOrders,
     limits: Sequence[Limits],
     opening_costs: Mapping[str, float],
     cut_cost: float,
-    as_published: bool = False,
 ) -> Grammar:
-    """Actions in any order, each by its course. Background may repeat.
-
-    Unless `as_published`, so may any step, and actions need no background between them.
-    """
-    units = make_units(courses)
+    """Actions in any order, with or without background between them. Any unit may repeat."""
+    units = make_units(step_orders)
     states = [
         _State(label, position, final)
-        for label, course in courses.items()
-        for position in range(len(course.positions))
+        for label, step_order in step_orders.items()
+        for position in range(len(step_order.positions))
         for final in (False, True)
-        if position in (course.last if final else {before for before, _ in course.follows})
+        if position in (step_order.last if final else {before for before, _ in step_order.follows})
     ]
     number = {state: index for index, state in enumerate(states, START + 1)}
     ends = [number[state] for state in states if state.final]
 
     idle = limits[BACKGROUND]
-    rules = [Rule(START, START, BACKGROUND, *idle, Role.REPEATS)]
-    rules += [Rule(START, end, BACKGROUND, *idle, Role.OPENS) for end in ends]
+    rules = [Rule(START, START, BACKGROUND, idle.shortest, idle.longest, Role.REPEATS)]
+    rules += [Rule(START, end, BACKGROUND, idle.shortest, idle.longest, Role.OPENS) for end in ends]
     names = ["S"]
     for state in states:
-        course = courses[state.label]
-        unit = units.index(Unit(state.label, course.positions[state.position]))
-        ways_in = [] if as_published else [(number[state], Role.REPEATS, 0.0)]
-        if state.position in course.first:
-            sources = [START] if as_published else [START, *ends]
-            ways_in += [(source, Role.OPENS, -opening_costs[state.label]) for source in sources]
+        step_order = step_orders[state.label]
+        unit = units.index(Unit(state.label, step_order.positions[state.position]))
+        shortest, longest = limits[unit]
+        ways_in = [(number[state], Role.REPEATS, 0.0)]
+        if state.position in step_order.first:
+            ways_in += [
+                (source, Role.OPENS, -opening_costs[state.label]) for source in (START, *ends)
+            ]
         ways_in += [
             (number[_State(state.label, before, False)], Role.FOLLOWS, 0.0)
-            for before, after in sorted(course.follows)
+            for before, after in sorted(step_order.follows)
             if after == state.position
         ]
         rules += [
-            Rule(number[state], source, unit, *limits[unit], role, weight)
+            Rule(number[state], source, unit, shortest, longest, role, weight)
             for source, role, weight in ways_in
         ]
         name = f"<{units[unit].name}{'.' * state.final}>"
-        names.append(name + "'" * sum(each.startswith(name) for each in names))
+        names.append(name + "'" * sum(other.startswith(name) for other in names))
     return Grammar(units, tuple(names), tuple(rules), (START, *ends), cut_cost)

@@ -1,6 +1,6 @@
 """Where each semantic unit lies in the training footage."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
@@ -10,16 +10,16 @@ import numpy as np
 from stream_svp.features.observations import END, START
 from stream_svp.numeric import Doubles, Ints
 from stream_svp.parsing.grammar import BACKGROUND, Unit
-from svp_trainer.annotations import Clip, Interval
+from svp_trainer.annotations import Interval
 from svp_trainer.annotations.overlaps import one_at_a_time
-from svp_trainer.grammar.step_order import Course, make_units
+from svp_trainer.grammar.step_order import StepOrders, make_units
 
 UNKNOWN = -1
-"""In place of a unit, for steps that are marked as ambiguous."""
+"""In place of a unit, for ticks that are marked as ambiguous."""
 
 
 class Piece(NamedTuple):
-    """A semantic unit in a stretch of footage, in steps."""
+    """A semantic unit in a stretch of footage. Its times are in ticks."""
 
     unit: int
     start: int
@@ -39,10 +39,10 @@ class Instance(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Layout:
+class Segmentation:
     """One stretch of footage, as one track sees it."""
 
-    steps: int
+    ticks: int
     actions: tuple[Instance, ...]
     ambiguous: tuple[tuple[int, int], ...] = ()
 
@@ -54,10 +54,10 @@ class Layout:
                 yield Piece(BACKGROUND, position, pieces[0].start)
             yield from pieces
             position = pieces[-1].end
-        if position < self.steps:
-            yield Piece(BACKGROUND, position, self.steps)
+        if position < self.ticks:
+            yield Piece(BACKGROUND, position, self.ticks)
 
-    def unit_by_step(self) -> Ints:
+    def unit_by_tick(self) -> Ints:
         pieces = list(self.pieces())
         units = np.repeat([piece.unit for piece in pieces], [piece.length for piece in pieces])
         for start, end in self.ambiguous:
@@ -65,25 +65,33 @@ class Layout:
         return units
 
 
-def lay_out(times: Doubles, clip: Clip, courses: Mapping[str, Course]) -> Layout:
+def segment(
+    times: Doubles,
+    intervals: Sequence[Interval],
+    ambiguous: Sequence[Interval],
+    step_orders: StepOrders,
+) -> Segmentation:
     """Begin as Algorithm 1 does: an action whose steps are not labelled is cut into equal ones."""
     middles = (times[:, START] + times[:, END]) / 2
-    number = {unit: index for index, unit in enumerate(make_units(courses))}
+    number = {unit: index for index, unit in enumerate(make_units(step_orders))}
 
-    def step_at(seconds: float) -> int:
+    def tick_at(seconds: float) -> int:
         return int(np.searchsorted(middles, seconds))
 
     actions = []
     position = 0
-    for interval in one_at_a_time(each for each in clip.intervals if each.label in courses):
+    for interval in one_at_a_time(action for action in intervals if action.label in step_orders):
         if interval.end <= times[0, START] or interval.start >= times[-1, END]:
             continue
-        names = [step.label for step in interval.steps] or courses[interval.label].usual
-        start = max(step_at(interval.start), position)
-        end = min(max(step_at(interval.end), start + len(names)), len(times))  # a step for each
+        names = [step.label for step in interval.steps] or step_orders[interval.label].usual
+        start = max(tick_at(interval.start), position)
+        end = min(
+            max(tick_at(interval.end), start + len(names)), len(times)
+        )  # a tick for each step
         cuts = equal_cuts(start, end, len(names))
         if interval.steps:
-            cuts = [start, *(min(max(step_at(t), start), end) for t in _transitions(interval)), end]
+            inner = [min(max(tick_at(time), start), end) for time in _transitions(interval)]
+            cuts = [start, *inner, end]
         pieces = tuple(
             Piece(number[Unit(interval.label, name)], first, last)
             for name, (first, last) in zip(names, pairwise(cuts), strict=False)
@@ -92,8 +100,8 @@ def lay_out(times: Doubles, clip: Clip, courses: Mapping[str, Course]) -> Layout
         if pieces:
             actions.append(Instance(pieces, pinned=bool(interval.steps)))
             position = end
-    ambiguous = tuple((step_at(each.start), step_at(each.end)) for each in clip.ambiguous)
-    return Layout(len(times), tuple(actions), ambiguous)
+    unknown = tuple((tick_at(interval.start), tick_at(interval.end)) for interval in ambiguous)
+    return Segmentation(len(times), tuple(actions), unknown)
 
 
 def _transitions(interval: Interval) -> Sequence[float]:
@@ -102,5 +110,5 @@ def _transitions(interval: Interval) -> Sequence[float]:
 
 
 def equal_cuts(start: int, end: int, parts: int) -> list[int]:
-    """The edges of nearly equal parts; fewer parts if there are too few steps."""
+    """The edges of nearly equal parts; fewer parts if there are too few ticks."""
     return sorted({start + round((end - start) * part / parts) for part in range(parts + 1)})

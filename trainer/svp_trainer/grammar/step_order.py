@@ -12,7 +12,7 @@ from svp_trainer.annotations import Interval
 
 
 @dataclass(frozen=True)
-class Course:
+class StepOrder:
     """A position automaton. A step that can occur in two places has two positions."""
 
     positions: tuple[str, ...]
@@ -20,7 +20,7 @@ class Course:
     last: frozenset[int]
     follows: frozenset[tuple[int, int]]
     usual: tuple[str, ...] = ()
-    """The steps that an example is taken to have if its own are not labelled."""
+    """The steps that an example is taken to have if none are labelled."""
 
     @classmethod
     def numbered(cls, count: int) -> Self:
@@ -49,36 +49,46 @@ class Course:
         return bool(here & self.last)
 
 
-def make_units(courses: Mapping[str, Course]) -> tuple[Unit, ...]:
-    steps = (Unit(label, step) for label, course in courses.items() for step in course.positions)
+StepOrders = Mapping[str, StepOrder]
+"""By label."""
+
+
+def make_units(step_orders: StepOrders) -> tuple[Unit, ...]:
+    steps = (
+        Unit(label, step)
+        for label, step_order in step_orders.items()
+        for step in step_order.positions
+    )
     return (Unit(), *dict.fromkeys(steps))
 
 
-def named_courses(intervals: Sequence[Interval], stated: Mapping[str, Course]) -> dict[str, Course]:
-    """The course of each label whose steps are named: as stated, or else as labelled."""
+def named_step_orders(intervals: Sequence[Interval], stated: StepOrders) -> dict[str, StepOrder]:
+    """The step order of each label whose steps are named: as stated, or else as labelled."""
     examples = defaultdict(list)
     for interval in intervals:
         if interval.steps:
             examples[interval.label].append(_step_names(interval))
-    courses = {label: Course.seen_in(own) for label, own in examples.items()}
-    for label, course in stated.items():
-        courses[label] = replace(course, usual=courses.get(label, course).usual or course.positions)
-    return courses
+    step_orders = {label: StepOrder.seen_in(seen) for label, seen in examples.items()}
+    for label, step_order in stated.items():
+        step_orders[label] = replace(
+            step_order, usual=step_orders.get(label, step_order).usual or step_order.positions
+        )
+    return step_orders
 
 
-def check_courses(intervals: Sequence[Interval], stated: Mapping[str, Course]) -> None:
+def check_step_orders(intervals: Sequence[Interval], stated: StepOrders) -> None:
     """Refuse a grammar that the labels contradict, or that they cannot teach."""
-    for label, course in stated.items():
-        labelled = [each for each in intervals if each.label == label and each.steps]
+    for label, step_order in stated.items():
+        labelled = [action for action in intervals if action.label == label and action.steps]
         for interval in labelled:
-            if not course.allows(_step_names(interval)):
+            if not step_order.allows(_step_names(interval)):
                 raise InputError(
                     f"{interval.where}: the grammar of {label!r} does not allow the steps "
                     f"{', '.join(_step_names(interval))}; correct one or the other. If that is not "
                     f"one whole action, add a row with no step from its start to its end"
                 )
-        taught = {step for each in labelled for step in _step_names(each)} or course.usual
-        if untaught := [step for step in course.positions if step not in taught]:
+        taught = {step for action in labelled for step in _step_names(action)} or step_order.usual
+        if untaught := [step for step in step_order.positions if step not in taught]:
             raise InputError(
                 f"the grammar gives {label!r} the step {untaught[0]!r}, but no labelled row has "
                 f"it; name the steps in a step column, or state a plain sequence"

@@ -56,7 +56,7 @@ def _calibrations(labels: list[str], cases: Sequence[_Case]) -> list[Calibration
     ticks = np.array([case.evidence.ticks for case in cases], float)
     right = np.array([case.right for case in cases], float)
 
-    # A label's durations differ in scale from another's, so each is measured from its own mean.
+    # A label's durations differ in scale from another's, so each is measured from its label's mean.
     usual_length = has_label.T @ np.log(ticks) / np.maximum(has_label.sum(axis=0), 1)
     lengths = np.log(ticks) - has_label @ usual_length
     weights = _fit(np.column_stack([np.ones(len(cases)), log_odds, lengths, has_label]), right)

@@ -1,36 +1,31 @@
-"""Footage in, model out: choose the settings on inner folds, then fit to everything."""
+"""Examples in, model out: choose the settings on inner folds, then fit to everything."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import partial
 from importlib.metadata import version
 from statistics import median
 from typing import NamedTuple
 
-import numpy as np
 from threadpoolctl import threadpool_limits
 
+from stream_svp.encoders import Encoder
 from stream_svp.features import Features
-from stream_svp.features.scene import SceneFeatures
-from stream_svp.features.scene.mirror import mirrored
-from stream_svp.features.view import View
 from stream_svp.model import LabelRecord, Model, Training
-from svp_trainer.annotations import Interval
-from svp_trainer.annotations.overlaps import assign_tracks
-from svp_trainer.annotations.records import check_label_count
-from svp_trainer.data.examples import EncodedSet, Example, examples_of, inner_folds
-from svp_trainer.data.footage import Footage
-from svp_trainer.encoders.learned import fit_encoder
+from stream_svp.parsing.track import Track
+from stream_svp.parsing.track_parser import TrackParser
+from svp_trainer.data.examples import Example, distinct_intervals
 from svp_trainer.evaluation.metrics import Outcome, summarise
-from svp_trainer.fitting.profiles import fit_profiles, with_profiles
-from svp_trainer.fitting.signal_limits import fit_signal_limits
 from svp_trainer.fitting.track import Choices, fit_track
-from svp_trainer.grammar.step_order import Course, named_courses
-from svp_trainer.progress import progress
+from svp_trainer.progress import Progress, Stage, ignore_progress
 from svp_trainer.training.calibration import calibrated
-from svp_trainer.training.recipe import Recipe
-from svp_trainer.training.selection import Selection, Split, winner
-
-INNER_FOLDS = 3
+from svp_trainer.training.planning import first_step_orders, plan_tracks
+from svp_trainer.training.profiles import fit_profiles, with_profiles
+from svp_trainer.training.recipe import Mirror, Recipe
+from svp_trainer.training.selection import select
+from svp_trainer.training.signal_limits import fit_signal_limits
+from svp_trainer.training.trials import Trials, make_splits
 
 # Mirror images help only a small training set, and they are held in memory.
 _MIRROR_EXAMPLES, _MIRROR_SECONDS = 16, 2 * 3600
@@ -42,129 +37,127 @@ class Trained(NamedTuple):
     """For each track, how its chosen settings did on the inner folds."""
 
 
-def train(footage: Sequence[Footage], features: Features, recipe: Recipe) -> Trained:
-    """The same footage and recipe give the same model, byte for byte."""
-    options = course_options(footage, features, recipe)
-    examples, seconds = examples_of(footage), round(sum(each.seconds for each in footage), 3)
-    counts = Counter(interval.label for each in footage for interval in each.clip.intervals)
-    small = median(counts.values()) <= _MIRROR_EXAMPLES and seconds <= _MIRROR_SECONDS
-    can_mirror = small and isinstance(features, SceneFeatures)
-    encodings = [
-        Encoding(options, features, recipe, mirror)
-        for mirror in (recipe.mirror_options if can_mirror else [False])
-    ]
-    tracks, held_out = [], []
-    records: dict[str, LabelRecord] = {}
-
+def train(
+    examples: Sequence[Example],
+    features: Features,
+    recipe: Recipe,
+    progress: Progress = ignore_progress,
+) -> Trained:
+    """The same examples and recipe give the same model, byte for byte."""
     # One thread, because sums split among threads round differently from run to run.
-    with threadpool_limits(1), progress("Training", len(encodings) + 2 * len(options)) as advance:
-        candidates = []
-        for encoding in encodings:
-            splits = encoding.splits(examples)
-            candidates.append(
-                [Selection(splits, c, recipe, features.tick_seconds) for c in options]
+    with threadpool_limits(1):
+        return _Trainer(examples, features, recipe, progress).run()
+
+
+def with_mirror_images(examples: Sequence[Example], mirror: Mirror | None) -> list[Example]:
+    if not mirror:
+        return list(examples)
+    images = [replace(example, observations=mirror(example.observations)) for example in examples]
+    return [*examples, *images]
+
+
+class _Trainer:
+    def __init__(
+        self, examples: Sequence[Example], features: Features, recipe: Recipe, progress: Progress
+    ) -> None:
+        self._examples = examples
+        self._features = features
+        self._recipe = recipe
+        self._plans = plan_tracks(examples, recipe.planning, recipe.stated)
+        self._counts = Counter(interval.label for interval in distinct_intervals(examples))
+        self._seconds = round(sum(example.end - example.start for example in examples), 3)
+        small = median(self._counts.values()) <= _MIRROR_EXAMPLES
+        short = self._seconds <= _MIRROR_SECONDS
+        self._mirrors = [recipe.mirror, None] if recipe.mirror and small and short else [None]
+        self._stage = Stage(progress, "Training", len(self._mirrors) + 2 * len(self._plans))
+
+    def run(self) -> Trained:
+        recipe = self._recipe
+        mirror, trials = self._choose_mirror()
+        encoder, examples = self._fit_encoder(mirror, self._examples)
+        profiles = fit_profiles(examples, self._features) if recipe.profiles else {}
+        tracks, held_out = [], []
+        records: dict[str, LabelRecord] = {}
+        for plan in self._plans:
+            choices = select(plan, recipe.options, trials)
+            self._stage.advance()
+            outcomes = trials(choices)
+            track = fit_track(encoder, examples, choices, recipe.fitting, recipe.seed)
+            tracks.append(with_profiles(calibrated(track, outcomes), profiles))
+            held_out.append(outcomes)
+            records |= _records(self._counts, choices, outcomes)
+            self._stage.advance()
+
+        facts = Training(
+            version=version("stream-svp"),
+            preset=recipe.preset,
+            seed=recipe.seed,
+            videos=len({example.video for example in examples}),
+            seconds=self._seconds,
+            mirrored=mirror is not None,
+            labels=records,
+        )
+        model = Model(
+            features=self._features,
+            encoder=encoder,
+            tracks=tuple(tracks),
+            beam=recipe.beam,
+            max_lag=recipe.max_lag,
+            training=facts,
+            signal_limits=fit_signal_limits(self._examples, self._features),
+        )
+        return Trained(model, held_out)
+
+    def _choose_mirror(self) -> tuple[Mirror | None, Trials]:
+        """Whether mirror images help, judged with the first value of every other setting."""
+        recipe, options = self._recipe, self._recipe.options
+        new_parser = partial(
+            TrackParser,
+            tick_seconds=self._features.tick_seconds,
+            beam=recipe.beam,
+            max_lag=recipe.max_lag,
+        )
+        candidates, outcomes = [], []
+        for mirror in self._mirrors:
+            fit_encoder = partial(self._fit_encoder, mirror)
+            splits = make_splits(self._examples, fit_encoder, refit=recipe.encoding.reads_labels)
+            trials = Trials(splits, self._fit_for_trial, new_parser)
+            candidates.append((mirror, trials))
+            outcomes.append(
+                [outcome for plan in self._plans for outcome in trials(options.first(plan))]
             )
-            advance()
-        best = winner([[o for each in own for o in each.outcomes()] for own in candidates], recipe)
-        whole = encodings[best].fit(examples)
-        profiles = fit_profiles(whole.examples, features) if recipe.learned_encoder else {}
-        for selection in candidates[best]:
-            selection.run()
-            advance()
-            held_out.append(selection.outcomes())
-            track = calibrated(fit_track(whole, selection.choices, recipe), held_out[-1])
-            tracks.append(with_profiles(track, profiles))
-            records |= _records(counts, selection.choices, held_out[-1])
-            advance()
+            self._stage.advance()
+        return candidates[options.criterion.winner(outcomes)]
 
-    facts = Training(
-        *(version("stream-svp"), recipe.preset, recipe.seed, len(footage), seconds),
-        mirrored=encodings[best].mirror,
-        labels=records,
-    )
-    views = {each.view for each in footage}
-    view = views.pop() if len(views) == 1 else View()
-    model = Model(
-        features,
-        whole.encoder,
-        tuple(tracks),
-        recipe.beam,
-        recipe.max_lag,
-        facts,
-        view,
-        fit_signal_limits(examples, features),
-    )
-    return Trained(model, held_out)
+    def _fit_encoder(
+        self, mirror: Mirror | None, examples: Sequence[Example]
+    ) -> tuple[Encoder, list[Example]]:
+        self._stage.report()
+        examples = with_mirror_images(examples, mirror)
+        tracks = [first_step_orders(plan) for plan in self._plans]
+        return self._recipe.encoding.fit(examples, tracks, self._features, self._recipe.seed)
 
-
-class Encoding(NamedTuple):
-    """One way to fit the encoder."""
-
-    tracks: Sequence[Mapping[str, Sequence[Course]]]
-    features: Features
-    recipe: Recipe
-    mirror: bool
-
-    def fit(self, examples: Sequence[Example]) -> EncodedSet:
-        if self.mirror:
-            examples = [*examples, *(Example(mirrored(steps), clip) for steps, clip in examples)]
-        first = [{label: own[0] for label, own in track.items()} for track in self.tracks]
-        return fit_encoder(examples, first, self.features, self.recipe)
-
-    def splits(self, examples: Sequence[Example]) -> list[Split]:
-        """An encoder that learns from labels is fitted anew for each inner fold."""
-        folds = inner_folds(examples, INNER_FOLDS)
-        shared = None if self.recipe.learned_encoder else self.fit(examples).encoder
-        splits = []
-        for held_out in folds if len(folds) > 1 else []:
-            rest = [each for fold in folds if fold is not held_out for each in fold]
-            training = EncodedSet.of(shared, rest) if shared else self.fit(rest)
-            splits.append(Split(training, EncodedSet.of(training.encoder, held_out)))
-        return splits
-
-
-def course_options(
-    footage: Sequence[Footage], features: Features, recipe: Recipe
-) -> list[dict[str, list[Course]]]:
-    """For each track and label, the courses to try."""
-    intervals = [interval for each in footage for interval in each.clip.intervals]
-    labels = sorted({interval.label for interval in intervals})
-    check_label_count(len(labels))
-    named = named_courses(intervals, recipe.courses)
-
-    def options(label: str) -> list[Course]:
-        if label in named:
-            return [named[label]]
-        own = [each for each in intervals if each.label == label]
-        return list(map(Course.numbered, _step_counts(own, features.tick_seconds, recipe)))
-
-    tracks = assign_tracks([each.clip for each in footage])
-    if recipe.track_per_label:
-        tracks = [(label,) for label in labels]
-    return [{label: options(label) for label in track} for track in tracks]
-
-
-def _step_counts(own: Sequence[Interval], tick_seconds: float, recipe: Recipe) -> list[int]:
-    if recipe.fixed_limits:
-        return list(recipe.step_options)
-    low, middle, high = np.quantile([each.duration for each in own], [0.1, 0.5, 0.9])
-    counts = [
-        count for count in recipe.step_options if count == 1 or count * 1.5 * tick_seconds <= middle
-    ]
-    # An action whose length varies widely, like walking, has no set course: try one step first.
-    return sorted(counts, key=lambda count: count if high > 4 * low else -count)
+    def _fit_for_trial(
+        self, encoder: Encoder, examples: Sequence[Example], choices: Choices
+    ) -> Track:
+        self._stage.report()
+        fitting = replace(self._recipe.fitting, rounds=self._recipe.options.rounds)
+        return fit_track(encoder, examples, choices, fitting, self._recipe.seed)
 
 
 def _records(
-    examples: Mapping[str, int], choices: Choices, outcomes: Sequence[Outcome]
+    counts: Mapping[str, int], choices: Choices, outcomes: Sequence[Outcome]
 ) -> dict[str, LabelRecord]:
-    scores = summarise(outcomes)["labels"]
-    return {
-        label: LabelRecord(
-            examples[label],
-            choices.ambiguity,
-            choices.penalty,
-            *(scores.get(label, {}).get(count, 0) for count in ("found", "missed", "false_alarms")),
+    by_label = summarise(outcomes)["labels"]
+    records = {}
+    for label in choices.step_orders:
+        scores = by_label.get(label, {})
+        records[label] = LabelRecord(
+            examples=counts[label],
+            ambiguity=choices.ambiguity,
+            penalty=choices.penalty,
+            found=scores.get("found", 0),
+            missed=scores.get("missed", 0),
+            false_alarms=scores.get("false_alarms", 0),
         )
-        for label in choices.courses
-    }
+    return records

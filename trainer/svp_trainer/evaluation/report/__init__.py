@@ -14,13 +14,16 @@ from svp_trainer.evaluation.report.mistakes import mistakes_in
 from svp_trainer.evaluation.report.playback import playable
 from svp_trainer.evaluation.report.timeline import GREYS, css_colour, timeline
 from svp_trainer.evaluation.review import Review
+from svp_trainer.runner import QUIET, Runner
 
 log = logging.getLogger(__name__)
 
 MAX_MISTAKES = 1000
 
 
-def write_report(path: Path, title: str, reviews: Sequence[Review], rate: float | None) -> None:
+def write_report(
+    path: Path, title: str, reviews: Sequence[Review], rate: float | None, runner: Runner = QUIET
+) -> None:
     reviews = sorted(
         reviews, key=lambda review: (review.footage.clip.video, review.footage.clip.region or "")
     )
@@ -31,9 +34,9 @@ def write_report(path: Path, title: str, reviews: Sequence[Review], rate: float 
     labels = list({name.casefold(): name for name in (*known, *scores["labels"])}.values())
     palette = Palette(labels)
     mistakes = mistakes_in([review.outcome for review in reviews])
-    urls = playable([review.footage.path for review in reviews], path, rate)
+    urls = playable([review.footage.clip.path for review in reviews], path, rate, runner)
 
-    videos = [timeline(review, palette, urls[review.footage.path]) for review in reviews]
+    videos = [timeline(review, palette, urls[review.footage.clip.path]) for review in reviews]
     drawn = {block.colour for video in videos for lane in video.lanes for block in lane.blocks}
 
     environment = jinja2.Environment(

@@ -13,19 +13,21 @@ from stream_svp.video import Source, frames_of
 from stream_svp.video.drawing import encode, even_size
 from stream_svp.video.pictures import DecodedFrame
 from stream_svp.video.stream import Stream
-from svp_trainer.progress import map_in_parallel
+from svp_trainer.runner import Runner
 
 _CODECS = {"h264": (".mp4", ".m4v", ".mov"), "vp8": (".webm",), "vp9": (".webm", ".mp4")}
 
 
-def playable(videos: Sequence[Path], page: Path, rate: float | None) -> dict[Path, str | None]:
+def playable(
+    videos: Sequence[Path], page: Path, rate: float | None, runner: Runner
+) -> dict[Path, str | None]:
     """The URL of each video, relative to the page. An array has no picture, so it gets None."""
     folder = page.with_name(f"{page.stem}-videos")
     shown = {video: video for video in videos if not Source(str(video)).is_array}
     copies = [(video, folder / _copy_name(video)) for video in shown if not _plays(video, rate)]
     if copies:
         folder.mkdir(exist_ok=True)
-        map_in_parallel("Copying videos for the browser", partial(_copy, rate), copies)
+        runner.map("Copying videos for the browser", partial(_copy, rate), copies)
     links = {
         video: quote(os.fsencode(os.path.relpath(target.resolve(), page.resolve().parent)))
         for video, target in (shown | dict(copies)).items()

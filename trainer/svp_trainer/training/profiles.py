@@ -12,7 +12,7 @@ from stream_svp.features.observations import START
 from stream_svp.numeric import Floats
 from stream_svp.parsing.track import Track
 from svp_trainer.data.examples import Example
-from svp_trainer.encoders.learned import fit_scaling
+from svp_trainer.encoders.inputs import fit_scaling
 
 _TAIL = 0.02
 # A few examples do not show all that is normal for a label.
@@ -25,12 +25,12 @@ def fit_profiles(examples: Sequence[Example], features: Features) -> dict[str, P
     """None for a label that has too little footage to tell what is usual."""
     by_label: dict[str, list[Floats]] = defaultdict(list)
     for example in examples:
-        for interval in example.clip.intervals:
-            span = np.searchsorted(example.steps.times[:, START], [interval.start, interval.end])
-            by_label[interval.label].append(example.steps.values[slice(*span)])
-    deviation = fit_scaling(
-        np.concatenate([example.steps.values for example in examples])
-    ).deviation
+        ticks = example.observations
+        for interval in example.intervals:
+            first, last = np.searchsorted(ticks.times[:, START], [interval.start, interval.end])
+            by_label[interval.label].append(ticks.values[first:last])
+    values = np.concatenate([example.observations.values for example in examples])
+    deviation = fit_scaling(values).deviation
     # A codec repeats a still picture exactly, so only vectors can be too calm.
     may_be_still = features.vector_width is None
     return {

@@ -22,8 +22,8 @@ def fit_signal_limits(examples: Sequence[Example], features: Features) -> Signal
     """None for pictures, whose cameras are checked in other ways."""
     if features.vector_width is None:
         return None
-    low = np.min([example.steps.values.min(axis=0) for example in examples], axis=0)
-    high = np.max([example.steps.values.max(axis=0) for example in examples], axis=0)
+    low = np.min([example.observations.values.min(axis=0) for example in examples], axis=0)
+    high = np.max([example.observations.values.max(axis=0) for example in examples], axis=0)
     # A value that hardly varied in training must not make its first change look enormous.
     usual = np.median((high - low)[high > low]) if (high > low).any() else 1.0
     span = np.where(high > low, np.maximum(high - low, usual / 10), usual).astype(np.float32)
@@ -31,7 +31,7 @@ def fit_signal_limits(examples: Sequence[Example], features: Features) -> Signal
     patience = min(max(math.ceil(_PATIENCE_SECONDS / features.tick_seconds), _PATIENCE_TICKS), 1000)
     by_label: dict[str | None, list[Doubles]] = defaultdict(list)
     for example in examples:
-        values = example.steps.values
+        values = example.observations.values
         change = mean_size(np.diff(values, axis=0, prepend=values[:1]), span)
         levels = _recent_peaks(np.column_stack([change, mean_size(values, span)]), patience // 2)
         for label, ticks in _ticks_by_label(example):
@@ -50,9 +50,9 @@ def _recent_peaks(levels: Doubles, ticks: int) -> Doubles:
 
 def _ticks_by_label(example: Example) -> Iterator[tuple[str | None, Ints]]:
     """Background is None."""
-    starts = example.steps.times[:, START]
+    starts = example.observations.times[:, START]
     background = np.ones(len(starts), bool)
-    for interval in example.clip.intervals:
+    for interval in example.intervals:
         first, last = np.searchsorted(starts, [interval.start, interval.end])
         background[first:last] = False
         if first < last:

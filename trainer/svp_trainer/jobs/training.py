@@ -1,0 +1,37 @@
+"""Train a model on a dataset."""
+
+from dataclasses import dataclass, replace
+
+from stream_svp.features import Features
+from stream_svp.features.view import View
+from svp_trainer.data.dataset import Dataset
+from svp_trainer.data.footage import Footage, examples_of, load_footage
+from svp_trainer.jobs.presets import Request, resolve
+from svp_trainer.progress import Progress, ignore_progress
+from svp_trainer.runner import QUIET, Runner
+from svp_trainer.training.recipe import Recipe
+from svp_trainer.training.train import Trained, train
+
+
+@dataclass(frozen=True)
+class TrainingJob:
+    """It only names its cache entries, so it is cheap to send to another process."""
+
+    footage: list[Footage]
+    features: Features
+    recipe: Recipe
+
+    def run(self, progress: Progress = ignore_progress) -> Trained:
+        model, held_out = train(examples_of(self.footage), self.features, self.recipe, progress)
+        views = {video.view for video in self.footage}
+        view = views.pop() if len(views) == 1 else View()
+        facts = replace(model.training, videos=len(self.footage))  # each region counts
+        return Trained(replace(model, view=view, training=facts), held_out)
+
+
+def prepare(
+    dataset: Dataset, request: Request | None = None, runner: Runner = QUIET
+) -> TrainingJob:
+    """Check all that can be checked, and then measure the videos."""
+    features, recipe = resolve(request or Request(), dataset)
+    return TrainingJob(load_footage(dataset, features, runner), features, recipe)

@@ -1,0 +1,68 @@
+"""The default preset: its features, and its recipe."""
+
+import math
+
+from stream_svp.errors import InputError
+from stream_svp.features import Features
+from stream_svp.features.scene import SceneFeatures
+from stream_svp.features.scene.mirror import mirrored
+from stream_svp.features.vectors import VectorFeatures
+from stream_svp.model import LONGEST_LAG
+from svp_trainer.data.dataset import Dataset
+from svp_trainer.data.pretrained import find_encoder
+from svp_trainer.encoders.learned import LearnedEncoding
+from svp_trainer.encoders.network import Network
+from svp_trainer.fitting.method import DefaultMethod
+from svp_trainer.fitting.track import Fitting
+from svp_trainer.training.planning import SharedTracks
+from svp_trainer.training.recipe import Mirror, Recipe
+from svp_trainer.training.selection import Criterion, Options
+
+_SHORTEST_TICK = 0.1  # seconds; faster vectors are pooled
+_BALANCE = 0.45
+
+
+def default_preset(dataset: Dataset, appearance: str | None) -> tuple[Features, Recipe]:
+    if array := dataset.array_format():
+        if appearance:
+            raise InputError("--appearance is for videos, with the default preset")
+        per_tick = math.ceil(_SHORTEST_TICK * array.rate - 1e-9)
+        vectors = VectorFeatures(array.rate, array.width, per_tick)
+        return vectors, default_recipe(vectors.tick_seconds)
+    image_encoder = find_encoder(appearance) if appearance else None
+    scene = SceneFeatures(appearance=image_encoder)
+    width = image_encoder.width if image_encoder else 0
+    return scene, default_recipe(scene.tick_seconds, mirror=mirrored, appearance_width=width)
+
+
+def default_recipe(
+    tick_seconds: float, *, mirror: Mirror | None = None, appearance_width: int = 0
+) -> Recipe:
+    """It suits any features."""
+
+    def ticks(seconds: float) -> int:
+        return max(1, round(seconds / tick_seconds))
+
+    method = DefaultMethod(
+        before=ticks(4.0),
+        after=ticks(0.48),
+        longest_step=max(ticks(6.4), 8),
+        # Short, or a window that is nine tenths stillness would swallow a brief action.
+        longest_background=ticks(2.0),
+    )
+    return Recipe(
+        preset="default",
+        planning=SharedTracks(tick_seconds),
+        encoding=LearnedEncoding(Network(balance=_BALANCE), appearance_width),
+        fitting=Fitting(method, _BALANCE),
+        options=Options(
+            penalties=(0.6, 0.12, 0.025),
+            sensitivities=(0.5, 1.0, 0.0, 1.5, -0.5),
+            criterion=Criterion(f1_weight=0.5, caution=1.0),
+            rounds=1,
+        ),
+        beam=15.0,
+        max_lag=min(max(3.2, 20 * tick_seconds), LONGEST_LAG),
+        profiles=True,
+        mirror=mirror,
+    )
