@@ -119,10 +119,14 @@ def ablate(fold: Fold, model: Model) -> Rows:
 
 def score_table(rows: dict[str, list[Outcome]]) -> str:
     columns = {
+        "actions": ("actions", "{}"),
+        "noticed": ("noticed", "{}"),
+        "false alerts": ("false_alerts", "{}"),
+        "an hour": ("false_alerts_per_hour", "{:.1f}"),
         "mAP@0.4": ("map", "{:.1%}"),
         "F1": ("f1", "{:.1%}"),
         "found": ("found", "{}"),
-        "false": ("false_alarms", "{}"),
+        "extra": ("false_alarms", "{}"),
         "wait for action": ("median_wait", "{:.1f} s"),
         "wait for started": ("alert_delay", "{:.2f} s"),
         "withdrawn": ("withdrawn_share", "{:.0%}"),
@@ -131,6 +135,7 @@ def score_table(rows: dict[str, list[Outcome]]) -> str:
     for name, outcomes in rows.items():
         scores = summarise(outcomes)
         scores["map"] = scores["map"]["0.4"]
+        scores["actions"] = scores["found"] + scores["missed"]
         cells = [
             "" if scores[k] is None else text.format(scores[k]) for k, text in columns.values()
         ]

@@ -49,3 +49,9 @@ def test_a_migrated_model_can_be_saved_and_loses_nothing(path, tmp_path):
 def test_a_model_keeps_its_id_until_it_is_tuned():
     model = Model.load(MODELS[0])
     assert model.tuned().id == model.id != model.tuned(max_lag=1).id
+
+
+def test_format_1_claims_no_count_that_it_did_not_store():
+    record = Model.load(FORMATS / "model-1/arrays.svp").training.labels["job"]
+    assert (record.noticed, record.false_alerts) == (None, None)
+    assert record.estimate() == "found 18 of 18; false alarms: 0"

@@ -100,7 +100,8 @@ def test_one_video_is_split_by_time_for_the_inner_folds(labels):
 def test_training_ends_with_an_estimate_for_each_label(model):
     for record in model.training.labels.values():
         assert record.found + record.missed == record.examples
-    assert model.training.labels["fall"].estimate().startswith("found 6 of 6")
+    estimate = model.training.labels["fall"].estimate()
+    assert estimate == "noticed 6 of 6; false alerts: 0; found with good times: 6"
 
 
 def test_a_blind_model_is_not_handed_over(pictures, tmp_path):

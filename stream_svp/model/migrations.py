@@ -20,6 +20,8 @@ def _from_1(body: Body) -> None:
     if body["features"]["kind"] == "vectors":
         body["features"]["per_tick"] = body["features"].pop("per_step")
         body["signal_limits"] = _signal_limits_from_1(body["features"], body["encoder"])
+    for record in body["training"]["labels"].values():
+        record |= {"noticed": None, "false_alerts": None}
     for track in body["tracks"]:
         paper = track.pop("running_mean")
         track["objective"] = {"kind": "running_mean" if paper else "weighted_sum"}

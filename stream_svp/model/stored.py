@@ -184,6 +184,8 @@ class LabelRecord(Record, builds=training.LabelRecord):
     found: int
     missed: int
     false_alarms: int
+    noticed: int | None
+    false_alerts: int | None
 
 
 class Training(Record, builds=training.Training):

@@ -13,13 +13,23 @@ class LabelRecord:
     found: int
     missed: int
     false_alarms: int
+    """These three ask for good times: an IoU of 0.4 with the true action."""
+    noticed: int | None
+    false_alerts: int | None
+    """These two ask only for a true action nearby. Files of format 1 do not have them."""
 
     def estimate(self) -> str:
-        if self.examples < 2 or not self.found + self.missed:
+        actions = self.found + self.missed
+        if self.examples < 2 or not actions:
             return "too few examples to judge; label about 20"
-        text = (
-            f"found {self.found} of {self.found + self.missed}; false alarms: {self.false_alarms}"
-        )
+        if self.noticed is None:
+            text = f"found {self.found} of {actions}; false alarms: {self.false_alarms}"
+        else:
+            text = (
+                f"noticed {self.noticed} of {actions}; false alerts: {self.false_alerts}; "
+                f"found with good times: {self.found}"
+            )
+        # One endless detection notices everything, so only good times show that it has learned.
         return text if self.found else f"{text}; NOT LEARNED, so do not rely on it"
 
 

@@ -10,7 +10,9 @@ from svp_trainer.annotations import Interval
 from svp_trainer.data.dataset import read_dataset
 from svp_trainer.demo.live import stream
 from svp_trainer.demo.scene import film, write_labels
-from svp_trainer.evaluation.metrics import Outcome, matches, summarise
+from svp_trainer.evaluation.metrics import Outcome, summarise
+from svp_trainer.evaluation.noticing import RaisedAlert, near
+from svp_trainer.evaluation.score_text import headline
 from svp_trainer.jobs.presets import Request
 from svp_trainer.jobs.training import prepare
 from svp_trainer.runner import Runner
@@ -60,6 +62,7 @@ class _Printer:
     def __init__(self, truth: list[Interval]) -> None:
         self._truth = truth
         self._detected: list[Interval] = []
+        self._alerts: list[RaisedAlert] = []
         self._waiting: list[dict[str, Any]] = []  # until a segment says when the take began
         self._origin: float | None = None
         _say(f"{'at':>6}  {'event':<10}{'received':<38}truth")
@@ -72,6 +75,11 @@ class _Printer:
             self._print(self._waiting.pop(0), self._origin)
 
     def _print(self, event: dict[str, Any], origin: float) -> None:
+        if event["type"] == "started":
+            start, now = event["start"] - origin, event["decided_at"] - origin
+            # The summary counts a false alert whether or not it is withdrawn later.
+            alert = RaisedAlert(event["label"], start, now, event["confidence"], confirmed=True)
+            self._alerts.append(alert)
         if event["type"] not in ("segment", "action"):
             _say(
                 f"{event['decided_at'] - origin:5.1f}s  {event['type']:<10}{event.get('label', '')}"
@@ -85,16 +93,14 @@ class _Printer:
         if event["type"] == "action":
             what = f"{event['label'].upper()} ({event['confidence']:.0%})"
             self._detected.append(Interval(start, end, event["label"], event["confidence"]))
-            ((_, real),) = matches([Outcome(self._truth, self._detected[-1:])])
-            truth = f"{real.label} {_span(real.start, real.end)}" if real else "a false alarm"
+            of_label = [action for action in self._truth if action.label == event["label"]]
+            real = next(iter(near(self._detected[-1], of_label)), None)
+            truth = f"{real.label} {_span(real.start, real.end)}" if real else "a false alert"
         _say(f"{now:5.1f}s  {event['type']:<10}{what:<14}{_span(start, end):<24}{truth}".rstrip())
 
     def close(self) -> None:
-        scores = summarise([Outcome(self._truth, self._detected)])
-        _say(
-            f"\nFound {scores['found']} of {len(self._truth)} actions, "
-            f"with {scores['false_alarms']} false alarms."
-        )
+        scores = summarise([Outcome(self._truth, self._detected, alerts=self._alerts)])
+        _say(f"\n{headline(scores)}")
 
 
 def _span(start: float, end: float) -> str:

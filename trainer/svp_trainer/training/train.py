@@ -159,5 +159,7 @@ def _records(
             found=scores.get("found", 0),
             missed=scores.get("missed", 0),
             false_alarms=scores.get("false_alarms", 0),
+            noticed=scores.get("noticed", 0),
+            false_alerts=scores.get("false_alerts", 0),
         )
     return records
