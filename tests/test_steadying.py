@@ -5,9 +5,14 @@ import numpy as np
 import pytest
 
 from stream_svp import Gap, ImageFrame, Parser, View, read_frames
+from stream_svp.errors import InputError
+from stream_svp.features.observations import Blind
 from stream_svp.features.steadying.steadier import Steadier
-from support import actions_in, assert_alerts_close, assert_tiles, frames_of, parse_all
+from support import actions_in, assert_alerts_close, assert_tiles, cli, frames_of, parse_all
+from svp_trainer.annotations import Clip
+from svp_trainer.data import cache
 from svp_trainer.data.dataset import read_dataset
+from svp_trainer.data.footage import Footage, check_seen
 from svp_trainer.demo.scene import empty_room, write_video
 from svp_trainer.evaluation.review import review
 from svp_trainer.jobs.training import prepare
@@ -154,3 +159,34 @@ def test_scoring_sees_the_gap_that_a_parse_sees(model, pictures, tmp_path, caplo
     assert assert_tiles(parsed) == (0, 6)
     assert_alerts_close(parsed)
     assert "the camera moves during 1 of its labelled actions" in caplog.text
+
+
+@pytest.mark.parametrize("command", ["train", "evaluate", "crossval"])
+@pytest.mark.parametrize("still_seconds", [0, 3])
+def test_footage_in_which_no_action_is_seen_gets_a_plain_message(
+    model_path, tmp_path, command, still_seconds
+):
+    def pan(time):
+        return 40 * max(time - still_seconds, 0), 0, 1
+
+    for seed in range(2):
+        write_video(tmp_path / f"{seed}.mp4", filmed([ROOM] * 6 * FPS, pan, seed=seed))
+    labels = tmp_path / "labels.csv"
+    labels.write_text("video,start,end,label\n0.mp4,4.5,5.5,walk\n1.mp4,4.5,5.5,walk\n")
+    arguments = {
+        "train": [labels, "-o", tmp_path / "m.svp"],
+        "evaluate": [model_path, labels],
+        "crossval": [labels],
+    }
+
+    message = cli(command, *arguments[command], status=2).stderr.splitlines()[-1]
+
+    assert "no labelled action can be seen in" in message
+    assert "use a fixed camera" in message
+
+
+def test_footage_with_no_ticks_is_refused_even_without_labels(tmp_path):
+    with cache.storing(tmp_path / "entry") as store:
+        store(Blind(0, 6, "moved"))
+    with pytest.raises(InputError, match=r"nothing can be seen in a\.mp4"):
+        check_seen([Footage(Clip("a.mp4", ()), tmp_path / "entry", 0)])

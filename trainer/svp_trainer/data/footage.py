@@ -2,7 +2,7 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from functools import partial
@@ -84,6 +84,20 @@ def examples_of(footage: Iterable[Footage]) -> list[Example]:
             )
             examples.append(Example(stretch, intervals, clip.video, clip.group, clip.ambiguous))
     return examples
+
+
+def check_seen(footage: Sequence[Footage]) -> None:
+    """Refuse footage that has no ticks, or none in any of its labelled actions."""
+    examples = examples_of(footage)
+    labelled = [video for video in footage if video.clip.intervals]
+    if any(example.intervals or not labelled for example in examples):
+        return
+    first, *others = dict.fromkeys(video.clip.video for video in labelled or footage)
+    raise InputError(
+        f"{'no labelled action' if labelled else 'nothing'} can be seen in {first}"
+        f"{f' or {len(others)} more' if others else ''}, because the camera moves or frames are "
+        f"missing; use a fixed camera"
+    )
 
 
 def past_the_end(clip: Clip, end: float) -> Iterator[InputError]:

@@ -1,16 +1,19 @@
 """Train a model on a dataset."""
 
+import logging
 from dataclasses import dataclass, replace
 
 from stream_svp.features import Features
 from stream_svp.features.view import View
 from svp_trainer.data.dataset import Dataset
-from svp_trainer.data.footage import Footage, examples_of, load_footage
+from svp_trainer.data.footage import Footage, check_seen, examples_of, load_footage
 from svp_trainer.jobs.presets import Request, resolve
 from svp_trainer.progress import Progress, ignore_progress
 from svp_trainer.runner import QUIET, Runner
 from svp_trainer.training.recipe import Recipe
 from svp_trainer.training.train import Trained, train
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -22,7 +25,11 @@ class TrainingJob:
     recipe: Recipe
 
     def run(self, progress: Progress = ignore_progress) -> Trained:
+        check_seen(self.footage)
         model, held_out = train(examples_of(self.footage), self.features, self.recipe, progress)
+        labels = {action.label for video in self.footage for action in video.clip.intervals}
+        for label in sorted(labels - set(model.labels)):
+            log.warning("no action labelled %r can be seen, so the model lacks that label", label)
         views = {video.view for video in self.footage}
         view = views.pop() if len(views) == 1 else View()
         facts = replace(model.training, videos=len(self.footage))  # each region counts
