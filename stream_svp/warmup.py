@@ -22,14 +22,15 @@ _FRAMES = 16
 
 
 def rehearse(model: Model) -> None:
-    """Parse a square that crosses a grey picture."""
+    """Parse a square that crosses a chequered wall, whose corners show that the camera is still."""
     parser, features = Parser(model), model.features
+    wall = (60 + 60 * ((np.indices((120, 160)) // 10).sum(axis=0) % 2)).astype(np.uint8)
     for number in range(_FRAMES):
         time = number / features.rate
         if features.vector_width:
             parser.push(VectorFrame(time, np.zeros(features.vector_width)))
         else:
-            picture = np.full((120, 160), 90, np.uint8)
+            picture = wall.copy()
             picture[40:80, 4 * number : 4 * number + 40] = 200
             parser.push(ImageFrame(time, picture))
     parser.finish()
