@@ -44,6 +44,8 @@ def test_inspect_shows_labels_grammar_and_training(model_path):
     [
         ("parse {model} gone.mp4", "gone.mp4: no such file"),
         ("parse {clip} {clip}", "not a stream-svp model"),
+        ("parse rtsp://me:hunter2@127.0.0.1/a {model}", "cannot read the model file"),
+        ("parse 127.0.0.1/flv?user=me&password=hunter2 {model}", "password=..."),
         ("parse {model} {clip} --max-lag 0", "max_lag"),
         ("parse {model} ftp://me:hunter2@127.0.0.1/a", "must begin with rtsp"),
         ("parse {model} {clip} --sensitivity jump=1", "no label 'jump'"),

@@ -8,6 +8,7 @@ from typing import Annotated, Any, NoReturn
 
 import typer
 
+from stream_svp import urls
 from stream_svp.cli import logs
 from stream_svp.cli.inspect import inspect
 from stream_svp.cli.parse import parse
@@ -63,5 +64,5 @@ def _program(
 
 
 def _fail(message: str, status: int) -> NoReturn:
-    print(f"error: {message}", file=sys.stderr)
+    print(f"error: {urls.scrubbed(message)}", file=sys.stderr)
     sys.exit(status)
