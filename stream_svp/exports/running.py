@@ -1,6 +1,8 @@
 """Run the pipeline over whole sources."""
 
+import logging
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing
 from functools import partial
 
 from stream_svp.errors import SvpError
@@ -9,7 +11,11 @@ from stream_svp.exports import Parse
 from stream_svp.model import Model
 from stream_svp.parallel import cores, local_pool
 from stream_svp.pipeline import Pipeline
-from stream_svp.video import Source, frames_of
+from stream_svp.video import Source, open_feed
+from stream_svp.video.clock import Clock
+from stream_svp.video.live import LiveOptions, Pause
+
+log = logging.getLogger(__name__)
 
 Models = Mapping[str | None, Model]
 """By region."""
@@ -28,14 +34,15 @@ def events_of_each(models: Models, sources: Sequence[Source]) -> Iterator[Iterat
 def events_of(models: Models, source: Source, parses: Sequence[Parse] = ()) -> Iterator[Found]:
     """`parses`, if given, are kept up with each region's outlooks."""
     regions = {view_name(source.name, region): region for region in models}
-    pipeline = Pipeline({view: models[region] for view, region in regions.items()})
+    views = {view: models[region] for view, region in regions.items()}
+    pipeline = Pipeline(views)
 
     def by_region(events: list[Event]) -> list[Found]:
         return [(regions[event.camera], event) for event in events]
 
     try:
-        for frame in frames_of(source, next(iter(models.values())).features.rate):
-            yield from by_region(pipeline.push(frame))
+        for events in _parse(pipeline, views, source):
+            yield from by_region(events)
             for parse in parses:
                 outlook = pipeline.outlook(view_name(source.name, parse.region))
                 if outlook and not (parse.outlooks and parse.outlooks[-1].time == outlook.time):
@@ -52,6 +59,37 @@ def whole_parses(models: Models, source: Source, with_outlooks: bool) -> list[Pa
     for region, event in events_of(models, source, list(parses.values()) if with_outlooks else []):
         parses[region].events.append(event)
     return list(parses.values())
+
+
+def _parse(pipeline: Pipeline, views: Mapping[str, Model], source: Source) -> Iterator[list[Event]]:
+    """Yield the events that each frame, or each break in a camera's frames, decides."""
+    clock, array_rate = Clock(), next(iter(views.values())).features.rate
+    stepped = clock.stepped
+    problems: list[str] = []
+    with closing(open_feed(source, array_rate, LiveOptions(clock))) as feed:
+        for item in feed:
+            if item is Pause.CLOCK_SET:
+                log.warning("%s: this computer's clock was set; event times follow it", source.name)
+            if isinstance(item, Pause):
+                if item not in (Pause.WAITING, Pause.DELAYED):
+                    yield pipeline.finish(item.value)
+                continue
+            if clock.stepped < stepped:
+                _go_back(pipeline, views, item.time)
+            stepped = clock.stepped
+            yield pipeline.push(item)
+            known, problems = problems, pipeline.problems
+            for problem in problems:
+                if problem not in known:
+                    log.warning("%s", problem)
+
+
+def _go_back(pipeline: Pipeline, views: Mapping[str, Model], time: float) -> None:
+    """A parser refuses times that it has reported, so a new one takes its place."""
+    for view, end in pipeline.parsed_until.items():
+        if time < end:
+            pipeline.end(view, Pause.CLOCK_SET.value)  # it has finished, so says nothing
+            pipeline.start(view, views[view])
 
 
 def _listed(models: Models, source: Source) -> list[Found]:
