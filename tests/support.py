@@ -6,9 +6,13 @@ import sys
 import time
 from contextlib import contextmanager
 from itertools import pairwise
+from pathlib import Path
 
 from stream_svp import Action, ImageFrame, Parser
 
+CHECKOUT = Path(__file__).parents[1]
+FORMATS = CHECKOUT / "tests/formats"
+FORMAT_1 = FORMATS / "model-1"
 PROGRAM = [sys.executable, "-m", "stream_svp"]
 
 

@@ -15,9 +15,8 @@ from pathlib import Path
 import pytest
 
 from servers import MediaMtx
-from support import PROGRAM, cli, running, wait_until
+from support import CHECKOUT, PROGRAM, cli, running, wait_until
 
-CHECKOUT = Path(__file__).parents[1]
 PAGES = [CHECKOUT / "README.md", *sorted((CHECKOUT / "docs").glob("*.md"))]
 
 

@@ -1,8 +1,5 @@
 import subprocess
 import sys
-from pathlib import Path
-
-FORMAT_1 = Path(__file__).parent / "formats/model-1"
 
 # In a new process, since other tests have compiled kernels in this one.
 PARSE_AFTER_WARMING = """

@@ -1,13 +1,10 @@
 """Models that releases wrote keep opening. Add a folder for each format; never replace a file."""
 
-from pathlib import Path
-
 import pytest
 
 from stream_svp import Model, read_frames
-from support import json_lines, parse_all
+from support import FORMATS, json_lines, parse_all
 
-FORMATS = Path(__file__).with_name("formats")
 MODELS = sorted(FORMATS.glob("model-*/*.svp"))
 every_model = pytest.mark.parametrize("path", MODELS, ids=lambda path: path.stem)
 

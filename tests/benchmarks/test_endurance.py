@@ -2,13 +2,13 @@
 
 import subprocess
 import sys
-from pathlib import Path
 
 from servers import program
+from support import CHECKOUT
 
 
 def benchmark(name, *arguments):
-    script = Path(__file__).parents[1] / "benchmarks" / name
+    script = CHECKOUT / "benchmarks" / name
     result = subprocess.run([sys.executable, script, *map(str, arguments)], capture_output=True)
     assert result.returncode == 0, (result.stdout + result.stderr).decode()
     return result.stdout.decode()

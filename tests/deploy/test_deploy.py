@@ -20,9 +20,8 @@ import yaml
 from servers import Server, free_port, is_listening, program
 from stream_svp.daemon.metrics import Metrics
 from stream_svp.settings import schema
-from support import PROGRAM, cli, running, wait_until
+from support import CHECKOUT, PROGRAM, cli, running, wait_until
 
-CHECKOUT = Path(__file__).parents[1]
 DEPLOY = CHECKOUT / "deploy"
 HELM = ["template", "site", DEPLOY / "helm/stream-svp", "-f", DEPLOY / "helm/example-values.yaml"]
 

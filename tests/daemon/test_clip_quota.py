@@ -6,7 +6,7 @@ from cameras import noise
 from stream_svp.daemon.clip_folder import ClipFolder, Label
 from stream_svp.settings.schema import ClipSettings
 from stream_svp.video import Source
-from stream_svp.video.clips import Retimer
+from stream_svp.video.retiming import Retimer
 from stream_svp.video.stream import Stream
 from svp_trainer.demo.scene import write_video
 

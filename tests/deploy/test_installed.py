@@ -2,14 +2,11 @@
 
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
 from servers import program
-from support import json_lines, wait_until
-
-CHECKOUT = Path(__file__).parents[1]
+from support import CHECKOUT, json_lines, wait_until
 
 
 @pytest.mark.parametrize("origin", ["wheel", "git"])

@@ -6,7 +6,11 @@ room for a few actions either way.
 
 import json
 
+import pytest
+
 from support import cli
+
+pytestmark = pytest.mark.slow
 
 
 def crossval(labels, *options):

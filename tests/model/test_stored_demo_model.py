@@ -1,13 +1,9 @@
 """Files that releases wrote keep opening. Add one for each new format; never replace one."""
 
-from pathlib import Path
-
 import pytest
 
 from stream_svp import Model
-from support import actions_in, frames_of, parse_all
-
-FORMATS = Path(__file__).with_name("formats")
+from support import FORMATS, actions_in, frames_of, parse_all
 
 
 @pytest.mark.parametrize("path", sorted(FORMATS.glob("model-*.svp")), ids=lambda path: path.name)

@@ -1,7 +1,6 @@
 """What `parse` does when the clock is set under a live source, or its input has a problem."""
 
 import time
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -11,9 +10,8 @@ from stream_svp import Gap, Segment
 from stream_svp.exports.running import events_of
 from stream_svp.video import Source
 from stream_svp.warmup import rehearse
-from support import assert_tiles, cli
+from support import FORMAT_1, assert_tiles, cli
 
-FORMAT_1 = Path(__file__).parent / "formats/model-1"
 HOUR = 3600
 
 

@@ -4,14 +4,13 @@ import json
 import shutil
 import sqlite3
 from contextlib import closing
-from pathlib import Path
 
 import msgpack
 import pytest
 
 from stream_svp.delivery.outbox import Outbox
+from support import FORMATS
 
-FORMATS = Path(__file__).with_name("formats")
 FULL = FORMATS / "outbox-1-full.sqlite"
 NOON = 1_790_000_000
 

@@ -1,15 +1,12 @@
 """Arrays that are dead or mis-scaled are a gap, and unfamiliar ones lower the confidence."""
 
-from pathlib import Path
-
 import numpy as np
 import pytest
 
 from stream_svp import Gap, Model, Parser
-from support import actions_in, assert_alerts_close, assert_tiles, cli, parse_all
+from support import FORMAT_1, actions_in, assert_alerts_close, assert_tiles, cli, parse_all
 
 RATE = 25
-FORMAT_1 = Path(__file__).with_name("formats") / "model-1"
 
 
 def recording(script, seed=0):
