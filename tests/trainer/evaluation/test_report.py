@@ -74,7 +74,7 @@ def reviewed(tmp_path_factory, model, clip, take):
 
 @pytest.fixture(scope="module")
 def report(reviewed):
-    path = reviewed.footage.path.with_name("report.html")
+    path = reviewed.footage.clip.path.with_name("report.html")
     write_report(path, "A report", [reviewed], None)
     return path
 
@@ -198,7 +198,7 @@ def test_a_server_without_ranges_plays_the_right_moment(visit, served, take):
 
 def test_a_server_with_ranges_is_left_to_the_player(visit, served, reviewed):
     page = visit(f"http://127.0.0.1:{served.port}/report.html")
-    video = reviewed.footage.path.read_bytes()
+    video = reviewed.footage.clip.path.read_bytes()
 
     def send_range(route):
         first, last = route.request.headers["range"].removeprefix("bytes=").split("-")
@@ -214,7 +214,7 @@ def test_a_server_with_ranges_is_left_to_the_player(visit, served, reviewed):
 
 def test_a_video_that_a_server_cannot_give_is_explained(visit, served, reviewed):
     page = visit(f"http://127.0.0.1:{served.port}/report.html")
-    video = served.folder / reviewed.footage.path.name
+    video = served.folder / reviewed.footage.clip.path.name
 
     video.unlink()
     false_fall(page).click()
@@ -225,7 +225,7 @@ def test_a_video_that_a_server_cannot_give_is_explained(visit, served, reviewed)
     false_fall(page).click()
     expect(page.locator("#notice")).to_contain_text("over 500 MB")
 
-    shutil.copy(reviewed.footage.path, video)
+    shutil.copy(reviewed.footage.clip.path, video)
     false_fall(page).click()
     assert first_played(page) > 1
     expect(page.locator("#notice")).to_be_empty()
