@@ -1,6 +1,8 @@
 import subprocess
 import sys
 
+from support import FORMAT_1
+
 # In a new process, since other tests have compiled kernels in this one.
 PARSE_AFTER_WARMING = """
 import sys

@@ -6,7 +6,6 @@ from cameras import noise
 from stream_svp.daemon.clip_folder import ClipFolder, Label
 from stream_svp.settings.schema import ClipSettings
 from stream_svp.video import Source
-from stream_svp.video.retiming import Retimer
 from stream_svp.video.stream import Stream
 from svp_trainer.demo.scene import write_video
 
@@ -20,7 +19,7 @@ def test_a_clip_whose_labels_were_saved_under_another_name_outlasts_the_quota(tm
     quota_mb = 2.9 * source.stat().st_size / 1e6
     folder = ClipFolder(ClipSettings(folder=clips, quota_mb=quota_mb), "door")
     with closing(Stream(Source(str(source)))) as stream:
-        retime = Retimer(stream)
+        retime = stream.retimer()
         packets = [retime(packet, 0) for packet in stream.packets() if packet.size]
         for day in range(4):
             folder.add(1.8e9 + day * 86400, stream, packets, [Label(0, 1, "fall", "")])
