@@ -68,11 +68,11 @@ def run_until(sign, arguments):
 def test_commands(page, local):
     for written in commands(page):
         arguments = [
-            local(each) for each in written[: written.index(">") if ">" in written else None]
+            local(word) for word in written[: written.index(">") if ">" in written else None]
         ]
-        if any(each.isupper() for each in arguments):
+        if any(word.isupper() for word in arguments):
             known = cli(arguments[0], "--help").stdout
-            assert all(each in known for each in arguments if each.startswith("-"))
+            assert all(word in known for word in arguments if word.startswith("-"))
         elif arguments[0] == "watch":
             run_until(lambda log: "watching" in log, arguments)
         elif arguments[0] == "run" and page.name == "tutorial.md" and "--check" not in arguments:
@@ -84,7 +84,7 @@ def test_commands(page, local):
         else:
             # Two takes are too few to learn from surely, and half an hour is long to wait.
             more = ["--force"] if arguments[0] == "train" else []
-            cli(*("4" if each == "1800" else each for each in arguments), *more)
+            cli(*("4" if word == "1800" else word for word in arguments), *more)
 
 
 def test_python_and_toml(local):
@@ -108,5 +108,5 @@ def test_links(page):
         if anchor:
             titles = re.findall(r"(?m)^#+ (.*)", target.read_text())
             assert anchor in [
-                re.sub(r"[^\w -]", "", own).lower().replace(" ", "-") for own in titles
+                re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in titles
             ]

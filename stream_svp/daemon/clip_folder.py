@@ -38,15 +38,15 @@ class ClipFolder:
         self, start: float, stream: Stream, packets: Sequence[Coded], labels: Sequence[Label]
     ) -> None:
         self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        self._make_room(sum(len(each.data) + 16 for each in packets) + 4096)
+        self._make_room(sum(len(packet.data) + 16 for packet in packets) + 4096)
         clip = clip_path(self._folder, self._camera, start, suffix_for(stream))
         write_clip(clip, stream, packets)
-        regions = ["region"] if any(each.region for each in labels) else []
+        regions = ["region"] if any(label.region for label in labels) else []
         header = ["video", "start", "end", "label", *regions]
         rows = [
-            [clip.name, round(own.start, 2), round(own.end, 2), *own[2:]][: len(header)]
-            for own in sorted(labels)
-            if own.end - own.start > 0.02
+            [clip.name, round(label.start, 2), round(label.end, 2), *label[2:]][: len(header)]
+            for label in sorted(labels)
+            if label.end - label.start > 0.02
         ]
         # The byte-order mark tells Excel that it is UTF-8.
         with clip.with_suffix(".csv").open("w", encoding="utf-8-sig", newline="") as file:

@@ -30,5 +30,5 @@ def test_an_installed_copy_works(origin, labels, clip, mosquitto, tmp_path):
     events = json_lines(call(svp, "parse", "m.svp", clip))
     call(svp, "run", "--model", "m.svp", "--camera", f"a={clip}", "--broker", mosquitto.url)
 
-    assert [each["label"] for each in events if each["type"] == "action"] == ["walk", "fall"]
+    assert [event["label"] for event in events if event["type"] == "action"] == ["walk", "fall"]
     wait_until(lambda: len(inbox.events()) == len(events))

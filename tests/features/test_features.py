@@ -48,7 +48,7 @@ def test_each_tick_gets_the_nearest_frame(intervals, origin):
     assert len(chosen) == pytest.approx((sum(intervals) + intervals[-1]) * 12.5 + 0.5, abs=0.51)
     for number, frame in enumerate(chosen):
         tick = origin + number / 12.5
-        assert abs(frame.time - tick) <= min(abs(each.time - tick) for each in frames) + 1e-3
+        assert abs(frame.time - tick) <= min(abs(other.time - tick) for other in frames) + 1e-3
 
 
 @pytest.mark.parametrize(("contrast", "noise"), [(255, 1), (12, 0.3), (255, 12)])
@@ -121,12 +121,12 @@ def test_an_image_of_the_wrong_kind_is_refused(image):
 
 
 def test_mirrored_observations_are_those_of_the_mirrored_video(pictures, observations):
-    seen = observe(frames_of(np.ascontiguousarray(each[:, ::-1]) for each in pictures))
+    seen = observe(frames_of(np.ascontiguousarray(picture[:, ::-1]) for picture in pictures))
     made = mirrored(observations)
 
     def distance(one, other):
         return np.abs(one.astype(float) - other).mean()
 
     assert distance(made.values, seen.values) < distance(observations.values, seen.values) / 5
-    walking = [each.part(10, 25).descriptors.mean(axis=0) for each in (made, seen, observations)]
+    walking = [ticks.part(10, 25).descriptors.mean(axis=0) for ticks in (made, seen, observations)]
     assert distance(walking[0], walking[1]) < distance(walking[2], walking[1]) / 3

@@ -41,7 +41,7 @@ async def test_host(hass, socket_enabled):
         devices = device_registry.async_entries_for_config_entry(
             device_registry.async_get(hass), entry.entry_id
         )
-        known = [each.name for each in devices] + list(entity_registry.async_get(hass).entities)
+        known = [device.name for device in devices] + list(entity_registry.async_get(hass).entities)
         (folder / "registry.new").write_text(json.dumps(known))
         (folder / "registry.new").replace(folder / "registry")
         await asyncio.sleep(0.1)
