@@ -2,6 +2,7 @@
 
 import asyncio
 import shlex
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,7 @@ from svp_trainer.demo.live import stream
 from svp_trainer.demo.scene import film, write_labels
 from svp_trainer.evaluation.metrics import Outcome, summarise
 from svp_trainer.evaluation.noticing import RaisedAlert, near
-from svp_trainer.evaluation.score_text import headline
+from svp_trainer.evaluation.score_text import alert_remarks, headline
 from svp_trainer.jobs.presets import Request
 from svp_trainer.jobs.training import prepare
 from svp_trainer.runner import Runner
@@ -62,7 +63,7 @@ class _Printer:
     def __init__(self, truth: list[Interval]) -> None:
         self._truth = truth
         self._detected: list[Interval] = []
-        self._alerts: list[RaisedAlert] = []
+        self._alerts: dict[str, RaisedAlert] = {}
         self._waiting: list[dict[str, Any]] = []  # until a segment says when the take began
         self._origin: float | None = None
         _say(f"{'at':>6}  {'event':<10}{'received':<38}truth")
@@ -77,9 +78,10 @@ class _Printer:
     def _print(self, event: dict[str, Any], origin: float) -> None:
         if event["type"] == "started":
             start, now = event["start"] - origin, event["decided_at"] - origin
-            # The summary counts a false alert whether or not it is withdrawn later.
             alert = RaisedAlert(event["label"], start, now, event["confidence"], confirmed=True)
-            self._alerts.append(alert)
+            self._alerts[event["id"]] = alert
+        if event["type"] == "withdrawn":
+            self._alerts[event["id"]] = replace(self._alerts[event["id"]], confirmed=False)
         if event["type"] not in ("segment", "action"):
             _say(
                 f"{event['decided_at'] - origin:5.1f}s  {event['type']:<10}{event.get('label', '')}"
@@ -99,8 +101,13 @@ class _Printer:
         _say(f"{now:5.1f}s  {event['type']:<10}{what:<14}{_span(start, end):<24}{truth}".rstrip())
 
     def close(self) -> None:
-        scores = summarise([Outcome(self._truth, self._detected, alerts=self._alerts)])
+        scores = summarise(
+            [Outcome(self._truth, self._detected, alerts=list(self._alerts.values()))]
+        )
         _say(f"\n{headline(scores)}")
+        for remark in alert_remarks(scores):
+            _say(remark)
+        _say(f"Found with good times: {scores['found']}. Extra: {scores['false_alarms']}.")
 
 
 def _span(start: float, end: float) -> str:
