@@ -25,7 +25,7 @@ def test_an_empty_scene_raises_no_alert(model, tmp_path, disturbance):
     [(5, (320, 240), 26), (30, (640, 480), 26), (25, (128, 96), 26), (15, (320, 240), 40)],
 )
 def test_another_encoding_gives_the_same_actions(
-    model, clip, pictures, tmp_path, fps, size, quality
+    model, take, pictures, tmp_path, fps, size, quality
 ):
     chosen = np.arange(0, len(pictures) - 1, 25 / fps).round().astype(int)
     resized = (cv2.resize(pictures[n], size, interpolation=cv2.INTER_AREA) for n in chosen)
@@ -34,9 +34,8 @@ def test_another_encoding_gives_the_same_actions(
     actions = actions_in(parse_all(model, read_frames(tmp_path / "a.mp4")))
 
     assert [action.label for action in actions] == ["walk", "fall"]
-    for action, same in zip(actions, actions_in(parse_all(model, read_frames(clip))), strict=True):
-        shared = min(action.end, same.end) - max(action.start, same.start)
-        assert shared / (max(action.end, same.end) - min(action.start, same.start)) > 0.7
+    for action, truth in zip(actions, take.script.truth, strict=True):
+        assert (action.start, action.end) == pytest.approx((truth.start, truth.end), abs=0.6)
 
 
 def visit(seconds, seed, fps=5):
@@ -51,6 +50,7 @@ def visit(seconds, seed, fps=5):
         yield np.clip(picture * light + grain[number % 50], 0, 255).astype(np.uint8)
 
 
+@pytest.mark.slow
 def test_ten_minutes_of_sitting_is_one_action(tmp_path):
     stays = {f"{seed}.mp4": (seconds, seed) for seed, seconds in enumerate((4, 7, 10, 5, 20, 8))}
     for name, stay in stays.items():
@@ -65,6 +65,7 @@ def test_ten_minutes_of_sitting_is_one_action(tmp_path):
     assert (action.start, action.end) == pytest.approx((6, 606), abs=1)
 
 
+@pytest.mark.slow
 def test_labels_that_mean_left_and_right_are_not_mirrored(tmp_path):
     truths = {}
     for seed in range(6):
