@@ -36,7 +36,7 @@ def test_a_label_is_never_read_as_markup(tmp_path):
 
 def test_inspect_shows_labels_grammar_and_training(model_path):
     text = cli("inspect", model_path).stdout
-    for fact in ("fall: 6 examples; found", "<fall/1> -> (", "motion words", "seed 0"):
+    for fact in ("fall: 6 examples; noticed 6 of 6", "<fall/1> -> (", "motion words", "seed 0"):
         assert fact in text
 
 
@@ -76,6 +76,7 @@ def test_help_loads_no_heavy_library():
     assert not imported & {"numpy", "numba", "av", "scipy", "pydantic"}
 
 
+@pytest.mark.slow
 def test_the_demo_finds_its_actions_and_leaves_an_example(tmp_path):
     text = cli("demo", cwd=tmp_path).stdout
     assert "synthetic" in text
