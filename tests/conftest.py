@@ -2,22 +2,65 @@ import fcntl
 import os
 from pathlib import Path
 
+import cv2
 import pytest
 from hypothesis import settings
+from threadpoolctl import threadpool_limits
 
 from daemons import Daemon
 from servers import MediaMtx, Mosquitto
 from stream_svp import Model
+from stream_svp.parallel import cores
+from stream_svp.warmup import warm_kernels
 from support import cli
 from svp_trainer.demo.scene import Take, film, write_labels, write_video
 from svp_trainer.runner import Runner
+
+cv2.setNumThreads(1)  # as in the program; idle threads that spin would slow the other processes
+threadpool_limits(1)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
 
+QUICK = "not (slow or servers or data)"
+MARKS_BY_FIXTURE = {
+    "mosquitto": "servers",
+    "mediamtx": "servers",
+    "browser": "servers",
+    "data": "data",
+}
+
+
 def pytest_addoption(parser):
+    parser.addoption("--all", action="store_true", help="include slow, server and data tests")
     parser.addoption("--no-skips", action="store_true", help="fail if any test is skipped")
+
+
+def names_files(config):
+    return any(".py" in argument for argument in config.args)
+
+
+def pytest_configure(config):
+    if not (config.option.all or config.option.markexpr or names_files(config)):
+        config.option.markexpr = QUICK
+
+
+def pytest_xdist_auto_num_workers(config):
+    """More processes than cores, since many tests wait for cameras that play in real time."""
+    return 0 if names_files(config) else min(cores() + 1, 8)
+
+
+def pytest_itemcollected(item):
+    for fixture in MARKS_BY_FIXTURE.keys() & item.fixturenames:
+        item.add_marker(MARKS_BY_FIXTURE[fixture])
+
+
+def pytest_terminal_summary(terminalreporter, config):
+    if config.option.markexpr == QUICK:
+        terminalreporter.line(
+            "Slow tests, and those that need servers or footage, were left out; --all runs them."
+        )
 
 
 def pytest_sessionfinish(session):
@@ -59,9 +102,24 @@ def _private_folders(shared, tmp_path_factory):
         yield
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _kernels(request, shared, worker_id):
+    """Compile them once, rather than in every process at the same time. Others film meanwhile."""
+
+    def compile_kernels(path):
+        warm_kernels()
+        path.touch()
+
+    if worker_id == "gw1":
+        request.getfixturevalue("labels")
+        request.getfixturevalue("clip")
+    if worker_id != "master":
+        made_once(shared / "kernels-compiled", compile_kernels)
+
+
 @pytest.fixture(scope="session")
 def data():
-    if "SVP_DATA" not in os.environ:
+    if not os.path.isdir(os.environ.get("SVP_DATA", "")):
         pytest.skip(
             "SVP_DATA does not name the folder of public footage (see docs/architecture.md)"
         )

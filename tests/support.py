@@ -8,7 +8,10 @@ from contextlib import contextmanager
 from itertools import pairwise
 from pathlib import Path
 
-from stream_svp import Action, ImageFrame, Parser
+import pytest
+
+from stream_svp import Action, ImageFrame, InputError, Parser
+from stream_svp.cli import _build_app
 
 CHECKOUT = Path(__file__).parents[1]
 FORMATS = CHECKOUT / "tests/formats"
@@ -24,6 +27,13 @@ def cli(*arguments, status=0, **options):
     assert result.returncode == status, result.stderr
     assert "Traceback" not in result.stderr
     return result
+
+
+def refusal(*arguments):
+    """Why a command refuses its input. It runs in this process, which saves a second or two."""
+    with pytest.raises(InputError) as refused:
+        _build_app()(list(map(str, arguments)), standalone_mode=False)
+    return str(refused.value)
 
 
 def json_lines(text):

@@ -3,6 +3,8 @@
 import subprocess
 import sys
 
+import pytest
+
 from servers import program
 from support import CHECKOUT
 
@@ -14,12 +16,14 @@ def benchmark(name, *arguments):
     return result.stdout.decode()
 
 
+@pytest.mark.servers
 def test_nothing_is_lost_to_one_fault_of_each_kind(model_path, tmp_path):
     program("mosquitto"), program("mediamtx")
     options = ["--cameras", 2, "--minutes", 1, "--faults", 8, "--dir", tmp_path]
     assert "No hole in seq" in benchmark("chaos.py", model_path, *options)
 
 
+@pytest.mark.slow
 def test_damaged_files_are_read_or_refused():
     summary = benchmark("fuzz.py", "--inputs", 100)
     assert "'read'" in summary

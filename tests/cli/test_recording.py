@@ -42,6 +42,7 @@ def test_the_pictures_that_probe_times_are_really_parsed(model):
         assert parser.blind_reason is None
 
 
+@pytest.mark.servers
 def test_probe_tells_a_session_with_no_media(tmp_path):
     with (
         MediaMtx(tmp_path / "m", None, paths={"cam": {}}, readTimeout="60s") as server,

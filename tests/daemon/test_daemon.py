@@ -81,6 +81,7 @@ def test_a_killed_daemon_leaves_a_will_and_its_alerts_get_closed(
     assert mosquitto.subscribe().texts("svp/cameras/door/state/walk") == ["OFF"]
 
 
+@pytest.mark.servers
 def test_events_wait_for_a_broker_that_is_down_at_first(daemon, clip, pictures, tmp_path):
     settings = f"allow_anonymous true\npersistence true\npersistence_location {tmp_path}/"
     with Mosquitto(tmp_path / "mosquitto", settings) as broker:
@@ -95,6 +96,7 @@ def test_events_wait_for_a_broker_that_is_down_at_first(daemon, clip, pictures, 
         assert assert_whole(inbox.events()) == pytest.approx((0, len(pictures) / 25), abs=0.05)
 
 
+@pytest.mark.servers
 def test_a_refused_login_or_publish_is_an_error_and_loses_nothing(arguments, clip, tmp_path):
     passwords, rights = tmp_path / "passwords", tmp_path / "rights"
     passwords.touch(0o600)

@@ -79,6 +79,7 @@ def test_live_mp4_is_reconnected_after_a_clean_end_with_a_true_gap(plan_for):
     assert_tiles(reports.events())
 
 
+@pytest.mark.slow
 def test_hls_gives_each_action_once_at_its_true_time_across_a_reconnection(
     plan_for, model, pictures
 ):
@@ -100,6 +101,7 @@ def test_hls_gives_each_action_once_at_its_true_time_across_a_reconnection(
     assert assert_tiles(reports.events())[1] < time.time()
 
 
+@pytest.mark.slow
 def test_an_hls_outage_that_the_server_can_make_up_cuts_no_action(plan_for, model, pictures):
     truth = actions_in(parse_all(model, frames_of(pictures)))
     filmed = pictures[:1] * 20 * FPS + pictures + pictures[-1:] * 30 * FPS
@@ -129,6 +131,7 @@ def test_a_frozen_session_is_replaced_and_is_one_gap_until_the_picture_moves(pla
     assert reports.statuses() == [False, True, False, True, False]
 
 
+@pytest.mark.slow
 def test_a_refused_password_is_not_tried_again_until_the_settings_change(plan_for):
     gate, pieces = Gate("MD5"), broadcast(noise(10 * FPS))
     with web_server(gate.guarding(lambda request: request.stream(pieces))) as url:

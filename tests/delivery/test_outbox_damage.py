@@ -4,8 +4,10 @@ import json
 import os
 import random
 import shutil
+import tempfile
 from contextlib import closing
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
@@ -22,6 +24,14 @@ FACT = {"yard": False, "long": "x" * 6000}
 @pytest.fixture(autouse=True)
 def _small_reserve(monkeypatch):
     monkeypatch.setattr(database, "RESERVE_BYTES", 2 * PAGE)
+
+
+@pytest.fixture
+def tmp_path():
+    """In memory where possible. These tests sync thousands of times, which a disk makes slow."""
+    memory = "/dev/shm" if os.access("/dev/shm", os.W_OK) else None
+    with tempfile.TemporaryDirectory(dir=memory) as folder:
+        yield Path(folder)
 
 
 def gap(camera, number=0):
@@ -125,6 +135,7 @@ def test_damage_while_running(tmp_path, cached):
         with closing(Outbox(path.parent)) as again:
             assert (again.depth, again.facts.get("enabled")) == (0, FACT)
             assert all(again.camera_state(name).seq > last_seq[name] for name in CAMERAS)
+        shutil.rmtree(path.parent)
 
 
 def test_a_damaged_outbox_of_format_1(tmp_path):
@@ -143,6 +154,7 @@ def test_a_damaged_outbox_of_format_1(tmp_path):
             assert lost <= 1 or outbox.losses.notices
             if len(patch) > 1:
                 assert all(outbox.camera_state(name).seq >= last_seq[name] for name in last_seq)
+        shutil.rmtree(folder)
 
 
 @pytest.mark.parametrize("content", [b"", bytes(20_000), b"not a database" * 1000])

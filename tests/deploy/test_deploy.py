@@ -22,6 +22,8 @@ from stream_svp.daemon.metrics import Metrics
 from stream_svp.settings import schema
 from support import CHECKOUT, PROGRAM, cli, running, wait_until
 
+pytestmark = pytest.mark.servers
+
 DEPLOY = CHECKOUT / "deploy"
 HELM = ["template", "site", DEPLOY / "helm/stream-svp", "-f", DEPLOY / "helm/example-values.yaml"]
 

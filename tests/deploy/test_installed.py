@@ -8,6 +8,8 @@ import pytest
 from servers import program
 from support import CHECKOUT, json_lines, wait_until
 
+pytestmark = pytest.mark.servers
+
 
 @pytest.mark.parametrize("origin", ["wheel", "git"])
 def test_an_installed_copy_works(origin, labels, clip, mosquitto, tmp_path):

@@ -8,7 +8,7 @@ from stream_svp import Gap, ImageFrame, Parser, View, read_frames
 from stream_svp.errors import InputError
 from stream_svp.features.observations import Blind
 from stream_svp.features.steadying.steadier import Steadier
-from support import actions_in, assert_alerts_close, assert_tiles, cli, frames_of, parse_all
+from support import actions_in, assert_alerts_close, assert_tiles, frames_of, parse_all, refusal
 from svp_trainer.annotations import Clip
 from svp_trainer.data import cache
 from svp_trainer.data.dataset import read_dataset
@@ -164,8 +164,10 @@ def test_scoring_sees_the_gap_that_a_parse_sees(model, pictures, tmp_path, caplo
 @pytest.mark.parametrize("command", ["train", "evaluate", "crossval"])
 @pytest.mark.parametrize("still_seconds", [0, 3])
 def test_footage_in_which_no_action_is_seen_gets_a_plain_message(
-    model_path, tmp_path, command, still_seconds
+    model_path, tmp_path, monkeypatch, command, still_seconds
 ):
+    monkeypatch.setattr("svp_trainer.runner.cores", lambda: 1)  # a pool is slow to start
+
     def pan(time):
         return 40 * max(time - still_seconds, 0), 0, 1
 
@@ -179,7 +181,7 @@ def test_footage_in_which_no_action_is_seen_gets_a_plain_message(
         "crossval": [labels],
     }
 
-    message = cli(command, *arguments[command], status=2).stderr.splitlines()[-1]
+    message = refusal(command, *arguments[command])
 
     assert "no labelled action can be seen in" in message
     assert "use a fixed camera" in message

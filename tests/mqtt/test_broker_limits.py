@@ -19,6 +19,8 @@ from stream_svp.mqtt.retained_topics import RetainedTopics
 from stream_svp.mqtt.topics import Topics
 from support import cli, wait_until
 
+pytestmark = pytest.mark.servers
+
 both_versions = pytest.mark.parametrize("version", ["5", "3.1.1"])
 
 

@@ -12,6 +12,8 @@ from servers import Mosquitto, free_port
 from stream_svp.delivery.outbox import NEWS_FOR
 from support import assert_whole, cli, wait_until
 
+pytestmark = pytest.mark.servers
+
 
 def test_a_frozen_broker_loses_nothing_and_its_backlog_is_not_news(daemon, mediamtx, mosquitto):
     inbox = mosquitto.subscribe("-k", "300")

@@ -122,6 +122,7 @@ def test_the_unregularised_fit_reaches_the_loss_of_pyldl():
     assert their_loss - 1e-3 < ours <= their_loss + 1e-6
 
 
+@pytest.mark.slow
 def test_the_preset_trains_and_parses_with_a_track_for_each_label(tmp_path, clip):
     truths = {}
     for seed in range(3):

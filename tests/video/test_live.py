@@ -45,6 +45,7 @@ def test_wraps_resets_outliers_and_a_change_of_size_leave_time_even():
     assert {frame.grey(40, 30).shape for frame in frames} == {(30, 40)}
 
 
+@pytest.mark.slow
 def test_a_camera_joined_long_before_a_keyframe_is_waited_for():
     with serving(broadcast(noise(8 * FPS), keyframe_every=7 * FPS)[3:]) as url:
         items, _ = everything(url)
@@ -74,6 +75,7 @@ def test_a_still_scene_that_is_repeated_only_between_keyframes_is_not_frozen():
     assert story(items) == ["seen"]
 
 
+@pytest.mark.slow
 def test_motion_jpeg_is_timed_by_its_arrival():
     jpegs = [cv2.imencode(".jpg", picture)[1].tobytes() for picture in noise(30)]
     head = b"--frame\r\nContent-Type: image/jpeg\r\nContent-Length: %d\r\n\r\n"
@@ -84,6 +86,7 @@ def test_motion_jpeg_is_timed_by_its_arrival():
 
 
 @pytest.mark.parametrize(("cost", "blinded"), [(0.08, False), (0.6, True)])
+@pytest.mark.slow
 def test_a_slow_reader_is_given_less_and_never_falls_far_behind(cost, blinded):
     with serving(broadcast(noise(8 * FPS))) as url, closing(open_feed(Source(url))) as feed:
         items, lags = [], []
@@ -111,6 +114,7 @@ def test_a_wrong_path_is_named(mediamtx):
         next(frames_of(Source(f"{mediamtx.url}-wrong")))
 
 
+@pytest.mark.servers
 def test_rtsp_can_use_udp(tmp_path, clip):
     port = free_port() // 2 * 2
     udp = {"rtpAddress": f"127.0.0.1:{port}", "rtcpAddress": f"127.0.0.1:{port + 1}"}
@@ -120,6 +124,7 @@ def test_rtsp_can_use_udp(tmp_path, clip):
 
 @pytest.mark.parametrize("host", ["localhost", "127.0.0.1"])
 @pytest.mark.parametrize("genuine", [True, False])
+@pytest.mark.servers
 def test_rtsps_is_verified(tmp_path, clip, host, genuine):
     authority, ca_file, port = trustme.CA(), tmp_path / "ca.pem", free_port()
     authority.cert_pem.write_to_path(ca_file)

@@ -78,6 +78,7 @@ def test_a_backlog_at_the_start_of_a_stream_is_dated_in_the_past():
     assert frames[0].time == pytest.approx(began - 4, abs=0.5)
 
 
+@pytest.mark.slow
 def test_fragments_of_six_seconds_leave_no_gap():
     pieces = fragments(noise(12 * FPS), fragment_frames=6 * FPS)
     with serving(pieces, "video/mp4", backlog=6 * FPS - 1) as url:
@@ -109,6 +110,7 @@ def test_a_playlist_that_has_ended_is_a_recording():
     assert times == pytest.approx(np.arange(3 * FPS) / FPS)
 
 
+@pytest.mark.slow
 def test_live_hls_gives_every_frame_once_at_its_true_time_through_an_outage():
     camera = HlsCamera(broadcast(noise(30 * FPS)), 1, already_filmed=2)
     with web_server(camera) as url, closing(read_frames(url)) as source:
@@ -248,6 +250,7 @@ def test_https_is_verified(certificate, tls):
         assert_verified(url, certificate[0])
 
 
+@pytest.mark.servers
 def test_rtsp_logs_in_with_sha_256_digests(tmp_path, clip, certificate, tls):
     gate = Gate("MD5", "SHA-256")
     with open_to_all(tmp_path, clip) as server:
@@ -290,6 +293,7 @@ def open_to_all(folder, clip, **settings):
     )
 
 
+@pytest.mark.servers
 def test_rtmp_and_rtmps_are_live(tmp_path, clip, certificate):
     port, secure_port = free_port(), free_port()
     rtmp = {"rtmp": True, "rtmpAddress": f"127.0.0.1:{port}", "rtmpEncryption": "optional"}
@@ -304,6 +308,7 @@ def test_rtmp_and_rtmps_are_live(tmp_path, clip, certificate):
 
 
 @pytest.mark.parametrize("variant", ["mpegts", "fmp4", "lowLatency"])
+@pytest.mark.servers
 def test_mediamtx_hls_is_live(tmp_path, clip, variant):
     port = free_port()
     hls = {"hls": True, "hlsAddress": f"127.0.0.1:{port}", "hlsVariant": variant}
@@ -313,6 +318,7 @@ def test_mediamtx_hls_is_live(tmp_path, clip, variant):
     assert np.median(np.diff([frame.time for frame in frames])) == pytest.approx(0.04, rel=0.1)
 
 
+@pytest.mark.servers
 def test_srt_is_live_and_names_a_wrong_passphrase(tmp_path, clip, capfd):
     if not any(map(ctypes.util.find_library, ["srt-gnutls", "srt"])):
         pytest.skip("libsrt is not installed (see docs/architecture.md)")

@@ -8,6 +8,8 @@ import pytest
 from servers import free_port, is_listening
 from support import PROGRAM, cli, running, wait_until
 
+pytestmark = pytest.mark.slow
+
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
 
 

@@ -6,7 +6,7 @@ import pytest
 
 from stream_svp import View, read_frames
 from stream_svp.features.scene import SceneFeatures
-from support import actions_in, cli, parse_all
+from support import actions_in, cli, parse_all, refusal
 from svp_trainer.annotations import Clip
 from svp_trainer.data import cache
 from svp_trainer.data.dataset import read_dataset
@@ -17,6 +17,7 @@ from svp_trainer.evaluation.review import review
 from svp_trainer.jobs.training import prepare
 
 
+@pytest.mark.slow
 def test_the_same_seed_gives_the_same_model(labels, model_path, tmp_path):
     again = cli("train", labels, "-o", tmp_path / "again.svp")
     assert "Measuring" not in again.stderr  # the features came from the cache
@@ -86,7 +87,7 @@ def test_folds_never_split_a_group():
 def test_a_bad_training_set_gets_one_plain_message(labels, tmp_path, row, message):
     (tmp_path / "bad.csv").write_text(f"video,start,end,label\n{row}\n")
     arguments = ["-o", tmp_path / "m.svp", "--videos", labels.parent]
-    assert message in cli("train", tmp_path / "bad.csv", *arguments, status=2).stderr
+    assert message in refusal("train", tmp_path / "bad.csv", *arguments)
     assert not (tmp_path / "m.svp").exists()
 
 
@@ -114,4 +115,4 @@ def test_a_blind_model_is_not_handed_over(pictures, tmp_path):
 
 
 def test_a_model_never_overwrites_its_labels(labels):
-    assert "one of the inputs" in cli("train", labels, "-o", labels, status=2).stderr
+    assert "one of the inputs" in refusal("train", labels, "-o", labels)
