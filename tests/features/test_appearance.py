@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 
@@ -9,7 +10,6 @@ from stream_svp import ImageFrame, InputError
 from stream_svp.features.appearance import Appearance
 from support import cli
 from svp_trainer.annotations import Interval
-from svp_trainer.data.pretrained import DEFAULT, find_encoder
 from svp_trainer.demo.scene import write_labels, write_video
 
 
@@ -59,11 +59,26 @@ def test_appearance_sees_what_motion_cannot_and_the_model_stands_alone(tmp_path)
     assert "torch" not in result.stderr
 
 
-def test_the_exported_default_equals_pytorch():
-    timm = pytest.importorskip("timm", reason="the export extra is not installed")
-    torch = pytest.importorskip("torch")
-    image = np.random.default_rng(0).integers(0, 256, (224, 224, 3), np.uint8)
-    network = timm.create_model(f"hf-hub:{DEFAULT}", pretrained=True, num_classes=0).eval()
-    pixels = (image / 255 - network.pretrained_cfg["mean"]) / network.pretrained_cfg["std"]
-    expected = network(torch.tensor(pixels).permute(2, 0, 1)[None].float()).detach().numpy()[0]
-    assert find_encoder("default")(ImageFrame(0, image)) == pytest.approx(expected, abs=1e-3)
+EXPORT_AND_COMPARE = """
+import numpy as np
+import timm
+import torch
+
+from stream_svp import ImageFrame
+from svp_trainer.data.pretrained import DEFAULT, find_encoder
+
+image = np.random.default_rng(0).integers(0, 256, (224, 224, 3), np.uint8)
+network = timm.create_model(f"hf-hub:{DEFAULT}", pretrained=True, num_classes=0).eval()
+pixels = (image / 255 - network.pretrained_cfg["mean"]) / network.pretrained_cfg["std"]
+expected = network(torch.tensor(pixels).permute(2, 0, 1)[None].float()).detach().numpy()[0]
+np.testing.assert_allclose(find_encoder("default")(ImageFrame(0, image)), expected, 0, 1e-3)
+"""
+
+
+@pytest.mark.servers
+def test_the_exported_default_equals_pytorch(tmp_path):
+    python = os.environ.get("SVP_EXPORT_PYTHON") or pytest.skip(
+        "SVP_EXPORT_PYTHON does not name one with the export extra (see docs/architecture.md)"
+    )
+    environment = os.environ | {"SVP_CACHE": str(tmp_path / "cache")}
+    subprocess.run([python, "-c", EXPORT_AND_COMPARE], env=environment, check=True)
