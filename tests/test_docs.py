@@ -82,9 +82,8 @@ def test_commands(page, local):
         elif arguments[0] == "run" and "door=lobby.mp4" not in arguments:
             run_until(lambda log: "door: online" in log, arguments)
         else:
-            # Two takes are too few to learn from surely, and half an hour is long to wait.
-            more = ["--force"] if arguments[0] == "train" else []
-            cli(*("4" if word == "1800" else word for word in arguments), *more)
+            # Half an hour is long to wait for a recording.
+            cli(*("4" if word == "1800" else word for word in arguments))
 
 
 def test_python_and_toml(local):
