@@ -52,7 +52,8 @@ def pytest_xdist_auto_num_workers(config):
 
 
 def pytest_itemcollected(item):
-    for fixture in MARKS_BY_FIXTURE.keys() & item.fixturenames:
+    parameters = item.callspec.params if hasattr(item, "callspec") else ()
+    for fixture in MARKS_BY_FIXTURE.keys() & set(item.fixturenames).difference(parameters):
         item.add_marker(MARKS_BY_FIXTURE[fixture])
 
 
