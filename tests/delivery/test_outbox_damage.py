@@ -5,6 +5,7 @@ import os
 import random
 import shutil
 import tempfile
+import time
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
@@ -61,6 +62,7 @@ def busy_outbox(folder):
         outbox.add([gap(CAMERAS[number % 2], number)])
     waiting = [waiting.event for waiting in outbox.oldest()]
     assert len(waiting) == 120
+    time.sleep(0.011)  # file times move in steps of up to 10 ms, and a later write must show
     return outbox, waiting, {camera: outbox.camera_state(camera).seq for camera in CAMERAS}
 
 
