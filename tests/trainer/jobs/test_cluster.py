@@ -1,8 +1,10 @@
 """Training on a real Dask scheduler with two workers."""
 
+import json
 import sys
 from contextlib import ExitStack
 
+import numpy as np
 import pytest
 
 from servers import free_port, is_listening
@@ -40,10 +42,18 @@ def test_the_model_is_the_local_one_although_a_worker_is_killed(
     assert "Remove worker" in (tmp_path / "scheduler.log").read_text()
 
 
-def test_folds_give_the_local_scores(cluster, labels, tmp_path):
-    rows = labels.read_text().splitlines()
-    (tmp_path / "a.csv").write_text(
-        "\n".join(r for r in rows if r.startswith(("v", "take-0", "take-1")))
-    )
-    command = ["crossval", tmp_path / "a.csv", "--videos", labels.parent, "--folds", 2, "--json"]
-    assert cli(*command, "--scheduler", cluster[0]).stdout == cli(*command).stdout
+def test_folds_give_the_local_scores(cluster, tmp_path):
+    random, rows = np.random.default_rng(0), ["video,start,end,label"]
+    for number in range(6):
+        array = random.normal(0, 1, (300, 3))
+        for start in (3 + number, 16 + number):
+            array[10 * start : 10 * start + 30] += 1.5  # faint, so that the scores are not all 1
+            rows.append(f"{number}.npy,{start},{start + 3},beep")
+        np.save(tmp_path / f"{number}.npy", array)
+    (tmp_path / "a.csv").write_text("\n".join(rows))
+    command = ["crossval", tmp_path / "a.csv", "--rate", 10, "--folds", 2, "--json"]
+
+    on_cluster = cli(*command, "--scheduler", cluster[0]).stdout
+
+    assert on_cluster == cli(*command).stdout
+    assert 0.5 < json.loads(on_cluster)["mean_iou"] < 1
