@@ -89,7 +89,7 @@ def assert_tiles(events, track=0):
 def assert_alerts_close(events):
     """Each `started` is followed by just one `action` or `withdrawn`, and none comes without."""
     under_way = {}
-    for event in (each if isinstance(each, dict) else each.to_dict() for each in events):
+    for event in (item if isinstance(item, dict) else item.to_dict() for item in events):
         if event["type"] == "started":
             assert event["id"] not in under_way
             under_way[event["id"]] = event["label"]
