@@ -52,6 +52,14 @@ class Alerts:
         self._open.append(Alert(label, start, now, now, self._weigh(label, start, now)))
         return self._open[-1:]
 
+    def announce(self, now: int, under_way: Branch, settled: int) -> list[Alert]:
+        """The action's beginning is final. A long one may never lead by the margin, yet is sure."""
+        label, start = under_way.label, under_way.start
+        if any(alert.concerns(label, start, settled) for alert in self._open):
+            return []
+        self._open.append(Alert(label, start, now, now, self._weigh(label, start, settled)))
+        return self._open[-1:]
+
     def confirm(self, now: int, action: Branch) -> Iterator[Alert | Confirmation]:
         span = (action.label, action.start, action.end)
         if alert := next((alert for alert in self._open if alert.concerns(*span)), None):

@@ -29,6 +29,7 @@ class TrackParser:
         lag, longest_leaf = (
             max(1, int(seconds / tick_seconds + 1e-6)) for seconds in (max_lag, LONGEST_SEGMENT)
         )
+        self._lag = lag
         self._history = longest_leaf + lag + 1
         self._scorer = track.head.scorer(grammar.longest, self._history)
         self._chart = track.objective.chart(grammar, Search(lag, beam))
@@ -101,6 +102,9 @@ class TrackParser:
                     findings += self._alerts.confirm(run.decided, node)
                 else:
                     findings.append(node)
+        under_way = self._tree.under_way
+        if runs and under_way and runs[-1].decided - under_way.start > self._lag:
+            findings += self._alerts.announce(runs[-1].decided, under_way, runs[-1].end)
         if runs:
             findings += self._alerts.withdraw(runs[-1].end, self._tree.under_way)
         return findings

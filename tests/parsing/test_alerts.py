@@ -113,3 +113,9 @@ def test_outlasting_every_example_adds_no_confidence():
     calibration = Calibration(by_log_length=1.5, longest=20)
     shorter, longest, longer = (calibration.confidence(evidence(-4, n)) for n in (10, 20, 2000))
     assert shorter < longest == pytest.approx(longer)
+
+
+def test_a_long_action_that_never_leads_by_much_is_announced_while_it_lasts():
+    idle, faint = [[0, -9, -9, -9]] * 10, [[-0.5, -9, -9, 0]] * 300
+    (alert,) = (found for found in parse(plain_track(), idle + faint) if isinstance(found, Alert))
+    assert alert.raised < 10 + 2 * 20
