@@ -1,5 +1,6 @@
-"""Guards against losing accuracy on real footage. docs/accuracy.md has the figures themselves.
+"""Guards against losing accuracy on real footage.
 
+These folds mix days and rooms, so the figures are guards, and not claims.
 Another processor rounds differently, which acts like another seed, so the closest bounds leave
 room for a few actions either way.
 """
@@ -23,11 +24,11 @@ def test_room(data):
     assert scores["f1"] >= 0.72
     assert scores["median_wait"] <= 4
     assert scores["alert_delay"] <= 3
-    assert scores["withdrawn_share"] <= 0.25
+    assert scores["withdrawn_share"] <= 0.12
 
 
 def test_room_with_postures(data):
-    assert crossval(data / "room" / "labels-with-postures.csv")["map"]["0.4"] >= 0.45
+    assert crossval(data / "room" / "labels-with-postures.csv")["map"]["0.4"] >= 0.54
 
 
 def test_falls(data):
@@ -35,8 +36,8 @@ def test_falls(data):
     assert scores["found"] >= 28
     assert scores["false_alarms"] <= 1
     assert scores["alert_delay"] <= 1
-    assert scores["withdrawn_share"] <= 0.25
+    assert scores["withdrawn_share"] <= 0.12
 
 
 def test_the_paper_preset(data):
-    assert crossval(data / "room" / "labels.csv", "--preset", "paper")["map"]["0.4"] >= 0.10
+    assert crossval(data / "room" / "labels.csv", "--preset", "paper")["map"]["0.4"] >= 0.17
