@@ -42,6 +42,8 @@ class Segment(Event):
     start: float
     end: float
     distribution: dict[str, float]
+    actor: int | None = None
+    """A number for one person's stay in view, which their segments tile. None for a whole scene."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,6 +69,9 @@ class Action(Event):
     end_reason: str
     """`completed`, `step_limit`, or why the stream stopped while the action was under way."""
     model: str
+    actor: int | None = None
+    box: tuple[float, ...] | None = None
+    """Where the actor was at its end: left, top, right and bottom, from 0 to 1."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -79,6 +84,8 @@ class Started(Event):
     label: str
     start: float
     confidence: float
+    actor: int | None = None
+    box: tuple[float, ...] | None = None
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -91,6 +98,7 @@ class Withdrawn(Event):
     label: str
     reason: str = "mistaken"
     """Or `crashed`: the parser died before it could decide."""
+    actor: int | None = None
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

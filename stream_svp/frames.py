@@ -33,11 +33,15 @@ class Frame(Protocol):
     def live(self) -> bool:
         """Whether `time` is Unix time, from a live source."""
 
+    @property
+    def size(self) -> tuple[int, int]:
+        """Width and height, upright. Only models of people ask."""
+
     def grey(self, width: int, height: int, box: Box = WHOLE) -> Bytes:
         """The brightness of this part of the upright picture, stretched to this size."""
 
     def rgb(self, width: int, height: int, box: Box = WHOLE) -> Bytes:
-        """The same in colour. Only models with appearance features ask."""
+        """The same in colour. Only models of people or with appearance features ask."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,6 +60,10 @@ class ImageFrame:
                 f"an image must be uint8 of shape (H, W) or (H, W, 3), "
                 f"not {self.image.dtype} of shape {shape}"
             )
+
+    @property
+    def size(self) -> tuple[int, int]:
+        return self.image.shape[1], self.image.shape[0]
 
     def grey(self, width: int, height: int, box: Box = WHOLE) -> Bytes:
         small = resized(self.image, width, height, box)

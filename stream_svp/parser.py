@@ -1,24 +1,25 @@
 """Frames in, events out. No clock, thread or socket: the caller does the I/O."""
 
 import itertools
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from stream_svp.events import Event
-from stream_svp.features.observations import START, Blind, Observations
+from stream_svp.actors.tracker import MAX_ACTORS
+from stream_svp.events import Event, Gap
+from stream_svp.features.observations import START, Blind, Left, Measured, Observations, Watched
 from stream_svp.features.observer import Observer
 from stream_svp.features.signal import SignalCheck
 from stream_svp.frames import AnyFrame, VectorFrame
 from stream_svp.model import Model
 from stream_svp.numeric import Doubles
-from stream_svp.parsing.track_parser import TrackParser
-from stream_svp.reporting import Reporter
+from stream_svp.stretch_parser import Stamper, StretchParser, rounded
 
-NO_FRAMES = "no_frames"
+NO_FRAMES, LEFT = "no_frames", "left"
 
+_CROWDED = f"more than {MAX_ACTORS} people are in view, so the latest to come are not followed"
 _DISPLACED = (
     "the camera no longer shows the view that it began with, so the model, masks and regions may "
     "not fit; turn it back, or check them and restart"
@@ -28,7 +29,10 @@ _DISPLACED = (
 class Outlook(NamedTuple):
     time: float
     degrees: list[Doubles]
-    """By track, then by unit."""
+    """By track, then by unit. Of actors, those of the one who has been in view longest."""
+    boxes: Mapping[int, tuple[float, ...]] | None = None
+    boxes_at: float = 0.0
+    """Where each actor is, and when. That is later than `time`, which waits for context."""
 
 
 class Parser:
@@ -42,10 +46,12 @@ class Parser:
         self._observer = Observer(model.features, model.view)
         limits = model.signal_limits
         self._check = SignalCheck(limits, model.features.tick_seconds) if limits else None
-        self._reporter = Reporter(model, camera, numbers or itertools.count(1))
-        self._encode = model.encoder.stream()
-        self._tracks: list[TrackParser] = []
-        """Empty between one unbroken run of ticks and the next."""
+        self._stamper = Stamper(camera, numbers or itertools.count(1))
+        self._stretches: dict[int | None, StretchParser] = {}
+        """Those that are under way: the scene's, or one for each actor."""
+        self._actor_numbers = itertools.count(1)
+        self._watched: Watched | None = None
+        """The latest tick, while actors are being looked for."""
         self._blind: Blind | None = None
         """The blind spell that is under way."""
         self._end: float | None = None
@@ -61,10 +67,10 @@ class Parser:
             frame = VectorFrame(self._vectors / self._model.features.rate, frame)
             self._vectors += 1
         measured = self._observer.push(frame)
-        self._reporter.live = frame.live
+        self._stamper.live = frame.live
         return [event for item in measured for event in self.observe(item)] if measured else []
 
-    def observe(self, measured: Observations | Blind) -> list[Event]:
+    def observe(self, measured: Measured) -> list[Event]:
         """Like `push`, for what an `Observer` has already measured."""
         if self._check and isinstance(measured, Observations):
             return self._take(self._check.push(measured))
@@ -100,73 +106,77 @@ class Parser:
         """What the user should know about this stream just now, in plain words."""
         if self._check and self._check.problem:
             return [self._check.problem]
-        return [_DISPLACED] if self._observer.displaced else []
+        crowded = bool(self._watched and self._watched.crowded)
+        return [_DISPLACED] * self._observer.displaced + [_CROWDED] * crowded
 
     def outlook(self) -> Outlook | None:
         """What the LDL model makes of the latest moments, before any parse. For display."""
-        outlooks = [outlook for track in self._tracks if (outlook := track.outlook())]
-        if not outlooks:
-            return None
-        return Outlook(self._reporter.time_of(outlooks[0][0]), [degrees for _, degrees in outlooks])
+        stretches = self._stretches.values()
+        scored = next(filter(None, (stretch.outlook() for stretch in stretches)), None)
+        if not self._watched:
+            return Outlook(*scored) if scored else None
+        boxes = {
+            stretch.actor: stretch.box for stretch in stretches if stretch.actor and stretch.box
+        }
+        nobody = [np.eye(len(track.grammar.units))[0] for track in self._model.tracks]
+        time, degrees = scored or (self._watched.start, nobody)
+        return Outlook(time, degrees, boxes, self._watched.start)
 
-    def _take(self, items: Iterable[Observations | Blind]) -> list[Event]:
+    def _take(self, items: Iterable[Measured]) -> list[Event]:
         events: list[Event] = []
         for item in items:
-            events += self._miss(item) if isinstance(item, Blind) else self._parse(item)
-        return events
-
-    def _miss(self, blind: Blind) -> list[Event]:
-        events = []
-        self._reporter.now = blind.end
-        if self._blind and (self._blind.end, self._blind.reason) == (blind.start, blind.reason):
-            blind = blind._replace(start=self._blind.start)
-        else:
-            events = self._close(blind.reason if blind.start == self._end else NO_FRAMES)
-            events += self._gap_until(blind.start)
-        self._blind, self._end = blind, blind.end
+            match item:
+                case Observations():
+                    events += self._parse(item)
+                case Watched():
+                    events += self._go_on_from(item.start, seeing=self._watched is not None)
+                    self._watched, self._end = item, item.end
+                case Left(actor):
+                    events += self._stretches.pop(actor).finish(LEFT)
+                case Blind():
+                    events += self._miss(item)
         return events
 
     def _parse(self, ticks: Observations) -> list[Event]:
-        events: list[Event] = []
-        reporter, start = self._reporter, float(ticks.times[0, START])
-        if not self._tracks or start != self._end:
-            reporter.now = reporter.now if self._tracks else start
-            events += self._close(NO_FRAMES) + self._open(start)
-        rows = self._encode(ticks)
-        found = [
-            (tick, number, finding)
-            for number, track in enumerate(self._tracks)
-            for tick, finding in track.push(rows, ticks.values)
-        ]
-        for tick, number, finding in sorted(found, key=lambda item: item[0]):
-            _, reporter.end, reporter.now = ticks.times[tick].tolist()
-            events.append(reporter.event(number, finding))
-        _, reporter.end, reporter.now = ticks.times[-1].tolist()
-        self._end = reporter.end
+        start, actor = float(ticks.times[0, START]), ticks.actor
+        events = [] if actor else self._go_on_from(start, seeing=bool(self._stretches))
+        if actor not in self._stretches:
+            number = next(self._actor_numbers) if actor else None
+            self._stretches[actor] = StretchParser(self._model, self._stamper, start, number)
+        events += self._stretches[actor].push(ticks)
+        if not actor:
+            self._end = self._stretches[actor].end
         return events
 
-    def _open(self, start: float) -> list[Event]:
-        model, tick_seconds = self._model, self._model.features.tick_seconds
-        self._tracks = [
-            TrackParser(track, tick_seconds, model.beam, model.max_lag) for track in model.tracks
-        ]
-        self._encode = model.encoder.stream()
-        self._reporter.origin = self._reporter.now = start
-        return self._gap_until(start)
+    def _go_on_from(self, start: float, seeing: bool) -> list[Event]:
+        """Unless these ticks follow others at once, close those and report the gap between."""
+        if seeing and start == self._end:
+            return []
+        return self._close(NO_FRAMES) + self._gap(self._end, start, self._pause_reason)
 
-    def _gap_until(self, time: float) -> list[Event]:
-        return [] if self._end is None else self._reporter.gap(self._end, time, self._pause_reason)
+    def _miss(self, blind: Blind) -> list[Event]:
+        events = []
+        if self._blind and (self._blind.end, self._blind.reason) == (blind.start, blind.reason):
+            blind = blind._replace(start=self._blind.start)
+        else:
+            events = self._close(blind.reason if blind.start == self._end else NO_FRAMES, blind.end)
+            events += self._gap(self._end, blind.start, self._pause_reason)
+        self._blind, self._end = blind, blind.end
+        return events
 
-    def _close(self, reason: str) -> list[Event]:
-        """End the run of ticks, or the blind spell, that is under way."""
-        tracks, blind = self._tracks, self._blind
-        self._tracks, self._blind = [], None
-        if tracks or blind:
+    def _close(self, reason: str, now: float | None = None) -> list[Event]:
+        """End the stretches, or the blind spell, that are under way."""
+        stretches, blind = self._stretches, self._blind
+        if stretches or blind or self._watched:
             self._pause_reason = reason
+        self._stretches, self._blind, self._watched = {}, None, None
         if blind:
-            return self._reporter.gap(blind.start, blind.end, blind.reason)
+            return self._gap(*blind)
+        return [event for stretch in stretches.values() for event in stretch.finish(reason, now)]
+
+    def _gap(self, start: float | None, end: float, reason: str) -> list[Event]:
+        if start is None or rounded(start) >= rounded(end):
+            return []
         return [
-            self._reporter.event(number, finding, reason)
-            for number, track in enumerate(tracks)
-            for finding in track.finish()
+            Gap(**self._stamper.stamp(end), start=rounded(start), end=rounded(end), reason=reason)
         ]

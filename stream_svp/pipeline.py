@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
 from stream_svp.events import Event
-from stream_svp.features.observations import Blind, Observations
+from stream_svp.features.observations import Measured
 from stream_svp.frames import AnyFrame
 from stream_svp.model import Model
 from stream_svp.parser import Outlook, Parser
@@ -39,7 +39,7 @@ class Pipeline:
     def push(self, frame: AnyFrame) -> list[Event]:
         return [event for parser in self._parsers.values() for event in parser.push(frame)]
 
-    def observe(self, view: str, measured: Observations | Blind) -> list[Event]:
+    def observe(self, view: str, measured: Measured) -> list[Event]:
         """Like `push`, for one view whose frames were measured earlier."""
         return self._parsers[view].observe(measured)
 

@@ -17,8 +17,13 @@ RUN find /opt/stream-svp -path '*/stream_svp/*.py' -exec touch -d 2025-01-01 {} 
     && /opt/stream-svp/bin/entrypoint python -I -m stream_svp.warmup \
     && cp -r /tmp/kernels/. /opt/stream-svp/kernels \
     && chmod -R a+rX /opt/stream-svp/kernels
+RUN /opt/stream-svp/bin/python -I -m stream_svp fetch /opt/stream-svp/networks \
+    && chmod -R a+rX /opt/stream-svp/networks
 
 FROM python:3.14-slim
+# For SRT cameras. PyAV's wheels lack it.
+RUN apt-get update -qq && apt-get install -qq --no-install-recommends libsrt1.5-gnutls \
+    && rm -r /var/lib/apt/lists
 COPY --from=build /opt/stream-svp /opt/stream-svp
 RUN install -d -o 10001 -g 10001 /var/lib/stream-svp
 USER 10001:10001

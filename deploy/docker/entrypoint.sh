@@ -3,6 +3,7 @@
 set -eu
 home="$(dirname "$(dirname "$0")")"
 export PATH="$home/bin:$PATH"
+export SVP_NETWORKS="${SVP_NETWORKS:-$home/networks}"
 
 # They are for a family of processors, so that the image is warm on other computers too.
 export NUMBA_CPU_NAME=generic NUMBA_CPU_FEATURES=""

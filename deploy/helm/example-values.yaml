@@ -1,4 +1,4 @@
-image: registry.example/stream-svp:0.1.0
+image: registry.example/stream-svp:0.2.0
 secretName: stream-svp
 models:
   persistentVolumeClaim: {claimName: models, readOnly: true}

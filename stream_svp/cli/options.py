@@ -7,7 +7,9 @@ import typer
 
 from stream_svp.errors import InputError
 
-ModelFile = Annotated[Path, typer.Argument(metavar="MODEL", help="A file that `train` made.")]
+ModelFile = Annotated[
+    Path, typer.Argument(metavar="MODEL", help="A file that `train` made, or people.")
+]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 Rate = Annotated[
     float | None,

@@ -22,7 +22,7 @@ def run(
         Path | None, typer.Argument(metavar="[CONFIG]", help="A TOML file of cameras.")
     ] = None,
     check: Annotated[bool, typer.Option("--check", help="Check the settings, and exit.")] = False,
-    model: Annotated[Path | None, typer.Option(help="A file that `train` made.")] = None,
+    model: Annotated[Path | None, typer.Option(help="A file that `train` made, or people.")] = None,
     camera: Annotated[
         list[str] | None,
         typer.Option(metavar="NAME=SOURCE", help="A camera URL or file; repeat for more."),

@@ -204,6 +204,7 @@ class Camera:
                 tally=tally,
                 lag=live.lag if live else 0.0,
                 clock_error=self._clock.error if live else 0.0,
+                watched=self._continuity.watermarks(),
                 problems=self._problems(),
             )
         )

@@ -32,6 +32,14 @@ class Assignment(NamedTuple):
     """Where each view's last parser left off."""
 
 
+class Watermark(NamedTuple):
+    """All that a view with a model of people saw before this time has been reported."""
+
+    view: str
+    time: float
+    live: bool
+
+
 @dataclass(frozen=True)
 class Report:
     """Sent at least once a second, unless a connection is being opened."""
@@ -46,6 +54,7 @@ class Report:
     """Seconds for which packets wait to be decoded."""
     clock_error: float = 0.0
     """Seconds by which event times are ahead of the system clock, while they slew towards it."""
+    watched: Sequence[Watermark] = ()
     problems: Sequence[str] = ()
     """All that is wrong just now, for `/health`. Each is plain words, and names its camera."""
 

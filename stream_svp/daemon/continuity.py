@@ -9,7 +9,7 @@ import time
 from collections.abc import Mapping
 from datetime import UTC, datetime
 
-from stream_svp.daemon.channel import Resumption
+from stream_svp.daemon.channel import Resumption, Watermark
 from stream_svp.events import Event
 from stream_svp.frames import LONGEST_INTERVAL, AnyFrame
 from stream_svp.model import Model
@@ -20,6 +20,7 @@ from stream_svp.video.live import Pause
 # Seconds.
 _LEAST_GAP = 1e-3
 _LONGEST_OVERLAP = 2 * LONGEST_INTERVAL  # a last frame lasts a while, and the clock slews
+_MARK_EVERY = 30.0
 _DOUBT_FOR = 600.0
 
 
@@ -36,6 +37,7 @@ class Continuity:
         self._began = time.monotonic()
         self._was_down = False
         self._joined = False
+        self._marked: dict[str, float] = {}
         self._stepped = clock.stepped
         """As it was at the latest frame."""
         self._last_run_ended = self._parsed_until if self._live else -math.inf
@@ -60,6 +62,23 @@ class Continuity:
     def finish(self, reason: str) -> list[Event]:
         joined, self._joined = self._joined, False
         return self.pipeline.finish(reason) if joined else []
+
+    def watermarks(self) -> list[Watermark]:
+        """Those that are due. A scene model needs none, since its segments tile the time."""
+        due = []
+        for view, end in self.pipeline.parsed_until.items():
+            model, last = self._models[view], self._marked.get(view)
+            if not model.features.follows_actors or (self._joined and self.pipeline.blind_reason):
+                continue
+            if not self._joined:
+                if last is not None:  # it has just finished, so all is decided
+                    due.append(Watermark(view, round(end, 6), self._live))
+                    del self._marked[view]
+            elif last is None or end - last > _MARK_EVERY:
+                undecided = 0 if last is None else _MARK_EVERY
+                due.append(Watermark(view, round(end - undecided, 6), self._live))
+                self._marked[view] = end
+        return due
 
     def note_outage(self) -> None:
         """A camera that is down from the start gets a gap too, though nothing came before it."""

@@ -7,6 +7,7 @@ from functools import cache
 from pathlib import Path
 from typing import Self
 
+from stream_svp.actors import networks
 from stream_svp.errors import InputError
 from stream_svp.events import view_name
 from stream_svp.features.vectors import VectorFeatures
@@ -75,6 +76,8 @@ def _models(
             )
             if isinstance(model.features, VectorFeatures) != settings.as_source().is_array:
                 raise InputError(f"{path} cannot read this source: one is video, and one arrays")
+            if model.features.follows_actors:
+                networks.fetch()  # now, so that a failure is seen, and not in each worker
             models[view_name(camera, name)] = model
     except InputError as error:
         raise InputError(f"{key}: {error}") from None

@@ -120,6 +120,8 @@ class Supervisor:
         self.online, self.problems = report.online, report.problems
         if report.events:
             self._outbox.add(report.events)
+        for watermark in report.watched:
+            self._outbox.note_watched(*watermark)
         for name in self.plan.models if report.blind_reason else ():
             self._outbox.note_blind(name, str(report.blind_reason))
         self._announce(report)

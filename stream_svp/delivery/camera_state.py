@@ -9,6 +9,7 @@ from stream_svp.events import Event
 class OpenAlert(NamedTuple):
     track: int
     label: str
+    actor: int | None = None
 
 
 @dataclass
@@ -50,11 +51,15 @@ class CameraState:
         self.seq, self.decided_at, self.live = event["seq"], event["decided_at"], event["live"]
         match event:
             case {"type": "started"}:
-                self.alerts[event["id"]] = OpenAlert(event["track"], event["label"])
+                self.alerts[event["id"]] = OpenAlert(
+                    event["track"], event["label"], event.get("actor")
+                )
             case {"type": "action" | "withdrawn"}:
                 self.alerts.pop(event["id"], None)
             case {"type": "gap", "track": None}:
                 self.covered, self.blind_reason = [event["end"]] * len(self.covered), None
+            case {"type": "segment", "actor": int()}:  # these tile a stay, not the camera's time
+                pass
             case {"type": "segment" | "gap", "track": track} if track < len(self.covered):
                 self.covered[track], self.blind_reason = event["end"], None
 

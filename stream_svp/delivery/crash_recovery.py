@@ -18,7 +18,7 @@ def closing_events(state: CameraState) -> list[Event]:
         "reason": CRASHED,
     }
     events: list[Event] = [
-        Withdrawn(**common, track=alert.track, id=key, label=alert.label)
+        Withdrawn(**common, track=alert.track, id=key, label=alert.label, actor=alert.actor)
         for key, alert in state.alerts.items()
     ]
     until = state.covered_until

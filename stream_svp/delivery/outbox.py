@@ -93,6 +93,14 @@ class Outbox:
             self._changed_cameras.add(camera)
             self.commit()
 
+    def note_watched(self, camera: str, until: float, live: bool) -> None:
+        """For a model of people, whose events do not say how far an empty room has been watched."""
+        state = self.camera_state(camera)
+        state.covered, state.live = [until] * len(state.covered), live
+        state.blind_reason, self._needs_sync = None, True
+        self._changed_cameras.add(camera)
+        self.commit()
+
     def oldest(self, except_cameras: Collection[str] = ()) -> list[Waiting]:
         """The next few stored events, in order."""
         batch: list[Waiting] = []

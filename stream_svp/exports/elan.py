@@ -35,12 +35,16 @@ def as_elan(video: Path, parses: Sequence[Parse]) -> str:
         SubElement(annotation, "ANNOTATION_VALUE").text = text
 
     for parse in parses:
-        for track in range(len(parse.model.tracks)):
+        actors = dict.fromkeys(action.actor for action in parse.actions) or [None]
+        for actor, track in itertools.product(actors, range(len(parse.model.tracks))):
             name = f"{parse.region or ''} actions {track + 1 if track else ''}".strip()
+            name += f" of actor {actor}" if actor else ""  # a tier's annotations may not overlap
             actions = SubElement(root, "TIER", TIER_ID=name, LINGUISTIC_TYPE_REF="action")
             child = {"TIER_ID": f"{name} (steps)", "PARENT_REF": name}
             steps = SubElement(root, "TIER", child, LINGUISTIC_TYPE_REF="step")
-            for action in (action for action in parse.actions if action.track == track):
+            for action in (
+                action for action in parse.actions if (action.actor, action.track) == (actor, track)
+            ):
                 annotate(actions, action.start, action.end, action.label)
                 # Learned steps are left out. Read back, they would be taught as if labelled.
                 for step in (step for step in action.steps if not step.step.isdecimal()):

@@ -10,6 +10,7 @@ import numpy as np
 
 from stream_svp.events import Action, Gap, Segment
 from stream_svp.exports import Parse
+from stream_svp.exports.actor_overlay import ActorOverlay
 from stream_svp.exports.palette import BACKGROUND, Palette
 from stream_svp.frames import WHOLE
 from stream_svp.numeric import Bytes
@@ -26,7 +27,13 @@ def render(source: Source, parses: Sequence[Parse], path: Path) -> None:
 
 
 def _pictures(source: Source, parses: Sequence[Parse]) -> Iterator[tuple[float, Bytes]]:
-    panels = [_Panel(parse, track) for parse in parses for track in range(len(parse.model.tracks))]
+    panels = [
+        _Panel(parse, track)
+        for parse in parses
+        if not parse.model.features.follows_actors
+        for track in range(len(parse.model.tracks))
+    ]
+    overlays = [ActorOverlay(parse) for parse in parses if parse.model.features.follows_actors]
     size = None
     for frame in frames_of(source):
         assert isinstance(frame, DecodedFrame)
@@ -39,6 +46,8 @@ def _pictures(source: Source, parses: Sequence[Parse]) -> Iterator[tuple[float, 
                 left, top, right, bottom = (np.tile(size, 2) * parse.model.view.box).astype(int)
                 cv2.rectangle(picture, (left, top), (right - 1, bottom - 1), (255, 255, 255))
                 write_text(picture, parse.region or "", (left + 5, top + 18), 15)
+        for overlay in overlays:
+            overlay.draw(picture[: size[1]], frame.time)
         yield frame.time, picture
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
 from functools import partial
 
+from stream_svp.actors import networks
 from stream_svp.errors import SvpError
 from stream_svp.events import Event, view_name
 from stream_svp.exports import Parse
@@ -24,6 +25,8 @@ Found = tuple[str | None, Event]
 
 def events_of_each(models: Models, sources: Sequence[Source]) -> Iterator[Iterator[Found]]:
     """In order. Files are shared among the cores; a camera's events come as they are decided."""
+    if any(model.features.follows_actors for model in models.values()):
+        networks.fetch()  # once, and not in each worker
     if min(len(sources), cores()) < 2 or any(source.remote for source in sources):
         yield from (events_of(models, source) for source in sources)
     else:
@@ -45,7 +48,11 @@ def events_of(models: Models, source: Source, parses: Sequence[Parse] = ()) -> I
             yield from by_region(events)
             for parse in parses:
                 outlook = pipeline.outlook(view_name(source.name, parse.region))
-                if outlook and not (parse.outlooks and parse.outlooks[-1].time == outlook.time):
+                last = parse.outlooks[-1] if parse.outlooks else None
+                is_new = not last or (
+                    outlook and (outlook.time, outlook.boxes_at) != (last.time, last.boxes_at)
+                )
+                if outlook and is_new:
                     parse.outlooks.append(outlook)
     except (SvpError, KeyboardInterrupt) as error:
         reason = "camera_lost" if isinstance(error, SvpError) else "stopped"

@@ -3,9 +3,10 @@
 Nothing here is fitted to training data, so the trainer can cache what is measured.
 """
 
+from collections.abc import Sequence
 from typing import ClassVar, Protocol
 
-from stream_svp.features.observations import Measurement
+from stream_svp.features.observations import Census, Measurement
 from stream_svp.features.view import View
 from stream_svp.frames import AnyFrame
 
@@ -13,10 +14,10 @@ from stream_svp.frames import AnyFrame
 class Extractor(Protocol):
     """Measures one unbroken run of frames, which come at exactly the features' rate."""
 
-    def push(self, frame: AnyFrame) -> list[Measurement]:
+    def push(self, frame: AnyFrame) -> Sequence[Measurement | Census]:
         """Take the next sample, and return the ticks that it completes."""
 
-    def finish(self) -> list[Measurement]:
+    def finish(self) -> Sequence[Measurement | Census]:
         """Return the ticks that were waiting for more frames."""
 
 
@@ -25,6 +26,8 @@ class Features(Protocol):
 
     kind: ClassVar[str]
     """Its name in a model file."""
+    follows_actors: ClassVar[bool]
+    """Whether each person is measured apart, and not the scene as a whole."""
 
     @property
     def rate(self) -> float:

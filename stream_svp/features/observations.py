@@ -19,6 +19,35 @@ class Measurement(NamedTuple):
     """One row for each local patch; there may be none."""
 
 
+class ActorTicks(NamedTuple):
+    """The latest ticks of one actor: one, or for a newcomer all since they were first noticed."""
+
+    actor: int
+    values: Floats
+    boxes: Floats
+
+
+class Census(NamedTuple):
+    """One tick of a model that follows actors."""
+
+    present: list[ActorTicks]
+    left: list[int]
+    crowded: bool
+    """Whether someone is not being followed, because too many are."""
+
+
+class Watched(NamedTuple):
+    """Time in which actors were looked for, whether or not there were any."""
+
+    start: float
+    end: float
+    crowded: bool = False
+
+
+class Left(NamedTuple):
+    actor: int
+
+
 class Blind(NamedTuple):
     """Time in which frames came, but could not be measured or believed."""
 
@@ -37,6 +66,10 @@ class Observations:
     descriptors: Bytes
     offsets: Ints
     """Tick `i` owns `descriptors[offsets[i]:offsets[i + 1]]`."""
+    actor: int | None = None
+    """Tells apart those of one watched stretch. None for the whole scene."""
+    boxes: Floats | None = None
+    """Where an actor is at each tick, from 0 to 1 over the whole picture."""
 
     @classmethod
     def of(cls, times: tuple[float, float, float], tick: Measurement) -> Self:
@@ -44,13 +77,24 @@ class Observations:
         return cls(np.array([times]), values[None], descriptors, np.array([0, len(descriptors)]))
 
     @classmethod
+    def of_values(
+        cls, times: Doubles, values: Floats, actor: int | None = None, boxes: Floats | None = None
+    ) -> Self:
+        """Ticks that have no descriptors."""
+        no_descriptors, offsets = np.zeros((0, 0), np.uint8), np.zeros(len(times) + 1, np.int64)
+        return cls(times, values, no_descriptors, offsets, actor, boxes)
+
+    @classmethod
     def joined(cls, blocks: Sequence[Self]) -> Self:
+        boxes = [block.boxes for block in blocks if block.boxes is not None]
         counts = np.concatenate([np.diff(block.offsets) for block in blocks])
         return cls(
             np.concatenate([block.times for block in blocks]),
             np.concatenate([block.values for block in blocks]),
             np.concatenate([block.descriptors for block in blocks]),
             np.cumulative_sum(counts, include_initial=True),
+            blocks[0].actor,
+            np.concatenate(boxes) if boxes else None,
         )
 
     def __len__(self) -> int:
@@ -60,5 +104,14 @@ class Observations:
         offsets = self.offsets[start : end + 1]
         descriptors = self.descriptors[offsets[0] : offsets[-1]]
         return Observations(
-            self.times[start:end], self.values[start:end], descriptors, offsets - offsets[0]
+            self.times[start:end],
+            self.values[start:end],
+            descriptors,
+            offsets - offsets[0],
+            self.actor,
+            None if self.boxes is None else self.boxes[start:end],
         )
+
+
+Measured = Observations | Blind | Watched | Left
+"""What an `Observer` gives a parser."""

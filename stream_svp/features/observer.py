@@ -1,10 +1,21 @@
 """Frames of any rate in, timed observations out."""
 
 import math
+from collections.abc import Sequence
+
+import numpy as np
 
 from stream_svp.errors import InputError
 from stream_svp.features import Extractor, Features
-from stream_svp.features.observations import Blind, Measurement, Observations
+from stream_svp.features.observations import (
+    Blind,
+    Census,
+    Left,
+    Measured,
+    Measurement,
+    Observations,
+    Watched,
+)
 from stream_svp.features.resampling import Resampler
 from stream_svp.features.steadying.steadier import Steadier
 from stream_svp.features.view import View
@@ -31,7 +42,7 @@ class Observer:
         """Whether the camera shows another view than it did at first."""
         return self._steadier is not None and self._steadier.displaced
 
-    def push(self, frame: AnyFrame) -> list[Observations | Blind]:
+    def push(self, frame: AnyFrame) -> list[Measured]:
         _check_kind(self._features, frame)
         last = self._latest
         if not last < frame.time < math.inf:
@@ -45,7 +56,7 @@ class Observer:
             self._stretch = _Stretch(self._features, frame, self._view, self._steadier)
         return ended
 
-    def finish(self) -> list[Observations | Blind]:
+    def finish(self) -> list[Measured]:
         stretch, self._stretch = self._stretch, None
         if not stretch:
             return []
@@ -89,16 +100,16 @@ class _Stretch:
     def end(self) -> float:
         return self._resampler.end
 
-    def push(self, frame: AnyFrame) -> list[Observations | Blind]:
+    def push(self, frame: AnyFrame) -> list[Measured]:
         samples = self._resampler.push(frame)
         return [item for sample in samples for item in self._take(sample)] if samples else []
 
-    def finish(self) -> list[Observations | Blind]:
+    def finish(self) -> list[Measured]:
         end = self.end
         items = [item for sample in self._resampler.finish() for item in self._take(sample, end)]
         return items + self._close(end)
 
-    def _take(self, sample: AnyFrame, end: float = math.inf) -> list[Observations | Blind]:
+    def _take(self, sample: AnyFrame, end: float = math.inf) -> list[Measured]:
         if sample is not self._frame:  # a slow camera's frame is sampled several times
             self._frame = sample
             self._steady = self._steadier.push(as_picture(sample)) if self._steadier else sample
@@ -115,16 +126,29 @@ class _Stretch:
     def _time_of(self, sample: int) -> float:
         return self._resampler.origin + sample / self._features.rate
 
-    def _close(self, end: float) -> list[Observations | Blind]:
+    def _close(self, end: float) -> list[Measured]:
         extractor, self._extractor = self._extractor, None
         return self._timed(extractor.finish(), end) if extractor else []
 
-    def _timed(self, ticks: list[Measurement], end: float) -> list[Observations | Blind]:
-        timed: list[Observations | Blind] = []
+    def _timed(self, ticks: Sequence[Measurement | Census], end: float) -> list[Measured]:
+        timed: list[Measured] = []
         for tick in ticks:
             self._ticks += 1
             start = self._covered
             self._covered = min(self._origin + self._ticks * self._features.tick_seconds, end)
             seen_at = max(self._covered, self._resampler.latest.time)
-            timed.append(Observations.of((start, self._covered, seen_at), tick))
+            if isinstance(tick, Census):
+                timed += [Watched(start, self._covered, tick.crowded), *map(Left, tick.left)]
+                timed += self._by_actor(tick, seen_at)
+            else:
+                timed.append(Observations.of((start, self._covered, seen_at), tick))
         return timed
+
+    def _by_actor(self, census: Census, seen_at: float) -> list[Observations]:
+        observations = []
+        for actor, values, boxes in census.present:
+            numbers = np.arange(self._ticks - len(values), self._ticks + 1)
+            edges = np.minimum(self._origin + numbers * self._features.tick_seconds, self._covered)
+            times = np.column_stack([edges[:-1], edges[1:], np.full(len(values), seen_at)])
+            observations.append(Observations.of_values(times, values, actor, boxes))
+        return observations

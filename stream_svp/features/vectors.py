@@ -21,6 +21,7 @@ class VectorFeatures:
     per_tick: int = 1
     """Several vectors make a tick by their mean and their spread."""
     kind: ClassVar[str] = "vectors"
+    follows_actors: ClassVar[bool] = False
 
     def __post_init__(self) -> None:
         check_rate(self.rate)

@@ -1,5 +1,6 @@
 """The part of a camera's picture that a parser looks at."""
 
+import math
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -70,6 +71,11 @@ class _Viewed:
     @property
     def live(self) -> bool:
         return self._frame.live
+
+    @property
+    def size(self) -> tuple[int, int]:
+        (width, height), (left, top, right, bottom) = self._frame.size, self._view.box
+        return math.ceil(width * (right - left)), math.ceil(height * (bottom - top))
 
     def grey(self, width: int, height: int, box: Box = WHOLE) -> Bytes:
         assert box == WHOLE, "views do not nest"

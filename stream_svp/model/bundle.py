@@ -16,6 +16,9 @@ from stream_svp.model import file, stored
 from stream_svp.model.training import Training
 from stream_svp.parsing.track import Track
 
+PEOPLE = "people"
+READY_MADE = Path(__file__).with_name(f"{PEOPLE}.svp")
+
 LONGEST_LAG = 600.0
 MAX_CELLS = 20_000_000
 
@@ -60,7 +63,12 @@ class Model:
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
-        """Read a model file. One that is damaged, foreign or too new raises `InputError`."""
+        """Read a model file. One that is damaged, foreign or too new raises `InputError`.
+
+        "people" is the ready-made model, unless there is a file of that name.
+        """
+        if os.fspath(path) == PEOPLE and not os.path.isfile(path):
+            path = READY_MADE
         model, checksum = file.read(Path(path), lambda body: cls(**stored.parts(body)))
         return replace(model, known_as={model._digest: checksum})
 

@@ -9,6 +9,7 @@ from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import BaseModel, ConfigDict, Discriminator
 
+from stream_svp.actors import people
 from stream_svp.encoders import layers, learned, vocabulary
 from stream_svp.features import appearance, familiarity, scene, signal, vectors, view
 from stream_svp.frames import Box
@@ -53,6 +54,10 @@ class VectorFeatures(Record, builds=vectors.VectorFeatures):
     rate: float
     width: int
     per_tick: int
+
+
+class PeopleFeatures(Record, builds=people.PeopleFeatures):
+    kind: Literal["people"]
 
 
 class SignalLimits(Record, builds=signal.SignalLimits):
@@ -204,7 +209,9 @@ class View(Record, builds=view.View):
 
 
 class Model(Record):
-    features: Annotated[SceneFeatures | StipFeatures | VectorFeatures, Discriminator("kind")]
+    features: Annotated[
+        SceneFeatures | PeopleFeatures | StipFeatures | VectorFeatures, Discriminator("kind")
+    ]
     encoder: Annotated[LearnedEncoder | WordEncoder | ScaledEncoder, Discriminator("kind")]
     tracks: tuple[Track, ...]
     beam: float

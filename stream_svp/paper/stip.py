@@ -32,6 +32,7 @@ class StipFeatures:
     rate: float
     """Frames a second; each is a tick."""
     kind: ClassVar[str] = "stip"
+    follows_actors: ClassVar[bool] = False
 
     def __post_init__(self) -> None:
         check_rate(self.rate)

@@ -8,7 +8,7 @@ from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field
 from stream_svp.errors import InputError
 from stream_svp.features.view import MAX_MASKS, Polygon, View, check_box, check_polygon
 from stream_svp.frames import WHOLE, Box
-from stream_svp.settings.values import Name, Place, Section, read_toml
+from stream_svp.settings.values import ModelPlace, Name, Section, read_toml
 
 MAX_REGIONS = 32
 
@@ -33,7 +33,7 @@ Mask = Annotated[Polygon, BeforeValidator(_corners), AfterValidator(check_polygo
 
 class Region(Section):
     box: Annotated[Box, AfterValidator(check_box)]
-    model: Place | None = None
+    model: ModelPlace | None = None
     sensitivity: dict[str, float] | None = None
 
 

@@ -18,6 +18,7 @@ from stream_svp.settings.regions import Geometry
 from stream_svp.settings.values import (
     AnyCase,
     File,
+    ModelPlace,
     Name,
     Place,
     Secret,
@@ -52,7 +53,7 @@ class CameraSettings(Geometry):
     source: Annotated[Secret, AfterValidator(_located)]
     user: Secret | None = None
     password: Secret | None = None
-    model: Place | None = None
+    model: ModelPlace | None = None
     transport: Annotated[Transport, AnyCase] = "tcp"
     tls_verify: bool = True
     ca_file: File | None = None

@@ -22,6 +22,7 @@ from pydantic import (
 from stream_svp import urls
 from stream_svp.errors import InputError
 from stream_svp.files import read_text
+from stream_svp.model import PEOPLE, READY_MADE
 
 MAX_BYTES = 4 * 2**20
 _MAX_SECRET_BYTES = 2**16
@@ -32,6 +33,11 @@ def beside_file(path: Path, info: ValidationInfo) -> Path:
     if "\0" in str(path):
         raise ValueError("a path cannot hold a null character")
     return Path(info.context or "", os.path.expanduser(path))
+
+
+def _model_place(path: Path, info: ValidationInfo) -> Path:
+    place = beside_file(path, info)
+    return READY_MADE if str(path) == PEOPLE and not place.is_file() else place
 
 
 def _existing(path: Path) -> Path:
@@ -60,6 +66,7 @@ def _lowered(value: object) -> object:
 
 Name = Annotated[str, StringConstraints(min_length=1, max_length=100)]
 Place = Annotated[Path, AfterValidator(beside_file)]
+ModelPlace = Annotated[Path, AfterValidator(_model_place)]
 File = Annotated[Place, AfterValidator(_existing)]
 Secret = Annotated[SecretStr, BeforeValidator(_looked_up)]
 AnyCase = BeforeValidator(_lowered)

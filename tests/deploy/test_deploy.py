@@ -147,7 +147,7 @@ def test_the_dockerfiles_steps_make_a_warm_daemon_that_writes_only_where_it_may(
     for kind, rest in steps:
         if kind == "ENV":
             environment |= dict(pair.split("=") for pair in rest.split())
-        elif kind == "RUN":
+        elif kind == "RUN" and "apt-get" not in rest:  # that would change this computer
             call("sh", "-c", rest, cwd=source, env=environment)
     shutil.rmtree(source)
     shutil.rmtree(root / "tmp")
@@ -166,6 +166,7 @@ def test_the_dockerfiles_steps_make_a_warm_daemon_that_writes_only_where_it_may(
         wait_until(lambda: daemon.metric("svp_camera_events_total", type="action"))
         call(*check, env=environment)
     cache_log = (tmp_path / "container.out").read_text()
+    assert len(list((root / "opt/stream-svp/networks").glob("*.tflite"))) == 2
     assert "data loaded" in cache_log
     assert "data saved" not in cache_log
     assert image() == before

@@ -28,6 +28,7 @@ def test_an_installed_copy_works(origin, labels, clip, mosquitto, tmp_path):
     call(uv, "pip", "install", "--compile-bytecode", "--python", "env", package)
     svp, inbox = tmp_path / "env/bin/stream-svp", mosquitto.subscribe()
 
+    assert "lying" in call(svp, "inspect", "people")
     call(svp, "train", labels, "-o", "m.svp")
     events = json_lines(call(svp, "parse", "m.svp", clip))
     call(svp, "run", "--model", "m.svp", "--camera", f"a={clip}", "--broker", mosquitto.url)

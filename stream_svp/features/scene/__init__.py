@@ -29,6 +29,7 @@ class SceneFeatures:
     """Pictures a second."""
     appearance: Appearance | None = None
     kind: ClassVar[str] = "scene"
+    follows_actors: ClassVar[bool] = False
 
     def __post_init__(self) -> None:
         check_rate(self.rate)

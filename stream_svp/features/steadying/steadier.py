@@ -36,6 +36,10 @@ class SteadyFrame:
     def live(self) -> bool:
         return self.frame.live
 
+    @property
+    def size(self) -> tuple[int, int]:
+        return self.frame.size
+
     def grey(self, width: int, height: int, box: Box = WHOLE) -> Bytes:
         assert (height, width, box) == (*self.picture.shape, WHOLE), "only this size is steadied"
         return self.picture

@@ -26,6 +26,8 @@ class Interval:
     """The file and line, for messages."""
     steps: tuple["Interval", ...] = ()
     """Its named parts, if they are labelled. Their `label` is the step's name."""
+    point: tuple[float, float] | None = None
+    """A place on the person who does it, where several are in view."""
 
     def __post_init__(self) -> None:
         if not 0 <= self.start < self.end < 1e12:

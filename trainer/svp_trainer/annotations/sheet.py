@@ -22,6 +22,8 @@ _NAMES = {
     "group": "group",
     "step": "step subaction phase",
     "region": "region",
+    "actor_x": "actorx",
+    "actor_y": "actory",
     "confidence": "confidence score",
 }
 _TOTALS = ("", "total", "sum")
@@ -89,7 +91,9 @@ def rows(table: Table, reading: Reading) -> Iterator[Row]:
                 yield video_only
             else:
                 confidence = _confidence(where, cells.get("confidence", ""))
-                interval = Interval(start, end, label, confidence, where)
+                interval = Interval(
+                    start, end, label, confidence, where, point=_point(where, cells)
+                )
                 yield Row(where, video, interval, group, step, region or None)
 
     found = list(reading.convert_all(convert, records))
@@ -103,6 +107,18 @@ def rows(table: Table, reading: Reading) -> Iterator[Row]:
         else:
             reading.leave_out(where, POINT_EVENTS)
     yield from found
+
+
+def _point(where: str, cells: dict[str, str]) -> tuple[float, float] | None:
+    texts = [cells.get(name, "") for name in ("actor_x", "actor_y")]
+    x, y = map(parse_number, texts)
+    if x is not None and y is not None and 0 <= x <= 1 and 0 <= y <= 1:
+        return x, y
+    if any(texts):
+        raise InputError(
+            f"{where}: give both actor_x and actor_y, each from 0 to 1 over the picture"
+        )
+    return None
 
 
 def _confidence(where: str, text: str) -> float | None:

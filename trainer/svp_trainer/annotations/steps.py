@@ -51,7 +51,12 @@ def assemble(
         yield replace(whole, steps=_checked_order(inside[index]))
     for run in loose:
         yield Interval(
-            run[0].start, run[-1].end, label, where=run[0].where, steps=_checked_order(run)
+            run[0].start,
+            run[-1].end,
+            label,
+            where=run[0].where,
+            point=run[0].point,
+            steps=_checked_order(run),
         )
 
 

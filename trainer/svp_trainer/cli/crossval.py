@@ -3,6 +3,7 @@ from typing import Annotated
 import typer
 
 from stream_svp.cli.options import AsJson
+from stream_svp.errors import InputError
 from stream_svp.files import check_writable
 from svp_trainer.cli.options import DataOptions, Labels, ReportFile, TrainingOptions, with_groups
 
@@ -23,6 +24,8 @@ def crossval(
     from svp_trainer.jobs.cross_validation import cross_validate
     from svp_trainer.jobs.training import prepare
 
+    if method.start_from:
+        raise InputError("--from is for `train`; score its model on other clips with `evaluate`")
     if report:
         check_writable(report, labels)
     dataset = data.dataset(labels)

@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from svp_trainer.annotations import Clip
 
 _ALWAYS = ("video", "start", "end", "label")
-_IF_USED = ("group", "step", "region", "confidence")
+_IF_USED = ("group", "step", "region", "confidence", "actor_x", "actor_y")
 
 
 @with_groups
@@ -29,6 +29,7 @@ def _rows(clip: "Clip") -> Iterator[dict[str, Any]]:
         yield {**common}
     for action in (*clip.intervals, *clip.ambiguous):
         whole = {**common, "label": action.label, "confidence": action.confidence}
+        whole |= zip(("actor_x", "actor_y"), action.point or (), strict=False)
         yield whole | {"start": action.start, "end": action.end}
         yield from (
             whole | {"start": step.start, "end": step.end, "step": step.label}

@@ -131,6 +131,14 @@ class TrainingOptions:
             help="Add pretrained features: default, a timm model's name, or an .onnx file.",
         ),
     ] = None
+    actors: Annotated[
+        Literal["people"] | None,
+        typer.Option(help="Learn from each person's body, so that it holds in other rooms."),
+    ] = None
+    start_from: Annotated[
+        Literal["people"] | None,
+        typer.Option("--from", help="Improve the ready-made model with these clips."),
+    ] = None
     scheduler: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="Spread the work over a Dask cluster.")
     ] = None
@@ -138,4 +146,12 @@ class TrainingOptions:
     def request(self) -> "Request":
         from svp_trainer.jobs.presets import Request
 
-        return Request(self.preset, self.seed, self.ambiguity, self.grammar, self.appearance)
+        return Request(
+            self.preset,
+            self.seed,
+            self.ambiguity,
+            self.grammar,
+            self.appearance,
+            self.actors,
+            self.start_from,
+        )

@@ -24,16 +24,21 @@ def train(
     """Fit a model to labelled clips."""
     check_writable(output, filter(None, [*labels, method.grammar, data.config]))
     from svp_trainer.cli.progress import terminal_runner
+    from svp_trainer.jobs.people import prepare_adapting
     from svp_trainer.jobs.training import prepare
     from svp_trainer.training.diagnosis import why_blind
 
     dataset = data.dataset(labels)
     check_writable(output, (clip.path for clip in dataset.clips))
     with terminal_runner(method.scheduler) as runner:
-        job = prepare(dataset, method.request(), runner)
+        job = (prepare_adapting if method.start_from else prepare)(
+            dataset, method.request(), runner
+        )
         trained = job.run(runner.progress)
 
-    log.info("On footage that was held out in training:")
+    log.info(
+        "On %sfootage that was held out in training:", "simulated " if method.start_from else ""
+    )
     for label, record in trained.model.training.labels.items():
         log.info("  %s: %s", label, record.estimate())
     if (cause := why_blind(trained, job.footage)) and not force:

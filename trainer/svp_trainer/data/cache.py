@@ -3,25 +3,25 @@
 import ast
 import hashlib
 import inspect
-import itertools
 import json
 import os
 import shutil
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from dataclasses import fields
 from functools import cache
 from importlib import import_module
 from importlib.metadata import version
+from itertools import starmap
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 import platformdirs
 
 from stream_svp.features import Features
-from stream_svp.features.observations import Blind, Observations
+from stream_svp.features.observations import Blind, Observations, Watched
 from stream_svp.features.observer import Observer
 from stream_svp.features.view import View
 from stream_svp.video import frames_of
@@ -29,6 +29,7 @@ from stream_svp.video import frames_of
 MAX_BYTES = 20 * 2**30
 _INDEX = "index.json"
 _IN_USE_FOR = 24 * 3600  # seconds; another run may still be reading a recent entry
+_Spell = TypeVar("_Spell", Blind, Watched)
 
 
 def cache_folder() -> Path:
@@ -45,38 +46,65 @@ def entry_for(video: Path, features: Features, rate: float | None, view: View | 
 
 
 @contextmanager
-def storing(entry: Path) -> Iterator[Callable[[Observations | Blind], None]]:
-    """Yields what to call with each stretch or blind spell. The entry appears whole, at last."""
-    numbers = itertools.count()
-    blind: list[Blind] = []
+def storing(
+    entry: Path, extras: Mapping[str, str] | None = None
+) -> Iterator[Callable[[Observations | Blind | Watched], None]]:
+    """Yields what to call with each stretch or spell. The entry appears whole, at last.
 
-    def store(item: Observations | Blind) -> None:
-        if isinstance(item, Observations):
-            number = next(numbers)
-            for field in fields(item):
-                np.save(folder / f"{number}-{field.name}.npy", getattr(item, field.name))
-        elif blind and blind[-1].end == item.start:
-            blind[-1] = blind[-1]._replace(end=item.end)
-        else:
-            blind.append(item)
+    `extras` are further text files for it, by name.
+    """
+    actors: list[int | None] = []
+    blind: list[Blind] = []
+    watched: list[Watched] = []
+
+    def store(item: Observations | Blind | Watched) -> None:
+        match item:
+            case Observations():
+                for name in _array_names(item.actor):
+                    np.save(folder / f"{len(actors)}-{name}.npy", getattr(item, name))
+                actors.append(item.actor)
+            case Blind():
+                _extend(blind, item)
+            case Watched():
+                _extend(watched, item)
 
     with _building(entry) as folder:
         yield store
-        (folder / _INDEX).write_text(json.dumps({"stretches": next(numbers), "blind": blind}))
+        index = {"actors": actors, "blind": blind, "watched": watched}
+        for name, text in {**(extras or {}), _INDEX: json.dumps(index)}.items():
+            (folder / name).write_text(text)
 
 
-def blind_spells(entry: Path) -> list[Blind]:
-    return [Blind(*spell) for spell in json.loads((entry / _INDEX).read_text())["blind"]]
+def spells(entry: Path) -> tuple[list[Blind], list[Watched]]:
+    index = json.loads((entry / _INDEX).read_text())
+    return list(starmap(Blind, index["blind"])), list(starmap(Watched, index["watched"]))
 
 
 def load(entry: Path) -> list[Observations]:
-    """The arrays are mapped, not read, so that hours of footage need little memory."""
+    """The arrays are mapped, not read, so that hours of footage need little memory.
+
+    Actors' stays are read, since each mapping holds a file open and there may be thousands.
+    """
     os.utime(entry)
-    names = [field.name for field in fields(Observations)]
-    return [
-        Observations(*(np.load(entry / f"{number}-{name}.npy", mmap_mode="r") for name in names))
-        for number in range(json.loads((entry / _INDEX).read_text())["stretches"])
-    ]
+    stretches = []
+    for number, actor in enumerate(json.loads((entry / _INDEX).read_text())["actors"]):
+        arrays = {
+            name: np.load(entry / f"{number}-{name}.npy", mmap_mode=None if actor else "r")
+            for name in _array_names(actor)
+        }
+        stretches.append(Observations(**arrays, actor=actor))
+    return stretches
+
+
+def _array_names(actor: int | None) -> list[str]:
+    return ["times", "values", "descriptors", "offsets", *(["boxes"] if actor else [])]
+
+
+def _extend(spells: list[_Spell], more: _Spell) -> None:
+    if spells and spells[-1].end == more.start:
+        spells[-1] = spells[-1]._replace(end=more.end)
+    else:
+        spells.append(more)
 
 
 def holds(entry: Path) -> bool:

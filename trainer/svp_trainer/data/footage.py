@@ -8,14 +8,24 @@ from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
+from stream_svp.actors import networks
 from stream_svp.errors import InputError
 from stream_svp.features import Features
-from stream_svp.features.observations import END, START, Blind, Observations
+from stream_svp.features.observations import (
+    END,
+    START,
+    Blind,
+    Left,
+    Measured,
+    Observations,
+    Watched,
+)
 from stream_svp.features.observer import Observer
 from stream_svp.features.view import View
 from stream_svp.video import Source, frames_of
 from svp_trainer.annotations import Clip
 from svp_trainer.data import cache
+from svp_trainer.data.actors import assign_to_actors, during
 from svp_trainer.data.dataset import Dataset
 from svp_trainer.data.examples import Example
 from svp_trainer.runner import QUIET, Runner
@@ -38,15 +48,22 @@ class Footage:
     view: View = field(default_factory=View)
 
     def stretches(self) -> list[Observations]:
-        """The parts between the video's holes, and of at most about an hour; usually one."""
+        """The parts between the video's holes, and of at most about an hour; usually one.
+
+        For a model that follows people, there is one for each actor's stay.
+        """
         return cache.load(self.entry)
 
-    def measured(self) -> list[Observations | Blind]:
-        """The stretches and the blind spells between them, in order."""
-        timed: list[tuple[float, Observations | Blind]] = [
-            *((float(stretch.times[0, START]), stretch) for stretch in self.stretches()),
-            *((spell.start, spell) for spell in cache.blind_spells(self.entry)),
-        ]
+    def measured(self) -> list[Measured]:
+        """All that its observer gave, in an order that a parser can take."""
+        blind, watched = cache.spells(self.entry)
+        timed: list[tuple[float, Measured]] = [(spell.start, spell) for spell in blind]
+        timed += [(spell.start, spell) for spell in watched]
+        for stretch in self.stretches():
+            start, end = float(stretch.times[0, START]), float(stretch.times[-1, END])
+            timed.append((start, stretch))
+            if stretch.actor and all(spell.end != end for spell in watched):
+                timed.append((start, Left(stretch.actor)))
         return [item for _, item in sorted(timed, key=lambda pair: pair[0])]
 
 
@@ -64,6 +81,8 @@ def load_footage(dataset: Dataset, features: Features, runner: Runner = QUIET) -
         if not cache.holds(entry):
             missing[clip.path.absolute()][entry] = dataset.view_of(clip)
     if missing:
+        if features.follows_actors:
+            networks.fetch()  # once, and not in each worker
         jobs = sorted(missing.items(), key=lambda job: -job[0].stat().st_size)
         runner.map("Measuring videos", partial(_measure, features, dataset.rate), jobs)
         cache.trim()
@@ -74,15 +93,15 @@ def examples_of(footage: Iterable[Footage]) -> list[Example]:
     """One for each stretch, with the intervals that reach into it."""
     examples = []
     for video in footage:
-        clip = video.clip
-        for stretch in video.stretches():
-            start, end = stretch.times[0, START], stretch.times[-1, END]
-            intervals = tuple(
-                interval
-                for interval in clip.intervals
-                if interval.start < end and interval.end > start
-            )
-            examples.append(Example(stretch, intervals, clip.video, clip.group, clip.ambiguous))
+        clip, stretches = video.clip, video.stretches()
+        if any(stretch.actor for stretch in stretches):
+            shares = assign_to_actors(clip.intervals, stretches)
+        else:
+            shares = [during(clip.intervals, stretch) for stretch in stretches]
+        examples += [
+            Example(stretch, intervals, clip.video, clip.group, clip.ambiguous)
+            for stretch, intervals in zip(stretches, shares, strict=True)
+        ]
     return examples
 
 
@@ -92,11 +111,13 @@ def check_seen(footage: Sequence[Footage]) -> None:
     labelled = [video for video in footage if video.clip.intervals]
     if any(example.intervals or not labelled for example in examples):
         return
+    cause = "the camera moves or frames are missing; use a fixed camera"
+    if any(cache.spells(video.entry)[1] for video in footage):
+        cause = "nobody is found there; `parse people VIDEO --render OUT.mp4` shows who is"
     first, *others = dict.fromkeys(video.clip.video for video in labelled or footage)
     raise InputError(
         f"{'no labelled action' if labelled else 'nothing'} can be seen in {first}"
-        f"{f' or {len(others)} more' if others else ''}, because the camera moves or frames are "
-        f"missing; use a fixed camera"
+        f"{f' or {len(others)} more' if others else ''}, because {cause}"
     )
 
 
@@ -129,33 +150,42 @@ def _measure(features: Features, rate: float | None, job: tuple[Path, dict[Path,
 
 
 class _Measurer:
-    def __init__(self, observer: Observer, store: Callable[[Observations | Blind], None]) -> None:
+    """Gathers ticks into stretches: the scene's, or one for each actor."""
+
+    def __init__(
+        self, observer: Observer, store: Callable[[Observations | Blind | Watched], None]
+    ) -> None:
         self.observer = observer
         self._store = store
-        self._ticks: list[Observations] = []
+        self._open: dict[int | None, list[Observations]] = defaultdict(list)
 
-    def take(self, measured: list[Observations | Blind]) -> None:
+    def take(self, measured: list[Measured]) -> None:
         for item in measured:
-            if isinstance(item, Blind):
+            if isinstance(item, Observations):
+                ticks = self._open[item.actor]
+                hole = ticks and item.times[0, START] != ticks[-1].times[-1, END]
+                if hole or (len(ticks) == _LONGEST_STRETCH and not item.actor):
+                    self._close(item.actor)
+                self._open[item.actor].append(item)
+            elif isinstance(item, Left):
+                self._close(item.actor)
+            else:
                 self._store(item)
-                continue
-            hole = self._ticks and item.times[0, START] != self._ticks[-1].times[-1, END]
-            if hole or len(self._ticks) == _LONGEST_STRETCH:
-                self.flush()
-            self._ticks.append(item)
 
     def flush(self) -> None:
-        if self._ticks:
-            self._store(Observations.joined(self._ticks))
-        self._ticks = []
+        for actor in list(self._open):
+            self._close(actor)
+
+    def _close(self, actor: int | None) -> None:
+        self._store(Observations.joined(self._open.pop(actor)))
 
 
 def _checked(clip: Clip, view: View, entry: Path) -> Footage:
-    spans = [
+    blind, watched = cache.spells(entry)
+    spans = [(spell.start, spell.end) for spell in watched] or [
         (float(stretch.times[0, START]), float(stretch.times[-1, END]))
         for stretch in cache.load(entry)
     ]
-    blind = cache.blind_spells(entry)
     ends = [end for _, end in spans] + [spell.end for spell in blind]
     for error in past_the_end(clip, max(ends)):
         raise error

@@ -7,7 +7,7 @@ from typing import ClassVar
 import numpy as np
 
 from stream_svp.encoders.layers import Affine
-from stream_svp.encoders.learned import LearnedEncoder
+from stream_svp.encoders.learned import Inputs, LearnedEncoder
 from stream_svp.features import Features
 from stream_svp.numeric import Ints
 from svp_trainer.data.examples import Example
@@ -24,6 +24,8 @@ class LearnedEncoding:
     network: Network
     appearance_width: int = 0
     """How many of the last values are an image encoder's. They are reduced to a few."""
+    inputs: Inputs | None = None
+    """Those of another encoder, in place of ones that are fitted to these examples."""
     reads_labels: ClassVar[bool] = True
 
     def fit(
@@ -35,7 +37,7 @@ class LearnedEncoding:
     ) -> tuple[LearnedEncoder, list[Example]]:
         random = np.random.default_rng(seed)
         stretches = [example.observations for example in examples]
-        inputs = fit_inputs(stretches, features, self.appearance_width, random)
+        inputs = self.inputs or fit_inputs(stretches, features, self.appearance_width, random)
         described = stacked(stretches, lambda stretch: inputs.stream()(stretch))
         # Naming the unit of a moment ago too makes the layer useful as a window's later context.
         delays = (0, max(1, round(_HINDSIGHT_SECONDS / features.tick_seconds)))

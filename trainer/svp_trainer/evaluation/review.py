@@ -5,10 +5,12 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from stream_svp.events import Action, Event, Started
-from stream_svp.features.observations import Blind
+from stream_svp.features.observations import Observations
 from stream_svp.model import Model
-from stream_svp.parser import Outlook, Parser
+from stream_svp.parser import Outlook
 from stream_svp.parsing.grammar import Unit
+from stream_svp.pipeline import Pipeline
+from svp_trainer.annotations import Clip
 from svp_trainer.data.footage import Footage
 from svp_trainer.evaluation.metrics import Detection, Outcome
 from svp_trainer.evaluation.noticing import RaisedAlert
@@ -28,22 +30,26 @@ class Review(NamedTuple):
 
 def review(model: Model, footage: Footage) -> Review:
     """Parse one video from its cached observations. The events are those that `parse` gives."""
-    parser, stretches = Parser(model, footage.clip.video), footage.stretches()
-    stride = math.ceil(sum(map(len, stretches)) / _OUTLOOKS)
+    view = footage.clip.video
+    pipeline = Pipeline({view: model})
+    stride = math.ceil(sum(map(len, footage.stretches())) / _OUTLOOKS)
     events, outlooks = [], []
     for item in footage.measured():
-        if isinstance(item, Blind):
-            events += parser.observe(item)
+        if not isinstance(item, Observations):
+            events += pipeline.observe(view, item)
             continue
         for start in range(0, len(item), stride):
-            events += parser.observe(item.part(start, start + stride))
-            outlooks.append(parser.outlook())
-    events += parser.finish()
+            events += pipeline.observe(view, item.part(start, start + stride))
+            outlooks.append(pipeline.outlook(view))
+    events += pipeline.finish()
     units = [track.grammar.units for track in model.tracks]
-    return Review(footage, _outcome(footage, events), events, units, list(filter(None, outlooks)))
+    timeline = sorted(filter(None, outlooks), key=lambda outlook: outlook.time)
+    return Review(
+        footage, outcome_of(events, footage.clip, footage.seconds), events, units, timeline
+    )
 
 
-def _outcome(footage: Footage, events: Sequence[Event]) -> Outcome:
+def outcome_of(events: Sequence[Event], clip: Clip, seconds: float) -> Outcome:
     alerts = {event.id: event for event in events if isinstance(event, Started)}
     detected = [
         Detection(
@@ -64,5 +70,4 @@ def _outcome(footage: Footage, events: Sequence[Event]) -> Outcome:
         )
         for alert in alerts.values()
     ]
-    clip = footage.clip
-    return Outcome(clip.intervals, detected, footage.seconds, clip.ambiguous, raised)
+    return Outcome(clip.intervals, detected, seconds, clip.ambiguous, raised)

@@ -12,6 +12,8 @@ from svp_trainer.data.dataset import Dataset
 from svp_trainer.grammar.file import read_grammar
 from svp_trainer.grammar.step_order import check_step_orders
 from svp_trainer.paper.preset import paper_preset
+from svp_trainer.people.actions import actors_recipe
+from svp_trainer.people.ready_made import FEATURES
 from svp_trainer.training.default import default_preset
 from svp_trainer.training.recipe import Recipe
 from svp_trainer.training.selection import EIGHTHS
@@ -30,6 +32,8 @@ class Request(NamedTuple):
     ambiguity: str = "1"
     grammar: Path | None = None
     appearance: str | None = None
+    actors: Literal["people"] | None = None
+    start_from: Literal["people"] | None = None
 
 
 def resolve(request: Request, dataset: Dataset) -> tuple[Features, Recipe]:
@@ -38,9 +42,28 @@ def resolve(request: Request, dataset: Dataset) -> tuple[Features, Recipe]:
     check_step_orders(intervals, stated)
     ambiguities = _ambiguities(request.ambiguity)
 
-    features, recipe = _PRESETS[request.preset](dataset, request.appearance)
+    features: Features
+    if request.actors:
+        check_for_people(request, dataset)
+        features, recipe = FEATURES, actors_recipe()
+    else:
+        features, recipe = _PRESETS[request.preset](dataset, request.appearance)
     options = replace(recipe.options, ambiguities=ambiguities)
     return features, replace(recipe, seed=request.seed, stated=stated, options=options)
+
+
+def check_for_people(request: Request, dataset: Dataset) -> None:
+    option = "--from" if request.start_from else "--actors"
+    if dataset.array_format():
+        raise InputError(f"{option} people is for videos, not arrays")
+    unused: dict[str, object] = {
+        "--preset paper": request.preset == "paper",
+        "--appearance": request.appearance,
+    }
+    if request.start_from:
+        unused |= {"--grammar": request.grammar, "--ambiguity": request.ambiguity != "1"}
+    if names := [name for name, is_given in unused.items() if is_given]:
+        raise InputError(f"{names[0]} cannot go with {option} people; leave one of them out")
 
 
 def _ambiguities(text: str) -> tuple[float, ...]:

@@ -11,7 +11,8 @@ from svp_trainer.runner import QUIET, Runner
 def evaluate(model: Model, dataset: Dataset, runner: Runner = QUIET) -> list[Review]:
     """Review each video. One that has no region is seen through the model's view."""
     footage = load_footage(dataset.seen_as(model.view), model.features, runner)
-    check_seen(footage)
+    if not model.features.follows_actors:  # finding nobody is a result, and may be the right one
+        check_seen(footage)
     stage, reviews = Stage(runner.progress, "Scoring", len(footage)), []
     for video in footage:
         reviews.append(review(model, video))

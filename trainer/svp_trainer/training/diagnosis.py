@@ -25,7 +25,7 @@ def why_blind(trained: Trained, footage: Sequence[Footage]) -> str | None:
     labelled = sum(action.duration for video in footage for action in video.clip.intervals)
     if any(_beats_chance(outcomes) for outcomes in trained.held_out):
         return None
-    if model.features.vector_width is None and _moving_share(footage) < 0.05:
+    if model.features.channel_widths and _moving_share(footage) < 0.05:
         return (
             "almost nothing moves during the labelled actions. The subject may be too small, dim "
             "or far away, or the times may belong to other videos"

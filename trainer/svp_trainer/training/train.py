@@ -85,7 +85,7 @@ class _Trainer:
             track = fit_track(encoder, examples, choices, recipe.fitting, recipe.seed)
             tracks.append(with_profiles(calibrated(track, outcomes), profiles))
             held_out.append(outcomes)
-            records |= _records(self._counts, choices, outcomes)
+            records |= label_records(self._counts, choices, outcomes)
             self._stage.advance()
 
         facts = Training(
@@ -145,7 +145,7 @@ class _Trainer:
         return fit_track(encoder, examples, choices, fitting, self._recipe.seed)
 
 
-def _records(
+def label_records(
     counts: Mapping[str, int], choices: Choices, outcomes: Sequence[Outcome]
 ) -> dict[str, LabelRecord]:
     by_label = summarise(outcomes)["labels"]

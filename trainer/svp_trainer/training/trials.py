@@ -57,7 +57,7 @@ class Trials:
         if key not in self._outcomes:
             tracks = [track.more_sensitive(choices.sensitivity) for track in self._fitted(choices)]
             self._outcomes[key] = [
-                _judge(track, self._new_parser(track), example)
+                judge(track, self._new_parser(track), example)
                 for track, split in zip(tracks, self._splits, strict=True)
                 for example in split.held_out
             ]
@@ -73,7 +73,7 @@ class Trials:
         return self._tracks[key]
 
 
-def _judge(track: Track, parser: TrackParser, example: Example) -> Outcome:
+def judge(track: Track, parser: TrackParser, example: Example) -> Outcome:
     starts, ends, seen_at = example.observations.times.T.tolist()
     findings = parser.push(example.rows, example.observations.values)
     timed = [(seen_at[tick], finding) for tick, finding in findings]

@@ -50,7 +50,8 @@ def css_colour(colour: Colour) -> str:
 
 def timeline(review: Review, palette: Palette, url: str | None) -> Timeline:
     clip, outcome = review.footage.clip, review.outcome
-    seconds = max(event.end for event in review.events if isinstance(event, Segment | Gap))
+    ends = [event.end for event in review.events if isinstance(event, Segment | Gap)]
+    seconds = max([review.footage.seconds, *ends])  # with nobody in view, people have no segments
     lanes = list(_truth([*outcome.truth, *outcome.ambiguous], outcome.ambiguous, palette))
     for track, units in enumerate(review.units):
         colours = list(map(css_colour, palette.of_units(units)))

@@ -1,0 +1,278 @@
+"""How the ready-made model does on real footage, none of which it was trained on.
+
+    SVP_DATA=FOLDER python benchmarks/people.py [--model FILE] [PART ...]
+
+The parts are: sets, room_labels, cameras, pairs, stillness, own_actions, correcting and cost.
+A fall is noticed if one is reported within 1 s of its label.
+Every `started` counts as an alert, even if it is withdrawn.
+"""
+
+import argparse
+import os
+import tempfile
+import time
+from dataclasses import replace
+from functools import cache, partial
+from itertools import chain, pairwise, takewhile
+from pathlib import Path
+from statistics import median
+
+import cv2
+import numpy as np
+
+from stream_svp import Action, ImageFrame, Model, Parser, Started, read_frames
+from stream_svp.parallel import local_pool
+from svp_trainer.annotations import Interval
+from svp_trainer.data.dataset import read_dataset
+from svp_trainer.demo.scene import write_video
+from svp_trainer.evaluation.metrics import summarise
+from svp_trainer.evaluation.noticing import false_alerts
+from svp_trainer.evaluation.review import outcome_of
+from svp_trainer.jobs.people import prepare_adapting
+from svp_trainer.jobs.presets import Request
+from svp_trainer.jobs.scoring import evaluate
+from svp_trainer.jobs.training import prepare
+
+DATA = Path(os.environ.get("SVP_DATA", "data"))
+
+
+@cache
+def dataset(name):
+    return read_dataset(DATA / name / "labels.csv")
+
+
+def as_falls(outcome):
+    """The room's labels call them `falling`."""
+    truth = [replace(i, label="fall") for i in outcome.truth if i.label in ("fall", "falling")]
+    return replace(outcome.only("fall"), truth=truth)
+
+
+@cache
+def outcomes(model, name):
+    return [review.outcome for review in evaluate(Model.load(model), dataset(name))]
+
+
+def fall_scores(found):
+    falls = list(map(as_falls, found))
+    scores, count = summarise(falls), sum(len(outcome.truth) for outcome in falls)
+    delays = [
+        min(near) - truth.start
+        for outcome in falls
+        for truth in outcome.truth
+        if (near := [a.raised_at for a in outcome.alerts if a.confirmed and is_near(a, truth)])
+    ]
+    delay = f", alert after {median(delays):.1f} s" if delays else ""
+    return (
+        f"{scores['noticed']} of {count} noticed, {scores['false_alerts']} false alerts "
+        f"({scores['false_alerts_withdrawn']} withdrawn) in {scores['seconds'] / 60:.1f} min{delay}"
+    )
+
+
+def is_near(alert, truth):
+    return alert.start < truth.end + 1 and alert.raised_at > truth.start - 1
+
+
+def parsed(model, frames):
+    parser = Parser(Model.load(model))
+    return [event for frame in frames for event in parser.push(frame)] + parser.finish()
+
+
+def pictures(clip):
+    return (ImageFrame(frame.time, frame.rgb(*frame.size)) for frame in read_frames(clip.path))
+
+
+def sets(model):
+    for name in ("falls", "homes", "room", "ordinary"):
+        yield name, fall_scores(outcomes(model, name))
+    yield "falls and homes", fall_scores(outcomes(model, "falls") + outcomes(model, "homes"))
+
+
+def room_labels(model):
+    scores = summarise(outcomes(model, "room"))["labels"]
+    for label in ("standup", "walk"):
+        row = scores[label]
+        yield (
+            f"room: {label}",
+            f"F1 {100 * row['f1']:.0f}; {row['noticed']} of {row['found'] + row['missed']} "
+            f"noticed, {row['false_alerts']} false alerts",
+        )
+
+
+def mirrored(frames):
+    return (ImageFrame(f.time, np.ascontiguousarray(f.image[:, ::-1])) for f in frames)
+
+
+def half_size(frames):
+    for frame in frames:
+        small = cv2.resize(frame.image, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+        yield ImageFrame(frame.time, small)
+
+
+def twice_as_far(frames):
+    """The person is half as large, in a picture of the same size with a black border."""
+    for frame in half_size(frames):
+        down, across = (side // 2 for side in frame.image.shape[:2])
+        yield ImageFrame(frame.time, np.pad(frame.image, ((down, down), (across, across), (0, 0))))
+
+
+def five_fps(frames):
+    due = 0.0
+    for frame in frames:
+        if frame.time >= due - 1e-3:
+            due += 0.2
+            yield frame
+
+
+def grey_and_dim(frames):
+    """A quarter as bright, with noise of 3 grey levels."""
+    cv2.setRNGSeed(0)
+    for frame in frames:
+        grey = cv2.cvtColor(frame.image, cv2.COLOR_RGB2GRAY)
+        noise = cv2.randn(np.zeros(grey.shape, np.float32), 0, 3)
+        yield ImageFrame(frame.time, np.clip(grey / np.float32(4) + noise, 0, 255).astype(np.uint8))
+
+
+def changed(model, change, clip):
+    frames = list(change(pictures(clip)))
+    return outcome_of(parsed(model, frames), clip, frames[-1].time)
+
+
+def cameras(model):
+    clips = dataset("homes").clips
+    with local_pool(len(clips)) as pool:
+        for change in (mirrored, half_size, twice_as_far, five_fps, grey_and_dim):
+            found = list(pool.map(partial(changed, model, change), clips))
+            yield f"homes, {change.__name__.replace('_', ' ')}", fall_scores(found)
+
+
+def fall_clips():
+    return [clip for clip in dataset("homes").clips if clip.intervals]
+
+
+def side_by_side(model, clips):
+    """Each clip's first and last pictures are held, so that the two falls begin together."""
+    lead = max(clip.intervals[0].start for clip in clips)
+    films = [list(pictures(clip)) for clip in clips]
+    delays = [lead - clip.intervals[0].start for clip in clips]
+    seconds = max(film[-1].time + delay for film, delay in zip(films, delays, strict=True))
+
+    def frame_at(moment):
+        halves = [
+            film[min(np.searchsorted([f.time for f in film], moment - delay), len(film) - 1)]
+            for film, delay in zip(films, delays, strict=True)
+        ]
+        return ImageFrame(moment, np.hstack([half.rgb(640, 360) for half in halves]))
+
+    events = parsed(model, map(frame_at, np.arange(0, seconds, 0.08).tolist()))
+    falls = [event for event in events if isinstance(event, Action) and event.label == "fall"]
+    truth = Interval(lead, lead + 1.5, "fall")
+    near = [fall for fall in falls if fall.start < truth.end + 1 and fall.end > truth.start - 1]
+    sides = {int(fall.box[0] + fall.box[2] > 1): fall.actor for fall in near}
+    return len(set(sides.values()))
+
+
+def pairs(model):
+    clips = fall_clips()
+    couples = list(zip(clips[:7], clips[7:], strict=True))
+    with local_pool(len(couples)) as pool:
+        noticed = sum(pool.map(partial(side_by_side, model), couples))
+    yield "two falls at once", f"{noticed} of {2 * len(couples)} noticed, each on its own side"
+
+
+def stays_lying(model, clip, seconds=600):
+    """Whether `lying` is on from 5 s after the clip's end until the end."""
+    film = list(pictures(clip))
+    last, grain = film[-1], np.random.default_rng(0).normal(0, 3, (11, *film[-1].image.shape))
+    stills = np.clip(last.image + grain, 0, 255).astype(np.uint8)
+    held = (ImageFrame(last.time + 0.16 * n, stills[n % 11]) for n in range(1, int(seconds / 0.16)))
+    events = parsed(model, chain(film, held))
+    lying = [event for event in events if isinstance(event, Action) and event.label == "lying"]
+    late = [
+        e for e in events if isinstance(e, Started) and e.label == "fall" and e.start > last.time
+    ]
+    return not late and any(e.start < last.time + 5 and e.end_reason == "stream_end" for e in lying)
+
+
+def stillness(model):
+    clips = fall_clips()
+    with local_pool(len(clips)) as pool:
+        results = list(pool.map(partial(stays_lying, model), clips))
+    lost = [clip.video for clip, stays in zip(clips, results, strict=True) if not stays]
+    yield "lying for 10 min after a fall", f"{sum(results)} of {len(clips)}; not {lost}"
+
+
+def own_actions(_):
+    trained = prepare(dataset("falls"), Request(actors="people")).run().model
+    found = [review.outcome for review in evaluate(trained, dataset("homes"))]
+    yield "--actors people, trained on falls, in homes", fall_scores(found)
+
+
+def alarms_in(model, labels):
+    return [
+        bool(review.outcome.only("fall").alerts) for review in evaluate(model, read_dataset(labels))
+    ]
+
+
+def correcting(model):
+    """Five clips of the room that raise a false alert, as a user would give them."""
+    with tempfile.TemporaryDirectory() as folder:
+        labels, names = Path(folder, "labels.csv"), []
+        for clip, outcome in zip(dataset("room").clips, outcomes(model, "room"), strict=True):
+            falls = as_falls(outcome)
+            for alert in false_alerts(falls.alerts, falls.truth, []):
+                start, end = alert.start - 6, alert.start + 6
+                if len(names) == 5 or any(
+                    fall.start < end and start < fall.end for fall in falls.truth
+                ):
+                    continue
+                name = f"{len(names)}.mp4"
+                frames = takewhile(lambda frame, end=end: frame.time < end, read_frames(clip.path))
+                write_video(Path(folder, name), (f.rgb(*f.size) for f in frames if f.time > start))
+                labels.write_text(f"video,start,end,label\n{name},,,\n")
+                names += [name] * alarms_in(Model.load(model), labels)[-1]
+        labels.write_text("video,start,end,label\n" + "".join(f"{name},,,\n" for name in names))
+        corrected = prepare_adapting(read_dataset(labels), Request(start_from="people")).run().model
+        yield (
+            "--from people",
+            f"{sum(alarms_in(corrected, labels))} of {len(names)} false alarms remain",
+        )
+    found = [r.outcome for name in ("falls", "homes") for r in evaluate(corrected, dataset(name))]
+    yield "--from people, in falls and homes", fall_scores(found)
+
+
+def cost(model):
+    """CPU time without decoding, once the networks have searched the first picture."""
+
+    def load(film, seconds=90):
+        there_and_back = [*film, *film[::-1]]
+        parser, marks = Parser(Model.load(model)), []
+        for tick in range(int(seconds / 0.16)):
+            parser.push(ImageFrame(0.16 * tick, there_and_back[tick % len(there_and_back)]))
+            marks.append(time.process_time())
+        return sum(b - a for a, b in pairwise(marks[30:])) / (0.16 * (len(marks) - 31))
+
+    def film(path, start, end):
+        frames = [f.rgb(640, 360) for f in read_frames(path) if start <= f.time < end]
+        return frames[:: max(round(0.16 * len(frames) / (end - start)), 1)]
+
+    moving = film(DATA / "homes/s3-adl-18.mp4", 0, 5)
+    empty = film(DATA / "ordinary/room-one-by-one-person-detection.mp4", 0, 2)
+    for name, frames in (("one person who keeps moving", moving), ("an empty room", empty)):
+        yield name, f"{100 * load(frames):.1f}% of a core"
+
+
+PARTS = {
+    part.__name__: part
+    for part in (sets, room_labels, cameras, pairs, stillness, own_actions, correcting, cost)
+}
+
+if __name__ == "__main__":
+    os.environ["OPENCV_FOR_THREADS_NUM"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
+    cv2.setNumThreads(1)
+    arguments = argparse.ArgumentParser(description=__doc__)
+    arguments.add_argument("parts", nargs="*", metavar="PART")
+    arguments.add_argument("--model", default="people")
+    options = arguments.parse_args()
+    for part in options.parts or PARTS:
+        for name, result in PARTS[part](options.model):
+            print(f"{name}: {result}", flush=True)

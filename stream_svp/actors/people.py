@@ -1,0 +1,62 @@
+"""The features of a model that follows people."""
+
+import itertools
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from stream_svp.actors import description, networks
+from stream_svp.actors.body import PoseFinder
+from stream_svp.actors.description import Describer
+from stream_svp.actors.tracker import Tracker
+from stream_svp.features.observations import ActorTicks, Census
+from stream_svp.features.view import View
+from stream_svp.frames import AnyFrame, Frame, as_picture
+
+TICK_SECONDS = 0.16
+
+
+@dataclass(frozen=True)
+class PeopleFeatures:
+    kind: ClassVar[str] = "people"
+    follows_actors: ClassVar[bool] = True
+    rate: ClassVar[float] = 1 / TICK_SECONDS
+    tick_seconds: ClassVar[float] = TICK_SECONDS
+    vector_width: ClassVar[None] = None
+    value_width: ClassVar[int] = description.WIDTH
+    channel_widths: ClassVar[tuple[int, ...]] = ()
+
+    def describe(self) -> str:
+        return f"each person's body points, silhouette and motion, {self.rate:g} times a second"
+
+    def extractor(self, first: AnyFrame, view: View) -> "PeopleExtractor":
+        return PeopleExtractor(as_picture(first), view, networks.open_finder())
+
+
+class PeopleExtractor:
+    """Real cameras and the simulator both pass through here."""
+
+    def __init__(self, first: Frame, view: View, finder: PoseFinder) -> None:
+        self._tracker = Tracker(first, view, finder, itertools.count(1))
+        self._describers: dict[int, Describer] = {}
+        left, top, right, bottom = view.box
+        self._scale = np.tile([(right - left) / self._tracker.grid.aspect, bottom - top], 2)
+        self._corner = np.tile([left, top], 2)
+
+    def push(self, frame: AnyFrame) -> list[Census]:
+        present, left = [], []
+        for actor, sightings, metre in self._tracker.push(as_picture(frame)):
+            if not sightings:
+                del self._describers[actor]
+                left.append(actor)
+                continue
+            if actor not in self._describers:
+                self._describers[actor] = Describer(self._tracker.grid.aspect)
+            values = [self._describers[actor].describe(sighting, metre) for sighting in sightings]
+            boxes = np.array([sighting.box for sighting in sightings]) * self._scale + self._corner
+            present.append(ActorTicks(actor, np.array(values), boxes.clip(0, 1).astype(np.float32)))
+        return [Census(present, left, self._tracker.is_crowded)]
+
+    def finish(self) -> list[Census]:
+        return []

@@ -1,0 +1,262 @@
+"""Follow everyone in one unbroken run of pictures.
+
+Whatever moves becomes a candidate, and a candidate becomes an actor when the pose network finds a
+body there, and finds the same one from another angle. Its past is kept until then, so an actor's
+stay begins when they first moved, and a car or a curtain has none. An actor is followed by their
+points while those are found, and by their silhouette when they are not.
+"""
+
+import itertools
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from stream_svp.actors import foreground, search
+from stream_svp.actors.body import Body, PoseFinder, Square
+from stream_svp.actors.following import LEAST_BLOB, SURE, Sighting, Track
+from stream_svp.actors.foreground import Foreground, Mask
+from stream_svp.actors.silhouette import Grid, blobs_of
+from stream_svp.features.view import View
+from stream_svp.frames import Frame
+
+MAX_ACTORS = 8
+"""Past this, a newcomer waits, unless an actor's body has not been found for a minute."""
+_MAX_CANDIDATES = 6
+_FIRST_TICKS, _LEAST_SWEEP_INTERVAL, _CROWDED_FOR, _LONG_LOST = 25, 400, 190, 375  # ticks
+_SAME_BODY = 0.22  # metres between two sets of points
+_LONGEST_CROSSING = 12  # ticks
+_FINE = (2 * foreground.WIDTH, 2 * foreground.HEIGHT)
+
+
+class Update(NamedTuple):
+    actor: int
+    sightings: list[Sighting]
+    """One; or, for a new actor, all since they were first noticed; or none, if they have gone."""
+    metre: float
+
+
+class Tracker:
+    def __init__(
+        self, first: Frame, view: View, finder: PoseFinder, numbers: Iterator[int]
+    ) -> None:
+        width, height = first.size
+        self.grid = Grid(width / height)
+        self._finder = finder
+        self._numbers = numbers
+        visible = view.visible(foreground.WIDTH, foreground.HEIGHT)
+        self._foreground = Foreground(first.grey(*_FINE), visible)
+        self._tracks: list[Track] = []
+        self._sweep = search.sweep(self.grid.aspect)
+        self._ticks = self._swept_at = self._crowded_until = 0
+
+    def push(self, frame: Frame) -> list[Update]:
+        """Take the picture of the next tick."""
+        self._foreground.push(frame.grey(*_FINE))
+        self._look(frame)
+        self._sweep_on(frame)
+        ended = self._drop_twins()
+        self._share_out()
+        self._ticks += 1
+        ended += [track for track in self._tracks if track.has_gone]
+        self._tracks = [track for track in self._tracks if track not in ended]
+        ended += self._admit()
+        updates = [Update(track.number, [], track.metre) for track in ended if track.number]
+        for track in self._tracks:
+            if track.number:
+                updates.append(Update(track.number, list(track.sightings), track.metre))
+                track.sightings.clear()
+        return updates
+
+    @property
+    def actors(self) -> list[int]:
+        return [track.number for track in self._tracks if track.number]
+
+    @property
+    def is_crowded(self) -> bool:
+        """Whether someone was lately turned away, for want of room."""
+        return self._ticks < self._crowded_until
+
+    def _look(self, frame: Frame) -> None:
+        """At each actor that needs it, and at the candidate that has waited longest."""
+        wanting = [track for track in self._tracks if track.wants_look]
+        unproven = [track for track in wanting if track.number is None and track.body is None]
+        chosen = max(unproven, key=lambda track: track.unlooked_for * track.metre, default=None)
+        if len(self.actors) == MAX_ACTORS and self._ticks % 12:
+            chosen = None
+        for track in wanting:
+            if track is not chosen and track in unproven:
+                continue
+            body, detected = search.look_for(track, frame, self._foreground.differs, self._finder)
+            if body and not track.body and self._is_taken(body):
+                body = None
+            proven = (
+                body
+                and not track.is_confirmed
+                and search.is_person(body, frame, self._finder, has_moved=True)
+            )
+            track.note_look(body, evidence=(1 + detected) if proven else 0)
+
+    def _sweep_on(self, frame: Frame) -> None:
+        """Someone who is still from the start, or since the lights changed, is not foreground.
+
+        Later comers all move. More sweeps would only, in the end, take a chair for someone.
+        """
+        if self._foreground.relit and self._ticks - self._swept_at > _LEAST_SWEEP_INTERVAL:
+            self._sweep, self._swept_at = search.sweep(self.grid.aspect), self._ticks
+        for tile in next(self._sweep, ()):
+            for square in self._finder.detect(frame, tile):
+                self._try_square(frame, square)
+
+    def _try_square(self, frame: Frame, square: Square) -> None:
+        for track in self._tracks:
+            if track.body and math.dist(track.body.square[:2], square[:2]) < 0.45 * track.metre:
+                return
+        body = self._finder.locate(frame, square)
+        for attempt in range(2):  # the detector aims only roughly
+            if body and (attempt == 0 or body.certainty < SURE):
+                body = self._finder.locate(frame, body.square)
+        if not body or self._is_taken(body):
+            return
+        if not search.is_person(body, frame, self._finder, has_moved=False):
+            return
+        mask = self.grid.body_mask(body, 0.1 * body.metre)
+        lost = [track for track in self._tracks if not track.body and (track.mask & mask).any()]
+        if lost or self._make_room():
+            track = lost[0] if lost else Track(self.grid, mask, body.box())
+            self._tracks += [] if lost else [track]
+            track.unseen_scene = self.grid.grown(mask, 0.1 * body.metre) & ~self._foreground.differs
+            track.note_look(body, evidence=2)
+
+    def _is_taken(self, body: Body) -> bool:
+        """Whether it lies mostly on a body that is being followed."""
+        skeleton = self.grid.body_mask(body, 0)
+        return any(self._covers(track.body, skeleton) for track in self._tracks if track.body)
+
+    def _covers(self, body: Body, mask: Mask) -> bool:
+        overlap = self.grid.body_mask(body, 0.2 * body.metre) & mask
+        return bool(np.count_nonzero(overlap) > 0.6 * np.count_nonzero(mask))
+
+    def _make_room(self) -> bool:
+        """For another candidate. Screens and curtains must not take every place."""
+        candidates = [track for track in self._tracks if track.number is None]
+        if len(candidates) >= _MAX_CANDIDATES and candidates[0].is_stale:
+            self._tracks.remove(candidates.pop(0))
+        return len(candidates) < _MAX_CANDIDATES
+
+    def _drop_twins(self) -> list[Track]:
+        """Leave one track on each body. Returns the others."""
+        dropped: list[Track] = []
+        for seen, other in itertools.permutations(self._tracks, 2):
+            if not seen.body or seen in dropped or other in dropped:
+                continue
+            if (
+                other.body
+                and seen.age >= other.age
+                and seen.body.distance_to(other.body) < _SAME_BODY
+            ):
+                other.note_look(None)
+            if other.body or not self._covers(seen.body, other.mask):
+                continue
+            if seen.number is None and other.age >= seen.age:  # it has found who the other lost
+                other.take_over(seen)
+                dropped.append(seen)
+            elif other.number is None:
+                dropped.append(other)
+            elif not other.is_resting:  # or a carer who kneels would replace who lies there
+                other.shadowed_for += 1
+                dropped += [other] * (other.shadowed_for > _LONGEST_CROSSING)
+        self._tracks = [track for track in self._tracks if track not in dropped]
+        return dropped
+
+    def _share_out(self) -> None:
+        """Give each track its part of the foreground, and make candidates of the rest."""
+        scene, grid = self._foreground, self.grid
+        free, occupied, vacant, claimed = scene.differs.copy(), *(grid.empty() for _ in range(3))
+        bodies = {
+            track: grid.body_mask(track.body, 0.2 * track.metre)
+            for track in self._tracks
+            if track.body
+        }
+        on_bodies = np.logical_or.reduce([grid.empty(), *bodies.values()])
+        for track in sorted(self._tracks, key=lambda track: (not track.body, not track.number)):
+            near = bodies.get(track, grid.empty())
+            # Where they stood before the scene was known, a difference means that they have left.
+            left_behind = track.unseen_scene & ~near & (scene.differs | bool(track.body))
+            track.unseen_scene &= ~left_behind | scene.differs | scene.moved
+            vacant |= left_behind
+            free &= ~left_behind | scene.moved
+            if track.body:
+                track.shadowed_for = 0
+                within = grid.grown(near, 0.35 * track.metre) & (near | ~on_bodies)
+                mask = self._blob_at(near, free & within, track.metre)
+            else:
+                within = grid.box_mask(track.box, 0.5 * track.metre) & ~on_bodies
+                mask = self._blob_at(
+                    grid.grown(track.mask, 0.12 * track.metre), free & within, track.metre
+                )
+            reach = grid.grown(mask | (near if track.body else track.mask), 0.12 * track.metre)
+            track.advance(mask, grid.motion(scene.moved & reach, scene))
+            # Beside a sure body, the rest is a shadow or a ghost. At first, ghosts are the rule.
+            is_sure = track.body and (not track.doubts or self._ticks < _FIRST_TICKS)
+            occupied |= grid.grown(near if is_sure else near | mask, 0)
+            claimed |= reach
+            free &= ~mask
+        if (scene.moved & ~claimed).any():
+            occupied |= self._add_candidates(claimed)
+        scene.learn(occupied, vacant)
+
+    def _blob_at(self, near: Mask, within: Mask, metre: float) -> Mask:
+        """The blob that overlaps `near` most, with the fragments beside it, but no ghost."""
+        scene, grid = self._foreground, self.grid
+        if not within.any():
+            return within
+        count, blobs = blobs_of(within)
+        overlaps = np.bincount(blobs[near], minlength=count)
+        stirred = np.bincount(blobs[scene.moved], minlength=count) > 0
+        overlaps[0] = 0
+        chosen = np.zeros(count, bool)
+        for blob in np.argsort(-overlaps)[: min(np.count_nonzero(overlaps), 5)].tolist():
+            if not stirred[blob] and scene.is_ghost(blobs == blob):
+                continue
+            close = (
+                not chosen.any() or (grid.grown(chosen[blobs], 0.3 * metre) & (blobs == blob)).any()
+            )
+            chosen[blob] = close
+        return np.asarray(chosen[blobs])
+
+    def _add_candidates(self, claimed: Mask) -> Mask:
+        """Of the blobs that move and touch no track. Returns the pixels that they take."""
+        grid, taken = self.grid, self.grid.empty()
+        free, moved = self._foreground.differs, self._foreground.moved
+        count, blobs = blobs_of(grid.grown(free, 0.02))
+        areas = np.bincount(blobs[free], minlength=count)
+        moving = np.bincount(blobs[free & moved], minlength=count)
+        moving[blobs[claimed & free]] = 0
+        for blob in np.argsort(-moving).tolist():
+            if moving[blob] < LEAST_BLOB / 2 or areas[blob] < LEAST_BLOB or not self._make_room():
+                break
+            mask = free & (blobs == blob)
+            if shape := grid.silhouette(mask):
+                track = Track(grid, mask, shape.box)
+                track.advance(mask, grid.motion(moved & mask, self._foreground))
+                self._tracks.append(track)
+                taken |= mask
+        return taken
+
+    def _admit(self) -> list[Track]:
+        """Make actors of the candidates that are confirmed. Returns those who gave way to them."""
+        gave_way = []
+        for track in [track for track in self._tracks if track.is_confirmed and not track.number]:
+            actors = [actor for actor in self._tracks if actor.number]
+            if len(actors) == MAX_ACTORS:
+                faintest = max(actors, key=lambda actor: actor.lost_for)
+                if faintest.lost_for < _LONG_LOST:
+                    self._crowded_until = self._ticks + _CROWDED_FOR
+                    track.body, track.evidence = None, 0
+                    continue
+                self._tracks.remove(faintest)
+                gave_way.append(faintest)
+            track.number = next(self._numbers)
+        return gave_way

@@ -1,0 +1,17 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+
+def fetch(
+    folder: Annotated[
+        Path | None,
+        typer.Argument(metavar="[FOLDER]", help="By default, where they are looked for."),
+    ] = None,
+) -> None:
+    """Download the pose networks now, for a computer that will have no network."""
+    from stream_svp.actors import networks
+
+    networks.fetch(folder)
+    print(f"The pose networks are in {folder or networks.usual_folder()}")

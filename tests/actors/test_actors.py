@@ -1,0 +1,259 @@
+"""Following people, on scenes from the simulator, whose truth is known. No network is run."""
+
+import numpy as np
+import pytest
+
+from stream_svp import Action, Gap, Model, Parser, Segment, Started, View
+from stream_svp.actors import networks
+from stream_svp.actors.body import HIPS, Square
+from stream_svp.actors.description import WIDTH, Describer
+from stream_svp.actors.following import Sighting
+from stream_svp.actors.silhouette import Motion, Silhouette
+from stream_svp.actors.tracker import MAX_ACTORS
+from support import actions_in, assert_alerts_close, assert_tiles
+from svp_trainer.simulation import postures
+from svp_trainer.simulation.episodes import episode
+from svp_trainer.simulation.film import Figure, Room
+from svp_trainer.simulation.performance import TICK, Performance, falling
+from svp_trainer.simulation.pose_errors import SimulatedFinder
+from svp_trainer.simulation.stage import Stage
+
+PEOPLE = Model.load("people")
+
+
+class Scene:
+    """A well-lit room with no furniture, seen from a shelf. `x` runs from -1 to 1 across it."""
+
+    def __init__(self, monkeypatch, distance=(3.8, 5)):
+        for seed in range(10_000):
+            self.random = np.random.default_rng(seed)
+            self.stage = Stage(self.random)
+            self.room = Room(self.random, self.stage)
+            _, down, away = self.stage.seen_from_lens(np.array([0, 0, 1.0]))
+            level = not self.stage.is_overhead and abs(down) < 0.2 and self.stage.aspect > 1.5
+            plain = not (self.room.is_dim or self.room.furniture.any())
+            if level and plain and distance[0] < away < distance[1]:
+                break
+        self._half_width = self.stage.aspect / 2 / self.stage.project(np.array([0, 0, 1.0]))[1]
+        self.bodies, self.is_blind = [], lambda time: False
+        self.looks = []
+        monkeypatch.setattr(networks, "open_finder", lambda: self)
+
+    def place(self, x, depth=0.0):
+        return np.array([x * self._half_width, depth])
+
+    def person(self, x, depth=0.0, posture=None):
+        body = Performance(
+            self.random, posture or postures.standing(self.random), self.place(x, depth)
+        )
+        body.pace = 1
+        self.bodies.append(body)
+        return body
+
+    def walk(self, body, x, depth=0.0):
+        body.travel(postures.standing(self.random), self.place(x, depth), 1, stride=20)
+
+    def fall(self, body):
+        """Forward, after which they lie quite still. Returns when it begins."""
+        start = body.ticks * TICK
+        body.move(postures.on_front(self.random), (1, 1), easing=falling, shift=body.ahead(-0.6))
+        return start
+
+    def frames(self, seconds):
+        ticks = round(seconds / TICK)
+        for body in self.bodies:
+            body.stay((seconds, seconds), fidget=0)
+        figures = [
+            Figure(self.random, b.points[:ticks], self.stage, self.room) for b in self.bodies
+        ]
+        for figure in figures:
+            figure.shades[:] = 5
+        self._finder = SimulatedFinder(self.random, figures, is_dim=False)
+        return (self.room.picture(figures, tick, tick * TICK) for tick in range(ticks))
+
+    def parse(self, seconds, model=PEOPLE):
+        self.parser = Parser(model)
+        events = [event for frame in self.frames(seconds) for event in self.parser.push(frame)]
+        self.problems = self.parser.problems
+        return events + self.parser.finish()
+
+    def detect(self, frame, square):
+        self.looks.append(frame.time)
+        return [] if self.is_blind(frame.time) else self._finder.detect(frame, square)
+
+    def locate(self, frame, square):
+        self.looks.append(frame.time)
+        return None if self.is_blind(frame.time) else self._finder.locate(frame, square)
+
+
+@pytest.fixture
+def scene(monkeypatch):
+    return Scene(monkeypatch)
+
+
+def labelled(events, label):
+    return [action for action in actions_in(events) if action.label == label]
+
+
+def centre(event):
+    return (event.box[0] + event.box[2]) / 2
+
+
+def test_someone_who_crosses_the_room_is_one_actor_and_does_not_fall(scene):
+    body = scene.person(-1.4)
+    body.stay((2, 2))
+    scene.walk(body, 1.5)
+
+    events = scene.parse(25)
+
+    assert {event.actor for event in events} == {1}
+    assert {event.label for event in events if isinstance(event, Started)} == {"walk"}
+    start, end = assert_tiles(events, track=0)
+    assert (start, end) == assert_tiles(events, track=1)
+    assert 2 < start < 4 < end < 18
+    assert_alerts_close(events)
+
+
+def test_two_who_fall_at_once_each_get_their_own_fall(scene):
+    for side in (-1, 1):
+        body = scene.person(0.2 * side)
+        body.stay((1, 1))
+        scene.walk(body, 0.5 * side)
+        start = scene.fall(body)
+
+    events = scene.parse(12)
+
+    left, right = sorted(labelled(events, "fall"), key=centre)
+    assert left.actor != right.actor
+    assert centre(left) < 0.5 < centre(right)
+    assert (left.start, right.start) == pytest.approx((start, start), abs=1)
+    assert {action.actor for action in labelled(events, "lying")} == {left.actor, right.actor}
+    assert [event.seq for event in events] == list(range(1, len(events) + 1))
+
+
+def test_someone_on_the_floor_is_kept_when_the_network_loses_them(scene):
+    body = scene.person(-0.4)
+    scene.walk(body, 0.1)
+    start = scene.fall(body)
+    scene.is_blind = lambda time: time > start + 2
+
+    events = scene.parse(150)
+
+    (lying,) = labelled(events, "lying")
+    assert lying.start < start + 3
+    assert (lying.end, lying.end_reason) == (pytest.approx(150, abs=0.2), "stream_end")
+    assert len(labelled(events, "fall")) == 1
+    assert sum(time > 90 for time in scene.looks) < 20
+
+
+def test_a_fall_that_only_the_silhouette_saw_is_reported_once_they_are_recognised(scene):
+    body = scene.person(-1.3)
+    body.stay((2, 2))
+    scene.walk(body, 0)
+    start = scene.fall(body)
+    scene.is_blind = lambda time: time < start + 1.5
+
+    (fall,) = labelled(scene.parse(16), "fall")
+
+    assert fall.start == pytest.approx(start, abs=1)
+
+
+def test_someone_who_lies_there_from_the_start_is_found(scene):
+    body = scene.person(0, posture=postures.on_back(scene.random))
+    body.move(body.posture, (0.16, 0.16), about=HIPS, turn=body.turn_to(np.array([1, 0])))
+    (lying,) = actions_in(scene.parse(20))
+    assert (lying.label, lying.end_reason) == ("lying", "stream_end")
+
+
+def test_what_moves_and_has_no_body_is_no_actor(scene):
+    scene.walk(scene.person(-1.3), 1.3)
+    scene.is_blind = lambda time: True
+    assert scene.parse(12) == []
+
+
+def test_the_networks_rest_in_an_empty_room(scene):
+    scene.parse(60)
+    assert 0 < max(scene.looks) < 20
+
+
+def test_past_the_limit_newcomers_wait_and_that_is_said(monkeypatch):
+    scene = Scene(monkeypatch, distance=(4.2, 5))
+    for x in np.linspace(-0.9, 0.9, MAX_ACTORS + 2):
+        body = scene.person(x)
+        body.stay((15, 15), fidget=10)
+
+    events = scene.parse(15)
+
+    assert len({event.actor for event in events if event.decided_at > 14.5}) == MAX_ACTORS
+    assert f"more than {MAX_ACTORS} people" in scene.problems[0]
+
+
+def test_a_hole_ends_every_stay_and_is_a_gap_even_with_nobody_in_view(scene):
+    body = scene.person(-0.5)
+    scene.walk(body, 0.5)
+    parser, frames = Parser(PEOPLE), list(scene.frames(12))
+
+    events = [event for frame in frames[:12] for event in parser.push(frame)]
+    events += parser.finish("camera_lost")
+    scene.is_blind = lambda time: True
+    events += [event for frame in frames[40:50] for event in parser.push(frame)]
+    events += parser.finish("stopped")
+    events += [event for frame in frames[60:] for event in parser.push(frame)]
+
+    gaps = [
+        (e.reason, round(e.start / TICK), round(e.end / TICK)) for e in events if isinstance(e, Gap)
+    ]
+    assert gaps == [("camera_lost", 12, 40), ("stopped", 50, 60)]
+    assert max(event.end for event in events if isinstance(event, Segment)) == pytest.approx(
+        12 * TICK
+    )
+
+
+def test_boxes_are_over_the_whole_picture_whatever_the_region(scene):
+    scene.walk(scene.person(-0.8), 0.8)
+    # A simulated picture ignores the box, so it stands for the region's part of a larger one.
+    events = scene.parse(6, PEOPLE.tuned(view=View((0.5, 0.5, 1, 1))))
+    boxes = np.array([event.box for event in events if isinstance(event, Started | Action)])
+    assert boxes.size
+    assert 0.5 <= boxes.min() < boxes.max() <= 1
+
+
+def test_a_description_is_free_of_place_size_and_mirroring(scene):
+    body = scene.person(-0.3)
+    scene.walk(body, 0.2)
+    scene.fall(body)
+    bodies = [
+        found
+        for frame in scene.frames(4)
+        for square in scene.detect(frame, whole_picture(scene))
+        if (found := scene.locate(frame, square))
+    ]
+
+    def described(scale, flip, shift):
+        describer, rows = Describer(aspect=100), []
+        for seen in bodies:
+            moved = seen._replace(
+                points=seen.points * (flip * scale, scale) + shift, shape=seen.shape * (flip, 1, 1)
+            )
+            box, (x, y) = moved.box(), moved.points.mean(axis=0)
+            shape = Silhouette(box, x, y, 0.03 * scale**2, 0.2 * scale, 0.05 * scale, 0.4 * flip)
+            motion = Motion(
+                0.01 * scale**2, y, *(scale * np.array([0.02 * flip, 0.03, 0.05, 0.04, 0.01]))
+            )
+            rows.append(describer.describe(Sighting(moved, shape, motion, box), 0.3 * scale))
+        return np.array(rows)
+
+    plain = described(0.5, 1, (20, 0.2))
+    assert plain.shape[0] > 10
+    assert plain.shape[1] == WIDTH
+    assert described(0.25, -1, (60, 0.5)) == pytest.approx(plain, abs=1e-4)
+
+
+def whole_picture(scene):
+    return Square(scene.stage.aspect / 2, 0.5, scene.stage.aspect)
+
+
+def test_an_episode_depends_only_on_its_seed():
+    one, again, other = (episode(seed)[0] for seed in ((7, 1), (7, 1), (7, 2)))
+    assert one.intervals == again.intervals != other.intervals
+    assert np.array_equal(one.observations.values, again.observations.values)

@@ -1,0 +1,100 @@
+"""The ready-made model on real footage, as users run it. docs/people.md has the figures."""
+
+import json
+import shutil
+
+import av
+import numpy as np
+import pytest
+
+from servers import MediaMtx
+from stream_svp import Model, read_frames
+from stream_svp.daemon.plan import Plan
+from stream_svp.settings.schema import Settings
+from support import assert_alerts_close, cli, json_lines, wait_until
+from svp_trainer.demo.scene import write_video
+
+
+def scores(model, labels):
+    return json.loads(cli("evaluate", model, labels, "--json").stdout)["labels"]["fall"]
+
+
+def test_a_file_named_people_comes_first(model_path, model, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert Model.load("people").labels == ("fall", "standup", "walk", "lying")
+    shutil.copy(model_path, "people")
+    assert Model.load("people").id == model.id
+
+    camera = {"source": str(model_path), "model": "people"}
+    values = {"mqtt": {"url": "mqtt://127.0.0.1"}, "cameras": {"door": camera}}
+    assert Plan.of(Settings.checked(values, tmp_path / "svp.toml")).cameras["door"].model_ids == (
+        model.id,
+    )
+
+
+def test_falls_are_noticed_in_rooms_that_it_never_saw(data):
+    falls, homes = (scores("people", data / name / "labels.csv") for name in ("falls", "homes"))
+    assert falls["noticed"] + homes["noticed"] >= 41
+    assert falls["false_alerts"] + homes["false_alerts"] <= 5
+
+
+def test_nobody_falls_in_ordinary_footage(data):
+    videos = [path for path in (data / "ordinary").iterdir() if path.suffix != ".csv"]
+    events = json_lines(cli("parse", "people", *videos).stdout)
+    assert len({(event["camera"], event["actor"]) for event in events}) > 10
+    assert not [event for event in events if event["label"] == "fall"]
+    assert not [event for event in events if "carpark" in event["camera"]]
+
+
+def test_scoring_from_the_cache_sees_what_a_parse_sees(data, tmp_path):
+    video = data / "homes/s1-fall-15.mp4"
+    drawn = tmp_path / "drawn.mp4"
+    parsed = cli("parse", "people", video, "--format", "csv", "--render", drawn).stdout
+    (tmp_path / "parsed.csv").write_text(parsed)
+
+    result = cli(
+        "evaluate", "people", tmp_path / "parsed.csv", "--json", "--report", tmp_path / "r.html"
+    )
+
+    assert json.loads(result.stdout)["labels"].keys() >= {"fall", "lying"}
+    assert json.loads(result.stdout)["mean_iou"] == pytest.approx(1)
+    plain, marked = (list(read_frames(path))[-5].rgb(640, 360) for path in (video, drawn))
+    assert np.count_nonzero(np.abs(np.int16(plain) - marked).max(axis=2) > 80) > 500
+
+
+@pytest.mark.servers
+def test_the_daemon_publishes_a_fall_and_survives_a_kill(data, daemon, mosquitto, tmp_path):
+    pictures = [frame.rgb(640, 360) for frame in read_frames(data / "homes/s2-fall-12.mp4")]
+    with av.open(data / "homes/s2-fall-12.mp4") as container:
+        fps = round(container.streams.video[0].average_rate)
+    write_video(tmp_path / "fall.mp4", pictures + (pictures[-8:] + pictures[:-9:-1]) * 25, fps)
+    inbox, lying = mosquitto.subscribe(), "svp/cameras/home/state/lying"
+
+    with MediaMtx(tmp_path / "mediamtx", tmp_path / "fall.mp4") as camera:
+        daemon.configure({"home": {"source": camera.url, "model": "people"}}).start()
+        falls = wait_until(lambda: [e for e in inbox.events("action") if e["label"] == "fall"], 180)
+        wait_until(lambda: inbox.latest(lying) == "ON")
+        daemon.worker("home").kill()
+        (gap, *_) = wait_until(lambda: [e for e in inbox.events("gap") if e["reason"] == "crashed"])
+        daemon.stop()
+
+    assert falls[0]["actor"] >= 1
+    assert 0.5 < falls[0]["box"][3] <= 1
+    assert "ON" in inbox.texts("svp/cameras/home/state/fall")
+    crashed = [event for event in inbox.events("withdrawn") if event["reason"] == "crashed"]
+    assert ("lying", falls[0]["actor"]) in [(event["label"], event["actor"]) for event in crashed]
+    assert 0 < gap["end"] - gap["start"] < 120
+    wait_until(lambda: inbox.latest(daemon.STATUS) == "stopped")
+    assert_alerts_close(inbox.events())
+
+
+def test_a_model_of_ones_own_actions_holds_in_other_rooms(data, tmp_path):
+    cli("train", data / "falls/labels.csv", "--actors", "people", "-o", tmp_path / "m.svp")
+    assert scores(tmp_path / "m.svp", data / "homes/labels.csv")["noticed"] >= 8
+
+
+def test_footage_with_nobody_in_it_can_be_scored(data, tmp_path):
+    video = data / "ordinary/road-video.avi"
+    (tmp_path / "labels.csv").write_text(f"video,start,end,label\n{video},,,\n")
+    arguments = [tmp_path / "labels.csv", "--json", "--report", tmp_path / "report.html"]
+    assert json.loads(cli("evaluate", "people", *arguments).stdout)["false_alerts_per_hour"] == 0
