@@ -115,6 +115,17 @@ class Database:
         with noticing_damage():
             yield from starmap(_waiting, self.sql.execute(query, [*except_cameras, limit]))
 
+    def readable_events(self) -> Iterator[Waiting]:
+        """Row by row, so that one that is lost does not hide those behind it.
+
+        The longest come last. SQLite may read them past its cache, and empties that if it fails.
+        """
+        with suppress(DamageError, sqlite3.Error), noticing_damage():
+            for row in self.sql.execute("SELECT id FROM events ORDER BY length(body)"):
+                with suppress(DamageError), noticing_damage():
+                    found = self.sql.execute("SELECT * FROM events WHERE id = ?", row)
+                    yield from starmap(_waiting, found)
+
     def rows_that_left(self, contents: Contents) -> set[int]:
         """They are each camera's oldest, so a long backlog need not be unpacked."""
         rows, passed = set(), set()

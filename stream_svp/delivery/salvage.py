@@ -1,6 +1,5 @@
 """Write a new database from all that can be read of one that is old, damaged or deleted."""
 
-import sqlite3
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, suppress
@@ -31,16 +30,12 @@ class Salvaged(NamedTuple):
 def copy_events(old: Database, new_path: Path, contents: Contents) -> None:
     """For a running daemon, which has all but the events in memory."""
 
-    def cached() -> Iterator[Waiting]:  # SQLite may still hold pages that the file has lost
-        with suppress(DamageError, sqlite3.Error):
-            yield from old.events()
-
     def is_ours(waiting: Waiting) -> bool:  # another outbox may have been copied over it
         state = contents.cameras.get(waiting.event["camera"])
         return bool(state and waiting.event["seq"] <= state.seq and waiting.id <= contents.last_id)
 
     with closing(Database.create(new_path)) as new:
-        new.count += new.insert(cached())
+        new.count += new.insert(old.readable_events())  # SQLite may hold pages the file has lost
         if new.count != old.count:
             new.count += new.insert(filter(is_ours, _events(Pages(old.descriptor), facts={})))
         _finish(new, contents)
