@@ -1,6 +1,6 @@
 """The model file: the MessagePack array `[MAGIC, version, sha256(body), body]`.
 
-`body` is itself MessagePack: maps as `stored.py` lays them out, with arrays as an extension type.
+`body` is itself MessagePack: maps as `stored/` lays them out, with arrays as an extension type.
 It holds only data, so a file cannot run code.
 """
 

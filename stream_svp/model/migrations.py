@@ -1,6 +1,6 @@
 """Bring the body of an older model file to the current format.
 
-To change the format, change `stored.py`, add a function to `_MIGRATIONS`, and add files that the
+To change the format, change `stored/`, add a function to `_MIGRATIONS`, and add files that the
 last release wrote to `tests/formats/`. A migration works on plain maps and arrays, and uses none of
 the program's classes, so that it never has to change again.
 """

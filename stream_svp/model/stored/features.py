@@ -1,0 +1,58 @@
+"""How a model measures frames, as its file holds it."""
+
+from typing import Annotated, Literal
+
+from pydantic import Discriminator
+
+from stream_svp.actors import people
+from stream_svp.features import appearance, scene, signal, vectors, view
+from stream_svp.frames import Box
+from stream_svp.model.stored.record import Record
+from stream_svp.numeric import Floats
+from stream_svp.paper import stip
+
+
+class Appearance(Record, builds=appearance.Appearance):
+    name: str
+    network: bytes
+
+
+class SceneFeatures(Record, builds=scene.SceneFeatures):
+    kind: Literal["scene"]
+    rate: float
+    appearance: Appearance | None
+
+
+class StipFeatures(Record, builds=stip.StipFeatures):
+    kind: Literal["stip"]
+    rate: float
+
+
+class VectorFeatures(Record, builds=vectors.VectorFeatures):
+    kind: Literal["vectors"]
+    rate: float
+    width: int
+    per_tick: int
+
+
+class PeopleFeatures(Record, builds=people.PeopleFeatures):
+    kind: Literal["people"]
+
+
+AnyFeatures = Annotated[
+    SceneFeatures | PeopleFeatures | StipFeatures | VectorFeatures, Discriminator("kind")
+]
+
+
+class SignalLimits(Record, builds=signal.SignalLimits):
+    middle: Floats
+    span: Floats
+    least_change: float
+    least_size: float
+    patience: int
+    margin: int
+
+
+class View(Record, builds=view.View):
+    box: Box
+    masks: tuple[view.Polygon, ...]
