@@ -52,6 +52,19 @@ class Step:
     start: float
     end: float
     duration: float
+    confidence: float | None = None
+    """How sure it is that this step was done. None unless the steps have names."""
+
+
+DeviationKind = Literal["skipped", "out_of_order", "repeated", "too_long", "too_short"]
+
+
+@dataclass(frozen=True, slots=True)
+class Deviation:
+    """One way in which an action departed from its usual steps."""
+
+    kind: DeviationKind
+    step: str
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -72,6 +85,7 @@ class Action(Event):
     actor: int | None = None
     box: tuple[float, ...] | None = None
     """Where the actor was at its end: left, top, right and bottom, from 0 to 1."""
+    deviations: tuple[Deviation, ...] = ()
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
