@@ -1,11 +1,12 @@
 """Parse one unbroken stretch of ticks, of the whole scene or of one actor, into events."""
 
 import hashlib
+from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import TypedDict
+from typing import NamedTuple, TypedDict
 
-from stream_svp.events import Action, Event, Segment, Started, Step, Withdrawn
+from stream_svp.events import Action, DeviationKind, Event, Segment, Started, Step, Withdrawn
 from stream_svp.features.observations import Observations
 from stream_svp.model import Model
 from stream_svp.numeric import Doubles
@@ -15,6 +16,19 @@ from stream_svp.parsing.tree import Ending, Leaf
 
 _END_REASONS = {Ending.COMPLETED: "completed", Ending.TOO_MANY_STEPS: "step_limit"}
 _LOOK_AHEAD = 16  # ticks, at most, by which a decision follows max_lag
+MAX_WAITING_DEVIATIONS = 1000
+
+
+class CertainDeviation(NamedTuple):
+    """Early word of a deviation. The `Action` with this `id` will list it, or just has."""
+
+    label: str
+    id: str
+    kind: DeviationKind
+    step: str
+    actor: int | None
+    time: float
+    """When it became certain, as `decided_at`."""
 
 
 class Stamp(TypedDict):
@@ -56,6 +70,7 @@ class StretchParser:
         self._ticks = 0
         self._boxes: list[list[float]] = []
         self._boxes_kept = round(model.max_lag / tick_seconds) + _LOOK_AHEAD
+        self._deviations: deque[CertainDeviation] = deque(maxlen=MAX_WAITING_DEVIATIONS)
 
     @property
     def actor(self) -> int | None:
@@ -84,6 +99,12 @@ class StretchParser:
             for number, track in enumerate(self._tracks)
             for finding in track.finish()
         ]
+
+    def take_deviations(self) -> list[CertainDeviation]:
+        """Those that have become certain since the last call. Only the latest 1,000 are kept."""
+        taken = list(self._deviations)
+        self._deviations.clear()
+        return taken
 
     def outlook(self) -> tuple[float, list[Doubles]] | None:
         """The time of the latest moments that have been scored, and each track's degrees."""

@@ -9,6 +9,7 @@ from typing import Self
 
 from stream_svp.encoders import Encoder
 from stream_svp.errors import InputError
+from stream_svp.events import DeviationKind
 from stream_svp.features import Features
 from stream_svp.features.signal import SignalLimits
 from stream_svp.features.view import View
@@ -111,3 +112,7 @@ class Model:
     @property
     def labels(self) -> tuple[str, ...]:
         return tuple(label for track in self.tracks for label in track.grammar.labels)
+
+    def deviation_kinds(self, label: str) -> tuple[DeviationKind, ...]:
+        """The deviations that an action of this label can have: none, unless it has named steps."""
+        return tuple(kind for track in self.tracks for kind in track.grammar.deviation_kinds(label))

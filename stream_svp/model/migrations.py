@@ -26,6 +26,22 @@ def _from_1(body: Body) -> None:
         paper = track.pop("running_mean")
         track["objective"] = {"kind": "running_mean" if paper else "weighted_sum"}
         track["tunings"] = {label: _tuning_from_1(old) for label, old in track["tunings"].items()}
+        track["grammar"]["cycles"] = [] if paper else _cycles_from_1(track["grammar"])
+
+
+def _cycles_from_1(grammar: Body) -> list[Body]:
+    """Format 1 does not say which steps are named, but those that it learned are 1, 2 and 3.
+
+    Nor does it know how long a step usually takes.
+    """
+    steps: dict[str, list[str]] = {}
+    for unit in grammar["units"][1:]:
+        steps.setdefault(unit["label"], []).append(unit["step"])
+    return [
+        {"label": label, "durations": {}, "trimmed": False}
+        for label, names in steps.items()
+        if names != ["1", "2", "3"][: len(names)]
+    ]
 
 
 def _signal_limits_from_1(features: Body, encoder: Body) -> Body:

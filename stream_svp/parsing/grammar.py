@@ -1,9 +1,12 @@
 """Segmental regular grammars: rules `X -> Y w`, in which `w` covers a bounded run of ticks."""
 
-from dataclasses import dataclass
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from enum import StrEnum
 
 from stream_svp.errors import InputError
+from stream_svp.events import DeviationKind
 
 MAX_DURATION = 3000
 MAX_UNITS = 1000
@@ -53,6 +56,31 @@ class Rule:
 
 
 @dataclass(frozen=True, slots=True)
+class Durations:
+    """How many ticks a named step takes."""
+
+    too_short: float = 0.0
+    shortest_seen: float = 0.0
+    too_long: float = math.inf
+    """A step deviates if it takes less than `too_short`, or more than `too_long`."""
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.too_short <= self.shortest_seen <= self.too_long:
+            raise InputError("a step's durations are impossible")
+
+
+@dataclass(frozen=True, slots=True)
+class Cycle:
+    """A label whose steps have names. Its actions are reported as they were really done."""
+
+    label: str
+    durations: Mapping[str, Durations] = field(default_factory=dict)
+    """By step, for those that had enough examples."""
+    trimmed: bool = False
+    """Whether its training recordings began with a cycle's first step and ended with a last."""
+
+
+@dataclass(frozen=True, slots=True)
 class Grammar:
     units: tuple[Unit, ...]
     states: tuple[str, ...]
@@ -61,6 +89,7 @@ class Grammar:
     """The states in which no action is under way."""
     cut_cost: float
     """Charged for each end of the stream that cuts through an action or a unit's least duration."""
+    cycles: tuple[Cycle, ...] = ()
 
     def __post_init__(self) -> None:
         # The compiled chart checks no index, so nothing malformed may get past here.
@@ -75,6 +104,8 @@ class Grammar:
             raise InputError("every state of a grammar needs a rule that leads on from it")
         if not self.cut_cost >= 0:
             raise InputError("a grammar's cut cost cannot be negative")
+        if any(cycle.label not in self.labels for cycle in self.cycles):
+            raise InputError("a grammar's cycles must be among its labels")
         for rule in self.rules:
             if rule.target not in states or rule.unit not in units:
                 raise InputError(f"{rule} names a state or unit that does not exist")
@@ -89,3 +120,15 @@ class Grammar:
     @property
     def labels(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(unit.label for unit in self.units if unit.label is not None))
+
+    def deviation_kinds(self, label: str) -> tuple[DeviationKind, ...]:
+        """The deviations that an action of this label can have."""
+        kinds: list[DeviationKind] = []
+        for cycle in (cycle for cycle in self.cycles if cycle.label == label):
+            if sum(unit.label == label for unit in self.units) > 1:
+                kinds += ["skipped", "out_of_order", "repeated"]
+            if any(usual.too_long < math.inf for usual in cycle.durations.values()):
+                kinds.append("too_long")
+            if any(usual.too_short > 1 for usual in cycle.durations.values()):
+                kinds.append("too_short")
+        return tuple(kinds)

@@ -52,3 +52,11 @@ def test_format_1_claims_no_count_that_it_did_not_store():
     record = Model.load(FORMATS / "model-1/arrays.svp").training.labels["job"]
     assert (record.noticed, record.false_alerts) == (None, None)
     assert record.estimate() == "found 18 of 18; false alarms: 0"
+
+
+@every_model
+def test_format_1_can_deviate_in_order_where_its_steps_are_named(path):
+    model = Model.load(path)
+    kinds = {kind for label in model.labels for kind in model.deviation_kinds(label)}
+    named = path.stem == "named-steps"
+    assert kinds == ({"skipped", "out_of_order", "repeated"} if named else set())

@@ -41,12 +41,25 @@ class Rule(Record, builds=grammar.Rule):
     weight: float
 
 
+class Durations(Record, builds=grammar.Durations):
+    too_short: float
+    shortest_seen: float
+    too_long: float
+
+
+class Cycle(Record, builds=grammar.Cycle):
+    label: str
+    durations: dict[str, Durations]
+    trimmed: bool
+
+
 class Grammar(Record, builds=grammar.Grammar):
     units: tuple[Unit, ...]
     states: tuple[str, ...]
     rules: tuple[Rule, ...]
     accepting: tuple[int, ...]
     cut_cost: float
+    cycles: tuple[Cycle, ...] = ()
 
 
 class Calibration(Record, builds=evidence.Calibration):
