@@ -57,6 +57,8 @@ def print_scores(outcomes: Sequence[Outcome], as_json: bool) -> None:
         console.print(remark, end="\n\n")
     by_iou = ", ".join(f"{value:.1%} at {iou}" for iou, value in scores["map"].items())
     console.print(f"mAP by IoU: {by_iou}")
+    for line in score_text.segmentation(scores):
+        console.print(line)
     for key, text in _TOTALS.items():
         if scores[key] is not None:
             console.print(text.format(scores[key]))

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import pairwise
+from itertools import chain, pairwise
 from statistics import fmean, median
 from typing import Any, NamedTuple
 
@@ -12,7 +12,7 @@ import numpy as np
 from stream_svp.parsing.evidence import Evidence
 from svp_trainer.annotations import Interval
 from svp_trainer.annotations.records import name_key
-from svp_trainer.evaluation import noticing
+from svp_trainer.evaluation import noticing, segmental
 from svp_trainer.evaluation.noticing import RaisedAlert
 
 IOUS = (0.3, 0.4, 0.5, 0.6, 0.7)
@@ -141,17 +141,22 @@ def seconds_in_error(outcome: Outcome) -> float:
 def summarise(outcomes: Sequence[Outcome]) -> dict[str, Any]:
     """Scores over the pooled detections, as fractions. mAP is over the labels that have truth."""
     labels: dict[str, dict[str, Any]] = {}
-    for label in labels_in(outcomes):
+    runs = [segmental.runs_of(video.truth, video.detected, video.ambiguous) for video in outcomes]
+    runs_by_label = {label: [video.only(label) for video in runs] for label in labels_in(outcomes)}
+    for label, label_runs in runs_by_label.items():
         of_label = [outcome.only(label) for outcome in outcomes]
         truths = sum(len(outcome.truth) for outcome in of_label)
         ap = {str(iou): average_precision(matches(of_label, iou), truths) for iou in IOUS}
         labels[label] = {**_alert_scores(of_label), "ap": ap, **_timing_scores(of_label)}
+        labels[label]["f1_at"] = segmental.f1_at_overlaps(label_runs)
     true_aps = [row["ap"] for row in labels.values() if row["found"] + row["missed"]]
     mean_ap = {str(iou): fmean([ap[str(iou)] for ap in true_aps] or [0]) for iou in IOUS}
     return {
         **_alert_scores(outcomes),
         "map": mean_ap,
         **_timing_scores(outcomes),
+        "edit": segmental.edit_score(runs),
+        "f1_at": segmental.f1_at_overlaps(list(chain.from_iterable(runs_by_label.values()))),
         "labels": labels,
     }
 

@@ -49,6 +49,14 @@ def timing_remarks(scores: Mapping[str, Any]) -> Iterator[str]:
         )
 
 
+def segmentation(scores: Mapping[str, Any]) -> Iterator[str]:
+    """The figures that papers on action segmentation give."""
+    if scores["edit"] is not None:
+        by_iou = ", ".join(f"{value:.1%} at {iou}" for iou, value in scores["f1_at"].items())
+        yield f"Segmental F1 by IoU: {by_iou}"
+        yield f"Edit score, for the order of the actions: {scores['edit']:.1%}"
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count} {noun}" if count == 1 else f"{count} {noun}s"
 
