@@ -4,11 +4,10 @@ from collections.abc import Iterator, Sequence
 from itertools import accumulate
 from pathlib import Path
 
-import av
-
 from stream_svp.errors import InputError
 from stream_svp.video import Source, frames_of
 from svp_trainer.annotations.folders import Folder
+from svp_trainer.annotations.recordings import stated_length
 from svp_trainer.annotations.records import Interval, Row
 
 _LENGTH_SLACK = 1.0  # seconds
@@ -65,7 +64,7 @@ def _check_only_video(where: str, name: str, total: float, folder: Folder) -> No
     """A video with no events may have come first, which would shift every time."""
     try:
         video = folder.find(where, name)
-        if _stated_length(video) >= total - _LENGTH_SLACK:
+        if stated_length(video) >= total - _LENGTH_SLACK:
             return
         length = _decoded_length(video)
     except InputError:  # commands that need the video report this themselves
@@ -75,15 +74,6 @@ def _check_only_video(where: str, name: str, total: float, folder: Folder) -> No
             f"{where}: the observation's Total length is {total:g} s, but {name} lasts "
             f"{length:.1f} s, so another file may have come first and shifted its times; {_REMEDY}"
         )
-
-
-def _stated_length(video: Path) -> float:
-    """What the container says, which saves decoding the video. Zero if it does not say."""
-    try:
-        with av.open(str(video.absolute())) as container:
-            return (container.duration or 0) / av.time_base
-    except av.FFmpegError:
-        return 0
 
 
 def _decoded_length(video: Path) -> float:

@@ -11,11 +11,13 @@ from svp_trainer.annotations import (
     boris_project,
     elan,
     elan_text,
+    frame_labels,
     label_studio,
     sheet,
     tables,
     thumos,
     via,
+    webvtt,
     workbook,
 )
 from svp_trainer.annotations.documents import parse_json
@@ -27,6 +29,8 @@ _SUFFIXES = (".csv", ".tsv", ".xlsx", ".xlsm", ".eaf", ".json", ".boris")
 
 
 def labels_files(path: Path, reading: Reading) -> list[Path]:
+    if of_data_set := frame_labels.files_of(path):
+        return of_data_set
     if not path.is_dir() or thumos.class_files(path):
         return [path]
     # Office programs keep lock files beside those that are open.
@@ -36,7 +40,8 @@ def labels_files(path: Path, reading: Reading) -> list[Path]:
             reading.doubt(f"{file} is not read; if it holds labels, save it as XLSX or CSV")
     files = [file for file in visible if file.suffix.lower() in _SUFFIXES]
     # Beside other labels files, a text file is more likely to be notes.
-    files = files or [file for file in visible if file.suffix.lower() == ".txt"]
+    texts = (file for file in visible if file.suffix.lower() == ".txt")
+    files = files or [file for file in texts if file.name != frame_labels.MAPPING]
     if not 0 < len(files) <= MAX_FILES:
         raise InputError(f"{path} must hold 1 to {MAX_FILES} labels files; it has {len(files)}")
     return files
@@ -53,11 +58,15 @@ def rows_of(path: Path, reading: Reading) -> Iterable[Row]:
         return elan.rows(path, text, reading)
     if path.suffix.lower() in (".json", ".boris") or opening.startswith("{"):
         return _json_rows(path, text, reading)
+    if opening.startswith("WEBVTT"):
+        return webvtt.rows(path, text, reading)
     if via.is_csv(text):
         return via.csv_rows(path, text, reading)
     grids = tables.text_grids(path, text)
     if thumos.recognises(path, text) and not elan_text.find_export(grids):
         return thumos.rows_of_class(path, reading)
+    if frame_labels.recognises(path, text):
+        return frame_labels.rows(path, text, reading)
     return _table_rows([grids], reading)
 
 

@@ -46,6 +46,7 @@ def gather(file: Path, rows: Sequence[Row], reading: Reading) -> list[Clip]:
                 where=clip_rows[0].where,
                 folder=folder,
                 file=file,
+                seconds=clip_rows[0].seconds,
             )
         )
     return clips

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from stream_svp.errors import InputError
+from svp_trainer.annotations.folders import Folder
 from svp_trainer.annotations.records import Row
 
 log = logging.getLogger(__name__)
@@ -28,6 +29,15 @@ class Reading:
 
     keep_going: bool = False
     """Collect all faults and doubts. If false, the first fault is raised and doubts are logged."""
+    background: tuple[str, ...] = ()
+    """In files of one label a frame, the names that mean no action. Empty for the usual ones."""
+    rate: float | None = None
+    """From `--rate`: the frames a second of the recordings, and so of one label a frame."""
+    model_rate: float | None = None
+    """The rate at which a model reads arrays when `rate` is not given."""
+    needs_recordings: bool = False
+    _folders: dict[Path, Folder] = field(default_factory=dict)
+
     faults: list[str] = field(default_factory=list)
     doubts: list[str] = field(default_factory=list)
     _left_out: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
@@ -45,6 +55,27 @@ class Reading:
         self.used_options.add("--videos")
         return self.videos
 
+    def use_rate(self) -> float | None:
+        self.used_options.add("--rate")
+        return self.rate
+
+    def use_recordings(self, rate: float | None) -> None:
+        """Say that the recordings will be read too, so labels of every frame must fit them."""
+        self.use_videos()
+        self.needs_recordings, self.rate = True, rate
+
+    def folder(self, path: Path) -> Folder:
+        """The same one each time, so that it is searched only once."""
+        return self._folders.setdefault(path, Folder(path))
+
+    def check_rate_was_used(self) -> None:
+        """For commands that read no recording."""
+        if self.rate is not None and "--rate" not in self.used_options:
+            raise InputError(
+                "--rate has no effect, because nothing here needs it; leave it out, "
+                "or give --label-fps if a table's times are frame numbers"
+            )
+
     def unused_options(self) -> dict[str, str]:
         """The options that were given and had no effect, each with the reason."""
         given = {}
@@ -60,6 +91,8 @@ class Reading:
             )
         for tier in self.tiers:
             given[f"--tier {tier}"] = "there is no ELAN tier or VIA attribute of that name"
+        for name in self.background:
+            given[f"--background {name}"] = "no file of one label a frame has that label"
         return {option: why for option, why in given.items() if option not in self.used_options}
 
     def use_column(self, column: str) -> None:

@@ -65,6 +65,8 @@ class Clip:
     """The labels file."""
     path: Path = field(default=Path(), compare=False)
     """The video's file, once it has been found."""
+    seconds: float | None = field(default=None, compare=False)
+    """The video's length, if the labels file says."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -83,6 +85,8 @@ class Row(NamedTuple):
     group: str | None = None
     step: str | None = None
     region: str | None = None
+    seconds: float | None = None
+    """The video's length, if the file says."""
 
 
 def name_key(name: str) -> str:

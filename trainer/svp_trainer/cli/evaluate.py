@@ -27,7 +27,10 @@ def evaluate(
     loaded = Model.load(model).tuned(
         beam=beam, max_lag=max_lag, sensitivity=sensitivities(sensitivity)
     )
-    dataset = data.dataset(labels)
+    reading = data.reading()
+    if loaded.features.vector_width is not None:
+        reading.model_rate = loaded.features.rate
+    dataset = data.dataset(labels, reading)
     true_labels = labels_of(dataset.clips)
     check_labels(true_labels, ", ".join(map(str, labels)), loaded.labels, f"the model {model}")
     with terminal_runner() as runner:

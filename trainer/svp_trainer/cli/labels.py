@@ -2,6 +2,7 @@ import sys
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
+from stream_svp.cli.options import Rate
 from stream_svp.spreadsheet import write_rows
 from svp_trainer.cli.options import LabelOptions, Labels, with_groups
 
@@ -13,11 +14,14 @@ _IF_USED = ("group", "step", "region", "confidence", "actor_x", "actor_y")
 
 
 @with_groups
-def labels(files: Labels, options: LabelOptions) -> None:
+def labels(files: Labels, options: LabelOptions, rate: Rate = None) -> None:
     """Print any supported annotation file as the native CSV. Needs no video."""
     from svp_trainer.annotations import read_annotations
 
-    clips = read_annotations(files, options.reading()).clips
+    reading = options.reading()
+    reading.rate = rate
+    clips = read_annotations(files, reading).clips
+    reading.check_rate_was_used()
     rows = [row for clip in clips for row in _rows(clip)]
     header = [*_ALWAYS, *(key for key in _IF_USED if any(row.get(key) is not None for row in rows))]
     write_rows(sys.stdout, [header, *([row.get(key) for key in header] for row in rows)])

@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-from stream_svp.cli.options import AsJson
+from stream_svp.cli.options import AsJson, Rate
 from svp_trainer.cli.options import LabelOptions, with_groups
 
 
@@ -14,12 +14,13 @@ def score(
         Path, typer.Argument(metavar="PREDICTIONS", help="The same, with a confidence column.")
     ],
     options: LabelOptions,
+    rate: Rate = None,
     as_json: AsJson = False,
 ) -> None:
     """Score any detections against the truth. Needs no video."""
-    from svp_trainer.annotations import read_annotations
     from svp_trainer.cli.scores import print_scores
-    from svp_trainer.evaluation.pairing import pair_up
+    from svp_trainer.evaluation.pairing import pair_up, read_both
 
-    files = read_annotations(truth, options.reading()), read_annotations(predictions)
-    print_scores(pair_up(*files), as_json)
+    reading = options.reading()
+    reading.rate = rate
+    print_scores(pair_up(*read_both(truth, predictions, reading)), as_json)

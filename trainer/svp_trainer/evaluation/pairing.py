@@ -2,14 +2,30 @@
 
 import logging
 from collections import defaultdict
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 
 from stream_svp.errors import InputError
-from svp_trainer.annotations import Annotations, Interval
+from svp_trainer.annotations import Annotations, Clip, Interval, Reading, read_annotations
 from svp_trainer.evaluation.label_mismatch import check_labels, labels_of
 from svp_trainer.evaluation.metrics import Outcome
 
 log = logging.getLogger(__name__)
+
+_LENGTH_SLACK = 1.0  # seconds
+
+
+def read_both(truth: Path, predictions: Path, reading: Reading) -> tuple[Annotations, Annotations]:
+    """The options are for the truth, but predictions of one label a frame share those they need."""
+    true = read_annotations(truth, reading)
+    shared = Reading(
+        reading.videos,
+        background=reading.background,
+        rate=reading.frame_rate or reading.rate,
+        used_options=reading.used_options,
+    )
+    predicted = read_annotations(predictions, shared)
+    reading.check_rate_was_used()
+    return true, predicted
 
 
 def pair_up(truth: Annotations, predictions: Annotations) -> list[Outcome]:
@@ -19,7 +35,7 @@ def pair_up(truth: Annotations, predictions: Annotations) -> list[Outcome]:
     _refuse_unranked([row for clip in predictions.clips for row in clip.intervals])
     detected: dict[tuple[str, str | None], list[Interval]] = defaultdict(list)
     by_name = defaultdict(list)
-    videos = {clip.video for clip in truth.clips}
+    videos = {clip.video: clip for clip in truth.clips}
     for video in sorted(videos):
         for name in {PurePosixPath(video).name, PurePosixPath(video).stem}:
             by_name[name].append(video)
@@ -33,6 +49,7 @@ def pair_up(truth: Annotations, predictions: Annotations) -> list[Outcome]:
         if len(same) > 1:
             raise InputError(f"{clip.where}: {clip.video} could be {same[0]} or {same[1]}")
         if same:
+            _check_lengths(videos[same[0]], clip)
             detected[same[0], clip.region] += clip.intervals
         else:
             unlisted.append(clip)
@@ -50,12 +67,23 @@ def pair_up(truth: Annotations, predictions: Annotations) -> list[Outcome]:
         )
     known = [
         Outcome(
-            clip.intervals, detected.pop((clip.video, clip.region), []), ambiguous=clip.ambiguous
+            clip.intervals,
+            detected.pop((clip.video, clip.region), []),
+            clip.seconds,
+            clip.ambiguous,
         )
         for clip in truth.clips
     ]
     unmatched = [*detected.values(), *(clip.intervals for clip in unlisted)]
     return known + [Outcome((), intervals) for intervals in unmatched]
+
+
+def _check_lengths(true: Clip, predicted: Clip) -> None:
+    if true.seconds and predicted.seconds and abs(true.seconds - predicted.seconds) > _LENGTH_SLACK:
+        raise InputError(
+            f"{predicted.file} covers {predicted.seconds:g} s, but {true.file} covers "
+            f"{true.seconds:g} s; both must have one line for each frame"
+        )
 
 
 def _refuse_unranked(detected: list[Interval]) -> None:
