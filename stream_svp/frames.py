@@ -1,6 +1,7 @@
 """What a parser takes in: pictures or vectors, with times."""
 
 import math
+import re
 from dataclasses import dataclass
 from typing import Protocol, cast
 
@@ -15,7 +16,12 @@ LONGEST_INTERVAL = 5.0
 """Seconds. Frames that are further apart have a hole between them."""
 
 MAX_VECTOR_WIDTH = 16_384
-_LARGEST_VALUE = 1e11
+LARGEST_VALUE = 1e11
+MAX_ANIMALS, MAX_PARTS = 64, 128
+
+TRANSPOSED = "The array seems to be transposed: save its .T, with one row for each moment in time"
+
+_PLACEHOLDER = re.compile(r"(individual|ind|idv|id|track|animal|instance|inst)?[\W_]*\d*", re.I)
 
 Box = tuple[float, float, float, float]
 """Left, top, right and bottom, from 0 to 1."""
@@ -81,21 +87,74 @@ def resized(image: Bytes, width: int, height: int, box: Box) -> Bytes:
 
 
 class VectorFrame:
-    """One vector of features that were computed elsewhere. An array of any shape is flattened."""
+    """One vector of features that were computed elsewhere. An array of any shape is flattened.
 
-    __slots__ = ("live", "time", "vector")
+    A value that is missing is NaN.
+    """
+
+    __slots__ = ("is_empty", "live", "time", "vector")
 
     def __init__(self, time: float, vector: ArrayLike, live: bool = False) -> None:
         values = np.ravel(vector)
         if values.size > MAX_VECTOR_WIDTH:
             raise InputError(f"a vector may have {MAX_VECTOR_WIDTH} values, not {values.size}")
-        if not (np.abs(values, dtype=np.float64) < _LARGEST_VALUE).all():
-            raise InputError(
-                f"a value is NaN or beyond {_LARGEST_VALUE:g}; fill in missing values first"
-            )
+        largest = np.fmax.reduce(np.abs(values, dtype=np.float64), initial=-1)
+        if largest >= LARGEST_VALUE:
+            raise InputError(f"a value is beyond {LARGEST_VALUE:g}; write NaN for a missing one")
         self.time = time
         self.live = live
         self.vector: Floats = values.astype(np.float32)
+        self.is_empty = bool(largest < 0)
+
+
+class ArrayRow(VectorFrame):
+    """It knows how many rows its file has, which shows whether that was saved transposed."""
+
+    __slots__ = ("rows",)
+
+    def __init__(self, time: float, vector: ArrayLike, rows: int) -> None:
+        super().__init__(time, vector)
+        self.rows = rows
+
+
+@dataclass(frozen=True)
+class PoseLayout:
+    """The names of a pose frame's animals and body parts, in the order of its points."""
+
+    animals: tuple[str, ...]
+    parts: tuple[str, ...]
+    usual: int | None = None
+    """How many of the animals are often in view together, if not all."""
+    source: str = "the input"
+
+    def __post_init__(self) -> None:
+        for field, most in (("animals", MAX_ANIMALS), ("parts", MAX_PARTS)):
+            names = tuple(getattr(self, field))
+            object.__setattr__(self, field, names)
+            if not 1 <= len(names) <= most:
+                raise InputError(f"there may be 1 to {most} {field}, not {len(names)}")
+            if len(set(names)) < len(names):
+                raise InputError(f"two {field} have the same name, among {', '.join(names)}")
+
+
+def is_placeholder(animal: str) -> bool:
+    """Whether a tracker made this name up, as it does individual1 and track_0."""
+    return bool(_PLACEHOLDER.fullmatch(animal))
+
+
+class PoseFrame(VectorFrame):
+    """Body points: x and y for each part of each animal, or NaN where one is not seen."""
+
+    __slots__ = ("layout",)
+
+    def __init__(
+        self, time: float, points: ArrayLike, layout: PoseLayout, live: bool = False
+    ) -> None:
+        shape = (len(layout.animals), len(layout.parts), 2)
+        if np.shape(points) != shape:
+            raise InputError(f"the points must have the shape {shape}, not {np.shape(points)}")
+        super().__init__(time, points, live)
+        self.layout = layout
 
 
 AnyFrame = Frame | VectorFrame

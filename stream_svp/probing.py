@@ -18,6 +18,7 @@ from stream_svp.video import Source, open_feed
 from stream_svp.video.arrays import ArrayFile
 from stream_svp.video.live import Pause
 from stream_svp.video.pictures import DecodedFrame
+from stream_svp.video.poses import PoseFile
 from stream_svp.warmup import rehearse
 
 _LEAST_SECONDS = 4.0
@@ -43,8 +44,8 @@ class Findings:
 def probe(source: Source, model: Model, longest: float) -> Findings:
     """Watch until two keyframes have come, or for `longest` seconds."""
     with closing(open_feed(source)) as feed:
-        if isinstance(feed, ArrayFile):
-            raise InputError(f"{source.name} is an array, not a video")
+        if isinstance(feed, ArrayFile | PoseFile):
+            raise InputError(f"{source.name} holds numbers, not video")
         times, keyframes = [], []
         last: DecodedFrame | None = None
         deadline, began = time.monotonic() + longest, time.process_time()

@@ -7,6 +7,7 @@ import numpy as np
 
 from stream_svp.errors import InputError
 from stream_svp.features import Extractor, Features
+from stream_svp.features.dropouts import Dropouts
 from stream_svp.features.observations import (
     Blind,
     Census,
@@ -16,10 +17,20 @@ from stream_svp.features.observations import (
     Observations,
     Watched,
 )
+from stream_svp.features.poses import PoseFeatures
 from stream_svp.features.resampling import Resampler
+from stream_svp.features.signal import NO_SIGNAL
 from stream_svp.features.steadying.steadier import Steadier
 from stream_svp.features.view import View
-from stream_svp.frames import LONGEST_INTERVAL, AnyFrame, VectorFrame, as_picture
+from stream_svp.frames import (
+    LONGEST_INTERVAL,
+    TRANSPOSED,
+    AnyFrame,
+    ArrayRow,
+    PoseFrame,
+    VectorFrame,
+    as_picture,
+)
 
 MOVED = "moved"
 
@@ -71,9 +82,17 @@ class Observer:
 def _check_kind(features: Features, frame: AnyFrame) -> None:
     wanted = features.vector_width
     given = len(frame.vector) if isinstance(frame, VectorFrame) else None
-    if given != wanted:
-        names = ["pictures" if n is None else f"vectors of {n} values" for n in (wanted, given)]
-        raise InputError(f"the model reads {names[0]}, but was given {names[1]}")
+    if isinstance(frame, PoseFrame):
+        if isinstance(features, PoseFeatures):
+            features.places_in(frame.layout)
+            return
+    elif given == wanted:
+        return
+    names = ["pictures" if n is None else f"vectors of {n} values" for n in (wanted, given)]
+    reads = "pose files" if isinstance(features, PoseFeatures) else names[0]
+    got = "poses" if isinstance(frame, PoseFrame) else names[1]
+    hint = f". {TRANSPOSED}" if isinstance(frame, ArrayRow) and frame.rows == wanted else ""
+    raise InputError(f"the model reads {reads}, but was given {got}{hint}")
 
 
 class _Stretch:
@@ -88,11 +107,12 @@ class _Stretch:
         if steadier:
             steadier.restart()
         self._resampler = Resampler(features.rate, first)
+        self._dropouts = Dropouts(features.rate)
         self._samples = 0
         self._frame: AnyFrame | None = None
         self._steady: AnyFrame | None = None
         self._extractor: Extractor | None = None
-        """None while the camera is moving."""
+        """None while the camera is moving, or there is no signal."""
         self._origin = self._covered = first.time
         self._ticks = 0
 
@@ -102,22 +122,28 @@ class _Stretch:
 
     def push(self, frame: AnyFrame) -> list[Measured]:
         samples = self._resampler.push(frame)
-        return [item for sample in samples for item in self._take(sample)] if samples else []
+        return self._take_all(samples) if samples else []
 
     def finish(self) -> list[Measured]:
         end = self.end
-        items = [item for sample in self._resampler.finish() for item in self._take(sample, end)]
+        items = self._take_all(self._resampler.finish(), end)
+        items += [item for sample in self._dropouts.finish() for item in self._take(sample, end)]
         return items + self._close(end)
 
-    def _take(self, sample: AnyFrame, end: float = math.inf) -> list[Measured]:
+    def _take_all(self, samples: list[AnyFrame], end: float = math.inf) -> list[Measured]:
+        decided = [known for sample in samples for known in self._dropouts.push(sample)]
+        return [item for sample in decided for item in self._take(sample, end)]
+
+    def _take(self, sample: AnyFrame | None, end: float) -> list[Measured]:
         if sample is not self._frame:  # a slow camera's frame is sampled several times
-            self._frame = sample
-            self._steady = self._steadier.push(as_picture(sample)) if self._steadier else sample
+            self._frame = self._steady = sample
+            if self._steadier and sample:
+                self._steady = self._steadier.push(as_picture(sample))
         self._samples += 1
         if self._steady is None:
             items = self._close(self._time_of(self._samples - 1))
             start, self._covered = self._covered, min(self._time_of(self._samples), end)
-            return [*items, Blind(start, self._covered, MOVED)]
+            return [*items, Blind(start, self._covered, NO_SIGNAL if sample is None else MOVED)]
         if self._extractor is None:
             self._extractor = self._features.extractor(self._steady, self._view)
             self._origin, self._ticks = self._covered, 0

@@ -1,11 +1,13 @@
-"""Features that were computed elsewhere: I3D, poses, sensor readings."""
+"""Features that were computed elsewhere: I3D, sensor readings."""
 
 from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from stream_svp.errors import InputError
+from stream_svp.features.dropouts import longest_dropout
 from stream_svp.features.observations import Measurement
 from stream_svp.features.resampling import check_rate
 from stream_svp.features.view import View
@@ -20,6 +22,10 @@ class VectorFeatures:
     width: int
     per_tick: int = 1
     """Several vectors make a tick by their mean and their spread."""
+    usual: tuple[float, ...] = ()
+    """What stands in for each value once it has long been missing. If not known, 0 does."""
+    incomplete: tuple[int, ...] = ()
+    """The values that were ever missing in training. A tick also says how often they were there."""
     kind: ClassVar[str] = "vectors"
     follows_actors: ClassVar[bool] = False
 
@@ -27,6 +33,9 @@ class VectorFeatures:
         check_rate(self.rate)
         if not (1 <= self.width <= MAX_VECTOR_WIDTH and 1 <= self.per_tick <= 1000):
             raise InputError("the vectors' width, or their number in a tick, is impossible")
+        fitting = len(self.usual) in (0, self.width) and np.isfinite(self.usual).all()
+        if not (fitting and all(0 <= place < self.width for place in self.incomplete)):
+            raise InputError("the stand-ins for missing values are impossible")
 
     @property
     def tick_seconds(self) -> float:
@@ -38,7 +47,7 @@ class VectorFeatures:
 
     @property
     def value_width(self) -> int:
-        return self.width * min(self.per_tick, 2)
+        return self.width * min(self.per_tick, 2) + len(self.incomplete)
 
     @property
     def channel_widths(self) -> tuple[int, ...]:
@@ -48,12 +57,19 @@ class VectorFeatures:
         return f"vectors of {self.width} values, {self.rate:g} a second"
 
     def extractor(self, first: AnyFrame, view: View) -> "VectorExtractor":
-        return VectorExtractor(self.per_tick)
+        return VectorExtractor(self)
 
 
 class VectorExtractor:
-    def __init__(self, per_tick: int) -> None:
-        self._per_tick = per_tick
+    """A missing value keeps its last reading for a while, and then takes its usual one."""
+
+    def __init__(self, features: VectorFeatures) -> None:
+        self._per_tick = features.per_tick
+        self._incomplete = np.array(features.incomplete, np.int64)
+        self._usual = np.array(features.usual or [0] * features.width, np.float32)
+        self._longest_hold = longest_dropout(features.rate)
+        self._last = self._usual
+        self._missing_for = np.zeros(features.width, np.int64)
         self._vectors: list[Floats] = []
 
     def push(self, frame: AnyFrame) -> list[Measurement]:
@@ -64,5 +80,19 @@ class VectorExtractor:
         if not self._vectors:
             return []
         rows, self._vectors = np.array(self._vectors), []
-        values = rows[0] if self._per_tick == 1 else np.hstack([rows.mean(0), rows.std(0)])
-        return [Measurement(values, np.zeros((0, 0), np.uint8))]
+        missing = np.isnan(rows)
+        self._fill(rows, missing)
+        values = [rows[0]] if self._per_tick == 1 else [rows.mean(0), rows.std(0)]
+        if len(self._incomplete):
+            values.append(1 - missing[:, self._incomplete].mean(axis=0, dtype=np.float32))
+        return [Measurement(np.concatenate(values), np.zeros((0, 0), np.uint8))]
+
+    def _fill(self, rows: Floats, missing: NDArray[np.bool_]) -> None:
+        if not missing.any():
+            self._last, self._missing_for[:] = rows[-1], 0
+            return
+        for row, lacking in zip(rows, missing, strict=True):
+            self._missing_for = (self._missing_for + 1) * lacking
+            stand_in = np.where(self._missing_for > self._longest_hold, self._usual, self._last)
+            row[lacking] = stand_in[lacking]
+            self._last = row

@@ -9,21 +9,23 @@ from stream_svp.frames import LONGEST_INTERVAL, AnyFrame
 from stream_svp.video.arrays import ArrayFile
 from stream_svp.video.clock import Clock
 from stream_svp.video.live import LiveCamera, LiveOptions, Pause
+from stream_svp.video.poses import PoseFile
 from stream_svp.video.recording import Recording
 from stream_svp.video.source import Source
 from stream_svp.video.stream import Stream
 
 __all__ = ["Feed", "Source", "frames_of", "open_feed", "read_frames"]
 
-Feed = ArrayFile | Recording | LiveCamera
+Feed = ArrayFile | PoseFile | Recording | LiveCamera
 
 
 def open_feed(
     source: Source, array_rate: float | None = None, live: LiveOptions | None = None
 ) -> Feed:
-    """`array_rate` is the rate of a `.npy` array whose source gives none."""
+    """`array_rate` is the rate of a `.npy` array or a pose file whose source gives none."""
     if source.is_array:
-        return ArrayFile(source.location, array_rate if source.rate is None else source.rate)
+        kind = PoseFile if source.is_pose_file else ArrayFile
+        return kind(source.location, array_rate if source.rate is None else source.rate)
     live = live or LiveOptions()
     stream = Stream(source, live.since)
     return LiveCamera(stream, live) if stream.live else Recording(stream)
@@ -47,7 +49,7 @@ def read_frames(source: str | os.PathLike[str], rate: float | None = None) -> It
     """Yield the frames of a file, or of a camera until `SourceError` ends them.
 
     Times are seconds from the first frame for a file, and Unix time for a live source, whose
-    frames are dropped if you fall behind. `rate` is that of a raw stream or a `.npy` array, or how
-    often to poll a snapshot. Timestamps in the video always win over it.
+    frames are dropped if you fall behind. `rate` is that of a raw stream, a `.npy` array or a
+    pose file, or how often to poll a snapshot. Timestamps in the video always win over it.
     """
     return frames_of(Source(os.fspath(source), rate))

@@ -8,7 +8,7 @@ import numpy as np
 
 from stream_svp.errors import InputError
 from stream_svp.features.resampling import check_rate
-from stream_svp.frames import VectorFrame
+from stream_svp.frames import MAX_VECTOR_WIDTH, TRANSPOSED, ArrayRow
 
 
 class ArrayFile:
@@ -20,20 +20,26 @@ class ArrayFile:
         self.rate = rate
         self.tally = Counter[str]()
         try:
-            self._rows = np.lib.format.open_memmap(self.name, mode="r")
+            self.rows = np.lib.format.open_memmap(self.name, mode="r")
         except (OSError, ValueError) as error:
             raise InputError(f"cannot read {self.name} as an array of numbers: {error}") from None
-        if self._rows.dtype.kind not in "biuf" or not self._rows.ndim or not self._rows.size:
+        if self.rows.dtype.kind not in "biuf" or not self.rows.ndim or not self.rows.size:
             raise InputError(
                 f"{self.name} must hold real numbers, with one row for each moment in time"
+            )
+        self.width = self.rows[0].size
+        if self.width > MAX_VECTOR_WIDTH:
+            hint = f". {TRANSPOSED}" if self.rows.shape[-1] > len(self.rows) else ""
+            raise InputError(
+                f"{self.name}: a row may have {MAX_VECTOR_WIDTH} values, not {self.width}{hint}"
             )
 
     def close(self) -> None:
         """The mapping ends with the last frame that refers to it."""
 
-    def __iter__(self) -> Iterator[VectorFrame]:
-        for number, row in enumerate(self._rows):
+    def __iter__(self) -> Iterator[ArrayRow]:
+        for number, row in enumerate(self.rows):
             try:
-                yield VectorFrame(number / self.rate, row)
+                yield ArrayRow(number / self.rate, row, len(self.rows))
             except InputError as error:
                 raise InputError(f"{self.name}, row {number}: {error}") from None

@@ -11,6 +11,7 @@ from stream_svp.errors import InputError, SourceError, SvpError
 from stream_svp.features.resampling import check_rate
 
 SCHEMES = ("rtsp", "rtsps", "http", "https", "rtmp", "rtmps", "srt")
+POSE_FILES = (".csv", ".h5", ".hdf5", ".slp")
 
 _WEBCAM = re.compile(r"/dev/(video\d+|v4l/.+)")
 
@@ -59,7 +60,12 @@ class Source:
 
     @property
     def is_array(self) -> bool:
-        return self.location.lower().endswith(".npy") and not self.remote
+        """Whether it holds numbers, and not pictures. A pose file does."""
+        return self.location.lower().endswith((".npy", *POSE_FILES)) and not self.remote
+
+    @property
+    def is_pose_file(self) -> bool:
+        return self.location.lower().endswith(POSE_FILES) and not self.remote
 
     def check(self) -> None:
         """Refuse what can never open: a missing file, or a kind of URL that is not a camera's."""

@@ -5,7 +5,8 @@ from typing import Annotated, Literal
 from pydantic import Discriminator
 
 from stream_svp.actors import people
-from stream_svp.features import appearance, scene, signal, vectors, view
+from stream_svp.features import appearance, poses, scene, signal, vectors, view
+from stream_svp.features.poses import bodies
 from stream_svp.frames import Box
 from stream_svp.model.stored.record import Record
 from stream_svp.numeric import Floats
@@ -33,6 +34,25 @@ class VectorFeatures(Record, builds=vectors.VectorFeatures):
     rate: float
     width: int
     per_tick: int
+    usual: tuple[float, ...] = ()
+    incomplete: tuple[int, ...] = ()
+
+
+class Skeleton(Record, builds=bodies.Skeleton):
+    parts: tuple[str, ...]
+    x: tuple[float, ...]
+    y: tuple[float, ...]
+    weights: tuple[float, ...]
+    length: float
+
+
+class PoseFeatures(Record, builds=poses.PoseFeatures):
+    kind: Literal["poses"]
+    rate: float
+    per_tick: int
+    skeleton: Skeleton
+    animals: int
+    names: tuple[str, ...]
 
 
 class PeopleFeatures(Record, builds=people.PeopleFeatures):
@@ -40,7 +60,8 @@ class PeopleFeatures(Record, builds=people.PeopleFeatures):
 
 
 AnyFeatures = Annotated[
-    SceneFeatures | PeopleFeatures | StipFeatures | VectorFeatures, Discriminator("kind")
+    SceneFeatures | PeopleFeatures | StipFeatures | VectorFeatures | PoseFeatures,
+    Discriminator("kind"),
 ]
 
 

@@ -79,7 +79,8 @@ def test_the_paper_preset_takes_vectors_and_searches_for_lambda(folder):
 
 
 @pytest.mark.parametrize(
-    ("vector", "message"), [(np.zeros(4), "of 5 values, but .* of 4"), (np.full(5, np.nan), "NaN")]
+    ("vector", "message"),
+    [(np.zeros(4), "of 5 values, but .* of 4"), (np.full(5, np.inf), "beyond")],
 )
 def test_a_wrong_vector_is_refused(folder, vector, message):
     with pytest.raises(InputError, match=message):

@@ -27,7 +27,7 @@ class Dataset:
     clips: Sequence[Clip]
     """One for each file, or for each region of it, with its `path`."""
     rate: float | None = None
-    """Frames a second, for arrays and raw streams, which have no timestamps."""
+    """Frames a second, for arrays, pose files and raw streams, which have no timestamps."""
     views: Views = field(default_factory=lambda: {None: None})
     """By region."""
 
@@ -38,15 +38,25 @@ class Dataset:
         """Give this view to every clip that has none."""
         return replace(self, views={region: given or view for region, given in self.views.items()})
 
+    def has_arrays(self) -> bool:
+        """Whether the clips are arrays or pose files, and not videos. A mixture is refused."""
+        kinds = {_kind(clip): clip.path.name for clip in self.clips}
+        if len(kinds) > 1:
+            examples = (f"{kind} such as {name}" for kind, name in kinds.items())
+            raise InputError(f"the labels mix {' with '.join(examples)}")
+        return not all(map(has_pictures, self.clips))
+
     def array_format(self) -> ArrayFormat | None:
         """That of the first array, or None if the clips are videos."""
-        arrays = [clip.path for clip in self.clips if not has_pictures(clip)]
-        if not arrays:
+        if not self.has_arrays():
             return None
-        if len(arrays) < len(self.clips):
-            raise InputError(f"the labels mix videos with arrays such as {arrays[0].name}")
-        array = ArrayFile(arrays[0], self.rate)
-        return ArrayFormat(array.rate, len(next(iter(array)).vector))
+        array = ArrayFile(self.clips[0].path, self.rate)
+        return ArrayFormat(array.rate, array.width)
+
+
+def _kind(clip: Clip) -> str:
+    source = Source(str(clip.path))
+    return "pose files" if source.is_pose_file else "arrays" if source.is_array else "videos"
 
 
 def has_pictures(clip: Clip) -> bool:

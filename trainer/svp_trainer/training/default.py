@@ -1,13 +1,11 @@
 """The default preset: its features, and its recipe."""
 
-import math
-
 from stream_svp.errors import InputError
 from stream_svp.features import Features
 from stream_svp.features.scene import SceneFeatures
 from stream_svp.features.scene.mirror import mirrored
-from stream_svp.features.vectors import VectorFeatures
 from stream_svp.model import LONGEST_LAG
+from svp_trainer.data.arrays import array_features
 from svp_trainer.data.dataset import Dataset
 from svp_trainer.data.pretrained import find_encoder
 from svp_trainer.encoders.learned import LearnedEncoding
@@ -23,11 +21,9 @@ _BALANCE = 0.45
 
 
 def default_preset(dataset: Dataset, appearance: str | None) -> tuple[Features, Recipe]:
-    if array := dataset.array_format():
+    if vectors := array_features(dataset, _SHORTEST_TICK):
         if appearance:
             raise InputError("--appearance is for videos, with the default preset")
-        per_tick = math.ceil(_SHORTEST_TICK * array.rate - 1e-9)
-        vectors = VectorFeatures(array.rate, array.width, per_tick)
         return vectors, default_recipe(vectors.tick_seconds)
     image_encoder = find_encoder(appearance) if appearance else None
     scene = SceneFeatures(appearance=image_encoder)

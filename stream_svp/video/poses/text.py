@@ -1,0 +1,135 @@
+"""DeepLabCut's CSV and SLEAP's analysis CSV, also as a spreadsheet saves them again."""
+
+import csv
+import math
+import re
+from array import array
+from collections.abc import Iterator
+from itertools import chain, islice, zip_longest
+from typing import TextIO
+
+import numpy as np
+
+from stream_svp.errors import InputError
+from stream_svp.numeric import Doubles
+from stream_svp.video.poses.tracking import (
+    Tracking,
+    check_columns,
+    check_size,
+    from_columns,
+    from_instances,
+)
+
+Rows = Iterator[tuple[int, list[str]]]
+"""With their line numbers."""
+
+_HEADER = re.compile(r'\b(scorer|frame_idx)[" ]*([,;\t|])', re.IGNORECASE)
+_HEADER_WITHIN = 20  # lines
+_LONGEST_LINE = 2**22
+_MISSING = frozenset(["", "na", "n/a", "#n/a", "null", "none"])
+
+
+def read_csv(path: str) -> Tracking:
+    with open(path, encoding="utf-8-sig", errors="replace", newline="") as file:
+        lines = _lines(file)
+        for number, line in enumerate(islice(lines, _HEADER_WITHIN), 1):
+            if header := _HEADER.search(line):
+                rows = _rows(chain([line], lines), header[2], number)
+                return _deeplabcut(rows) if header[1].lower() == "scorer" else _sleap(rows)
+    raise InputError(
+        "it is not a pose file in UTF-8: DeepLabCut's CSV begins with the row scorer, and SLEAP's "
+        "has the column frame_idx. Save other tables of numbers as .npy arrays"
+    )
+
+
+def _lines(file: TextIO) -> Iterator[str]:
+    while line := file.readline(_LONGEST_LINE):
+        if len(line) == _LONGEST_LINE:
+            raise InputError(f"a line is longer than {_LONGEST_LINE:,} characters")
+        yield line
+
+
+def _rows(lines: Iterator[str], delimiter: str, first_line: int) -> Rows:
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+    try:
+        for cells in reader:
+            if any(map(str.strip, cells)):
+                yield first_line + reader.line_num - 1, cells
+    except csv.Error as error:
+        raise InputError(f"line {first_line + reader.line_num - 1}: {error}") from None
+
+
+def _deeplabcut(rows: Rows) -> Tracking:
+    header = []
+    for _, cells in islice(rows, 4):
+        header.append([cell.strip() for cell in cells])
+        if "coords" in (names := [cell.lower() for cell in header[-1]]):
+            break
+    else:
+        raise InputError("its header must end with the row coords, as DeepLabCut's does")
+    columns = list(zip_longest(*header, fillvalue=""))
+    frame_column = names.index("coords")
+    used = [place for place in range(frame_column + 1, len(columns)) if columns[place][-1]]
+    if used and used[0] > frame_column + 1:
+        raise InputError("it has the frames that were labelled by hand; analyse the video first")
+    table = _numbers(rows, [frame_column, *used])
+    return from_columns([columns[place] for place in used], table[:, 0], table[:, 1:])
+
+
+def _sleap(rows: Rows) -> Tracking:
+    header = [cell.strip() for cell in next(rows)[1]]
+    names = [name.lower() for name in header]
+    used = [place for place, name in enumerate(names) if "." in name and name != "instance.score"]
+    if not used or "frame_idx" not in names or names[used[0]].startswith(("inst0.", "track_0.")):
+        raise InputError("it is not SLEAP's analysis CSV, which has columns such as nose.x")
+    columns = check_columns([("", *header[place].rsplit(".", 1)) for place in used])
+    tracks: list[str] = []
+
+    def noting_tracks() -> Rows:
+        place = names.index("track") if "track" in names else math.inf
+        for line, cells in rows:
+            tracks.append(cells[int(place)].strip() if place < len(cells) else "")
+            yield line, cells
+
+    table = _numbers(noting_tracks(), [names.index("frame_idx"), *used])
+    parts = list(dict.fromkeys(part for _, part, _ in columns))
+    values = np.full((len(table), len(parts), 3), np.nan, np.float32)
+    for number, (_, part, coordinate) in enumerate(columns, 1):
+        values[:, parts.index(part), coordinate] = table[:, number]
+    return from_instances(parts, table[:, 0], tracks, values)
+
+
+def _numbers(rows: Rows, places: list[int]) -> Doubles:
+    """The first of these columns holds the frame's number."""
+    numbers, width = array("d"), max(places) + 1
+    marks: dict[str, str] = {}
+    for line, cells in rows:
+        cells += [""] * (width - len(cells))  # some spreadsheets leave out the last empty cells
+        chosen = [cells[place] for place in places]
+        text = "".join(chosen)
+        for mark in ".,":
+            if mark not in marks and mark in text:
+                marks[mark] = f"{next(cell for cell in chosen if mark in cell)!r} on line {line}"
+        if len(marks) > 1:
+            raise InputError(
+                f"it has both {' and '.join(marks.values())}, so its decimal mark is unclear; use "
+                f"the tracker's own file, or save it with no thousands separator"
+            )
+        try:
+            row = [float(cell) if cell else math.nan for cell in chosen]
+        except ValueError:
+            row = [_number(cell, line) for cell in chosen]
+        if not (row[0] >= 0 and row[0].is_integer()):
+            raise InputError(f"line {line}: {chosen[0]!r} is not a frame's number")
+        numbers.extend(row)
+        check_size(len(numbers))
+    return np.frombuffer(numbers).reshape(-1, len(places))
+
+
+def _number(cell: str, line: int) -> float:
+    if cell.strip().lower() in _MISSING:
+        return math.nan
+    try:
+        return float(cell.replace(",", "."))
+    except ValueError:
+        raise InputError(f"line {line}: {cell[:40]!r} is not a number") from None

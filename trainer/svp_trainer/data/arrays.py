@@ -1,0 +1,131 @@
+"""The features for a dataset of arrays or pose files. They depend on the files, not the labels."""
+
+import math
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from stream_svp.errors import InputError
+from stream_svp.features.poses import MAX_NAMED, PoseFeatures
+from stream_svp.features.vectors import VectorFeatures
+from stream_svp.frames import TRANSPOSED, PoseLayout, is_placeholder
+from stream_svp.video import Source
+from stream_svp.video.arrays import ArrayFile
+from stream_svp.video.poses import PoseFile
+from svp_trainer.annotations import Clip
+from svp_trainer.data.dataset import Dataset
+from svp_trainer.data.skeleton import fit_skeleton
+
+_SAMPLE = 2**21  # values, over all the files
+_SIGHTINGS = 20_000
+
+
+def array_features(dataset: Dataset, shortest_tick: float) -> VectorFeatures | PoseFeatures | None:
+    """None if the clips are videos. Rows are pooled into ticks of at least this many seconds."""
+    if not dataset.has_arrays():
+        return None
+    paths = sorted({clip.path for clip in dataset.clips})
+    if Source(str(paths[0])).is_pose_file:
+        return _pose_features(paths, dataset.rate, shortest_tick)
+    for error in transposed_arrays(dataset):
+        raise error
+    return _vector_features(paths, dataset.rate, shortest_tick)
+
+
+def transposed_arrays(dataset: Dataset) -> Iterator[InputError]:
+    for clip in dataset.clips:
+        source = Source(str(clip.path))
+        if source.is_array and not source.is_pose_file and _is_transposed(clip, dataset.rate):
+            yield InputError(
+                f"{clip.where}: {clip.video} has too few rows for its labels. {TRANSPOSED}"
+            )
+
+
+def _is_transposed(clip: Clip, rate: float | None) -> bool:
+    """Whether its labels need more time than its rows give, and its columns would give enough."""
+    array = ArrayFile(clip.path, rate)
+    end = max((interval.end for interval in clip.intervals), default=0.0)
+    return len(array.rows) / array.rate < end - 1 <= array.rows.shape[-1] / array.rate
+
+
+def _per_tick(rate: float, shortest_tick: float) -> int:
+    return max(1, math.ceil(shortest_tick * rate - 1e-9))
+
+
+def _vector_features(paths: list[Path], rate: float | None, shortest_tick: float) -> VectorFeatures:
+    first = ArrayFile(paths[0], rate)
+    width = first.width
+    samples, incomplete = [], np.zeros(width, bool)
+    for path in paths:
+        array = ArrayFile(path, rate)
+        if array.width != width:
+            hint = f". {TRANSPOSED}" if len(array.rows) in (width, len(first.rows)) else ""
+            raise InputError(
+                f"{path} has {array.width} values in a row, but {paths[0]} has {width}{hint}"
+            )
+        incomplete |= np.isnan(array.rows.min(axis=0)).ravel()
+        step = math.ceil(array.rows.size * len(paths) / _SAMPLE)
+        samples.append(np.array(array.rows[::step], np.float32).reshape(-1, width))
+    sample = np.concatenate(samples)
+    sample[:, np.isnan(sample).all(axis=0)] = 0
+    usual = np.nan_to_num(np.nanmedian(sample, axis=0), posinf=0, neginf=0)
+    return VectorFeatures(
+        first.rate,
+        width,
+        _per_tick(first.rate, shortest_tick),
+        usual=tuple(usual.tolist()),
+        incomplete=tuple(np.flatnonzero(incomplete).tolist()),
+    )
+
+
+def _pose_features(paths: list[Path], rate: float | None, shortest_tick: float) -> PoseFeatures:
+    layouts: list[PoseLayout] = []
+    sightings = []
+    for path in paths:
+        file = PoseFile(path, rate)
+        layouts.append(file.layout)
+        _check_alike(file.layout, layouts[0])
+        step = math.ceil(
+            len(file.points) * max(file.layout.usual or 0, 1) * len(paths) / _SIGHTINGS
+        )
+        frames = file.points[~np.isnan(file.points).all(axis=(1, 2, 3))][::step]
+        points = frames[:, :, np.argsort(file.layout.parts)].astype(np.float64)
+        bodies = (points[..., 0] + 1j * points[..., 1]).reshape(-1, len(file.layout.parts))
+        sightings.append(bodies[(bodies == bodies).any(axis=1)])
+    if not any(map(len, sightings)):
+        raise InputError(f"every point in {paths[0]} is missing, or has too low a likelihood")
+    features = PoseFeatures(
+        file.rate,
+        _per_tick(file.rate, shortest_tick),
+        fit_skeleton(sorted(layouts[0].parts), np.concatenate(sightings)),
+        *_animals(layouts),
+    )
+    for layout in layouts:
+        features.places_in(layout)
+    return features
+
+
+def _check_alike(layout: PoseLayout, first: PoseLayout) -> None:
+    if set(layout.parts) != set(first.parts):
+        raise InputError(
+            f"{layout.source} has the body parts {', '.join(layout.parts)}, but {first.source} has "
+            f"{', '.join(first.parts)}; track every video with the same parts"
+        )
+
+
+def _animals(layouts: Sequence[PoseLayout]) -> tuple[int, tuple[str, ...]]:
+    """Their number, and their names if the user gave the same ones in every file."""
+    names = tuple(sorted(layouts[0].animals))
+    same = all(tuple(sorted(layout.animals)) == names for layout in layouts)
+    if same and 1 < len(names) <= MAX_NAMED and not any(map(is_placeholder, names)):
+        return len(names), names
+    fullest = max(layouts, key=lambda layout: layout.usual or 0)
+    count = fullest.usual or 0
+    for layout in layouts:
+        if layout.usual and len(layout.animals) < count:
+            raise InputError(
+                f"{fullest.source} has {count} animals, but {layout.source} has {layout.usual}; "
+                f"train a model for each number of animals"
+            )
+    return count, ()
