@@ -53,6 +53,15 @@ class Observer:
         """Whether the camera shows another view than it did at first."""
         return self._steadier is not None and self._steadier.displaced
 
+    @property
+    def steady_frame(self) -> AnyFrame | None:
+        """The view's latest sample, as the extractor got it."""
+        return self._stretch.steady if self._stretch else None
+
+    @property
+    def extractor(self) -> Extractor | None:
+        return self._stretch.extractor if self._stretch else None
+
     def push(self, frame: AnyFrame) -> list[Measured]:
         _check_kind(self._features, frame)
         last = self._latest
@@ -110,8 +119,8 @@ class _Stretch:
         self._dropouts = Dropouts(features.rate)
         self._samples = 0
         self._frame: AnyFrame | None = None
-        self._steady: AnyFrame | None = None
-        self._extractor: Extractor | None = None
+        self.steady: AnyFrame | None = None
+        self.extractor: Extractor | None = None
         """None while the camera is moving, or there is no signal."""
         self._origin = self._covered = first.time
         self._ticks = 0
@@ -136,24 +145,24 @@ class _Stretch:
 
     def _take(self, sample: AnyFrame | None, end: float) -> list[Measured]:
         if sample is not self._frame:  # a slow camera's frame is sampled several times
-            self._frame = self._steady = sample
+            self._frame = self.steady = sample
             if self._steadier and sample:
-                self._steady = self._steadier.push(as_picture(sample))
+                self.steady = self._steadier.push(as_picture(sample))
         self._samples += 1
-        if self._steady is None:
+        if self.steady is None:
             items = self._close(self._time_of(self._samples - 1))
             start, self._covered = self._covered, min(self._time_of(self._samples), end)
             return [*items, Blind(start, self._covered, NO_SIGNAL if sample is None else MOVED)]
-        if self._extractor is None:
-            self._extractor = self._features.extractor(self._steady, self._view)
+        if self.extractor is None:
+            self.extractor = self._features.extractor(self.steady, self._view)
             self._origin, self._ticks = self._covered, 0
-        return self._timed(self._extractor.push(self._steady), end)
+        return self._timed(self.extractor.push(self.steady), end)
 
     def _time_of(self, sample: int) -> float:
         return self._resampler.origin + sample / self._features.rate
 
     def _close(self, end: float) -> list[Measured]:
-        extractor, self._extractor = self._extractor, None
+        extractor, self.extractor = self.extractor, None
         return self._timed(extractor.finish(), end) if extractor else []
 
     def _timed(self, ticks: Sequence[Measurement | Census], end: float) -> list[Measured]:

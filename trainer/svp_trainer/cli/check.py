@@ -26,7 +26,7 @@ def check(
     from svp_trainer.data.dataset import Dataset, check_rate_is_needed, has_pictures, locate
 
     reading, views = data.reading(keep_going=True), data.views()
-    reading.use_videos()
+    reading.use_recordings(data.rate)
     clips: tuple[Clip, ...] = ()
     seconds, dataset = 0.0, Dataset([])
     try:
@@ -35,7 +35,7 @@ def check(
         located = Dataset(locate(clips, reading, views), data.rate, views)
         with terminal_runner() as runner:
             dataset, seconds = check_videos(located, reading, runner)
-        check_rate_is_needed(located.clips, data.rate)
+        check_rate_is_needed(located.clips, data.rate, reading)
         if sheets and dataset.clips and not any(map(has_pictures, dataset.clips)):
             raise InputError(
                 "--sheets has no effect, because arrays have no pictures; leave it out"

@@ -74,6 +74,10 @@ class LabelOptions:
         list[str] | None,
         typer.Option(metavar="NAME", help="An ELAN tier or a VIA attribute to read."),
     ] = None
+    background: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="With one label a frame: a name that means no action."),
+    ] = None
 
     def reading(self, keep_going: bool = False) -> "Reading":
         from svp_trainer.annotations import Reading
@@ -85,7 +89,14 @@ class LabelOptions:
                 raise InputError("write --column OURS=YOURS, such as label=Ethogram")
             if columns.setdefault(ours.strip().lower(), yours.strip()) != yours.strip():
                 raise InputError(f"--column names two columns for {ours}; give only one")
-        return Reading(self.videos, columns, self.label_fps, tuple(self.tier or ()), keep_going)
+        return Reading(
+            self.videos,
+            columns,
+            self.label_fps,
+            tuple(self.tier or ()),
+            keep_going,
+            background=tuple(self.background or ()),
+        )
 
 
 @dataclass(frozen=True)

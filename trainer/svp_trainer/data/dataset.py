@@ -70,17 +70,19 @@ def read_dataset(
     rate: float | None = None,
 ) -> Dataset:
     reading = reading or Reading()
-    reading.use_videos()
+    reading.use_recordings(rate)
     annotations = read_annotations(labels, reading)
     if not annotations.clips and not reading.faults:
         raise InputError(f"{annotations.name} lists no video; add a row for each action")
     views = views or {None: None}
     clips = locate(annotations.clips, reading, views)
-    check_rate_is_needed(clips, rate)
+    check_rate_is_needed(clips, rate, reading)
     return Dataset(clips, rate, views)
 
 
-def check_rate_is_needed(clips: Sequence[Clip], rate: float | None) -> None:
+def check_rate_is_needed(clips: Sequence[Clip], rate: float | None, reading: Reading) -> None:
+    if "--rate" in reading.used_options:  # by labels that have a line for each frame
+        return
     if rate and clips and all(clip.path.suffix.lower() in CONTAINERS for clip in clips):
         raise InputError(
             "--rate has no effect, because every video has timestamps; leave it out, "
