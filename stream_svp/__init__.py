@@ -15,7 +15,7 @@ from stream_svp.events import Action, Event, Gap, Segment, Started, Step, Withdr
 
 if TYPE_CHECKING:
     from stream_svp.features.view import View
-    from stream_svp.frames import Frame, ImageFrame, VectorFrame
+    from stream_svp.frames import Frame, ImageFrame, PoseFrame, PoseLayout, VectorFrame
     from stream_svp.model import Model
     from stream_svp.parser import Parser
     from stream_svp.video import read_frames
@@ -29,6 +29,8 @@ __all__ = [
     "InputError",
     "Model",
     "Parser",
+    "PoseFrame",
+    "PoseLayout",
     "Segment",
     "SourceError",
     "Started",
@@ -46,6 +48,8 @@ _HOMES = {
     "ImageFrame": "frames",
     "Model": "model",
     "Parser": "parser",
+    "PoseFrame": "frames",
+    "PoseLayout": "frames",
     "VectorFrame": "frames",
     "View": "features.view",
     "read_frames": "video",

@@ -14,7 +14,8 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 Rate = Annotated[
     float | None,
     typer.Option(
-        metavar="FPS", help="The rate of raw streams and .npy arrays, which have no times."
+        metavar="FPS",
+        help="The rate of raw streams, .npy arrays and pose files, which have no times.",
     ),
 ]
 Beam = Annotated[

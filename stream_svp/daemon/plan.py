@@ -10,7 +10,6 @@ from typing import Self
 from stream_svp.actors import networks
 from stream_svp.errors import InputError
 from stream_svp.events import view_name
-from stream_svp.features.vectors import VectorFeatures
 from stream_svp.model import Model
 from stream_svp.settings.schema import CameraSettings, Settings
 
@@ -74,7 +73,7 @@ def _models(
             model = load(path).tuned(
                 beam=settings.beam, max_lag=settings.max_lag, sensitivity=sensitivity, view=view
             )
-            if isinstance(model.features, VectorFeatures) != settings.as_source().is_array:
+            if (model.features.vector_width is not None) != settings.as_source().is_array:
                 raise InputError(f"{path} cannot read this source: one is video, and one arrays")
             if model.features.follows_actors:
                 networks.fetch()  # now, so that a failure is seen, and not in each worker

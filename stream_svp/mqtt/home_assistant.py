@@ -108,7 +108,9 @@ def event_payload(action: dict[str, Any]) -> str:
     shown = ("id", "start", "end", "confidence", "steps", "end_reason")
     duration = round(action["end"] - action["start"], 3)
     return json.dumps(
-        {"event_type": action["label"], "duration": duration} | {key: action[key] for key in shown}
+        {"event_type": action["label"], "duration": duration}
+        | {key: action[key] for key in shown}
+        | {"deviations": action.get("deviations", [])}  # one that 0.1.0 left waiting has none
     )
 
 
