@@ -13,6 +13,7 @@ from stream_svp.actors.tracker import Tracker
 from stream_svp.features.observations import ActorTicks, Census
 from stream_svp.features.view import View
 from stream_svp.frames import AnyFrame, Frame, as_picture
+from stream_svp.numeric import Doubles
 
 TICK_SECONDS = 0.16
 
@@ -60,3 +61,8 @@ class PeopleExtractor:
 
     def finish(self) -> list[Census]:
         return []
+
+    def body_points(self) -> dict[int, Doubles]:
+        """By actor: x and y from 0 to 1 over the whole picture. For drawing."""
+        bodies = self._tracker.bodies.items()
+        return {actor: body.points * self._scale[:2] + self._corner[:2] for actor, body in bodies}

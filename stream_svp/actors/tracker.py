@@ -74,6 +74,11 @@ class Tracker:
         return [track.number for track in self._tracks if track.number]
 
     @property
+    def bodies(self) -> dict[int, Body]:
+        """Each actor's body, if it is being found."""
+        return {track.number: track.body for track in self._tracks if track.number and track.body}
+
+    @property
     def is_crowded(self) -> bool:
         """Whether someone was lately turned away, for want of room."""
         return self._ticks < self._crowded_until
