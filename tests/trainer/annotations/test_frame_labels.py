@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from stream_svp.errors import InputError
-from support import cli, refusal
+from support import FORMAT_1, cli, refusal
 from svp_trainer.annotations import Reading, read_annotations
 
 FRAMES = ["background"] * 10 + ["take"] * 20 + ["cut tomato"] * 15 + ["background"] * 5
@@ -130,3 +130,12 @@ def test_a_rate_that_nothing_needs_is_refused():
     Path("a.csv").write_text("video,start,end,label\na.mp4,1,2,take")
     assert "--rate has no effect" in refusal("labels", "a.csv", "--rate", 10)
     assert "--rate has no effect" in refusal("score", "a.csv", "a.csv", "--rate", 10)
+
+
+def test_commands_that_read_the_recordings_find_them():
+    np.save("features/tea.npy", np.random.default_rng(0).random((50, 4)))
+    assert "1 usable videos" in cli("check", ".", "--rate", 10).stdout
+    np.save("features/tea.npy", np.zeros((70, 4)))
+    assert "has 70 rows" in refusal("train", "groundTruth", "--rate", 10)
+    model = FORMAT_1 / "arrays.svp"
+    assert "has 70 rows" in refusal("evaluate", model, "groundTruth")  # at the model's rate
