@@ -136,6 +136,6 @@ def test_commands_that_read_the_recordings_find_them():
     np.save("features/tea.npy", np.random.default_rng(0).random((50, 4)))
     assert "1 usable videos" in cli("check", ".", "--rate", 10).stdout
     np.save("features/tea.npy", np.zeros((70, 4)))
-    assert "has 70 rows" in refusal("train", "groundTruth", "--rate", 10)
+    assert "has 70 rows" in refusal("train", "groundTruth", "--rate", 10, "-o", "a.svp")
     model = FORMAT_1 / "arrays.svp"
     assert "has 70 rows" in refusal("evaluate", model, "groundTruth")  # at the model's rate
