@@ -20,6 +20,8 @@ def _from_1(body: Body) -> None:
     if body["features"]["kind"] == "vectors":
         body["features"]["per_tick"] = body["features"].pop("per_step")
         body["signal_limits"] = _signal_limits_from_1(body["features"], body["encoder"])
+        means = body["signal_limits"]["middle"][: body["features"]["width"]]
+        body["features"]["usual"] = tuple(means.tolist())
     for record in body["training"]["labels"].values():
         record |= {"noticed": None, "false_alerts": None}
     for track in body["tracks"]:
