@@ -6,15 +6,29 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple, TypedDict
 
-from stream_svp.events import Action, DeviationKind, Event, Segment, Started, Step, Withdrawn
+from stream_svp.events import (
+    Action,
+    Deviation,
+    DeviationKind,
+    Event,
+    Segment,
+    Started,
+    Step,
+    Withdrawn,
+)
 from stream_svp.features.observations import Observations
 from stream_svp.model import Model
 from stream_svp.numeric import Doubles
-from stream_svp.parsing.alerts import Alert, Confirmation, Withdrawal
+from stream_svp.parsing.alerts import Accusation, Alert, Confirmation, Withdrawal
 from stream_svp.parsing.track_parser import Finding, TrackParser
 from stream_svp.parsing.tree import Ending, Leaf
 
-_END_REASONS = {Ending.COMPLETED: "completed", Ending.TOO_MANY_STEPS: "step_limit"}
+_END_REASONS = {
+    Ending.COMPLETED: "completed",
+    Ending.ABANDONED: "abandoned",
+    Ending.TOO_MANY_STEPS: "step_limit",
+}
+_RECORDING_ENDED = "stream_end"
 _LOOK_AHEAD = 16  # ticks, at most, by which a decision follows max_lag
 MAX_WAITING_DEVIATIONS = 1000
 
@@ -63,8 +77,10 @@ class StretchParser:
         self._stamper = stamper
         self._actor = actor
         self._encode = model.encoder.stream()
+        whole_start = start < tick_seconds and actor is None and not stamper.live
         self._tracks = [
-            TrackParser(track, tick_seconds, model.beam, model.max_lag) for track in model.tracks
+            TrackParser(track, tick_seconds, model.beam, model.max_lag, whole_start)
+            for track in model.tracks
         ]
         self._origin = self._now = self.end = start
         self._ticks = 0
@@ -80,7 +96,8 @@ class StretchParser:
         self._ticks += len(ticks)
         if ticks.boxes is not None:
             self._boxes = self._boxes[-self._boxes_kept :] + ticks.boxes.tolist()
-        rows, events = self._encode(ticks), []
+        rows = self._encode(ticks)
+        events: list[Event] = []
         found = [
             (tick, number, finding)
             for number, track in enumerate(self._tracks)
@@ -88,16 +105,18 @@ class StretchParser:
         ]
         for tick, number, finding in sorted(found, key=lambda item: item[0]):
             _, self.end, self._now = ticks.times[tick].tolist()
-            events.append(self._event(number, finding))
+            events += self._events(number, finding)
         _, self.end, self._now = ticks.times[-1].tolist()
         return events
 
     def finish(self, reason: str, now: float | None = None) -> list[Event]:
         self._now = max(self._now, now or self._now)
+        whole_end = reason == _RECORDING_ENDED and not self._stamper.live
         return [
-            self._event(number, finding, reason)
+            event
             for number, track in enumerate(self._tracks)
-            for finding in track.finish()
+            for finding in track.finish(whole_end)
+            for event in self._events(number, finding, reason)
         ]
 
     def take_deviations(self) -> list[CertainDeviation]:
@@ -117,21 +136,26 @@ class StretchParser:
     def box(self) -> tuple[float, ...] | None:
         return self._box_at(self._ticks)
 
-    def _event(self, track: int, finding: Finding, cut_reason: str = "") -> Event:
+    def _events(self, track: int, finding: Finding, cut_reason: str = "") -> Iterator[Event]:
         match finding:
             case Leaf():
-                return self._segment(track, finding)
+                yield self._segment(track, finding)
             case Alert():
-                return self._started(track, finding)
+                yield self._started(track, finding)
             case Confirmation():
-                return self._action(track, finding, cut_reason)
+                yield self._action(track, finding, cut_reason)
             case Withdrawal(alert):
-                return Withdrawn(
+                yield Withdrawn(
                     **self._stamp(),
                     actor=self._actor,
                     track=track,
                     id=self._id(alert),
                     label=alert.label,
+                )
+            case Accusation(alert, kind, unit):
+                step, now = self._step_name(track, unit), rounded(self._now)
+                self._deviations.append(
+                    CertainDeviation(alert.label, self._id(alert), kind, step, self._actor, now)
                 )
 
     def _segment(self, track: int, leaf: Leaf) -> Segment:
@@ -162,11 +186,15 @@ class StretchParser:
 
     def _action(self, track: int, confirmation: Confirmation, cut_reason: str) -> Action:
         alert, branch = confirmation
-        units = self._model.tracks[track].grammar.units
+        named = any(
+            cycle.label == branch.label for cycle in self._model.tracks[track].grammar.cycles
+        )
         steps = []
         for part in branch.parts:
             start, end = self._time_of(part.start), self._time_of(part.end)
-            steps.append(Step(str(units[part.unit].step), start, end, rounded(end - start)))
+            confidence = round(part.confidence, 6) if named else None
+            name = self._step_name(track, part.unit)
+            steps.append(Step(name, start, end, rounded(end - start), confidence))
         return Action(
             **self._stamp(),
             actor=self._actor,
@@ -180,7 +208,13 @@ class StretchParser:
             end_reason=_END_REASONS.get(branch.ending, cut_reason),
             model=self._model.id,
             box=self._box_at(branch.end - 1),
+            deviations=tuple(
+                Deviation(kind, self._step_name(track, unit)) for kind, unit in branch.deviations
+            ),
         )
+
+    def _step_name(self, track: int, unit: int) -> str:
+        return str(self._model.tracks[track].grammar.units[unit].step)
 
     def _id(self, alert: Alert) -> str:
         identity: tuple[object, ...] = (

@@ -10,6 +10,8 @@ def all_parses(grammar, scores):
     steps = len(scores) - 1
 
     def extend(state, position, score, path):
+        for link in (link for link in grammar.links if link.source == state):
+            yield from extend(link.target, position, score + link.weight, path)
         for rule in (rule for rule in grammar.rules if rule.source == state):
             for length in range(1, min(rule.longest, steps - position) + 1):
                 end = position + length
@@ -30,6 +32,10 @@ def batch_parse(grammar, scores):
     best = {(state, 0): (score, []) for state, score in _beginnings(grammar).items()}
     finished = []
     for end in range(1, steps + 1):
+        for link in grammar.links:
+            score, path = best.get((link.source, end - 1), (-math.inf, []))
+            if score + link.weight > best.get((link.target, end - 1), (-math.inf,))[0]:
+                best[link.target, end - 1] = (score + link.weight, path)
         for rule in grammar.rules:
             for length in range(1, min(rule.longest, end) + 1):
                 if (rule.source, end - length) not in best:

@@ -1,9 +1,10 @@
 """Early word of actions, from the open hypotheses, and what becomes of it."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from stream_svp.events import DeviationKind
 from stream_svp.parsing.evidence import Evidence
 from stream_svp.parsing.tree import Branch
 
@@ -30,6 +31,14 @@ class Confirmation(NamedTuple):
 
 class Withdrawal(NamedTuple):
     alert: Alert
+
+
+class Accusation(NamedTuple):
+    """A deviation that is certain, in the action that will confirm this alert."""
+
+    alert: Alert
+    kind: DeviationKind
+    unit: int
 
 
 class Alerts:
@@ -69,13 +78,20 @@ class Alerts:
             yield alert
         yield Confirmation(alert, action)
 
-    def withdraw(self, settled: int, under_way: Branch | None) -> list[Withdrawal]:
+    def accuse(
+        self, now: int, action: Branch, settled: int, kind: DeviationKind, unit: int
+    ) -> Iterator[Alert | Accusation]:
+        yield from self.announce(now, action, settled)
+        span = (action.label, action.start, settled)
+        yield Accusation(next(alert for alert in self._open if alert.concerns(*span)), kind, unit)
+
+    def withdraw(self, settled: int, under_way: Sequence[Branch]) -> list[Withdrawal]:
         """Drop the alerts whose time has been finalised as something else."""
         wrong = [
             alert
             for alert in self._open
             if alert.led_until <= settled
-            and not (under_way and alert.concerns(under_way.label, under_way.start, settled))
+            and not any(alert.concerns(action.label, action.start, settled) for action in under_way)
         ]
         for alert in wrong:
             self._open.remove(alert)

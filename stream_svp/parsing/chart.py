@@ -4,6 +4,8 @@
 
     pi[X, j] = max over rules X -> Y w and lengths k of  pi[Y, j-k] + weight + score[k, w]
 
+A *link* `X -> Y` covers no time: it copies `pi[Y, j]`, with its weight, if that is the better.
+
 The chart sees scores and nothing else. (`paper/running_mean.py` puts Eq. 6 in place of the sum.)
 
 A *hypothesis* is a parse whose last segment is still open. Rules that differ only
@@ -147,16 +149,20 @@ class Chart:
         )
 
     def _listed(self, count: int) -> list[Run]:
-        rules = self._grammar.rules
+        rules, links = self._grammar.rules, len(self._grammar.links)
         return [
-            Run(rules[rule], start, end, closed == 1, decided)
+            Run(rules[rule - links], start, end, closed == 1, decided)
             for rule, start, end, closed, decided in self._runs[:count].tolist()
         ]
 
 
 def _lay_out(grammar: Grammar, share_lanes: bool) -> tuple[lattice.Records, lattice.Records]:
     lanes: dict[tuple[int, ...], int] = {}
-    labels, rules = (None, *grammar.labels), []
+    labels = (None, *grammar.labels)
+    rules = [
+        (link.target, link.source, lattice.NO_LANE, False, False, link.weight)
+        for link in grammar.links
+    ]
     for index, rule in enumerate(grammar.rules):
         label = labels.index(grammar.units[rule.unit].label)
         key = (
@@ -168,7 +174,6 @@ def _lay_out(grammar: Grammar, share_lanes: bool) -> tuple[lattice.Records, latt
             0 if share_lanes else index,
         )
         lane = lanes.setdefault(key, len(lanes))
-        rules.append(
-            (rule.source, lane, rule.role is Role.REPEATS, rule.role is Role.OPENS, rule.weight)
-        )
+        repeats, opens = rule.role is Role.REPEATS, rule.role is Role.OPENS
+        rules.append((rule.target, rule.source, lane, repeats, opens, rule.weight))
     return np.array(rules, lattice.RULE), np.array([(*key[:-1], 0) for key in lanes], lattice.LANE)

@@ -56,6 +56,15 @@ class Rule:
 
 
 @dataclass(frozen=True, slots=True)
+class Link:
+    """`target -> source`: a rule that covers no time."""
+
+    target: int
+    source: int
+    weight: float
+
+
+@dataclass(frozen=True, slots=True)
 class Durations:
     """How many ticks a named step takes."""
 
@@ -86,10 +95,12 @@ class Grammar:
     states: tuple[str, ...]
     rules: tuple[Rule, ...]
     accepting: tuple[int, ...]
-    """The states in which no action is under way."""
+    """The states in which an action may end."""
     cut_cost: float
     """Charged for each end of the stream that cuts through an action or a unit's least duration."""
     cycles: tuple[Cycle, ...] = ()
+    links: tuple[Link, ...] = ()
+    """Followed in this order, so all that lead into a state come before any that leave it."""
 
     def __post_init__(self) -> None:
         # The compiled chart checks no index, so nothing malformed may get past here.
@@ -106,6 +117,11 @@ class Grammar:
             raise InputError("a grammar's cut cost cannot be negative")
         if any(cycle.label not in self.labels for cycle in self.cycles):
             raise InputError("a grammar's cycles must be among its labels")
+        left: set[int] = set()
+        for link in self.links:
+            left.add(link.source)
+            if link.source not in states or link.target not in states or link.target in left:
+                raise InputError(f"{link} names a state that does not exist, or comes too late")
         for rule in self.rules:
             if rule.target not in states or rule.unit not in units:
                 raise InputError(f"{rule} names a state or unit that does not exist")

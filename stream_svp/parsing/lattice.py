@@ -16,9 +16,16 @@ from stream_svp.scoring import Tables
 Records = NDArray[Any]
 
 RULE = np.dtype(
-    [("source", "i8"), ("lane", "i8"), ("repeats", "?"), ("opens", "?"), ("weight", "f8")],
+    [
+        *((key, "i8") for key in ("target", "source", "lane")),
+        ("repeats", "?"),
+        ("opens", "?"),
+        ("weight", "f8"),
+    ],
     align=True,
 )
+NO_LANE = -1
+"""That of a link. The links come before the other rules."""
 LANE = np.dtype(
     [(key, "i8") for key in ("target", "unit", "shortest", "longest", "label", "reach")]
 )
@@ -245,14 +252,20 @@ def _close(now: int, lanes: Records, scores: Doubles, hypotheses: Records, cells
 
 @vectorised
 def begin(now: int, rules: Records, scores: Doubles, hypotheses: Records, cells: Records) -> None:
-    """Open a segment at `now` in each lane, by the best rule that enters it."""
+    """Follow the links, then open a segment at `now` in each lane, by the best rule into it."""
     slot, entries = now % hypotheses.shape[1], scores[now % 2]
     for lane in range(len(entries)):
         entries[lane, 0] = DEAD
     for index in range(len(rules)):
         rule = rules[index]
         cell, lane = cells[rule["source"], slot], rule["lane"]
-        if cell["score"] + rule["weight"] > entries[lane, 0]:
+        if lane == NO_LANE:
+            linked = cells[rule["target"], slot]
+            if cell["score"] + rule["weight"] > linked["score"]:
+                linked["score"], linked["count"] = cell["score"] + rule["weight"], cell["count"]
+                linked["rule"], linked["start"] = cell["rule"], cell["start"]
+                linked["opened"] = cell["opened"]
+        elif cell["score"] + rule["weight"] > entries[lane, 0]:
             hypothesis = hypotheses[lane, slot]
             entries[lane, 0], hypothesis["count"] = cell["score"] + rule["weight"], cell["count"]
             hypothesis["opened"] = now if rule["opens"] else cell["opened"]

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import ClassVar, Protocol, Self
 
 import numpy as np
@@ -11,6 +12,7 @@ from stream_svp.features.familiarity import Profile
 from stream_svp.numeric import Floats
 from stream_svp.parsing.alerts import Alert
 from stream_svp.parsing.chart import Chart
+from stream_svp.parsing.correction import error_correcting
 from stream_svp.parsing.evidence import Calibration
 from stream_svp.parsing.grammar import Grammar
 from stream_svp.parsing.tree import Branch
@@ -78,9 +80,14 @@ class Track:
         if set(self.tunings) != set(self.grammar.labels):
             raise InputError("a track's tunings and grammar have different labels")
 
+    @cached_property
+    def correcting_grammar(self) -> Grammar:
+        """What the chart parses with: `grammar`, and rules for the mistakes in its cycles."""
+        return error_correcting(self.grammar)
+
     def cells(self, tick_seconds: float, max_lag: float) -> float:
         """About how many a parser of it keeps, at some 60 bytes each."""
-        grammar = self.grammar
+        grammar = self.correcting_grammar
         lanes = {(rule.target, rule.unit, rule.shortest, rule.longest) for rule in grammar.rules}
         rows = len(lanes if self.objective.chart.shares_lanes else grammar.rules) + len(
             grammar.states

@@ -7,25 +7,34 @@ import numpy as np
 
 from stream_svp.encoders import Rows
 from stream_svp.numeric import Doubles, Floats, vectorised
-from stream_svp.parsing.alerts import Alert, Alerts, Confirmation, Withdrawal
+from stream_svp.parsing.alerts import Accusation, Alert, Alerts, Confirmation, Withdrawal
 from stream_svp.parsing.chart import Run, Search
+from stream_svp.parsing.cycles import CycleFollower, Departure
 from stream_svp.parsing.evidence import Evidence
 from stream_svp.parsing.track import LONGEST_SEGMENT, Track, Tuning
-from stream_svp.parsing.tree import Branch, Leaf, Tree
+from stream_svp.parsing.tree import Branch, Leaf, Part, Tree
 from stream_svp.scoring import Tables
 
 # The lead at which an action is called, for each tick of max_lag: one setting moves both waits.
 _ALERT_LEAD = 0.1
 _GLANCE = 0.64  # seconds
 
-Finding = Leaf | Alert | Confirmation | Withdrawal
+Finding = Leaf | Alert | Confirmation | Withdrawal | Accusation
 
 
 class TrackParser:
     """Window scores, chart, tree and alerts, joined."""
 
-    def __init__(self, track: Track, tick_seconds: float, beam: float, max_lag: float) -> None:
-        grammar = track.grammar
+    def __init__(
+        self,
+        track: Track,
+        tick_seconds: float,
+        beam: float,
+        max_lag: float,
+        whole_start: bool = True,
+    ) -> None:
+        """`whole_start`: the ticks begin where a recording does, so nothing was missed before."""
+        grammar = track.correcting_grammar
         lag, longest_leaf = (
             max(1, int(seconds / tick_seconds + 1e-6)) for seconds in (max_lag, LONGEST_SEGMENT)
         )
@@ -34,6 +43,10 @@ class TrackParser:
         self._scorer = track.head.scorer(grammar.longest, self._history)
         self._chart = track.objective.chart(grammar, Search(lag, beam))
         self._tree = Tree(grammar, self._scorer.log_distribution, self._evidence, longest_leaf)
+        self._cycles = {
+            cycle.label: CycleFollower(track.grammar, cycle, tick_seconds, whole_start)
+            for cycle in grammar.cycles
+        }
         self._glance = max(1, round(_GLANCE / tick_seconds))
         self._alerts = Alerts(_ALERT_LEAD * lag, partial(self._evidence, ahead=track.head.after))
         self._labels = [unit.label for unit in grammar.units]
@@ -53,9 +66,14 @@ class TrackParser:
         self._pushed += len(rows)
         return [(now + offset, finding) for now, finding in self._advance(self._scorer.push(rows))]
 
-    def finish(self) -> list[Finding]:
+    def finish(self, whole_end: bool = True) -> list[Finding]:
+        """`whole_end`: the ticks end where a recording does."""
         findings = [finding for _, finding in self._advance(self._scorer.finish())]
-        return findings + self._settle(self._chart.finish(), ending=True)
+        findings += self._settle(self._chart.finish(), ending=True)
+        now = self._chart.now
+        for follower in self._cycles.values():
+            findings += self._findings(follower.finish(now, whole_end), now, settled=now)
+        return findings + self._alerts.withdraw(now, under_way=())
 
     def outlook(self) -> tuple[int, Doubles] | None:
         """The label distribution of the last moments that have been scored, and their middle."""
@@ -90,24 +108,55 @@ class TrackParser:
             for now, (unit, start, margin) in enumerate(chart.leads(), chart.now - len(tables) + 1):
                 findings = self._settle(runs[now], ending=False) if now in runs else []
                 if label := self._labels[unit]:
-                    findings += self._alerts.lead(now, label, start, margin)
+                    findings += self._lead(now, label, start, margin)
                 for finding in findings:
                     yield now, finding
 
+    def _lead(self, now: int, label: str, start: int, margin: float) -> list[Alert]:
+        if follower := self._cycles.get(label):
+            if follower.under_way:  # whether this is another cycle is for the follower to say
+                return []
+            start = min(max(start, follower.free_since), now - 1)
+        return self._alerts.lead(now, label, start, margin)
+
     def _settle(self, runs: list[Run], ending: bool) -> list[Finding]:
+        if not runs:
+            return []
         findings: list[Finding] = []
         for run in runs:
-            for node in self._tree.grow(run, ending and run.end == run.decided):
-                if isinstance(node, Branch):
-                    findings += self._alerts.confirm(run.decided, node)
-                else:
-                    findings.append(node)
-        under_way = self._tree.under_way
-        if runs and under_way and runs[-1].decided - under_way.start > self._lag:
-            findings += self._alerts.announce(runs[-1].decided, under_way, runs[-1].end)
-        if runs:
-            findings += self._alerts.withdraw(runs[-1].end, self._tree.under_way)
-        return findings
+            findings += self._findings(self._grow(run, ending), run.decided, run.end)
+        now, settled = runs[-1].decided, runs[-1].end
+        under_way = [follower.under_way for follower in self._cycles.values() if follower.under_way]
+        for cycle in under_way:
+            findings += self._alerts.announce(now, cycle, settled)
+        if action := self._tree.under_way:
+            under_way.append(action)
+            if now - action.start > self._lag:
+                findings += self._alerts.announce(now, action, settled)
+        return findings + self._alerts.withdraw(settled, under_way)
+
+    def _grow(self, run: Run, ending: bool) -> Iterator[Leaf | Branch | Departure]:
+        label = self._labels[run.rule.unit]
+        for followed, follower in self._cycles.items():
+            if follower.under_way or followed == label:
+                yield from follower.see(run)
+        for node in self._tree.grow(run, ending and run.end == run.decided):
+            if isinstance(node, Part):
+                yield from self._cycles[str(label)].add(node)
+            else:
+                yield node
+
+    def _findings(
+        self, nodes: Iterable[Leaf | Branch | Departure], now: int, settled: int
+    ) -> Iterator[Finding]:
+        for node in nodes:
+            match node:
+                case Branch():
+                    yield from self._alerts.confirm(now, node)
+                case Departure(action, kind, unit):
+                    yield from self._alerts.accuse(now, action, settled, kind, unit)
+                case Leaf():
+                    yield node
 
 
 @vectorised

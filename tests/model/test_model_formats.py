@@ -1,9 +1,10 @@
 """Models that releases wrote keep opening. Add a folder for each format; never replace a file."""
 
+import numpy as np
 import pytest
 
-from stream_svp import Model, read_frames
-from support import FORMATS, json_lines, parse_all
+from stream_svp import Model, Parser, read_frames
+from support import FORMATS, actions_in, json_lines, parse_all
 
 MODELS = sorted(FORMATS.glob("model-*/*.svp"))
 every_model = pytest.mark.parametrize("path", MODELS, ids=lambda path: path.stem)
@@ -60,3 +61,18 @@ def test_format_1_can_deviate_in_order_where_its_steps_are_named(path):
     kinds = {kind for label in model.labels for kind in model.deviation_kinds(label)}
     named = path.stem == "named-steps"
     assert kinds == ({"skipped", "out_of_order", "repeated"} if named else set())
+
+
+@pytest.mark.parametrize("missing", range(3))
+def test_format_1_no_longer_makes_up_a_missing_step(missing):
+    """As in make_format_1.py, each step raises its own sensor."""
+    names = ["pick", "screw", "check"]
+    done = np.delete(np.eye(4)[:3], missing, axis=0).repeat(45, axis=0)
+    rows = np.pad(done, ((100, 100), (0, 0)))
+    rows += np.random.default_rng(0).normal(0, 0.2, rows.shape)
+    parser = Parser(Model.load(FORMATS / "model-1/named-steps.svp"))
+
+    (action,) = actions_in([event for row in rows for event in parser.push(row)] + parser.finish())
+
+    assert [(one.kind, one.step) for one in action.deviations] == [("skipped", names.pop(missing))]
+    assert [step.step for step in action.steps] == names

@@ -10,7 +10,8 @@ import oracles
 from stream_svp import InputError
 from stream_svp.paper.running_mean import RunningMeanChart
 from stream_svp.parsing.chart import Chart, Search
-from stream_svp.parsing.grammar import Grammar, Role, Rule, Unit
+from stream_svp.parsing.correction import error_correcting
+from stream_svp.parsing.grammar import Cycle, Grammar, Link, Role, Rule, Unit
 from svp_trainer.grammar.rules import Limits, write_grammar
 from svp_trainer.grammar.step_order import StepOrder, make_units
 from svp_trainer.paper.rules import paper_limits, published_grammar
@@ -35,6 +36,11 @@ def action_grammar(random, longest=5):
         for _ in make_units(step_orders)
     ]
     return sequence_grammar(step_orders, limits, random.uniform(0.1, 2), random.uniform(2.1, 4))
+
+
+def correcting_grammar(random):
+    plain = action_grammar(random)
+    return error_correcting(replace(plain, cycles=(Cycle("a"),)))
 
 
 def arbitrary_grammar(random):
@@ -89,11 +95,25 @@ def test_the_chart_equals_brute_force(seed, steps, make_grammar):
     assert value == pytest.approx(max(score for score, _ in parses))
 
 
-@given(seeds, st.booleans())
-@settings(max_examples=40)
-def test_streaming_equals_batch(seed, offline):
+@given(seeds, st.integers(1, 4))
+@settings(max_examples=60)
+def test_the_chart_equals_brute_force_when_it_corrects_errors(seed, steps):
     random = np.random.default_rng(seed)
-    grammar = action_grammar(random)
+    grammar = correcting_grammar(random)
+    scores = 4 * random_scores(grammar, steps, random)  # so that mistakes are worth their cost
+    parses = list(oracles.all_parses(grammar, scores))
+
+    found = spans(stream(grammar, scores, Search(max_lag=steps)))
+
+    value = max(score for score, path in parses if oracles.merged(path) == found)
+    assert value == pytest.approx(max(score for score, _ in parses))
+
+
+@given(seeds, st.booleans(), st.sampled_from([action_grammar, correcting_grammar]))
+@settings(max_examples=40)
+def test_streaming_equals_batch(seed, offline, make_grammar):
+    random = np.random.default_rng(seed)
+    grammar = make_grammar(random)
     scores = random_scores(grammar, 200, random)
 
     closed = stream(grammar, scores, Search(max_lag=200, offline=offline))
@@ -182,3 +202,12 @@ def test_a_malformed_rule_is_refused(change):
     rule = Rule(0, 0, 0, 1, 2, Role.REPEATS)
     with pytest.raises(InputError):
         Grammar((Unit(),), ("S",), (rule, replace(rule, **change)), (0,), 1.0)
+
+
+@pytest.mark.parametrize("links", [[(2, 0)], [(0, 0)], [(0, 1), (1, 0)]])
+def test_a_link_to_nowhere_or_in_a_circle_is_refused(links):
+    rules = tuple(Rule(state, state, 0, 1, 2, Role.REPEATS) for state in (0, 1))
+    with pytest.raises(InputError):
+        Grammar(
+            (Unit(),), ("S", "T"), rules, (0,), 1.0, links=tuple(Link(*ends, 0) for ends in links)
+        )

@@ -47,12 +47,19 @@ def read_grammar(path: Path, intervals: Iterable[Interval]) -> dict[str, StepOrd
         if label is None or label in step_orders:
             fault = "is stated twice" if label else "is not in the labels"
             raise InputError(f"{where}: {name.strip()[:MAX_NAME]!r} {fault}")
-        words = filter(None, map(str.strip, _SPLIT.split(expression.rstrip(",;."))))
-        tokens = [steps.setdefault(name_key(word), word) for word in words]
-        step_orders[label] = _Compiler(where, tokens).step_order()
+        step_orders[label] = compile_order(expression, where, steps)
     if not step_orders:
         raise InputError(f"{path} states no action; write `label: step, step`")
     return step_orders
+
+
+def compile_order(
+    expression: str, where: str = "", spellings: dict[str, str] | None = None
+) -> StepOrder:
+    """`spellings` gives each step's name by its `name_key`, and gains those that it lacks."""
+    known = {} if spellings is None else spellings
+    words = filter(None, map(str.strip, _SPLIT.split(expression.rstrip(",;."))))
+    return _Compiler(where, [known.setdefault(name_key(word), word) for word in words]).step_order()
 
 
 class _Part(NamedTuple):
@@ -81,7 +88,12 @@ class _Compiler:
         follows = frozenset((one, other) for one, other in self._follows if one != other)
         positions = tuple(self._positions)
         return StepOrder(
-            positions, whole.first, whole.last, follows, positions * self._is_fixed_order
+            positions,
+            whole.first,
+            whole.last,
+            follows,
+            usual=positions * self._is_fixed_order,
+            unbounded=frozenset(positions[one] for one, other in self._follows if one == other),
         )
 
     def _choice(self) -> _Part:

@@ -21,12 +21,16 @@ class StepOrder:
     follows: frozenset[tuple[int, int]]
     usual: tuple[str, ...] = ()
     """The steps that an example is taken to have if none are labelled."""
+    named: bool = True
+    """Whether the user named the steps. Only then can an action deviate from them."""
+    unbounded: frozenset[str] = frozenset()
+    """The steps that may be done any number of times in a row."""
 
     @classmethod
     def numbered(cls, count: int) -> Self:
         """Steps that are learned: 1, 2, 3."""
         names = tuple(str(number + 1) for number in range(count))
-        return cls.seen_in([names])
+        return replace(cls.seen_in([names]), named=False)
 
     @classmethod
     def seen_in(cls, examples: Sequence[tuple[str, ...]]) -> Self:

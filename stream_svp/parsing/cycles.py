@@ -1,0 +1,236 @@
+"""Gather the settled steps of one label into actions, each with its deviations.
+
+A cycle stays open through a pause, or another label's action, until it is plainly over.
+"""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import reduce
+from statistics import median
+from typing import NamedTuple
+
+from stream_svp.events import DeviationKind
+from stream_svp.parsing.alignment import Alignment, Note
+from stream_svp.parsing.chart import Run
+from stream_svp.parsing.evidence import Evidence
+from stream_svp.parsing.grammar import Cycle, Durations, Grammar
+from stream_svp.parsing.step_graph import BEGIN, END, StepGraph
+from stream_svp.parsing.tree import MAX_PARTS, Branch, Ending, Part
+
+PAUSE = 1.0
+"""Seconds. A shorter break between two steps is no pause."""
+LONGEST_PAUSE = 30.0
+"""Seconds. After this, a cycle that has steps left to do is abandoned."""
+_FEWEST_WAITED = 20  # ticks, for models whose ticks are long
+
+
+class Departure(NamedTuple):
+    """A deviation that has become certain. Its action is still open, or is the next to end."""
+
+    action: Branch
+    kind: DeviationKind
+    unit: int
+
+
+@dataclass(slots=True)
+class _Visit:
+    """The latest step, with all its pieces if it was paused."""
+
+    unit: int
+    start: int
+    piece_start: int
+    end: int
+    earlier_ticks: int = 0
+    cut: bool = False
+    """Some of it may not have been seen."""
+    judged: bool = False
+
+    @property
+    def ticks(self) -> int:
+        return self.earlier_ticks + self.end - self.piece_start
+
+
+class CycleFollower:
+    def __init__(
+        self, grammar: Grammar, cycle: Cycle, tick_seconds: float, whole_start: bool
+    ) -> None:
+        """`whole_start`: the stream begins where a recording does, and not after a blind spell."""
+        self.under_way: Branch | None = None
+        self.free_since = 0
+        """The end of the last cycle."""
+        self._cycle = cycle
+        self._graph = graph = StepGraph.of(grammar, cycle.label)
+        self._durations = {
+            unit: cycle.durations.get(str(grammar.units[unit].step), Durations())
+            for unit in graph.units.values()
+        }
+        self._pause = math.ceil(PAUSE / tick_seconds)
+        self._patience = max(round(LONGEST_PAUSE / tick_seconds), _FEWEST_WAITED)
+        least = {r.unit: r.shortest for r in grammar.rules if r.unit in self._durations}
+        self._time_for_a_step = max(median(least.values()), self._pause)
+        self._whole_start = whole_start
+        self._unseen_until = self._time_for_a_step if whole_start else self._patience
+
+        self._alignment = Alignment(graph, unseen_start=False, resumes=[])
+        self._visit = _Visit(0, 0, 0, 0)
+        self._held: list[Note] = []
+        """Deviations in duration, of steps whose cycle is not yet certain."""
+        self._resumes: list[int] = []
+        self._told = 0
+        self._complete = False
+
+    def see(self, run: Run) -> Iterator[Departure | Branch]:
+        """Take each run of the track, whatever its label, each time that it grows."""
+        if run.rule.unit in self._durations:
+            if not self.under_way or run.start > self._visit.piece_start:
+                yield from self._begin_step(run)
+            self._visit.end = run.end
+            self._judge_length(over=False)
+            yield from self._apply(())
+        elif self.under_way:
+            # A cycle that reached its end with a step missing may yet make that up.
+            wait = self._pause if self._complete else self._patience
+            if self._alignment.is_over or run.end - self._visit.end > wait:
+                yield from self._close()
+
+    def add(self, part: Part) -> Iterator[Departure | Branch]:
+        """Take the step that was last seen, now that it has ended."""
+        assert self.under_way
+        parts = self.under_way.parts
+        if parts and (parts[-1].unit, parts[-1].end) == (part.unit, part.start):
+            part = parts.pop().joined(part)
+        parts.append(part)
+        if len(parts) >= MAX_PARTS:
+            yield from self._close(Ending.TOO_MANY_STEPS)
+            self._unseen_until = part.end + self._pause
+
+    def finish(self, now: int, whole_end: bool) -> Iterator[Departure | Branch]:
+        """`whole_end`: the stream ends where a recording does."""
+        if not self.under_way:
+            return
+        visit = self._visit
+        idle = now - visit.end
+        visit.cut |= not idle
+        if idle and (self._complete or (whole_end and idle >= self._time_for_a_step)):
+            yield from self._close()
+        else:
+            trimmed = whole_end and self._is_trimmed_at(visit.unit, visit.ticks)
+            may_owe = math.inf if self._graph.ends_with(visit.unit) else int(trimmed)
+            yield from self._close(Ending.STREAM_ENDED, may_owe)
+
+    def _begin_step(self, run: Run) -> Iterator[Departure | Branch]:
+        unit, visit = run.rule.unit, self._visit
+        if self.under_way and unit == visit.unit:
+            self._visit.earlier_ticks, self._visit.piece_start = visit.ticks, run.start
+            return
+        paused = run.start - visit.end > self._pause
+        begins_again = self._graph.leads_to(BEGIN, unit) and not self._alignment.expects(unit)
+        if self.under_way and paused and begins_again:
+            yield from self._close()
+        if self.under_way:
+            self._judge_length(over=True)
+        else:
+            self.under_way = Branch(self._cycle.label, run.start)
+            unseen_start = run.start < self._unseen_until
+            self._alignment = Alignment(self._graph, unseen_start, self._resumes)
+        cut = run.start == 0 or (not self.under_way.parts and run.start < self._unseen_until)
+        self._visit = _Visit(unit, run.start, run.start, run.end, cut=cut)
+        yield from self._apply(self._alignment.add(unit, run.start))
+        self._complete = not self._alignment.ending().owed
+
+    def _judge_length(self, over: bool) -> None:
+        visit = self._visit
+        usual, latest = self._durations[visit.unit], visit.end - visit.piece_start
+        kind: DeviationKind
+        if visit.judged:
+            return
+        if visit.ticks > usual.too_long:
+            again = visit.earlier_ticks >= max(usual.shortest_seen, 1)
+            kind = "repeated" if again else "too_long"
+        elif 0 < usual.shortest_seen <= min(visit.earlier_ticks, latest) and (
+            usual.too_long < math.inf
+        ):
+            kind = "repeated"  # done in full on either side of a pause
+        elif over and visit.ticks < usual.too_short and not visit.cut:
+            kind = "too_short"
+        else:
+            return
+        visit.judged = True
+        self._held.append(Note(kind, visit.unit, visit.start))
+
+    def _apply(
+        self, notes: tuple[Note, ...], closing: bool = False
+    ) -> Iterator[Departure | Branch]:
+        """Give each certain deviation to its cycle, and end the cycles that the notes end."""
+        if not (notes or self._held):
+            return
+        pending = [] if closing else self._alignment.pending
+        certain = [note for note in self._held if not pending or note.tick < pending[0]]
+        del self._held[: len(certain)]
+        for kind, unit, tick in sorted([*notes, *certain], key=lambda note: note.tick):
+            assert self.under_way
+            if kind == "completed" or kind == "abandoned":
+                ended, parts = self.under_way, self.under_way.parts
+                later = [part for part in parts if part.start >= tick]
+                del parts[len(parts) - len(later) :]
+                ended.ending = Ending.COMPLETED if kind == "completed" else Ending.ABANDONED
+                yield from self._report(ended)
+                self.under_way = Branch(ended.label, tick, later)
+            else:
+                self.under_way.deviations.append((kind, unit))
+        if self.under_way and not closing:
+            yield from self._tell(self.under_way)
+
+    def _close(self, cut: Ending | None = None, may_owe: float = 0) -> Iterator[Departure | Branch]:
+        """The steps that are left are skipped, unless it is `cut` with more than `may_owe`."""
+        self._judge_length(over=True)
+        notes, owed, onward = self._alignment.ending()
+        yield from self._apply(notes, closing=True)
+        action, self.under_way = self.under_way, None
+        assert action
+        if not cut or len(owed) <= may_owe:
+            action.deviations += [("skipped", unit) for unit in owed]
+        action.ending = cut or (Ending.ABANDONED if owed else Ending.COMPLETED)
+        if not self._is_stray(action):
+            self._resumes = onward
+        yield from self._report(action)
+
+    def _report(self, action: Branch) -> Iterator[Departure | Branch]:
+        if not self._is_stray(action):
+            if (unit := self._trimmed_away(action)) is not None:
+                action.deviations.append(("skipped", unit))
+            action.evidence = reduce(Evidence.joined, (part.evidence for part in action.parts))
+            yield from self._tell(action)
+            yield action
+            self._unseen_until = 0
+        self._told, self.free_since = 0, action.end
+
+    def _tell(self, action: Branch) -> Iterator[Departure]:
+        untold, self._told = action.deviations[self._told :], len(action.deviations)
+        return (Departure(action, kind, unit) for kind, unit in untold)
+
+    def _is_stray(self, action: Branch) -> bool:
+        """One step by itself is no cycle, unless it is half of one, or a proper first step."""
+        units = {part.unit for part in action.parts}
+        kinds = [kind for kind, _ in action.deviations]
+        lacking = kinds.count("skipped") + kinds.count("out_of_order")
+        if len(units) > 1 or lacking <= 1 or self._told:
+            return False
+        return "too_short" in kinds or not self._graph.leads_to(BEGIN, units.pop())
+
+    def _trimmed_away(self, action: Branch) -> int | None:
+        """The first step, if a recording begins with the whole of the second."""
+        unit, start, end, *_ = action.parts[0]
+        at_start = self._whole_start and start < self._unseen_until
+        if not (at_start and self._is_trimmed_at(unit, end - start)):
+            return None
+        routes = self._graph.routes(BEGIN)
+        ways = (way for at, way in routes.items() if at != END and self._graph.units[at] == unit)
+        passed = min(ways, key=len, default=())
+        done = {part.unit for part in action.parts}
+        return passed[0] if len(passed) == 1 and passed[0] not in done else None
+
+    def _is_trimmed_at(self, unit: int, ticks: int) -> bool:
+        """Whether a recording that has this step at one end is likely to hold its whole cycle."""
+        return self._cycle.trimmed and ticks >= self._durations[unit].shortest_seen
