@@ -110,6 +110,7 @@ def test_mistakes_are_listed_as_text_and_play(visit, model_path, pictures, take,
     page.goto((tmp_path / "out/report.html").as_uri())
 
     assert "1 of 2" in page.inner_text(".cards")
+    assert "F1 by IoU: 50.0% at 0.1" in page.inner_text("#segmentation")
     missed, alarm = page.locator(ROWS, has_not_text="withdrawn").all()
     assert MARKUP in missed.inner_text()
     assert page.locator("img, h3 b").count() == 0

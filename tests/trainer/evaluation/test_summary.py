@@ -118,8 +118,19 @@ def test_an_action_that_a_gap_divides_is_two_bouts_that_are_cut_short():
 
 
 def test_an_action_under_way_when_the_file_ends_keeps_its_time():
-    events = Camera().idle(10).idle(30, "eat", "1").idle(30, "eat", "1").events
+    events = Camera(start=2e9).idle(10).idle(30, "eat", "1").idle(30, "eat", "1").events
     assert budget(events, "eat", "bouts", "total", "cut_short") == [(1, 60, 1)]
+
+
+def test_a_stray_step_is_no_bout():
+    events = Camera(start=2e9).idle(2, "job", "screw").idle(60).events
+    assert budget(events, "job", "bouts", "total") == [(0, 0)]
+
+
+def test_segments_without_their_actions_get_a_warning(caplog):
+    events = Camera(start=2e9).do("eat", 5).idle(60).events
+    timelines([event for event in events if event["type"] == "segment"])
+    assert "save its actions topic too" in caplog.text
 
 
 def test_time_that_the_subscriber_missed_is_blind():

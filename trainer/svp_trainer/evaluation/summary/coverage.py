@@ -42,6 +42,10 @@ class SeqRuns:
         runs.extend((time, time, seq, seq))
         return 1
 
+    @property
+    def has_breaks(self) -> bool:
+        return len(self._runs) > 4
+
     def spans(self, live: bool) -> Doubles:
         runs = np.array(self._runs).reshape(-1, 4)
         runs = runs[np.lexsort((runs[:, 2], runs[:, 0]))]

@@ -4,6 +4,7 @@ The events may come in any order, and any number of times. An action is known ag
 and not by its `seq`, which starts from 1 each time that `parse` is run.
 """
 
+import logging
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
@@ -32,11 +33,14 @@ from svp_trainer.evaluation.summary.timeline import (
     looks_like_unix_time,
 )
 
+log = logging.getLogger(__name__)
+
 MAX_ITEMS = 10_000_000
 NOT_RECORDED = "not_recorded"
 """The reason for blind time of which the events say nothing, as when a subscriber was away."""
 
 _ENDINGS = {"completed": Ending.WHOLE, "abandoned": Ending.ABANDONED}
+_TRACK_LAG = 35.0  # seconds by which one track's segments may trail another's
 _COMPARED_EVENTS = 50  # two parses that differ are nearly sure to do so this early
 
 
@@ -89,6 +93,8 @@ class _Camera:
         return items
 
     def timeline(self, name: str) -> Timeline:
+        if self._segments and not self._known_actions and self._runs.has_breaks:
+            log.warning("%s has segments but no action; save its actions topic too", name)
         gaps = {reason: gaps.spans for reason, gaps in self._gaps.items()}
         blind = joined(gaps.values())
         bouts = self._finished_bouts(blind)
@@ -129,14 +135,22 @@ class _Camera:
         finished = {}
         for label in labels:
             listed = self._bouts[label]
-            # An action that was under way at a crash, or at the file's end, has only its segments.
-            for start, end in without(self._segments[label].spans, listed.spans).tolist():
+            for start, end in self._unfinished(label).tolist():
                 listed.add(start, end, Ending.CUT_SHORT)
             bouts = listed.finished([s for s in self._steps_of(label) if not s.isdecimal()])
-            begun_unseen = _is_near(bouts.starts, blind[:, 1])
+            begun_unseen = _is_near(bouts.starts, blind[:, 1], SLIVER)
             endings = np.where(begun_unseen, Ending.CUT_SHORT, bouts.endings).astype(np.int8)
             finished[label] = replace(bouts, endings=endings)
         return finished
+
+    def _unfinished(self, label: str) -> Doubles:
+        """An action that was under way at a crash, or at a log's end, has only its segments.
+
+        Elsewhere, segments with no action are stray steps that the parser chose not to report.
+        """
+        left = without(self._segments[label].spans, self._bouts[label].spans)
+        breaks = self._all_segments.spans[:, 1] if self.live else np.empty(0)
+        return as_spans(left[_is_near(left[:, 1], breaks, _TRACK_LAG)])
 
     def _steps_of(self, label: str) -> list[str]:
         prefix = f"{label}/"
@@ -158,6 +172,6 @@ class _Camera:
         self.live = live
 
 
-def _is_near(times: Doubles, others: Doubles) -> NDArray[np.bool_]:
+def _is_near(times: Doubles, others: Doubles, reach: float) -> NDArray[np.bool_]:
     others = np.sort(others)
-    return np.searchsorted(others, times - SLIVER) < np.searchsorted(others, times + SLIVER)
+    return np.searchsorted(others, times - reach) < np.searchsorted(others, times + reach)
