@@ -108,13 +108,13 @@ class VectorFrame:
 
 
 class ArrayRow(VectorFrame):
-    """It knows how many rows its file has, which shows whether that was saved transposed."""
+    """It knows how wide the rows of its file would be, if time were the last axis."""
 
-    __slots__ = ("rows",)
+    __slots__ = ("transposed_width",)
 
-    def __init__(self, time: float, vector: ArrayLike, rows: int) -> None:
+    def __init__(self, time: float, vector: ArrayLike, transposed_width: int) -> None:
         super().__init__(time, vector)
-        self.rows = rows
+        self.transposed_width = transposed_width
 
 
 @dataclass(frozen=True)

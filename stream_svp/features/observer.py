@@ -100,7 +100,8 @@ def _check_kind(features: Features, frame: AnyFrame) -> None:
     names = ["pictures" if n is None else f"vectors of {n} values" for n in (wanted, given)]
     reads = "pose files" if isinstance(features, PoseFeatures) else names[0]
     got = "poses" if isinstance(frame, PoseFrame) else names[1]
-    hint = f". {TRANSPOSED}" if isinstance(frame, ArrayRow) and frame.rows == wanted else ""
+    is_transposed = isinstance(frame, ArrayRow) and frame.transposed_width == wanted
+    hint = f". {TRANSPOSED}" if is_transposed else ""
     raise InputError(f"the model reads {reads}, but was given {got}{hint}")
 
 

@@ -28,8 +28,9 @@ class ArrayFile:
                 f"{self.name} must hold real numbers, with one row for each moment in time"
             )
         self.width = self.rows[0].size
+        self.transposed_width = self.rows.size // self.rows.shape[-1]
         if self.width > MAX_VECTOR_WIDTH:
-            hint = f". {TRANSPOSED}" if self.rows.shape[-1] > len(self.rows) else ""
+            hint = f". {TRANSPOSED}" if self.transposed_width < self.width else ""
             raise InputError(
                 f"{self.name}: a row may have {MAX_VECTOR_WIDTH} values, not {self.width}{hint}"
             )
@@ -40,6 +41,6 @@ class ArrayFile:
     def __iter__(self) -> Iterator[ArrayRow]:
         for number, row in enumerate(self.rows):
             try:
-                yield ArrayRow(number / self.rate, row, len(self.rows))
+                yield ArrayRow(number / self.rate, row, self.transposed_width)
             except InputError as error:
                 raise InputError(f"{self.name}, row {number}: {error}") from None

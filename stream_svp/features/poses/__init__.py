@@ -70,10 +70,10 @@ class PoseFeatures:
 def _places(
     parts: tuple[str, ...], animals: int, names: tuple[str, ...], layout: PoseLayout
 ) -> tuple[Ints, Ints]:
-    if lacking := [part for part in parts if part not in layout.parts]:
+    if set(parts) != set(layout.parts):
         raise InputError(
-            f"{layout.source} lacks body parts that the model needs: {', '.join(lacking)}. It has "
-            f"{', '.join(layout.parts)}; track every video with the same parts"
+            f"{layout.source} has other body parts than the model: "
+            f"{parts_difference(layout.parts, parts)}; track every video with the same parts"
         )
     usual = len(layout.animals) if layout.usual is None else layout.usual
     if usual and not usual <= animals <= len(layout.animals):
@@ -85,8 +85,15 @@ def _places(
             f"{layout.source} has the animals {', '.join(layout.animals)}, but the model tells "
             f"{' and '.join(names)} apart; give them those names"
         )
-    rows = [layout.animals.index(name) for name in names or layout.animals]
+    rows = [layout.animals.index(name) for name in names or sorted(layout.animals)]
     return np.array(rows)[:, None], np.array([layout.parts.index(part) for part in parts])
+
+
+def parts_difference(given: tuple[str, ...], wanted: tuple[str, ...]) -> str:
+    differences = {"it lacks": set(wanted) - set(given), "it adds": set(given) - set(wanted)}
+    return ", and ".join(
+        f"{verb} {', '.join(sorted(names))}" for verb, names in differences.items() if names
+    )
 
 
 def _counted(animals: int) -> str:
@@ -96,8 +103,12 @@ def _counted(animals: int) -> str:
 class PoseExtractor:
     def __init__(self, features: PoseFeatures) -> None:
         self._features = features
-        self._follower = None if features.names else Follower(features.animals, features.skeleton)
+        parts = len(features.skeleton.parts)
+        self._follower = None if features.names else Follower(features.animals, parts)
         self._bodies = Bodies(features.skeleton, features.animals, features.tick_seconds)
+        self._describer = description.Describer(
+            features.skeleton, bool(features.names), features.tick_seconds
+        )
         self._frames: list[Points] = []
 
     def push(self, frame: AnyFrame) -> list[Measurement]:
@@ -113,8 +124,5 @@ class PoseExtractor:
         if not self._frames:
             return []
         frames, self._frames = np.array(self._frames), []
-        features = self._features
-        values = description.describe(
-            self._bodies.update(frames), features.skeleton, bool(features.names)
-        )
+        values = self._describer.describe(self._bodies.update(frames))
         return [Measurement(values, np.zeros((0, 0), np.uint8))]

@@ -20,9 +20,10 @@ Points = NDArray[np.complex128]
 MISSING = complex(np.nan, np.nan)
 MAX_KEY_PARTS = 16
 
+_JUMP = 0.2  # body lengths from where a part is in the rest of its tick
 _STRAY = 1.0  # body lengths from where the other parts say that a part should be
 _SIZE_SECONDS = 60.0  # over which the animals' size is averaged
-_SHAPE_SECONDS = 1.0  # in which a hidden part drifts back to its usual place
+_SHAPE_SECONDS = 5.0  # in which a hidden part drifts back to its usual place
 _TINY = 1e-9
 
 
@@ -96,6 +97,7 @@ class Tick(NamedTuple):
 class Bodies:
     def __init__(self, skeleton: Skeleton, animals: int, tick_seconds: float) -> None:
         self._shape, self._weights = skeleton.shape, np.array(skeleton.weights)
+        self._usually_apart = np.abs(self._shape[:, None] - self._shape)
         self._seconds = tick_seconds
         self._length, self._evidence = skeleton.length, 0.0
         self._centre = np.zeros(animals, np.complex128)
@@ -106,7 +108,8 @@ class Bodies:
 
     def update(self, frames: Points) -> Tick:
         """`frames` is by frame, animal and part."""
-        points = self._without_strays(_medoids(frames))
+        jump = _JUMP * self._length if self._evidence else np.inf
+        points = self._without_strays(_steadied(frames, jump))
         seen = points == points
         present = seen.any(axis=1)
         found = fit(points, self._shape, self._weights)
@@ -142,13 +145,13 @@ class Bodies:
 
     def _without_strays(self, points: Points) -> Points:
         """Drop a part that has jumped onto another animal or a reflection."""
-        if not self._evidence:
-            return points
-        too_far = np.abs(points[:, :, None] - points[:, None]) / self._length - np.abs(
-            self._shape[:, None] - self._shape
-        )
-        others = (points == points).sum(axis=1, keepdims=True) - 1
-        return np.where((too_far > _STRAY).sum(axis=2) > np.maximum(others / 2, 1), MISSING, points)
+        apart = np.abs(points[:, :, None] - points[:, None]) / self._length
+        too_far = (apart > self._usually_apart + _STRAY).sum(axis=2)
+        seen = (points == points).sum(axis=1, keepdims=True)
+        stray = too_far > np.maximum((seen - 1) / 2, 1)
+        # If most parts seem to stray, it is the length that is wrong.
+        stray &= stray.sum(axis=1, keepdims=True) < seen / 2
+        return np.where(stray, MISSING, points) if self._evidence else points
 
     def _measure_length(self, found: Fit) -> None:
         """A running mean of the logarithm, shared by the animals so that their sizes compare."""
@@ -159,11 +162,12 @@ class Bodies:
             self._length *= float(np.exp(weights @ ratios / self._evidence))
 
 
-def _medoids(frames: Points) -> Points:
-    """Each part's mean place, over the frames in which it is close to where it mostly is."""
+def _steadied(frames: Points, jump: float) -> Points:
+    """Each part's mean place in the tick, leaving out a frame in which it jumped."""
     seen = frames == frames
     apart = np.fmax(np.abs(frames[:, None] - frames), 0).sum(axis=1)
-    near = seen & (apart <= 1.5 * np.where(seen, apart, np.inf).min(axis=0))
+    middle = np.where(seen, apart, np.inf).argmin(axis=0)
+    near = np.abs(frames - np.take_along_axis(frames, middle[None], axis=0)) <= jump
     counts = near.sum(axis=0)
     return np.where(counts, np.where(near, frames, 0).sum(axis=0) / np.maximum(counts, 1), MISSING)
 

@@ -6,12 +6,12 @@ like a leap across the cage.
 
 import numpy as np
 
-from stream_svp.features.poses.bodies import MISSING, Points, Skeleton
+from stream_svp.features.poses.bodies import MISSING, Points
 
 
 class Follower:
-    def __init__(self, animals: int, skeleton: Skeleton) -> None:
-        self._last = np.full((animals, len(skeleton.parts)), MISSING)
+    def __init__(self, animals: int, parts: int) -> None:
+        self._last = np.full((animals, parts), MISSING)
 
     def ordered(self, found: Points) -> Points:
         """One row for each animal. Of too many instances, those with the fewest parts go."""
@@ -22,8 +22,10 @@ class Follower:
         found = found[np.argsort(-counts, kind="stable")[: min(animals, np.count_nonzero(counts))]]
         apart = np.abs(found[:, None] - self._last)
         shared = (apart == apart).sum(axis=2)
-        # With no part in common, an instance waits for whichever row is left.
-        costs = np.where(shared, np.fmax(apart, 0).sum(axis=2) / np.maximum(shared, 1), np.inf)
+        costs = np.fmax(apart, 0).sum(axis=2) / np.maximum(shared, 1)
+        if not shared.all():  # NaN, which sorts last, is left only for a row that was never filled
+            between_any = np.abs(found[:, None, :, None] - self._last[:, None])
+            costs = np.where(shared, costs, np.fmin.reduce(between_any, axis=(2, 3)))
         ordered = np.full_like(self._last, MISSING)
         instances, rows = set(range(len(found))), set(range(animals))
         for pair in np.argsort(costs, axis=None, kind="stable").tolist():

@@ -23,7 +23,8 @@ _MOST_SCANNED = 64 * MAX_VALUES
 
 
 def read_project(file: h5py.File) -> Tracking:
-    frames, instances = whole(file, "frames"), whole(file, "instances")
+    frames, instances = _records(file, "frames"), _records(file, "instances")
+    last_frame = int(frames["frame_idx"].max(initial=0))  # it may have no instance
     if not len(instances):
         raise InputError("it has no instances; run SLEAP's inference on the video first")
     by_id = np.argsort(frames["frame_id"])
@@ -38,22 +39,28 @@ def read_project(file: h5py.File) -> Tracking:
     for kind, name in ((_BY_HAND, "points"), (_PREDICTED, "pred_points")):
         if (chosen := instances["instance_type"] == kind).any():
             starts = instances["point_id_start"][chosen].astype(np.int64)
-            points = whole(file, name)[starts[:, None] + np.arange(len(parts))]
+            points = _records(file, name)[starts[:, None] + np.arange(len(parts))]
             scores = points["score"] if kind == _PREDICTED else np.full(points.shape, np.nan)
             found = np.stack([points["x"], points["y"], scores], axis=-1)
             values[chosen] = np.where(points["visible"][..., None], found, np.nan)
 
     names = [str(json.loads(track)[1]) for track in texts(file, "tracks_json")]
-    kept = ~_corrected(instances)
-    tracks = [names[track] if track >= 0 else "" for track in instances["track"][kept].tolist()]
+    corrected = instances["from_predicted"][instances["instance_type"] == _BY_HAND]
+    kept = ~np.isin(instances["instance_id"], corrected)
+    numbers = instances["track"][kept].astype(np.int64).tolist()
+    tracks = [names[track] if track >= 0 else "" for track in numbers]
     video = json.loads(texts(file, "videos_json")[int(frames["video"][0])])
-    length = max(int((video.get("backend", {}).get("shape") or [0])[0]), _last_frame(file) + 1)
+    length = max(int((video.get("backend", {}).get("shape") or [0])[0]), last_frame + 1)
     return from_instances(parts, frames["frame_idx"][kept], tracks, values[kept], length)
 
 
-def _last_frame(file: h5py.File) -> int:
-    """It may have no instance."""
-    return int(whole(file, "frames")["frame_idx"].max())
+def _records(file: h5py.File, name: str) -> Numbers:
+    """SLEAP's JavaScript library cannot write records, so it names the columns of a plain array."""
+    array = whole(file, name)
+    if array.dtype.names or "field_names" not in file[name].attrs:
+        return array
+    fields = json.loads(text(file[name].attrs["field_names"]))
+    return np.rec.fromarrays(list(array.reshape(-1, len(fields)).T), names=fields)
 
 
 def _parts(file: h5py.File, skeleton: int) -> list[str]:
@@ -62,16 +69,6 @@ def _parts(file: h5py.File, skeleton: int) -> list[str]:
     graph: dict[str, Any] = metadata["skeletons"][skeleton]
     nodes = graph.get("nx_graph", graph)["nodes"]
     return [str(metadata["nodes"][node["id"]]["name"]) for node in nodes]
-
-
-def _corrected(instances: Numbers) -> Numbers:
-    """The predictions that an instance made by hand replaces. The file keeps both."""
-    by_hand = instances["instance_type"] == _BY_HAND
-    tracks = instances["track"].astype(np.int64)
-    places = instances["frame_id"].astype(np.int64) * (tracks.max() + 2) + tracks + 1
-    same_track = np.isin(places, places[by_hand & (tracks >= 0)])
-    named = np.isin(instances["instance_id"], instances["from_predicted"][by_hand])
-    return np.asarray(~by_hand & (same_track | named))
 
 
 def read_analysis(file: h5py.File) -> Tracking:

@@ -6,6 +6,7 @@ import re
 from array import array
 from collections.abc import Iterator
 from itertools import chain, islice, zip_longest
+from pathlib import Path
 from typing import TextIO
 
 import numpy as np
@@ -29,8 +30,13 @@ _LONGEST_LINE = 2**22
 _MISSING = frozenset(["", "na", "n/a", "#n/a", "null", "none"])
 
 
+def has_pose_header(path: str | Path) -> bool:
+    with _open(path) as file:
+        return any(_HEADER.search(file.readline(_LONGEST_LINE)) for _ in range(_HEADER_WITHIN))
+
+
 def read_csv(path: str) -> Tracking:
-    with open(path, encoding="utf-8-sig", errors="replace", newline="") as file:
+    with _open(path) as file:
         lines = _lines(file)
         for number, line in enumerate(islice(lines, _HEADER_WITHIN), 1):
             if header := _HEADER.search(line):
@@ -40,6 +46,10 @@ def read_csv(path: str) -> Tracking:
         "it is not a pose file in UTF-8: DeepLabCut's CSV begins with the row scorer, and SLEAP's "
         "has the column frame_idx. Save other tables of numbers as .npy arrays"
     )
+
+
+def _open(path: str | Path) -> TextIO:
+    return open(path, encoding="utf-8-sig", errors="replace", newline="")
 
 
 def _lines(file: TextIO) -> Iterator[str]:
@@ -80,15 +90,15 @@ def _sleap(rows: Rows) -> Tracking:
     header = [cell.strip() for cell in next(rows)[1]]
     names = [name.lower() for name in header]
     used = [place for place, name in enumerate(names) if "." in name and name != "instance.score"]
-    if not used or "frame_idx" not in names or names[used[0]].startswith(("inst0.", "track_0.")):
-        raise InputError("it is not SLEAP's analysis CSV, which has columns such as nose.x")
+    if not used or not {"track", "frame_idx"} <= set(names):
+        raise InputError("it is not SLEAP's analysis CSV, whose columns are track, frame_idx, ...")
     columns = check_columns([("", *header[place].rsplit(".", 1)) for place in used])
     tracks: list[str] = []
 
     def noting_tracks() -> Rows:
-        place = names.index("track") if "track" in names else math.inf
+        place = names.index("track")
         for line, cells in rows:
-            tracks.append(cells[int(place)].strip() if place < len(cells) else "")
+            tracks.append(cells[place].strip() if place < len(cells) else "")
             yield line, cells
 
     table = _numbers(noting_tracks(), [names.index("frame_idx"), *used])

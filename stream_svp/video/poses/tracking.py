@@ -90,19 +90,22 @@ def from_instances(
     """
     rows = _frame_numbers(frames)
     values = values.astype(np.float32)
-    values[~(values[..., 2] > 0).any(axis=1), :, 2] = np.nan  # placed by hand, or never scored
+    by_hand = np.asarray(~(values[..., 2] > 0).any(axis=1))
+    values[by_hand, :, 2] = 1
+    names = np.array(tracks, str)
     instances = _believed(values)
     length = max(length, int(rows.max()) + 1)
     seen = (~np.isnan(instances[..., 0])).sum(axis=1)
     order = np.lexsort((-np.nansum(values[..., 2], axis=1), -seen, rows))
-    order = order[seen[order] > 0]
-    rows, instances, names = rows[order], instances[order], np.array(tracks, str)[order]
+    order = order[((seen > 0) & ~_corrected(rows, names, by_hand))[order]]
+    rows, instances, names = rows[order], instances[order], names[order]
 
-    animals = tuple(name for name in np.unique(names).tolist() if name)
-    if 0 < len(animals) <= MAX_ANIMALS and not any(map(is_placeholder, animals)):
+    animals = tuple(name for name in np.unique(names).tolist() if not is_placeholder(name))
+    named = np.flatnonzero(np.isin(names, animals))
+    # A user who names the real tracks often leaves the tracker's few mistakes as they are.
+    if 0 < len(animals) <= MAX_ANIMALS and len(named) >= (1 - _USUAL_SHARE) * len(names):
         places = np.searchsorted(animals, names)
-        tracked = np.flatnonzero(names != "")
-        kept = tracked[np.unique((rows * len(animals) + places)[tracked], return_index=True)[1]]
+        kept = named[np.unique((rows * len(animals) + places)[named], return_index=True)[1]]
     else:
         places = np.arange(len(rows)) - np.searchsorted(rows, rows)
         animals = tuple(f"track_{place}" for place in range(places.max(initial=0) + 1))
@@ -111,6 +114,13 @@ def from_instances(
     points = _blank(length, len(animals), len(parts))
     points[rows[kept], places[kept]] = instances[kept]
     return Tracking(animals, tuple(parts), points)
+
+
+def _corrected(frames: Ints, tracks: Numbers, by_hand: Numbers) -> Numbers:
+    """SLEAP keeps a prediction beside the instance that a user made in its place."""
+    names, numbers = np.unique(tracks, return_inverse=True)
+    places = frames * len(names) + numbers
+    return np.asarray(~by_hand & np.isin(places, places[by_hand & (tracks != "")]))
 
 
 def _frame_numbers(frames: Numbers) -> Ints:

@@ -38,7 +38,7 @@ def check(
         check_rate_is_needed(located.clips, data.rate, reading)
         if sheets and dataset.clips and not any(map(has_pictures, dataset.clips)):
             raise InputError(
-                "--sheets has no effect, because arrays have no pictures; leave it out"
+                "--sheets has no effect, because arrays and poses have no pictures; leave it out"
             )
     except InputError as error:
         reading.faults.append(str(error))

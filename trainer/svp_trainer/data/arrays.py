@@ -1,20 +1,20 @@
 """The features for a dataset of arrays or pose files. They depend on the files, not the labels."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 
 from stream_svp.errors import InputError
-from stream_svp.features.poses import MAX_NAMED, PoseFeatures
+from stream_svp.features.poses import MAX_NAMED, PoseFeatures, parts_difference
 from stream_svp.features.vectors import VectorFeatures
 from stream_svp.frames import TRANSPOSED, PoseLayout, is_placeholder
 from stream_svp.video import Source
 from stream_svp.video.arrays import ArrayFile
 from stream_svp.video.poses import PoseFile
-from svp_trainer.annotations import Clip
 from svp_trainer.data.dataset import Dataset
+from svp_trainer.data.footage import END_SLACK
 from svp_trainer.data.skeleton import fit_skeleton
 
 _SAMPLE = 2**21  # values, over all the files
@@ -28,25 +28,32 @@ def array_features(dataset: Dataset, shortest_tick: float) -> VectorFeatures | P
     paths = sorted({clip.path for clip in dataset.clips})
     if Source(str(paths[0])).is_pose_file:
         return _pose_features(paths, dataset.rate, shortest_tick)
-    for error in transposed_arrays(dataset):
+    for error in transposed_arrays(dataset).values():
         raise error
     return _vector_features(paths, dataset.rate, shortest_tick)
 
 
-def transposed_arrays(dataset: Dataset) -> Iterator[InputError]:
+def transposed_arrays(dataset: Dataset) -> dict[Path, InputError]:
+    """Those whose labels need more time than their rows give, but not than their columns would."""
+    shapes, suspects = {}, []
     for clip in dataset.clips:
         source = Source(str(clip.path))
-        if source.is_array and not source.is_pose_file and _is_transposed(clip, dataset.rate):
-            yield InputError(
-                f"{clip.where}: {clip.video} has too few rows for its labels. {TRANSPOSED}"
-            )
-
-
-def _is_transposed(clip: Clip, rate: float | None) -> bool:
-    """Whether its labels need more time than its rows give, and its columns would give enough."""
-    array = ArrayFile(clip.path, rate)
-    end = max((interval.end for interval in clip.intervals), default=0.0)
-    return len(array.rows) / array.rate < end - 1 <= array.rows.shape[-1] / array.rate
+        if source.is_array and not source.is_pose_file:
+            array = ArrayFile(clip.path, dataset.rate)
+            shapes[clip.path] = shape = array.rows.shape
+            end = max((interval.end for interval in clip.intervals), default=0.0) - END_SLACK
+            if shape[0] < end * array.rate <= shape[-1]:
+                suspects.append(clip)
+    # Arrays that differ in their rows and agree in their columns are the right way up.
+    if len({shape[1:] for shape in shapes.values()}) == 1 < len(set(shapes.values())):
+        return {}
+    return {
+        clip.path: InputError(
+            f"{clip.where}: {clip.video} has the shape {shapes[clip.path]}, which is too few rows "
+            f"for its labels. {TRANSPOSED}"
+        )
+        for clip in suspects
+    }
 
 
 def _per_tick(rate: float, shortest_tick: float) -> int:
@@ -60,7 +67,9 @@ def _vector_features(paths: list[Path], rate: float | None, shortest_tick: float
     for path in paths:
         array = ArrayFile(path, rate)
         if array.width != width:
-            hint = f". {TRANSPOSED}" if len(array.rows) in (width, len(first.rows)) else ""
+            could_agree = {width, first.transposed_width} & {array.width, array.transposed_width}
+            is_transposed = could_agree and max(width, array.width) > max(could_agree)
+            hint = f". {TRANSPOSED}" if is_transposed else ""
             raise InputError(
                 f"{path} has {array.width} values in a row, but {paths[0]} has {width}{hint}"
             )
@@ -109,8 +118,8 @@ def _pose_features(paths: list[Path], rate: float | None, shortest_tick: float) 
 def _check_alike(layout: PoseLayout, first: PoseLayout) -> None:
     if set(layout.parts) != set(first.parts):
         raise InputError(
-            f"{layout.source} has the body parts {', '.join(layout.parts)}, but {first.source} has "
-            f"{', '.join(first.parts)}; track every video with the same parts"
+            f"{layout.source} has other body parts than {first.source}: "
+            f"{parts_difference(layout.parts, first.parts)}; track every video with the same parts"
         )
 
 

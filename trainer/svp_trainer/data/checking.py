@@ -13,6 +13,7 @@ from stream_svp.errors import InputError
 from stream_svp.video import Source, frames_of
 from svp_trainer.annotations import Clip, Interval, Reading
 from svp_trainer.annotations.records import check_label_count, name_key
+from svp_trainer.data.arrays import array_features, transposed_arrays
 from svp_trainer.data.dataset import Dataset
 from svp_trainer.data.footage import past_the_end
 from svp_trainer.runner import QUIET, Runner
@@ -59,14 +60,22 @@ def check_videos(
     paths = list(dict.fromkeys(clip.path for clip in dataset.clips))
     found = runner.map("Decoding videos", partial(_length_or_error, dataset.rate), paths)
     lengths = dict(zip(paths, found, strict=True))
+    readable = [clip for clip in dataset.clips if not isinstance(lengths[clip.path], str)]
+    transposed = transposed_arrays(replace(dataset, clips=readable))
     for clip in dataset.clips:
         length = lengths[clip.path]
         if isinstance(length, str):
             reading.fault(InputError(f"{clip.where}: {length}"))
+        elif clip.path in transposed:
+            reading.fault(transposed[clip.path])
         else:
             for error in past_the_end(clip, length):
                 reading.fault(error)
-    usable = [clip for clip in dataset.clips if not isinstance(lengths[clip.path], str)]
+    usable = [clip for clip in readable if clip.path not in transposed]
+    try:  # whether the files agree in their kind, width, body parts and animals
+        array_features(replace(dataset, clips=usable), shortest_tick=0)
+    except InputError as error:
+        reading.fault(error)
     return replace(dataset, clips=usable), sum(
         length for length in found if not isinstance(length, str)
     )

@@ -5,21 +5,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
-from typing import NamedTuple
 
 from stream_svp.errors import InputError
 from stream_svp.features.view import View
 from stream_svp.settings.regions import Views
 from stream_svp.video import Source
-from stream_svp.video.arrays import ArrayFile
 from svp_trainer.annotations import Clip, Reading, read_annotations
 from svp_trainer.annotations.agreement import merge_agreeing
 from svp_trainer.annotations.folders import CONTAINERS, Folder
-
-
-class ArrayFormat(NamedTuple):
-    rate: float
-    width: int
 
 
 @dataclass(frozen=True)
@@ -45,13 +38,6 @@ class Dataset:
             examples = (f"{kind} such as {name}" for kind, name in kinds.items())
             raise InputError(f"the labels mix {' with '.join(examples)}")
         return not all(map(has_pictures, self.clips))
-
-    def array_format(self) -> ArrayFormat | None:
-        """That of the first array, or None if the clips are videos."""
-        if not self.has_arrays():
-            return None
-        array = ArrayFile(self.clips[0].path, self.rate)
-        return ArrayFormat(array.rate, array.width)
 
 
 def _kind(clip: Clip) -> str:

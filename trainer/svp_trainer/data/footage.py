@@ -20,7 +20,8 @@ from stream_svp.features.observations import (
     Observations,
     Watched,
 )
-from stream_svp.features.observer import Observer
+from stream_svp.features.observer import MOVED, Observer
+from stream_svp.features.signal import NO_SIGNAL
 from stream_svp.features.view import View
 from stream_svp.video import Source, frames_of
 from svp_trainer.annotations import Clip
@@ -32,8 +33,14 @@ from svp_trainer.runner import QUIET, Runner
 
 log = logging.getLogger(__name__)
 
-_END_SLACK = 1.0  # seconds by which a typed end may pass the video's
+END_SLACK = 1.0  # seconds by which a typed end may pass the video's
 _LONGEST_STRETCH = 2**15  # ticks; it bounds the memory that measuring a long video takes
+_HIDDEN = {
+    MOVED: "%s: the camera moves during %d of its labelled actions, and nothing is seen while it "
+    "does; use a fixed camera",
+    NO_SIGNAL: "%s: all the values are missing for part of %d of its labelled actions; that time "
+    "is left out",
+}
 
 
 @dataclass(frozen=True)
@@ -44,7 +51,7 @@ class Footage:
     entry: Path
     """Its folder in the cache."""
     seconds: float
-    """Without any holes in the video, or time in which its camera moved."""
+    """Without any holes in the video, or time in which it was blind."""
     view: View = field(default_factory=View)
 
     def stretches(self) -> list[Observations]:
@@ -114,6 +121,10 @@ def check_seen(footage: Sequence[Footage]) -> None:
     cause = "the camera moves or frames are missing; use a fixed camera"
     if any(cache.spells(video.entry)[1] for video in footage):
         cause = "nobody is found there; `parse people VIDEO --render OUT.mp4` shows who is"
+    if any(
+        spell.reason == NO_SIGNAL for video in footage for spell in cache.spells(video.entry)[0]
+    ):
+        cause = "all the values there are missing"
     first, *others = dict.fromkeys(video.clip.video for video in labelled or footage)
     raise InputError(
         f"{'no labelled action' if labelled else 'nothing'} can be seen in {first}"
@@ -123,7 +134,7 @@ def check_seen(footage: Sequence[Footage]) -> None:
 
 def past_the_end(clip: Clip, end: float) -> Iterator[InputError]:
     for interval in clip.intervals:
-        if interval.start >= end or interval.end > end + _END_SLACK:
+        if interval.start >= end or interval.end > end + END_SLACK:
             yield InputError(
                 f"{interval.where}: {interval.start:g} to {interval.end:g} s runs past the end of "
                 f"{clip.video}, which lasts {end:.1f} s; times are seconds from its first frame"
@@ -143,6 +154,8 @@ def _measure(features: Features, rate: float | None, job: tuple[Path, dict[Path,
                 for measurer in measurers:
                     measurer.take(measurer.observer.push(frame))
             except InputError as error:
+                if str(path) in str(error):
+                    raise
                 raise InputError(f"{path}: {error}") from None
         for measurer in measurers:
             measurer.take(measurer.observer.finish())
@@ -194,11 +207,6 @@ def _checked(clip: Clip, view: View, entry: Path) -> Footage:
         for interval in clip.intervals
     )
     if hidden:
-        log.warning(
-            "%s: the camera moves during %d of its labelled actions, and nothing is seen while it "
-            "does; use a fixed camera",
-            clip.video,
-            hidden,
-        )
+        log.warning(_HIDDEN[blind[0].reason], clip.video, hidden)
     seconds = sum(end - start for start, end in spans)
     return Footage(clip, entry, seconds, view)

@@ -9,6 +9,7 @@ from stream_svp.numeric import Doubles
 
 _ROUNDS = 10
 _STIFFEST = 0.1  # body lengths that even a part of the trunk strays from its place
+_LONE_POINT = 0.5  # of how far the animals range
 _DIGITS = 4
 
 
@@ -16,11 +17,12 @@ def fit_skeleton(parts: Sequence[str], bodies: Points) -> Skeleton:
     """Generalised Procrustes analysis. `bodies` has a row of points for each sighting."""
     seen = bodies == bodies
     shape, weights = _first_shape(bodies), np.ones(len(parts))
-    length = 1.0
+    # If only a centre is tracked, a body has no length, and the cage gives the scale.
+    length = float(np.std(bodies[seen])) * _LONE_POINT or 1.0
     for _ in range(_ROUNDS):
         found = fit(bodies, shape, weights)
         usable = np.abs(found.turn) > 0
-        if not usable.any():  # never two parts at once, as when only a centre is tracked
+        if not usable.any():
             break
         length = float(np.median(np.abs(found.turn[usable])))
         upright = (bodies - found.centre[:, None])[usable] / found.turn[usable, None]

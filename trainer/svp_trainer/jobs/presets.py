@@ -54,8 +54,8 @@ def resolve(request: Request, dataset: Dataset) -> tuple[Features, Recipe]:
 
 def check_for_people(request: Request, dataset: Dataset) -> None:
     option = "--from" if request.start_from else "--actors"
-    if dataset.array_format():
-        raise InputError(f"{option} people is for videos, not arrays")
+    if dataset.has_arrays():
+        raise InputError(f"{option} people is for videos, not arrays or pose files")
     unused: dict[str, object] = {
         "--preset paper": request.preset == "paper",
         "--appearance": request.appearance,

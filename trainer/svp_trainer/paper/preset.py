@@ -7,10 +7,10 @@ from itertools import islice
 
 from stream_svp.errors import InputError
 from stream_svp.features import Features
-from stream_svp.features.vectors import VectorFeatures
 from stream_svp.paper.stip import StipFeatures
 from stream_svp.video import read_frames
 from svp_trainer.annotations import Interval
+from svp_trainer.data.arrays import array_features
 from svp_trainer.data.dataset import Dataset
 from svp_trainer.data.examples import Example
 from svp_trainer.fitting.track import Fitting
@@ -36,8 +36,8 @@ class TrackPerLabel:
 def paper_preset(dataset: Dataset, appearance: str | None) -> tuple[Features, Recipe]:
     if appearance:
         raise InputError("--appearance is for videos, with the default preset")
-    if array := dataset.array_format():
-        return VectorFeatures(array.rate, array.width, per_tick=1), paper_recipe()
+    if vectors := array_features(dataset, shortest_tick=0):
+        return vectors, paper_recipe()
     return StipFeatures(_frame_rate(dataset)), paper_recipe()
 
 
