@@ -49,6 +49,8 @@ class Alerts:
         self._weigh = weigh
         self._margin = margin
         self._open: list[Alert] = []
+        self._of_cycles: dict[tuple[str, int], Alert] = {}
+        """Those of the open cycles that have been accused, by their label and start."""
 
     def lead(self, now: int, label: str, start: int, margin: float) -> list[Alert]:
         """The leading parse is in this action, by this much over any that is in another."""
@@ -71,7 +73,10 @@ class Alerts:
 
     def confirm(self, now: int, action: Branch) -> Iterator[Alert | Confirmation]:
         span = (action.label, action.start, action.end)
-        if alert := next((alert for alert in self._open if alert.concerns(*span)), None):
+        concerned = (alert for alert in self._open if alert.concerns(*span))
+        if alert := self._of_cycles.pop((action.label, action.start), None) or next(
+            concerned, None
+        ):
             self._open.remove(alert)
         else:
             alert = Alert(action.label, action.start, now, now, action.evidence)
@@ -81,9 +86,12 @@ class Alerts:
     def accuse(
         self, now: int, action: Branch, settled: int, kind: DeviationKind, unit: int
     ) -> Iterator[Alert | Accusation]:
+        """An action that has been accused is always confirmed, and under the same alert."""
         yield from self.announce(now, action, settled)
-        span = (action.label, action.start, settled)
-        yield Accusation(next(alert for alert in self._open if alert.concerns(*span)), kind, unit)
+        key = (action.label, action.start)
+        concerned = (alert for alert in self._open if alert.concerns(*key, settled))
+        alert = self._of_cycles.setdefault(key, min(concerned, key=lambda alert: alert.start))
+        yield Accusation(alert, kind, unit)
 
     def withdraw(self, settled: int, under_way: Sequence[Branch]) -> list[Withdrawal]:
         """Drop the alerts whose time has been finalised as something else."""
