@@ -8,7 +8,7 @@ from stream_svp.cli.options import AsJson, ModelFile
 
 if TYPE_CHECKING:
     from stream_svp.model import Model
-    from stream_svp.parsing.grammar import Grammar
+    from stream_svp.parsing.grammar import Cycle, Grammar
 
 
 def inspect(model: ModelFile, as_json: AsJson = False) -> None:
@@ -37,7 +37,25 @@ def _facts(model: "Model") -> dict[str, Any]:
             for label, tuning in track.tunings.items()
         },
         "tracks": [{"rules": _rules(track.grammar, tick)} for track in model.tracks],
+        "cycles": {
+            cycle.label: _cycle(track.grammar, cycle, tick)
+            for track in model.tracks
+            for cycle in track.grammar.cycles
+        },
     }
+
+
+def _cycle(grammar: "Grammar", cycle: "Cycle", tick: float) -> dict[str, Any]:
+    """A limit is in seconds, or None if the step has none."""
+
+    def seconds(ticks: float) -> float | None:
+        return round(ticks * tick, 3) if 0 < ticks < math.inf else None
+
+    steps = {
+        step: {"too_short": seconds(usual.too_short), "too_long": seconds(usual.too_long)}
+        for step, usual in cycle.durations.items()
+    }
+    return {"deviations": grammar.deviation_kinds(cycle.label), "steps": steps}
 
 
 def _rules(grammar: "Grammar", tick: float) -> list[dict[str, Any]]:
@@ -80,6 +98,12 @@ def _lines(facts: dict[str, Any]) -> Iterator[str]:
             f"    sensitivity {facts['sensitivity'][label]:+g}, ambiguity {record['ambiguity']:g}, "
             f"penalty {record['penalty']:g}"
         )
+    for label, cycle in facts["cycles"].items():
+        yield f"\nDeviations of {label}: {', '.join(cycle['deviations']) or 'none'}"
+        for step, limits in cycle["steps"].items():
+            sides = {"too short under": limits["too_short"], "too long over": limits["too_long"]}
+            told = [f"{words} {seconds:.1f} s" for words, seconds in sides.items() if seconds]
+            yield f"  {step}: {', '.join(told) or 'any length'}"
     for number, track in enumerate(facts["tracks"]):
         yield f"\nTrack {number}: durations and grammar"
         yield "  (<unit> is the state after that unit; a dot ends an action)"

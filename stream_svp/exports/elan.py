@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
+from stream_svp.events import Action
 from stream_svp.exports import Parse
 
 _SCHEMA = {
@@ -34,21 +35,25 @@ def as_elan(video: Path, parses: Sequence[Parse]) -> str:
         annotation = SubElement(outer, "ALIGNABLE_ANNOTATION", slots, ANNOTATION_ID=name)
         SubElement(annotation, "ANNOTATION_VALUE").text = text
 
+    def add_tiers(name: str, actions: Sequence[Action]) -> None:
+        parent = SubElement(root, "TIER", TIER_ID=name, LINGUISTIC_TYPE_REF="action")
+        child = {"TIER_ID": f"{name} (steps)", "PARENT_REF": name}
+        steps = SubElement(root, "TIER", child, LINGUISTIC_TYPE_REF="step")
+        for action in actions:
+            annotate(parent, action.start, action.end, action.label)
+            for step in action.steps:
+                # Learned steps are left out. Read back, they would be taught as if labelled.
+                if step.confidence is not None or not step.step.isdecimal():
+                    annotate(steps, step.start, step.end, step.step)
+
     for parse in parses:
         actors = dict.fromkeys(action.actor for action in parse.actions) or [None]
         for actor, track in itertools.product(actors, range(len(parse.model.tracks))):
             name = f"{parse.region or ''} actions {track + 1 if track else ''}".strip()
             name += f" of actor {actor}" if actor else ""  # a tier's annotations may not overlap
-            actions = SubElement(root, "TIER", TIER_ID=name, LINGUISTIC_TYPE_REF="action")
-            child = {"TIER_ID": f"{name} (steps)", "PARENT_REF": name}
-            steps = SubElement(root, "TIER", child, LINGUISTIC_TYPE_REF="step")
-            for action in (
-                action for action in parse.actions if (action.actor, action.track) == (actor, track)
-            ):
-                annotate(actions, action.start, action.end, action.label)
-                # Learned steps are left out. Read back, they would be taught as if labelled.
-                for step in (step for step in action.steps if not step.step.isdecimal()):
-                    annotate(steps, step.start, step.end, step.step)
+            actions = [one for one in parse.actions if (one.actor, one.track) == (actor, track)]
+            for depth, layer in enumerate(_layers(actions)):
+                add_tiers(f"{name}, interruptions {depth}" if depth else name, layer)
 
     timed = {"GRAPHIC_REFERENCES": "false", "TIME_ALIGNABLE": "true"}
     SubElement(root, "LINGUISTIC_TYPE", timed, LINGUISTIC_TYPE_ID="action")
@@ -57,3 +62,14 @@ def as_elan(video: Path, parses: Sequence[Parse]) -> str:
     SubElement(header, "PROPERTY", NAME="lastUsedAnnotationId").text = str(next(numbers) - 1)
     indent(root)
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{tostring(root, "unicode")}\n'
+
+
+def _layers(actions: Sequence[Action]) -> list[list[Action]]:
+    """An action that interrupts a cycle overlaps it, so it needs another tier."""
+    layers: list[list[Action]] = [[]]
+    for action in sorted(actions, key=lambda action: action.start):
+        free = (layer for layer in layers if not layer or layer[-1].end <= action.start)
+        if (layer := next(free, None)) is None:
+            layers.append(layer := [])
+        layer.append(action)
+    return layers

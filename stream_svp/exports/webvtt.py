@@ -1,4 +1,4 @@
-"""Subtitles, so that any player shows the actions."""
+"""Subtitles, so that any player shows the actions and their deviations."""
 
 from collections.abc import Sequence
 from html import escape
@@ -11,8 +11,10 @@ def as_webvtt(parses: Sequence[Parse]) -> str:
     for parse in parses:
         for action in parse.actions:
             name = f"{parse.region}: {action.label}" if parse.region else action.label
-            text = f"{name} ({action.confidence:.0%})"
-            cues.append((action.start, action.end, " ".join(text.split())))
+            lines = [f"{name} ({action.confidence:.0%})"]
+            lines += [f"{one.kind.replace('_', ' ')}: {one.step}" for one in action.deviations]
+            text = "\n".join(" ".join(line.split()) for line in lines)
+            cues.append((action.start, action.end, text))
     blocks = (
         f"{_clock(a)} --> {_clock(b)}\n{escape(text, False)}\n" for a, b, text in sorted(cues)
     )

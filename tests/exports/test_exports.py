@@ -1,6 +1,7 @@
 """What `parse` writes, read by other programs."""
 
 import json
+from dataclasses import replace
 
 import av
 import numpy as np
@@ -8,6 +9,7 @@ import pympi
 import pytest
 
 from stream_svp import Action, Step, read_frames
+from stream_svp.events import Deviation
 from stream_svp.exports import Parse
 from stream_svp.exports.elan import as_elan
 from stream_svp.exports.webvtt import as_webvtt
@@ -41,6 +43,27 @@ def test_pympi_and_our_own_reader_read_the_elan_file(parse, tmp_path):
     (clip,) = read_annotations(tmp_path / "a.eaf").clips
     assert clip.video == str(tmp_path / "my clip.mp4")
     assert [step.label for step in clip.intervals[0].steps] == ["pick", "fit"]
+
+
+def test_subtitles_name_the_deviations(parse):
+    deviations = (Deviation("skipped", "<glue>"), Deviation("out_of_order", "fit"))
+    parse.events[0] = replace(parse.events[0], deviations=deviations)
+    assert as_webvtt([parse]).endswith("(90%)\nskipped: &lt;glue&gt;\nout of order: fit\n")
+
+
+def test_an_interruption_gets_a_tier_and_steps_named_by_number_are_kept(parse, tmp_path):
+    steps = (Step("10", 0, 2, 2, 0.9), Step("20", 5, 8, 3, 0.9))
+    cycle = replace(parse.events[0], label="job", start=0, end=8, steps=steps)
+    call = replace(cycle, label="call", start=2, end=5, steps=(Step("1", 2, 5, 3),))
+    (tmp_path / "a.eaf").write_text(
+        as_elan(tmp_path / "a.mp4", [replace(parse, events=[call, cycle])])
+    )
+
+    document = pympi.Eaf(tmp_path / "a.eaf")
+    assert document.get_annotation_data_for_tier("actions") == [(0, 8000, "job")]
+    (clip,) = read_annotations(tmp_path / "a.eaf").clips
+    read = {one.label: [step.label for step in one.steps] for one in clip.intervals}
+    assert read == {"job": ["10", "20"], "call": []}
 
 
 def test_a_render_shows_each_action_while_it_lasts(model_path, clip, tmp_path):
