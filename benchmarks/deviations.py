@@ -1,9 +1,9 @@
 """How well mistakes in a cycle are shown, by a model that was trained without any.
 
-    python benchmarks/deviations.py labelled TRAINING_LABELS TEST_LABELS
+    python benchmarks/deviations.py labelled LABELS [--test OTHER_LABELS | --folds 3]
     python benchmarks/deviations.py made-up [--rate 30] [--slowness 1]
 
-`labelled` takes each test recording, which must hold one cycle, as it is. Then it cuts out each
+`labelled` takes each held-out recording, which must hold one cycle, as it is. Then it cuts out each
 step in turn, and swaps each pair of neighbours. It splices the measurements and not the pictures,
 so a trace of the step that really came before remains, which makes a mistake harder to see.
 
@@ -29,6 +29,7 @@ from svp_trainer.cli.progress import terminal_runner
 from svp_trainer.data.dataset import read_dataset
 from svp_trainer.data.examples import Example
 from svp_trainer.data.footage import examples_of, load_footage
+from svp_trainer.jobs.cross_validation import Fold, split_by_folds
 from svp_trainer.jobs.presets import Request
 from svp_trainer.jobs.training import prepare
 
@@ -43,6 +44,9 @@ ROWS = {
     "swap done": "Two steps swapped: reported in the usual order",
     "bystander": "The other steps of those cycles: accused of a deviation",
 }
+
+Counts = Counter[tuple[str, bool]]
+"""How often each of ROWS came true, and how often not."""
 
 
 class Cycle(NamedTuple):
@@ -107,21 +111,25 @@ def trials(cycle: Cycle, all_steps: Sequence[str]) -> Iterator[tuple[str, bool]]
         yield from accusations("bystander", deviations, set(steps) - set(pair))
 
 
-def tally(model: Model, cycles: Iterable[Cycle]) -> dict[str, tuple[int, int]]:
-    """For each of ROWS: how often it came true, and of how many."""
+def tally(model: Model, cycles: Iterable[Cycle]) -> Counts:
     all_steps = [unit.step for unit in model.tracks[0].grammar.units[1:]]
-    counts = Counter(trial for cycle in cycles for trial in trials(cycle, all_steps))
-    return {row: (counts[row, True], counts[row, True] + counts[row, False]) for row in ROWS}
+    return Counter(trial for cycle in cycles for trial in trials(cycle, all_steps))
 
 
-def labelled(training: Path, test: Path, seed: int = 0) -> dict[str, tuple[int, int]]:
+def run_fold(fold: Fold) -> Counts:
+    model = fold.job.run().model
+    return tally(model, (spliced(model, example) for example in examples_of(fold.held_out)))
+
+
+def labelled(labels: Path, test: Path | None, folds: int = 3, seed: int = 0) -> Counts:
     with terminal_runner() as runner:
-        model = prepare(read_dataset(training), Request(seed=seed), runner).run().model
-        examples = examples_of(load_footage(read_dataset(test), model.features, runner))
-    return tally(model, (spliced(model, example) for example in examples))
+        job = prepare(read_dataset(labels), Request(seed=seed), runner)
+        if test:
+            return run_fold(Fold(job, load_footage(read_dataset(test), job.features, runner)))
+        return sum(runner.map("Folds", run_fold, split_by_folds(job, folds)), Counter())
 
 
-def made_up(workshop: Workshop, seed: int = 0) -> dict[str, tuple[int, int]]:
+def made_up(workshop: Workshop, seed: int = 0) -> Counts:
     with tempfile.TemporaryDirectory() as folder, terminal_runner() as runner:
         dataset = read_dataset(workshop.write_training_set(Path(folder)), rate=workshop.rate)
         model = prepare(dataset, Request(seed=seed), runner).run().model
@@ -134,21 +142,22 @@ def main() -> None:
     arguments.add_argument("--seed", type=int, default=0)
     kinds = arguments.add_subparsers(dest="kind", required=True)
     files = kinds.add_parser("labelled")
-    files.add_argument("training", type=Path)
-    files.add_argument("test", type=Path)
+    files.add_argument("labels", type=Path)
+    files.add_argument("--test", type=Path)
+    files.add_argument("--folds", type=int, default=3)
     made = kinds.add_parser("made-up")
     made.add_argument("--rate", type=float, default=30.0)
     made.add_argument("--slowness", type=float, default=1.0)
     options = arguments.parse_args()
 
     if options.kind == "labelled":
-        counts = labelled(options.training, options.test, options.seed)
+        counts = labelled(options.labels, options.test, options.folds, options.seed)
     else:
         counts = made_up(Workshop(options.rate, options.slowness), options.seed)
     lines = [
-        [ROWS[row], f"{true} of {cases}", f"{true / cases:.0%}"]
-        for row, (true, cases) in counts.items()
-        if cases
+        [title, f"{counts[row, True]} of {cases}", f"{counts[row, True] / cases:.0%}"]
+        for row, title in ROWS.items()
+        if (cases := counts[row, True] + counts[row, False])
     ]
     print(markdown(["", "count", "share"], lines))
 
