@@ -15,9 +15,9 @@ from stream_svp.parsing.track import Objective, WeightedSum
 from svp_trainer.fitting.alignment import Bounds
 from svp_trainer.fitting.design_matrices import PooledMatrix, WindowMatrix
 from svp_trainer.fitting.windows import scattered_windows
-from svp_trainer.grammar.rules import observed_limits, opening_costs, write_grammar
+from svp_trainer.grammar.learning import Longest, learn_grammar
 from svp_trainer.grammar.segmentation import Piece, Segmentation, equal_cuts
-from svp_trainer.grammar.step_order import StepOrders, make_units
+from svp_trainer.grammar.step_order import StepOrders
 
 _MAX_SCATTERED = 100_000
 
@@ -58,6 +58,8 @@ class DefaultMethod:
     least_share: float = 0.5
     """Of an equal part, below which no step is shrunk."""
     cut_cost: float = 8.0
+    label_order: bool = True
+    """Whether to learn which label follows which."""
     objective: ClassVar[Objective] = WeightedSum()
 
     def sliding_pieces(self, segmentation: Segmentation) -> list[Piece]:
@@ -83,10 +85,8 @@ class DefaultMethod:
         return Bounds(least_share=self.least_share)
 
     def grammar(self, step_orders: StepOrders, segmentations: Sequence[Segmentation]) -> Grammar:
-        units = len(make_units(step_orders))
-        limits = observed_limits(segmentations, units, self.longest_background, self.longest_step)
-        costs = opening_costs(segmentations, step_orders)
-        return write_grammar(step_orders, limits, costs, self.cut_cost)
+        longest = Longest(step=self.longest_step, background=self.longest_background)
+        return learn_grammar(step_orders, segmentations, longest, self.cut_cost, self.label_order)
 
 
 def repeats(piece: Piece, longest: int) -> list[Piece]:

@@ -68,7 +68,9 @@ def fit_track(
         head = fit_head(segmentations)
 
     tunings = {label: Tuning(choices.sensitivity.get(label, 0.0)) for label in step_orders}
-    return Track(method.grammar(step_orders, segmentations), head, tunings, method.objective)
+    pairs = zip(segmentations, examples, strict=True)
+    originals = [segmentation for segmentation, example in pairs if not example.is_copy]
+    return Track(method.grammar(step_orders, originals), head, tunings, method.objective)
 
 
 class _HeadFitter:

@@ -61,4 +61,5 @@ def default_recipe(
         max_lag=min(max(3.2, 20 * tick_seconds), LONGEST_LAG),
         profiles=True,
         mirror=mirror,
+        shuffle_steps=True,
     )

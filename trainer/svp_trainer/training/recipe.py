@@ -28,6 +28,8 @@ class Recipe:
     """Whether confidence falls for input that is unlike a label's examples."""
     mirror: Mirror | None = None
     """Gives a mirror image to learn from too. Selection drops it if a label means left or right."""
+    shuffle_steps: bool = False
+    """Whether to learn also from copies whose labelled steps are in other orders."""
     stated: StepOrders = field(default_factory=dict)
     """The step orders that the user has written in a grammar file."""
     seed: int = 0

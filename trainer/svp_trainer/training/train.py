@@ -18,6 +18,7 @@ from stream_svp.parsing.track_parser import TrackParser
 from svp_trainer.data.examples import Example, distinct_intervals
 from svp_trainer.evaluation.metrics import Outcome, summarise
 from svp_trainer.fitting.track import Choices, fit_track
+from svp_trainer.grammar.shuffling import shuffled_copies
 from svp_trainer.progress import Progress, Stage, ignore_progress
 from svp_trainer.training.calibration import calibrated
 from svp_trainer.training.planning import first_step_orders, plan_tracks
@@ -52,7 +53,10 @@ def train(
 def with_mirror_images(examples: Sequence[Example], mirror: Mirror | None) -> list[Example]:
     if not mirror:
         return list(examples)
-    images = [replace(example, observations=mirror(example.observations)) for example in examples]
+    images = [
+        replace(example, observations=mirror(example.observations), is_copy=True)
+        for example in examples
+    ]
     return [*examples, *images]
 
 
@@ -134,6 +138,9 @@ class _Trainer:
     ) -> tuple[Encoder, list[Example]]:
         self._stage.report()
         examples = with_mirror_images(examples, mirror)
+        if self._recipe.shuffle_steps:
+            copies = shuffled_copies(examples, self._recipe.seed)
+            examples += [replace(copy, is_copy=True) for copy in copies]
         tracks = [first_step_orders(plan) for plan in self._plans]
         return self._recipe.encoding.fit(examples, tracks, self._features, self._recipe.seed)
 
