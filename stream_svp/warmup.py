@@ -5,8 +5,9 @@
 
 import numpy as np
 
+from stream_svp.encoders.inputs import Inputs
 from stream_svp.encoders.layers import Affine, Scaling
-from stream_svp.encoders.learned import Inputs, LearnedEncoder
+from stream_svp.encoders.learned import LearnedEncoder
 from stream_svp.encoders.vocabulary import Vocabulary
 from stream_svp.features.scene import SceneFeatures
 from stream_svp.frames import ImageFrame, VectorFrame

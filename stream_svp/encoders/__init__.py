@@ -33,8 +33,37 @@ class Encoder(Protocol):
     def width(self) -> int:
         """The length of a vector, or the number of different words."""
 
+    @property
+    def look_ahead(self) -> int:
+        """How many later ticks it must see before it can describe one."""
+
     def reads(self, features: Features) -> bool:
         """Whether it was made for observations of this shape."""
 
     def stream(self) -> Callable[[Observations], Rows]:
-        """Encodes one unbroken run of ticks, however that is cut into calls."""
+        """Encodes one unbroken run of ticks, however that is cut into calls.
+
+        It gives a row for each tick, which describes the tick of `look_ahead` before.
+        """
+
+
+class RowStream:
+    """Gives each tick's row as soon as the encoder has seen enough."""
+
+    def __init__(self, encoder: Encoder) -> None:
+        self._encode = encoder.stream()
+        self._look_ahead = self._early_rows = encoder.look_ahead
+        self._last: Observations | None = None
+
+    def push(self, ticks: Observations) -> Rows:
+        self._last = ticks
+        rows = self._encode(ticks)[self._early_rows :]
+        self._early_rows = max(self._early_rows - len(ticks), 0)
+        return rows
+
+    def finish(self) -> Rows:
+        """The rows that were waiting. The last tick stands in for those that never came."""
+        if not (self._last and self._look_ahead):
+            return ()
+        last = self._last.part(len(self._last) - 1, len(self._last))
+        return self.push(Observations.joined([last] * self._look_ahead))

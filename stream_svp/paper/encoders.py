@@ -20,6 +20,7 @@ class WordEncoder:
     vocabulary: Vocabulary
     kind: ClassVar[str] = "words"
     gives: ClassVar[RowKind] = "words"
+    look_ahead: ClassVar[int] = 0
 
     @property
     def width(self) -> int:
@@ -43,6 +44,7 @@ class ScaledEncoder:
     scaling: Scaling
     kind: ClassVar[str] = "scaled"
     gives: ClassVar[RowKind] = "vectors"
+    look_ahead: ClassVar[int] = 0
 
     @property
     def width(self) -> int:

@@ -64,6 +64,8 @@ class PooledScorer:
 
         Each block of tables is overwritten by the next.
         """
+        if not len(rows):
+            return iter(())
         logits = np.asarray(rows) @ self._weights
         if not self._rows:
             logits = np.pad(logits, ((self._head.before, 0), (0, 0)), "edge")

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Discriminator
 
-from stream_svp.encoders import layers, learned, vocabulary
+from stream_svp.encoders import inputs, layers, learned, temporal, vocabulary
 from stream_svp.model.stored.record import Record
 from stream_svp.numeric import Floats
 from stream_svp.paper import encoders
@@ -24,7 +24,7 @@ class Vocabulary(Record, builds=vocabulary.Vocabulary):
     codebooks: tuple[Floats, ...]
 
 
-class Inputs(Record, builds=learned.Inputs):
+class Inputs(Record, builds=inputs.Inputs):
     memories: tuple[float, ...]
     reduction: Affine
     scaling: Scaling
@@ -39,6 +39,21 @@ class LearnedEncoder(Record, builds=learned.LearnedEncoder):
     centre: Floats
 
 
+class Convolution(Record, builds=temporal.Convolution):
+    weights: Floats
+    bias: Floats
+    dilation: int
+    centred: bool
+
+
+class TemporalEncoder(Record, builds=temporal.TemporalEncoder):
+    kind: Literal["temporal"]
+    inputs: Inputs
+    layer: Affine
+    convolutions: tuple[Convolution, ...]
+    centre: Floats
+
+
 class WordEncoder(Record, builds=encoders.WordEncoder):
     kind: Literal["words"]
     vocabulary: Vocabulary
@@ -49,4 +64,6 @@ class ScaledEncoder(Record, builds=encoders.ScaledEncoder):
     scaling: Scaling
 
 
-AnyEncoder = Annotated[LearnedEncoder | WordEncoder | ScaledEncoder, Discriminator("kind")]
+AnyEncoder = Annotated[
+    TemporalEncoder | LearnedEncoder | WordEncoder | ScaledEncoder, Discriminator("kind")
+]

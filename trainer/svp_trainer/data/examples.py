@@ -3,7 +3,9 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
-from stream_svp.encoders import Encoder, Rows
+import numpy as np
+
+from stream_svp.encoders import Encoder, Rows, RowStream
 from stream_svp.features.observations import END, START, Observations
 from svp_trainer.annotations import Interval
 
@@ -38,7 +40,14 @@ class Example:
 
 
 def encoded(examples: Iterable[Example], encoder: Encoder) -> list[Example]:
-    return [replace(example, rows=encoder.stream()(example.observations)) for example in examples]
+    return [replace(example, rows=all_rows(example.observations, encoder)) for example in examples]
+
+
+def all_rows(ticks: Observations, encoder: Encoder) -> Rows:
+    """The rows that a parser would get, one for each tick."""
+    stream = RowStream(encoder)
+    rows, late_rows = stream.push(ticks), stream.finish()
+    return np.vstack([np.asarray(rows), np.asarray(late_rows)]) if len(late_rows) else rows
 
 
 def distinct_intervals(examples: Iterable[Example]) -> list[Interval]:

@@ -7,8 +7,8 @@ import numpy as np
 from sklearn.cluster import KMeans
 from sklearn.exceptions import ConvergenceWarning
 
+from stream_svp.encoders.inputs import Inputs, Trends, reduced
 from stream_svp.encoders.layers import Affine, Scaling
-from stream_svp.encoders.learned import Inputs, Trends, reduced
 from stream_svp.encoders.vocabulary import Vocabulary
 from stream_svp.features import Features
 from stream_svp.features.observations import Observations

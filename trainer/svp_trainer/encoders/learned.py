@@ -6,8 +6,9 @@ from typing import ClassVar
 
 import numpy as np
 
+from stream_svp.encoders.inputs import Inputs
 from stream_svp.encoders.layers import Affine
-from stream_svp.encoders.learned import Inputs, LearnedEncoder
+from stream_svp.encoders.learned import LearnedEncoder
 from stream_svp.features import Features
 from stream_svp.numeric import Ints
 from svp_trainer.data.examples import Example
