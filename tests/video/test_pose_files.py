@@ -95,7 +95,7 @@ class TestDeepLabCut:
         assert "frame 2 has more" in refusal(saved(table.iloc[[1, 2, 2]], tmp_path, kind))
         assert "split it" in refusal(saved(table.rename(index={3: 10**8}), tmp_path, kind))
         table.index = [f"labeled-data/a/img{number}.png" for number in range(12)]
-        assert "number" in refusal(saved(table, tmp_path, kind))
+        assert "by hand" in refusal(saved(table, tmp_path, kind))
         table.index = pd.MultiIndex.from_tuples([name.split("/") for name in table.index])
         if kind != "table":  # pandas cannot write that
             assert "by hand" in refusal(saved(table, tmp_path, kind))
@@ -127,6 +127,9 @@ def test_a_pickle_in_the_file_is_never_run(values, tmp_path):
         lambda table: table.to_csv(sep=";", decimal=","),
         lambda table: table.to_csv(decimal=",", quoting=1),
         lambda table: table.to_csv(sep="\t", na_rep="NA", float_format="%.9E"),
+        lambda table: "\n".join(
+            "{2},checked,{0}".format(*line.partition(",")) for line in table.to_csv().splitlines()
+        ),
         lambda table: "Pair 1,,\n\n" + table.to_csv().replace("\n", ",,\n") + ",,,\n",
         lambda table: "\n".join(line.rstrip(",") for line in table.to_csv().splitlines()),
     ],

@@ -1,7 +1,5 @@
 """Tell the three kinds of HDF5 pose file apart, by what is in them."""
 
-import pickle
-
 import h5py  # type: ignore[import-untyped]
 
 from stream_svp.errors import InputError
@@ -9,21 +7,19 @@ from stream_svp.video.poses.pandas_store import read_deeplabcut
 from stream_svp.video.poses.sleap import read_analysis, read_project
 from stream_svp.video.poses.tracking import Tracking
 
-_DAMAGE = (LookupError, ValueError, TypeError, AttributeError, RuntimeError, EOFError)
-
 
 def read_hdf5(path: str) -> Tracking:
     with open(path, "rb") as raw:
         try:
             file = h5py.File(raw, "r")
-        except (OSError, OverflowError, *_DAMAGE):
+        except (OSError, ValueError, OverflowError):
             raise InputError("it is not an HDF5 file, or it was cut short") from None
         try:
             with file:
                 return _read(file)
         except InputError:
             raise
-        except (OSError, OverflowError, pickle.UnpicklingError, *_DAMAGE) as error:
+        except Exception as error:  # h5py, json and pickle pass on whatever damage causes
             raise InputError(f"it is damaged, or not as its tracker wrote it: {error}") from None
 
 

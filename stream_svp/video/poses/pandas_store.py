@@ -9,14 +9,10 @@ import numpy as np
 
 from stream_svp.errors import InputError
 from stream_svp.video.poses.datasets import text, texts, whole
-from stream_svp.video.poses.tracking import Numbers, Tracking, from_columns
+from stream_svp.video.poses.tracking import HAND_LABELLED, Numbers, Tracking, from_columns
 
 Block = tuple[list[tuple[str, ...]], Numbers]
 """Columns of one type: their names, and their values by row."""
-
-_HAND_LABELLED = (
-    "its rows are not numbered frames; if they were labelled by hand, analyse the video"
-)
 
 
 def read_deeplabcut(group: h5py.Group) -> Tracking:
@@ -27,7 +23,7 @@ def read_deeplabcut(group: h5py.Group) -> Tracking:
 
 def _table(group: h5py.Group) -> tuple[Numbers, list[Block]]:
     if text(group.attrs["table_type"]) != "appendable_frame":
-        raise InputError(_HAND_LABELLED)
+        raise InputError(HAND_LABELLED)
     rows, attributes = whole(group, "table"), group["table"].attrs
     blocks = [
         ([tuple(map(text, name)) for name in _unpickled(attributes[f"{field}_kind"])], rows[field])
@@ -38,7 +34,7 @@ def _table(group: h5py.Group) -> tuple[Numbers, list[Block]]:
 
 def _fixed(group: h5py.Group) -> tuple[Numbers, list[Block]]:
     if "axis1" not in group:
-        raise InputError(_HAND_LABELLED)
+        raise InputError(HAND_LABELLED)
     blocks = []
     for number in range(int(group.attrs["nblocks"])):
         items, levels = f"block{number}_items", []

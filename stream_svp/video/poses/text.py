@@ -14,6 +14,8 @@ import numpy as np
 from stream_svp.errors import InputError
 from stream_svp.numeric import Doubles
 from stream_svp.video.poses.tracking import (
+    COORDINATES,
+    HAND_LABELLED,
     Tracking,
     check_columns,
     check_size,
@@ -24,7 +26,8 @@ from stream_svp.video.poses.tracking import (
 Rows = Iterator[tuple[int, list[str]]]
 """With their line numbers."""
 
-_HEADER = re.compile(r'\b(scorer|frame_idx)[" ]*([,;\t|])', re.IGNORECASE)
+_HEADER = re.compile(r'\b(scorer|frame_idx)[" ]*([,;\t|]|\r?$)', re.IGNORECASE)
+_DELIMITERS = ",;\t|"
 _HEADER_WITHIN = 20  # lines
 _LONGEST_LINE = 2**22
 _MISSING = frozenset(["", "na", "n/a", "#n/a", "null", "none"])
@@ -40,7 +43,7 @@ def read_csv(path: str) -> Tracking:
         lines = _lines(file)
         for number, line in enumerate(islice(lines, _HEADER_WITHIN), 1):
             if header := _HEADER.search(line):
-                rows = _rows(chain([line], lines), header[2], number)
+                rows = _rows(chain([line], lines), max(_DELIMITERS, key=line.count), number)
                 return _deeplabcut(rows) if header[1].lower() == "scorer" else _sleap(rows)
     raise InputError(
         "it is not a pose file in UTF-8: DeepLabCut's CSV begins with the row scorer, and SLEAP's "
@@ -79,9 +82,7 @@ def _deeplabcut(rows: Rows) -> Tracking:
         raise InputError("its header must end with the row coords, as DeepLabCut's does")
     columns = list(zip_longest(*header, fillvalue=""))
     frame_column = names.index("coords")
-    used = [place for place in range(frame_column + 1, len(columns)) if columns[place][-1]]
-    if used and used[0] > frame_column + 1:
-        raise InputError("it has the frames that were labelled by hand; analyse the video first")
+    used = [place for place, name in enumerate(names) if name in COORDINATES]
     table = _numbers(rows, [frame_column, *used])
     return from_columns([columns[place] for place in used], table[:, 0], table[:, 1:])
 
@@ -89,7 +90,7 @@ def _deeplabcut(rows: Rows) -> Tracking:
 def _sleap(rows: Rows) -> Tracking:
     header = [cell.strip() for cell in next(rows)[1]]
     names = [name.lower() for name in header]
-    used = [place for place, name in enumerate(names) if "." in name and name != "instance.score"]
+    used = [place for place, name in enumerate(names) if _is_of_a_part(name)]
     if not used or not {"track", "frame_idx"} <= set(names):
         raise InputError("it is not SLEAP's analysis CSV, whose columns are track, frame_idx, ...")
     columns = check_columns([("", *header[place].rsplit(".", 1)) for place in used])
@@ -109,6 +110,11 @@ def _sleap(rows: Rows) -> Tracking:
     return from_instances(parts, table[:, 0], tracks, values)
 
 
+def _is_of_a_part(column: str) -> bool:
+    part, _, coordinate = column.rpartition(".")
+    return bool(part) and coordinate in COORDINATES and column != "instance.score"
+
+
 def _numbers(rows: Rows, places: list[int]) -> Doubles:
     """The first of these columns holds the frame's number."""
     numbers, width = array("d"), max(places) + 1
@@ -121,10 +127,13 @@ def _numbers(rows: Rows, places: list[int]) -> Doubles:
             if mark not in marks and mark in text:
                 marks[mark] = f"{next(cell for cell in chosen if mark in cell)!r} on line {line}"
         if len(marks) > 1:
+            examples = " and ".join(dict.fromkeys(marks.values()))
             raise InputError(
-                f"it has both {' and '.join(marks.values())}, so its decimal mark is unclear; use "
-                f"the tracker's own file, or save it with no thousands separator"
+                f"its numbers have both points and commas ({examples}); "
+                f"use the tracker's own file, or save it with no thousands separator"
             )
+        if chosen[0].startswith("labeled-data"):
+            raise InputError(HAND_LABELLED)
         try:
             row = [float(cell) if cell else math.nan for cell in chosen]
         except ValueError:

@@ -13,12 +13,13 @@ from stream_svp.numeric import Floats, Ints
 MAX_VALUES = 2**28
 """In a file. That is 1 GiB as it is held: a day of two animals with 16 parts, at 30 a second."""
 LEAST_LIKELIHOOD = 0.3
+COORDINATES = {"x": 0, "y": 1, "likelihood": 2, "score": 2, "z": 3}
+HAND_LABELLED = "its rows are not numbered frames; if they were labelled by hand, analyse the video"
 
 Numbers = NDArray[Any]
 
 _USUAL_SHARE = 0.1  # of frames; an animal that is there less often may be the tracker's mistake
 _UNIQUE = "single"  # DeepLabCut's name for the owner of points that belong to no animal
-_COORDINATES = {"x": 0, "y": 1, "likelihood": 2, "score": 2}
 
 
 class Tracking(NamedTuple):
@@ -69,9 +70,9 @@ def check_columns(names: Sequence[Sequence[str]]) -> list[tuple[str, str, int]]:
     for animal, part, coordinate in names:
         if coordinate.lower() == "z":
             raise InputError("its points are 3D; use the 2D file of one camera, or a .npy array")
-        if coordinate.lower() not in _COORDINATES:
+        if coordinate.lower() not in COORDINATES:
             raise InputError(f"{part} has a column {coordinate!r}, not x, y or likelihood")
-        if (column := (animal, part, _COORDINATES[coordinate.lower()])) in found:
+        if (column := (animal, part, COORDINATES[coordinate.lower()])) in found:
             raise InputError(f"it has two columns for {f'{animal} {part}'.strip()} {coordinate}")
         found[column] = None
     for animal, part, _ in found:
@@ -127,7 +128,7 @@ def _frame_numbers(frames: Numbers) -> Ints:
     if not len(frames):
         raise InputError("it has no frames")
     if frames.dtype.kind not in "iuf" or not ((frames >= 0) & (frames == np.floor(frames))).all():
-        raise InputError("its rows must have frame numbers, as those of an analysed video do")
+        raise InputError(HAND_LABELLED)
     check_size(frames.max())
     return frames.astype(np.int64)
 
