@@ -4,7 +4,7 @@ Nothing here is fitted to training data, so the trainer can cache what is measur
 """
 
 from collections.abc import Sequence
-from typing import ClassVar, Protocol
+from typing import ClassVar, Protocol, runtime_checkable
 
 from stream_svp.features.observations import Census, Measurement
 from stream_svp.features.view import View
@@ -19,6 +19,14 @@ class Extractor(Protocol):
 
     def finish(self) -> Sequence[Measurement | Census]:
         """Return the ticks that were waiting for more frames."""
+
+
+@runtime_checkable
+class Resumable(Protocol):
+    """An extractor that knows things which outlast a gap."""
+
+    def resume(self, first: AnyFrame) -> bool:
+        """After `finish`, prepare to go on from this frame. False if it must be replaced."""
 
 
 class Features(Protocol):

@@ -1,12 +1,12 @@
 """Frames of any rate in, timed observations out."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from stream_svp.errors import InputError
-from stream_svp.features import Extractor, Features
+from stream_svp.features import Extractor, Features, Resumable
 from stream_svp.features.dropouts import Dropouts
 from stream_svp.features.observations import (
     Blind,
@@ -46,6 +46,7 @@ class Observer:
         self._steadier = None if features.vector_width else Steadier(self._view)
         self._longest_interval = max(LONGEST_INTERVAL, 2.5 / features.rate)
         self._stretch: _Stretch | None = None
+        self._last_extractor: Extractor | None = None
         self._latest = self._measured_until = -math.inf
 
     @property
@@ -73,7 +74,7 @@ class Observer:
         ended = self.finish()
         # The frame before a `finish` is taken to last a while, and may have covered this one.
         if frame.time > self._measured_until - _ROUNDING:
-            self._stretch = _Stretch(self._features, frame, self._view, self._steadier)
+            self._stretch = _Stretch(self._features, frame, self._open_extractor, self._steadier)
         return ended
 
     def finish(self) -> list[Measured]:
@@ -86,6 +87,12 @@ class Observer:
     def skip_to(self, time: float) -> None:
         """All before this time has been dealt with elsewhere, so earlier frames are refused."""
         self._latest = max(self._latest, time - 2 * _ROUNDING)
+
+    def _open_extractor(self, first: AnyFrame) -> Extractor:
+        last = self._last_extractor
+        if last is None or not (isinstance(last, Resumable) and last.resume(first)):
+            last = self._last_extractor = self._features.extractor(first, self._view)
+        return last
 
 
 def _check_kind(features: Features, frame: AnyFrame) -> None:
@@ -109,10 +116,14 @@ class _Stretch:
     """Frames with no hole between them."""
 
     def __init__(
-        self, features: Features, first: AnyFrame, view: View, steadier: Steadier | None
+        self,
+        features: Features,
+        first: AnyFrame,
+        open_extractor: Callable[[AnyFrame], Extractor],
+        steadier: Steadier | None,
     ) -> None:
         self._features = features
-        self._view = view
+        self._open_extractor = open_extractor
         self._steadier = steadier
         if steadier:
             steadier.restart()
@@ -155,7 +166,7 @@ class _Stretch:
             start, self._covered = self._covered, min(self._time_of(self._samples), end)
             return [*items, Blind(start, self._covered, NO_SIGNAL if sample is None else MOVED)]
         if self.extractor is None:
-            self.extractor = self._features.extractor(self.steady, self._view)
+            self.extractor = self._open_extractor(self.steady)
             self._origin, self._ticks = self._covered, 0
         return self._timed(self.extractor.push(self.steady), end)
 
