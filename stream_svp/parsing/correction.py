@@ -22,7 +22,7 @@ each is a fraction of the step's least duration in ticks, which holds for any ra
 from collections.abc import Iterator
 from dataclasses import replace
 
-from stream_svp.parsing.grammar import START, Grammar, Link, Role, Rule
+from stream_svp.parsing.grammar import START, Cycle, Grammar, Link, Role, Rule
 from stream_svp.parsing.step_graph import BEGIN, END, StepGraph
 
 # A step in a wrong place takes two jumps, there and back: together, 0.7 of what it can earn.
@@ -30,7 +30,7 @@ _JUMP = 0.35
 _SKIP = 0.12
 _FEWEST_TICKS = 3  # a shorter step costs as much, so that one noisy tick makes no deviation
 _MOST = 12.0  # a hypothesis that began by more than the beam behind would be dropped at once
-_HURRIED = 3  # a step may be this many times shorter than its least duration
+_HURRIED = 0.25  # of its shortest example; less than this is not the step at all
 
 
 def error_correcting(grammar: Grammar) -> Grammar:
@@ -64,8 +64,9 @@ class _Corrector:
     def corrected(self) -> Grammar:
         additions = [
             addition
-            for label, graph in self._graphs.items()
-            for addition in (*self._skips(graph), *self._jumps(label, graph), *self._hurries(graph))
+            for cycle in self._plain.cycles
+            for write in (self._skips, self._jumps, self._hurries)
+            for addition in write(cycle, self._graphs[cycle.label])
         ]
         rules = [addition for addition in additions if isinstance(addition, Rule)]
         rules += [replace(rule, source=self._broken_off) for rule in self._openings]
@@ -84,7 +85,7 @@ class _Corrector:
             links=tuple(links),
         )
 
-    def _skips(self, graph: StepGraph) -> Iterator[Rule | Link]:
+    def _skips(self, _: Cycle, graph: StepGraph) -> Iterator[Rule | Link]:
         past = {
             position: self._new_state(f"past {self._plain.units[unit].name}")
             for position, unit in graph.units.items()
@@ -104,21 +105,27 @@ class _Corrector:
             for second in graph.steps_after(first):
                 yield self._entry(second, self._free, Role.OPENS, cost)
 
-    def _jumps(self, label: str, graph: StepGraph) -> Iterator[Rule | Link]:
-        astray, opening = self._new_state(f"{label} astray"), self._opening_cost(graph)
+    def _jumps(self, cycle: Cycle, graph: StepGraph) -> Iterator[Rule | Link]:
+        astray, opening = self._new_state(f"{cycle.label} astray"), self._opening_cost(graph)
         for position in graph.units:
             cost = self._cost(_JUMP, position)
             yield Link(astray, self._state[position], 0.0)
             yield self._entry(position, astray, Role.FOLLOWS, cost)
             yield self._entry(position, self._free, Role.OPENS, opening + cost)
 
-    def _hurries(self, graph: StepGraph) -> Iterator[Rule]:
-        """A hurried step costs more than a skipped one, so it needs evidence in its favour."""
+    def _hurries(self, cycle: Cycle, graph: StepGraph) -> Iterator[Rule | Link]:
+        """A hurried step costs more than a skipped one, so it needs evidence in its favour.
+
+        Only a step that can be called too short may be hurried, or a glimpse would pass for it.
+        """
         for before in graph.following:
             for position in graph.steps_after(before):
                 least = self._way_into[self._state[position]].shortest
-                shortest = max(least // _HURRIED, 2)
-                if shortest >= least:
+                usual = cycle.durations.get(str(self._plain.units[graph.units[position]].step))
+                if not usual:
+                    continue
+                shortest = max(round(_HURRIED * usual.shortest_seen), 2)
+                if shortest >= min(least, usual.too_short):
                     continue
                 cost = self._cost(_SKIP, position) + _JUMP * shortest
                 if before == BEGIN:

@@ -5,7 +5,6 @@ A cycle stays open through a pause, or another label's action, until it is plain
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import reduce
 from statistics import median
 from typing import NamedTuple
@@ -16,6 +15,7 @@ from stream_svp.parsing.chart import Run
 from stream_svp.parsing.evidence import Evidence
 from stream_svp.parsing.grammar import Cycle, Durations, Grammar
 from stream_svp.parsing.step_graph import BEGIN, END, StepGraph
+from stream_svp.parsing.timing import Visit, is_rest_of_step
 from stream_svp.parsing.tree import MAX_PARTS, Branch, Ending, Part
 
 PAUSE = 1.0
@@ -31,24 +31,6 @@ class Departure(NamedTuple):
     action: Branch
     kind: DeviationKind
     unit: int
-
-
-@dataclass(slots=True)
-class _Visit:
-    """The latest step, with all its pieces if it was paused."""
-
-    unit: int
-    start: int
-    piece_start: int
-    end: int
-    earlier_ticks: int = 0
-    cut: bool = False
-    """Some of it may not have been seen."""
-    judged: bool = False
-
-    @property
-    def ticks(self) -> int:
-        return self.earlier_ticks + self.end - self.piece_start
 
 
 class CycleFollower:
@@ -67,13 +49,13 @@ class CycleFollower:
         }
         self._pause = math.ceil(PAUSE / tick_seconds)
         self._patience = max(round(LONGEST_PAUSE / tick_seconds), _FEWEST_WAITED)
-        least = {r.unit: r.shortest for r in grammar.rules if r.unit in self._durations}
+        least = {rule.unit: rule.shortest for rule in grammar.rules if rule.unit in self._durations}
         self._time_for_a_step = max(median(least.values()), self._pause)
         self._whole_start = whole_start
         self._unseen_until = self._time_for_a_step if whole_start else self._patience
 
         self._alignment = Alignment(graph, unseen_start=False, resumes=[])
-        self._visit = _Visit(0, 0, 0, 0)
+        self._visit = Visit(0, Durations(), 0, 0, 0)
         self._held: list[Note] = []
         """Deviations in duration, of steps whose cycle is not yet certain."""
         self._resumes: list[int] = []
@@ -122,7 +104,7 @@ class CycleFollower:
     def _begin_step(self, run: Run) -> Iterator[Departure | Branch]:
         unit, visit = run.rule.unit, self._visit
         if self.under_way and unit == visit.unit:
-            self._visit.earlier_ticks, self._visit.piece_start = visit.ticks, run.start
+            visit.resume(run.start)
             return
         paused = run.start - visit.end > self._pause
         begins_again = self._graph.leads_to(BEGIN, unit) and not self._alignment.expects(unit)
@@ -135,29 +117,13 @@ class CycleFollower:
             unseen_start = run.start < self._unseen_until
             self._alignment = Alignment(self._graph, unseen_start, self._resumes)
         cut = run.start == 0 or (not self.under_way.parts and run.start < self._unseen_until)
-        self._visit = _Visit(unit, run.start, run.start, run.end, cut=cut)
+        self._visit = Visit(unit, self._durations[unit], run.start, run.start, run.end, cut=cut)
         yield from self._apply(self._alignment.add(unit, run.start))
         self._complete = not self._alignment.ending().owed
 
     def _judge_length(self, over: bool) -> None:
-        visit = self._visit
-        usual, latest = self._durations[visit.unit], visit.end - visit.piece_start
-        kind: DeviationKind
-        if visit.judged:
-            return
-        if visit.ticks > usual.too_long:
-            again = visit.earlier_ticks >= max(usual.shortest_seen, 1)
-            kind = "repeated" if again else "too_long"
-        elif 0 < usual.shortest_seen <= min(visit.earlier_ticks, latest) and (
-            usual.too_long < math.inf
-        ):
-            kind = "repeated"  # done in full on either side of a pause
-        elif over and visit.ticks < usual.too_short and not visit.cut:
-            kind = "too_short"
-        else:
-            return
-        visit.judged = True
-        self._held.append(Note(kind, visit.unit, visit.start))
+        if kind := self._visit.judge(over):
+            self._held.append(Note(kind, self._visit.unit, self._visit.start))
 
     def _apply(
         self, notes: tuple[Note, ...], closing: bool = False
@@ -168,6 +134,9 @@ class CycleFollower:
         pending = [] if closing else self._alignment.pending
         certain = [note for note in self._held if not pending or note.tick < pending[0]]
         del self._held[: len(certain)]
+        extra = {note.tick for note in notes if note.kind in ("repeated", "out_of_order")}
+        certain = [note for note in certain if note.kind != "too_short" or note.tick not in extra]
+        notes = tuple(note for note in notes if not self._only_resumes(note))
         for kind, unit, tick in sorted([*notes, *certain], key=lambda note: note.tick):
             assert self.under_way
             if kind == "completed" or kind == "abandoned":
@@ -181,6 +150,12 @@ class CycleFollower:
                 self.under_way.deviations.append((kind, unit))
         if self.under_way and not closing:
             yield from self._tell(self.under_way)
+
+    def _only_resumes(self, note: Note) -> bool:
+        parts = self.under_way.parts if self.under_way else []
+        return note.kind == "repeated" and is_rest_of_step(
+            parts, note.tick, self._durations[note.unit]
+        )
 
     def _close(self, cut: Ending | None = None, may_owe: float = 0) -> Iterator[Departure | Branch]:
         """The steps that are left are skipped, unless it is `cut` with more than `may_owe`."""

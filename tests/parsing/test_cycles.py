@@ -128,6 +128,7 @@ def story(script, expression=FIVE, **options):
         ("abcdede", "abcdede repeated:d repeated:e"),
         ("abcade", "abcade repeated:a"),
         ("ab.16bcde", "abbcde repeated:b"),
+        ("abeb6cde", "abebcde out_of_order:e"),
         ("abc30de", "abcde too_long:c"),
         ("abc3de", "abcde too_short:c"),
         ("a3bcde", "abcde too_short:a"),
