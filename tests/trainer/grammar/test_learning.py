@@ -14,8 +14,8 @@ from svp_trainer.grammar.file import compile_order
 from svp_trainer.grammar.label_order import succession_weights
 from svp_trainer.grammar.learning import Longest, learn_grammar
 from svp_trainer.grammar.segmentation import Instance, Piece, Segmentation, segment
+from svp_trainer.grammar.shuffling import shuffled_copies
 from svp_trainer.grammar.step_order import StepOrder
-from svp_trainer.training.shuffling import shuffled_copies
 
 
 def segmentation(actions, pause=5):
