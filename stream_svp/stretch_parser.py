@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple, TypedDict
 
+from stream_svp.encoders import RowStream
 from stream_svp.events import (
     Action,
     Deviation,
@@ -29,7 +30,7 @@ _END_REASONS = {
     Ending.TOO_MANY_STEPS: "step_limit",
 }
 _RECORDING_ENDED = "stream_end"
-_LOOK_AHEAD = 16  # ticks, at most, by which a decision follows max_lag
+_SLACK = 12  # ticks
 MAX_WAITING_DEVIATIONS = 1000
 
 
@@ -76,16 +77,23 @@ class StretchParser:
         self._model = model
         self._stamper = stamper
         self._actor = actor
-        self._encode = model.encoder.stream()
+        self._rows = RowStream(model.encoder)
         whole_start = start < tick_seconds and actor is None and not stamper.live
         self._tracks = [
-            TrackParser(track, tick_seconds, model.beam, model.max_lag, whole_start)
+            TrackParser(
+                track,
+                tick_seconds,
+                model.beam,
+                model.max_lag,
+                whole_start,
+                model.encoder.look_ahead,
+            )
             for track in model.tracks
         ]
         self._origin = self._now = self.end = start
         self._ticks = 0
         self._boxes: list[list[float]] = []
-        self._boxes_kept = round(model.max_lag / tick_seconds) + _LOOK_AHEAD
+        self._boxes_kept = round(model.longest_wait / tick_seconds) + _SLACK
         self._deviations: deque[CertainDeviation] = deque(maxlen=MAX_WAITING_DEVIATIONS)
 
     @property
@@ -96,7 +104,7 @@ class StretchParser:
         self._ticks += len(ticks)
         if ticks.boxes is not None:
             self._boxes = self._boxes[-self._boxes_kept :] + ticks.boxes.tolist()
-        rows = self._encode(ticks)
+        rows = self._rows.push(ticks)
         events: list[Event] = []
         found = [
             (tick, number, finding)
@@ -112,10 +120,11 @@ class StretchParser:
     def finish(self, reason: str, now: float | None = None) -> list[Event]:
         self._now = max(self._now, now or self._now)
         whole_end = reason == _RECORDING_ENDED and not self._stamper.live
+        late_rows = self._rows.finish()
         return [
             event
             for number, track in enumerate(self._tracks)
-            for finding in track.finish(whole_end)
+            for finding in track.finish(whole_end, late_rows)
             for event in self._events(number, finding, reason)
         ]
 

@@ -110,6 +110,12 @@ class Model:
         return file.checksum(stored.body_of(self))
 
     @property
+    def longest_wait(self) -> float:
+        """Seconds from a moment until its parse is final: `max_lag`, and the look-ahead."""
+        ticks = self.encoder.look_ahead + max(track.head.after for track in self.tracks)
+        return self.max_lag + ticks * self.features.tick_seconds
+
+    @property
     def labels(self) -> tuple[str, ...]:
         return tuple(label for track in self.tracks for label in track.grammar.labels)
 

@@ -32,8 +32,11 @@ class TrackParser:
         beam: float,
         max_lag: float,
         whole_start: bool = True,
+        row_delay: int = 0,
     ) -> None:
-        """`whole_start`: the ticks begin where a recording does, so nothing was missed before."""
+        """`whole_start`: the ticks begin where a recording does, so nothing was missed before.
+        `row_delay`: by how many ticks an encoded row comes after its observation.
+        """
         grammar = track.correcting_grammar
         lag, longest_leaf = (
             max(1, int(seconds / tick_seconds + 1e-6)) for seconds in (max_lag, LONGEST_SEGMENT)
@@ -48,27 +51,30 @@ class TrackParser:
             for cycle in grammar.cycles
         }
         self._glance = max(1, round(_GLANCE / tick_seconds))
-        self._alerts = Alerts(_ALERT_LEAD * lag, partial(self._evidence, ahead=track.head.after))
+        self._look_ahead = track.head.after + row_delay
+        self._alerts = Alerts(
+            _ALERT_LEAD * (lag + row_delay), partial(self._evidence, ahead=track.head.after)
+        )
         self._labels = [unit.label for unit in grammar.units]
         tunings = [track.tunings.get(label or "", Tuning()) for label in self._labels]
         self._sensitivity = np.array([tuning.sensitivity for tuning in tunings], np.float32)
         self._weights = track.objective.length_weights(grammar.longest)
-        self._look_ahead = track.head.after
         self._tunings = track.tunings
         self._pushed = 0
         self._recent_values: list[Floats] = []
 
     def push(self, rows: Rows, values: Floats) -> list[tuple[int, Finding]]:
-        """Take ticks, as encoded and as observed. Each finding names the row that decided it."""
+        """Take ticks, as encoded and as observed. Each finding names the tick that decided it."""
         offset = self._look_ahead - self._pushed - 1
         del self._recent_values[: -self._history - self._look_ahead]
         self._recent_values.extend(values)
-        self._pushed += len(rows)
+        self._pushed += len(values)
         return [(now + offset, finding) for now, finding in self._advance(self._scorer.push(rows))]
 
-    def finish(self, whole_end: bool = True) -> list[Finding]:
+    def finish(self, whole_end: bool = True, late_rows: Rows = ()) -> list[Finding]:
         """`whole_end`: the ticks end where a recording does."""
-        findings = [finding for _, finding in self._advance(self._scorer.finish())]
+        findings = [finding for _, finding in self._advance(self._scorer.push(late_rows))]
+        findings += [finding for _, finding in self._advance(self._scorer.finish())]
         findings += self._settle(self._chart.finish(), ending=True)
         now = self._chart.now
         for follower in self._cycles.values():
