@@ -35,6 +35,7 @@ class Logits:
     """An encoder for input that is already the logits of the units."""
 
     gives = "vectors"
+    look_ahead = 0
 
     def __init__(self, width):
         self.width = width
