@@ -46,7 +46,8 @@ def test_a_quiet_camera_is_heard_from_every_minute(model, pictures):
 
 def test_max_lag_bounds_the_wait(model, pictures):
     events = parse_all(model.tuned(beam=1e9, max_lag=0.5), frames_of(pictures))
-    look_ahead = (model.tracks[0].head.after + 2) * model.features.tick_seconds
+    look_ahead = model.longest_wait - model.max_lag + 2 * model.features.tick_seconds
+    assert look_ahead < 2.3
     assert max(e.decided_at - e.end for e in events if isinstance(e, Segment)) <= 0.5 + look_ahead
 
 

@@ -12,7 +12,6 @@ from stream_svp.features.observations import Observations
 from stream_svp.features.observer import Observer
 from stream_svp.features.resampling import Resampler
 from stream_svp.features.scene import SceneFeatures
-from stream_svp.features.scene.mirror import mirrored
 from stream_svp.video.shrinking import shrink
 from support import frames_of
 
@@ -118,15 +117,3 @@ def test_words_are_the_nearest_centres(model, observations):
 def test_an_image_of_the_wrong_kind_is_refused(image):
     with pytest.raises(InputError, match="uint8"):
         ImageFrame(0, image)
-
-
-def test_mirrored_observations_are_those_of_the_mirrored_video(pictures, observations):
-    seen = observe(frames_of(np.ascontiguousarray(picture[:, ::-1]) for picture in pictures))
-    made = mirrored(observations)
-
-    def distance(one, other):
-        return np.abs(one.astype(float) - other).mean()
-
-    assert distance(made.values, seen.values) < distance(observations.values, seen.values) / 5
-    walking = [ticks.part(10, 25).descriptors.mean(axis=0) for ticks in (made, seen, observations)]
-    assert distance(walking[0], walking[1]) < distance(walking[2], walking[1]) / 3

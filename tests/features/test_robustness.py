@@ -66,7 +66,7 @@ def test_ten_minutes_of_sitting_is_one_action(tmp_path):
 
 
 @pytest.mark.slow
-def test_labels_that_mean_left_and_right_are_not_mirrored(tmp_path):
+def test_labels_that_mean_left_and_right_are_told_apart(tmp_path):
     truths = {}
     for seed in range(6):
         write_video(tmp_path / f"{seed}.mp4", visit(2, seed), fps=5)
@@ -78,6 +78,5 @@ def test_labels_that_mean_left_and_right_are_not_mirrored(tmp_path):
 
     model = Model.load(tmp_path / "m.svp")
 
-    assert not model.training.mirrored
     (action,) = actions_in(parse_all(model, frames_of(visit(2, seed=99), fps=5)))
     assert action.label == "from left"
