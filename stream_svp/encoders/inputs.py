@@ -91,7 +91,7 @@ class Inputs:
             taken <= features.value_width
             and len(self.scaling.mean)
             == (features.value_width - taken + given) * (1 + len(self.memories))
-            and self.vocabulary.channel_widths == features.channel_widths
+            and self.vocabulary.channel_widths in (features.channel_widths, ())
         )
 
     def stream(self) -> Callable[[Observations], Floats]:
@@ -100,7 +100,7 @@ class Inputs:
 
         def describe(ticks: Observations) -> Floats:
             words = no_words
-            if len(ticks.descriptors):
+            if len(self.vocabulary) and len(ticks.descriptors):
                 words = self.topics(np.sqrt(self.vocabulary.counts(ticks)))
             values = trends(reduced(ticks.values, self.reduction))
             return _joined(values, scaling.mean, scaling.deviation, words)

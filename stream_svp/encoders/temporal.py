@@ -29,7 +29,8 @@ MAX_CONVOLUTIONS = 16
 
 def compressed(inputs: Floats) -> Floats:
     """Shrink large values, so that a few outliers do not outweigh all the rest. 1 stays 1."""
-    return np.arcsinh(2 * inputs) / np.arcsinh(np.float32(2))
+    shrunk: Floats = np.arcsinh(2 * inputs) / np.arcsinh(np.float32(2))
+    return shrunk
 
 
 @dataclass(frozen=True, eq=False)

@@ -43,4 +43,5 @@ class Training:
     videos: int
     seconds: float
     mirrored: bool
+    """Whether it also learned from mirror images, as some models of 0.1.0 did."""
     labels: dict[str, LabelRecord]

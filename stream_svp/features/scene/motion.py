@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from stream_svp.features.scene.change import COARSE, Change
-from stream_svp.numeric import Bytes, Floats, Ints, compiled
+from stream_svp.numeric import Bytes, Floats, compiled
 
 CELL = 8
 SLAB = 4
@@ -70,16 +70,6 @@ class MotionPatches:
         if self._pictures - self._last_moved > SLAB:
             return self._no_patches
         return _describe(self._cells, self._pictures)
-
-
-def mirror_order() -> Ints:
-    """Where each number of a descriptor comes from in a mirror."""
-    x_reversed, y_reversed = (4 - np.arange(8)) % 8, -np.arange(8) % 8
-    # Horizontal flow changes sign too, so its gradient is reversed in y and not in x.
-    channels = ([*x_reversed], [*x_reversed, 8], [*y_reversed, *(8 + x_reversed)])
-    places = np.split(np.arange(DESCRIPTOR_WIDTH), np.cumsum(CHANNEL_WIDTHS)[:-1])
-    pairs = zip(places, channels, strict=True)
-    return np.hstack([channel.reshape(4, 2, -1)[:, ::-1, bins].ravel() for channel, bins in pairs])
 
 
 @compiled

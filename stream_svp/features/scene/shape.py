@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from stream_svp.numeric import Floats, Ints, compiled, vectorised
+from stream_svp.numeric import Floats, compiled, vectorised
 
 _MOMENTS, _GRID, _FOLDED, _RINGS, _FLOW = 12, 5, 3, 5, 14
 _PER_MAP = _MOMENTS + _GRID**2 + _FOLDED**2 + _RINGS
@@ -10,17 +10,6 @@ SHAPE_WIDTH = 3 * _PER_MAP + _FLOW
 
 _GRID_CELL = 4.0  # pixels of the coarse picture
 _LEAST_MASS = 2.0  # pixels; pulls the moments of a nearly empty map towards zero
-
-
-def mirror_order() -> tuple[Ints, Floats]:
-    """Where each value comes from in a mirror, and with what sign."""
-    order, signs = np.arange(SHAPE_WIDTH), np.ones(SHAPE_WIDTH, np.float32)
-    for first in range(0, 3 * _PER_MAP, _PER_MAP):
-        signs[[first + 1, first + 6]] = -1  # the centroid's x, and the slant
-        grid = order[first + _MOMENTS :][: _GRID**2].reshape(_GRID, _GRID)
-        grid[:] = grid[:, ::-1]
-    signs[3 * _PER_MAP] = -1  # the mean flow's x
-    return order, signs
 
 
 @compiled

@@ -16,8 +16,7 @@ from svp_trainer.data.dataset import read_dataset
 from svp_trainer.data.examples import Example
 from svp_trainer.data.folds import inner_folds
 from svp_trainer.demo.scene import write_labels, write_video
-from svp_trainer.encoders.learned import LearnedEncoding
-from svp_trainer.encoders.network import Network
+from svp_trainer.encoders.temporal import TemporalEncoding
 from svp_trainer.fitting.track import Choices, fit_track
 from svp_trainer.grammar.step_order import StepOrder
 from svp_trainer.jobs import cross_validation
@@ -31,8 +30,8 @@ from svp_trainer.training.train import train
 RATE = 5
 FEATURES = VectorFeatures(RATE, width=2, per_tick=1)
 BEEPS = tuple(Interval(start, start + 3, "beep") for start in (5, 20, 33, 50))
-QUICK = LearnedEncoding(Network(balance=0.45, width=16, updates=100, dropout=0.2))
-RECIPE = replace(default_recipe(FEATURES.tick_seconds), encoding=QUICK)
+QUICK = TemporalEncoding(strengths=(1.0,), width=16, updates=100)
+RECIPE = replace(default_recipe(FEATURES.tick_seconds), encodings=(QUICK,))
 
 
 class InThisProcess:
@@ -69,7 +68,7 @@ def saved(model, folder):
 def quick_job(labels, request=None, rate=RATE):
     job = prepare(read_dataset(labels, rate=rate), request, Runner(executor=InThisProcess()))
     if job.recipe.preset == "default":
-        return replace(job, recipe=replace(job.recipe, encoding=QUICK))
+        return replace(job, recipe=replace(job.recipe, encodings=(QUICK,)))
     return job
 
 

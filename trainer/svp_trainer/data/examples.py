@@ -28,7 +28,7 @@ class Example:
     rows: Rows = ()
     """What an encoder made of the ticks. Empty until the example is encoded."""
     is_copy: bool = False
-    """A mirrored or shuffled copy teaches what steps look like, but not their order or lengths."""
+    """A shuffled copy teaches what steps look like, but not their order or lengths."""
 
     @property
     def start(self) -> float:

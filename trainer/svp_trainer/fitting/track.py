@@ -1,7 +1,7 @@
 """Algorithm 1: fit one track's LDL model and the transitions between its steps, each in turn."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -41,6 +41,8 @@ class Choices:
     ambiguity: float
     penalty: float
     sensitivity: Mapping[str, float] = field(default_factory=dict)
+    grammar_weight: float = 1.0
+    """Multiplies the weights of the rules. Below 1, brief actions are found more readily."""
 
 
 def fit_track(
@@ -49,12 +51,13 @@ def fit_track(
     """The examples must have been encoded by `encoder`."""
     if any(len(example.rows) != len(example.observations) for example in examples):
         raise ValueError("the examples must be encoded before a track is fitted to them")
-    step_orders, method = choices.step_orders, fitting.method
+    step_orders = choices.step_orders
     segmentations = [
         segment(example.observations.times, example.intervals, example.ambiguous, step_orders)
         for example in examples
     ]
-    fit_head = _HeadFitter(encoder, examples, choices, fitting, seed)
+    method = fitting.method.suited_to(segmentations)
+    fit_head = _HeadFitter(encoder, examples, choices, replace(fitting, method=method), seed)
 
     head, bounds = fit_head(segmentations), method.bounds(step_orders)
     for _ in range(fitting.rounds):
@@ -67,10 +70,20 @@ def fit_track(
         segmentations = moved
         head = fit_head(segmentations)
 
-    tunings = {label: Tuning(choices.sensitivity.get(label, 0.0)) for label in step_orders}
+    tunings = dict.fromkeys(step_orders, Tuning())
     pairs = zip(segmentations, examples, strict=True)
     originals = [segmentation for segmentation, example in pairs if not example.is_copy]
-    return Track(method.grammar(step_orders, originals), head, tunings, method.objective)
+    track = Track(method.grammar(step_orders, originals), head, tunings, method.objective)
+    return adjusted(track, choices)
+
+
+def adjusted(track: Track, choices: Choices) -> Track:
+    """Apply the choices that need no new fit."""
+    rules = tuple(
+        replace(rule, weight=choices.grammar_weight * rule.weight) for rule in track.grammar.rules
+    )
+    weighted = replace(track, grammar=replace(track.grammar, rules=rules))
+    return weighted.more_sensitive(choices.sensitivity)
 
 
 class _HeadFitter:

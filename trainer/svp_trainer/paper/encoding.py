@@ -1,6 +1,6 @@
 """The paper's encoders, which learn nothing from labels."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import ClassVar
 
 import numpy as np
@@ -22,12 +22,16 @@ class PlainEncoding:
 
     reads_labels: ClassVar[bool] = False
 
+    def for_trials(self) -> "PlainEncoding":
+        return self
+
     def fit(
         self,
         examples: Sequence[Example],
         tracks: Sequence[StepOrders],
         features: Features,
         seed: int = 0,
+        report: Callable[[], None] = lambda: None,
     ) -> tuple[Encoder, list[Example]]:
         stretches = [example.observations for example in examples]
         encoder: Encoder

@@ -23,6 +23,9 @@ class PaperMethod:
 
     objective: ClassVar[Objective] = RunningMean()
 
+    def suited_to(self, segmentations: Sequence[Segmentation]) -> "PaperMethod":
+        return self
+
     def sliding_pieces(self, segmentation: Segmentation) -> list[Piece]:
         """A unit slides whole, however long it is."""
         return list(segmentation.pieces())

@@ -45,11 +45,10 @@ def paper_recipe() -> Recipe:
     return Recipe(
         preset="paper",
         planning=TrackPerLabel(),
-        encoding=PlainEncoding(),
+        encodings=(PlainEncoding(),),
         fitting=Fitting(PaperMethod(), balance=0.0),
         options=Options(
             penalties=(0.0,),
-            sensitivities=(0.0,),
             criterion=Criterion(f1_weight=0.0, caution=0.0),
             rounds=5,
         ),

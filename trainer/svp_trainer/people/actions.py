@@ -1,6 +1,6 @@
 """`train --actors people`: a user's own actions, learned from each person's body."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import ClassVar, cast
 
@@ -29,12 +29,16 @@ class ExtendedEncoding:
     network: Network
     reads_labels: ClassVar[bool] = True
 
+    def for_trials(self) -> "ExtendedEncoding":
+        return self
+
     def fit(
         self,
         examples: Sequence[Example],
         tracks: Sequence[StepOrders],
         features: Features,
         seed: int = 0,
+        report: Callable[[], None] = lambda: None,
     ) -> tuple[LearnedEncoder, list[Example]]:
         known = cast(LearnedEncoder, Model.load(READY_MADE).encoder)
         encoding = LearnedEncoding(self.network, inputs=known.inputs)
@@ -50,4 +54,4 @@ class ExtendedEncoding:
 def actors_recipe() -> Recipe:
     """No profiles: another room's people are unlike the examples, and are meant to be found."""
     encoding = ExtendedEncoding(Network(balance=0.45, width=96))
-    return replace(default_recipe(FEATURES.tick_seconds), encoding=encoding, profiles=False)
+    return replace(default_recipe(FEATURES.tick_seconds), encodings=(encoding,), profiles=False)

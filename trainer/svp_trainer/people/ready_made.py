@@ -8,7 +8,6 @@ from threadpoolctl import threadpool_limits
 
 from stream_svp.actors.people import PeopleFeatures
 from stream_svp.model import LabelRecord, Model, Training
-from stream_svp.parsing.track_parser import TrackParser
 from svp_trainer.data.examples import Example, encoded
 from svp_trainer.encoders.learned import LearnedEncoding
 from svp_trainer.encoders.network import Network
@@ -18,7 +17,7 @@ from svp_trainer.grammar.step_order import StepOrder, StepOrders
 from svp_trainer.progress import Progress, Stage, ignore_progress
 from svp_trainer.training.calibration import calibrated
 from svp_trainer.training.train import Trained, label_records
-from svp_trainer.training.trials import judge
+from svp_trainer.training.trials import Search, judge
 
 FEATURES = PeopleFeatures()
 STEPS = ({"fall": 2, "sitdown": 2, "standup": 2, "walk": 1}, {"lying": 1})
@@ -71,7 +70,12 @@ def fit_people(
             )
             track = fit_track(encoder, training, choices, _FITTING, seed)
             judged = [
-                judge(track, TrackParser(track, FEATURES.tick_seconds, _BEAM, _MAX_LAG), example)
+                judge(
+                    track,
+                    Search(FEATURES.tick_seconds, _BEAM, _MAX_LAG),
+                    example,
+                    encoder.look_ahead,
+                )
                 for example in held_out
             ]
             fitted.append(calibrated(track, judged))

@@ -1,19 +1,19 @@
 """The default preset: its features, and its recipe."""
 
+from dataclasses import replace
+
 from stream_svp.errors import InputError
 from stream_svp.features import Features
 from stream_svp.features.scene import SceneFeatures
-from stream_svp.features.scene.mirror import mirrored
 from stream_svp.model import LONGEST_LAG
 from svp_trainer.data.arrays import array_features
 from svp_trainer.data.dataset import Dataset
 from svp_trainer.data.pretrained import find_encoder
-from svp_trainer.encoders.learned import LearnedEncoding
-from svp_trainer.encoders.network import Network
+from svp_trainer.encoders.temporal import TemporalEncoding
 from svp_trainer.fitting.method import DefaultMethod
 from svp_trainer.fitting.track import Fitting
 from svp_trainer.training.planning import SharedTracks
-from svp_trainer.training.recipe import Mirror, Recipe
+from svp_trainer.training.recipe import Recipe
 from svp_trainer.training.selection import Criterion, Options
 
 _SHORTEST_TICK = 0.1  # seconds; faster vectors are pooled
@@ -27,13 +27,13 @@ def default_preset(dataset: Dataset, appearance: str | None) -> tuple[Features, 
         return vectors, default_recipe(vectors.tick_seconds)
     image_encoder = find_encoder(appearance) if appearance else None
     scene = SceneFeatures(appearance=image_encoder)
-    width = image_encoder.width if image_encoder else 0
-    return scene, default_recipe(scene.tick_seconds, mirror=mirrored, appearance_width=width)
+    shape = TemporalEncoding(appearance_width=image_encoder.width if image_encoder else 0)
+    return scene, replace(
+        default_recipe(scene.tick_seconds), encodings=(shape, replace(shape, words=True))
+    )
 
 
-def default_recipe(
-    tick_seconds: float, *, mirror: Mirror | None = None, appearance_width: int = 0
-) -> Recipe:
+def default_recipe(tick_seconds: float) -> Recipe:
     """It suits any features."""
 
     def ticks(seconds: float) -> int:
@@ -49,17 +49,19 @@ def default_recipe(
     return Recipe(
         preset="default",
         planning=SharedTracks(tick_seconds),
-        encoding=LearnedEncoding(Network(balance=_BALANCE), appearance_width),
+        encodings=(TemporalEncoding(),),
         fitting=Fitting(method, _BALANCE),
         options=Options(
-            penalties=(0.6, 0.12, 0.025),
-            sensitivities=(0.5, 1.0, 0.0, 1.5, -0.5),
-            criterion=Criterion(f1_weight=0.5, caution=1.0),
+            penalties=(0.05, 0.015),
+            sensitivities=(0.0, 0.5, 1.0, 1.5, -0.5, -1.0, -1.5, -2.0),
+            grammar_weights=(1.0, 1.5, 0.6, 0.35, 0.2, 0.1),
+            label_steps=(0.0, 0.5, -0.5),
+            criterion=Criterion(f1_weight=0.5, caution=1.0, miscount_weight=0.6),
             rounds=1,
         ),
         beam=15.0,
-        max_lag=min(max(3.2, 20 * tick_seconds), LONGEST_LAG),
+        # With the look-ahead of the encoder and of the LDL model, the wait is under 4.5 s.
+        max_lag=min(max(2.4, 12 * tick_seconds), LONGEST_LAG),
         profiles=True,
-        mirror=mirror,
         shuffle_steps=True,
     )

@@ -38,13 +38,9 @@ class SharedTracks:
 
     def step_counts(self, actions: Sequence[Interval]) -> list[int]:
         low, middle, high = np.quantile([action.duration for action in actions], [0.1, 0.5, 0.9])
-        counts = [
-            count
-            for count in range(1, self.most_steps + 1)
-            if count == 1 or count * _TICKS_PER_STEP * self.tick_seconds <= middle
-        ]
-        # An action whose length varies widely, like walking, has no set steps: try one first.
-        return counts if high > 4 * low else counts[::-1]
+        most = min(int(middle / (_TICKS_PER_STEP * self.tick_seconds)), self.most_steps)
+        # An action whose length varies widely, like walking, has no set steps.
+        return [1] if high > 4 * low or most < 2 else [most, 1]
 
 
 def plan_tracks(
@@ -65,3 +61,11 @@ def plan_tracks(
 
 def first_step_orders(plan: TrackPlan) -> StepOrders:
     return {label: step_orders[0] for label, step_orders in plan.items()}
+
+
+def step_order_turns(plan: TrackPlan) -> list[StepOrders]:
+    """All labels try their n-th step order together, or their last if they have fewer."""
+    return [
+        {label: orders[min(turn, len(orders) - 1)] for label, orders in plan.items()}
+        for turn in range(max(map(len, plan.values())))
+    ]

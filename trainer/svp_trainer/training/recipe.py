@@ -1,16 +1,12 @@
 """The settings of every stage of training. Only `train` sees them all; a stage gets its part."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from stream_svp.features.observations import Observations
 from svp_trainer.encoders import Encoding
 from svp_trainer.fitting.track import Fitting
 from svp_trainer.grammar.step_order import StepOrders
 from svp_trainer.training.planning import Planning
 from svp_trainer.training.selection import Options
-
-Mirror = Callable[[Observations], Observations]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -18,7 +14,8 @@ class Recipe:
     preset: str
     """The name that the model remembers."""
     planning: Planning
-    encoding: Encoding
+    encodings: tuple[Encoding, ...]
+    """The first stands unless another wins."""
     fitting: Fitting
     options: Options
     beam: float
@@ -26,8 +23,6 @@ class Recipe:
     """Seconds."""
     profiles: bool
     """Whether confidence falls for input that is unlike a label's examples."""
-    mirror: Mirror | None = None
-    """Gives a mirror image to learn from too. Selection drops it if a label means left or right."""
     shuffle_steps: bool = False
     """Whether to learn also from copies whose labelled steps are in other orders."""
     stated: StepOrders = field(default_factory=dict)

@@ -1,14 +1,19 @@
-"""Choose a track's settings by cross-validation within the training set."""
+"""Choose a track's settings by cross-validation within the training set.
 
-from collections.abc import Callable, Mapping, Sequence
+One label has too few examples to choose by. So each setting is chosen for all the labels together,
+and then a label may take one small step away from the shared sensitivity.
+"""
+
+import math
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from svp_trainer.evaluation.metrics import USUAL_IOU, Outcome, summarise
 from svp_trainer.fitting.track import Choices
-from svp_trainer.training.planning import TrackPlan, first_step_orders
+from svp_trainer.training.planning import TrackPlan, first_step_orders, step_order_turns
 
 EIGHTHS = tuple(eighths / 8 for eighths in range(8, -1, -1))
 """The levels of ambiguity that a search tries."""
@@ -16,27 +21,43 @@ EIGHTHS = tuple(eighths / 8 for eighths in range(8, -1, -1))
 Trial = Callable[[Choices], list[Outcome]]
 """Tells how some choices do on held-out examples."""
 
-_Value = TypeVar("_Value")
+_SHARED_CAUTION = 0.5  # of a label's, as the trials share most of their luck
+_COST_OF_A_LEVEL = 0.003  # in merit, for each step from a setting's usual level
 
 
 class Criterion(NamedTuple):
     f1_weight: float
     """A trial is judged by AP and, in this share, by F1 times the mean IoU of what it finds."""
     caution: float
-    """A trial must beat the first by this many standard errors."""
+    """To win for one label, a trial must beat the first by this many standard errors."""
+    miscount_weight: float = 0.0
+    """Users count actions, and F1 hardly minds if a fifth too few or too many are reported."""
 
-    def winner(self, trials: Sequence[Sequence[Outcome]]) -> int:
-        """The first, unless another is better by more than so few examples could be by luck."""
-        summaries = list(map(summarise, trials))
-        merits = [
+    def merit(self, scores: dict[str, Any]) -> float:
+        reported = scores["found"] + scores["false_alarms"]
+        miscount = math.log((reported + 1) / (scores["found"] + scores["missed"] + 1))
+        return float(
             (1 - self.f1_weight) * scores["map"][str(USUAL_IOU)]
             + self.f1_weight * scores["f1"] * scores["mean_iou"]
-            for scores in summaries
-        ]
+            - self.miscount_weight * min(miscount**2, 0.1)
+        )
+
+    def winner(self, trials: Sequence[Sequence[Outcome]], caution: float = _SHARED_CAUTION) -> int:
+        """The first, unless another is better by more than so few examples could be by luck."""
+        summaries = list(map(summarise, trials))
+        merits = list(map(self.merit, summaries))
         first = summaries[0]
         variance = first["f1"] * (1 - first["f1"]) / max(first["found"] + first["missed"], 1)
-        merits[0] += self.caution * variance**0.5
+        merits[0] += caution * self.caution * variance**0.5
         return int(np.argmax(merits))
+
+    def best_level(self, levels: Sequence[float], trial: Callable[[float], list[Outcome]]) -> float:
+        """The first level is the usual one. Merit is smoothed, so that no lucky level wins."""
+        ordered = sorted(levels)
+        merits = np.pad([self.merit(summarise(trial(level))) for level in ordered], 1, "edge")
+        distances = np.abs(np.arange(len(ordered)) - ordered.index(levels[0]))
+        smoothed = np.convolve(merits, [0.25, 0.5, 0.25], "valid")
+        return ordered[int(np.argmax(smoothed - _COST_OF_A_LEVEL * distances))]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,7 +66,10 @@ class Options:
 
     ambiguities: tuple[float, ...] = (1.0,)
     penalties: tuple[float, ...]
-    sensitivities: tuple[float, ...]
+    sensitivities: tuple[float, ...] = (0.0,)
+    grammar_weights: tuple[float, ...] = (1.0,)
+    label_steps: tuple[float, ...] = (0.0,)
+    """By how much a label's sensitivity may differ from the shared one."""
     criterion: Criterion
     rounds: int
     """In place of `Fitting.rounds`, for the many fits that only compare settings."""
@@ -56,6 +80,7 @@ class Options:
             ambiguity=self.ambiguities[0],
             penalty=self.penalties[0],
             sensitivity=dict.fromkeys(plan, self.sensitivities[0]),
+            grammar_weight=self.grammar_weights[0],
         )
 
 
@@ -66,34 +91,28 @@ def select(plan: TrackPlan, options: Options, trial: Trial) -> Choices:
     def best(candidates: Sequence[Choices]) -> Choices:
         return candidates[criterion.winner(list(map(trial, candidates)))]
 
-    step_orders = _best_by_label(
-        plan, lambda values: trial(replace(choices, step_orders=values)), criterion
-    )
-    choices = replace(choices, step_orders=step_orders)
+    def at_sensitivity(level: float) -> Choices:
+        return replace(choices, sensitivity=dict.fromkeys(plan, level))
+
+    def best_sensitivity() -> float:
+        return criterion.best_level(
+            options.sensitivities, lambda level: trial(at_sensitivity(level))
+        )
+
+    # Sensitivity needs no new fit, and the other settings are best compared near the right one.
+    choices = at_sensitivity(best_sensitivity())
+    choices = best([replace(choices, step_orders=orders) for orders in step_order_turns(plan)])
     choices = best([replace(choices, ambiguity=level) for level in options.ambiguities])
     choices = best([replace(choices, penalty=penalty) for penalty in options.penalties])
-    sensitivity = _best_by_label(
-        dict.fromkeys(plan, options.sensitivities),
-        lambda values: trial(replace(choices, sensitivity=values)),
-        criterion,
+    weight = criterion.best_level(
+        options.grammar_weights, lambda level: trial(replace(choices, grammar_weight=level))
     )
+    choices = replace(choices, grammar_weight=weight)
+
+    shared = best_sensitivity()
+    trials = [trial(at_sensitivity(shared + step)) for step in options.label_steps]
+    sensitivity = {}
+    for label in plan:
+        of_label = [[outcome.only(label) for outcome in tried] for tried in trials]
+        sensitivity[label] = shared + options.label_steps[criterion.winner(of_label, caution=1)]
     return replace(choices, sensitivity=sensitivity)
-
-
-def _best_by_label(
-    options: Mapping[str, Sequence[_Value]],
-    trial: Callable[[dict[str, _Value]], list[Outcome]],
-    criterion: Criterion,
-) -> dict[str, _Value]:
-    """All labels try their n-th value together, so the cost does not grow with the labels."""
-    trials = [
-        trial(
-            {label: values[turn if turn < len(values) else 0] for label, values in options.items()}
-        )
-        for turn in range(max(map(len, options.values())))
-    ]
-    best = {}
-    for label, values in options.items():
-        of_label = [[outcome.only(label) for outcome in tried] for tried in trials[: len(values)]]
-        best[label] = values[criterion.winner(of_label)]
-    return best

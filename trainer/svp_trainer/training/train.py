@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from importlib.metadata import version
-from statistics import median
 from typing import NamedTuple
 
 from threadpoolctl import threadpool_limits
@@ -14,22 +13,19 @@ from stream_svp.encoders import Encoder
 from stream_svp.features import Features
 from stream_svp.model import LabelRecord, Model, Training
 from stream_svp.parsing.track import Track
-from stream_svp.parsing.track_parser import TrackParser
 from svp_trainer.data.examples import Example, distinct_intervals
+from svp_trainer.encoders import Encoding
 from svp_trainer.evaluation.metrics import Outcome, summarise
 from svp_trainer.fitting.track import Choices, fit_track
 from svp_trainer.grammar.shuffling import shuffled_copies
 from svp_trainer.progress import Progress, Stage, ignore_progress
 from svp_trainer.training.calibration import calibrated
-from svp_trainer.training.planning import first_step_orders, plan_tracks
+from svp_trainer.training.planning import plan_tracks, step_order_turns
 from svp_trainer.training.profiles import fit_profiles, with_profiles
-from svp_trainer.training.recipe import Mirror, Recipe
+from svp_trainer.training.recipe import Recipe
 from svp_trainer.training.selection import select
 from svp_trainer.training.signal_limits import fit_signal_limits
-from svp_trainer.training.trials import Trials, make_splits
-
-# Mirror images help only a small training set, and they are held in memory.
-_MIRROR_EXAMPLES, _MIRROR_SECONDS = 16, 2 * 3600
+from svp_trainer.training.trials import Search, Trials, make_splits
 
 
 class Trained(NamedTuple):
@@ -50,16 +46,6 @@ def train(
         return _Trainer(examples, features, recipe, progress).run()
 
 
-def with_mirror_images(examples: Sequence[Example], mirror: Mirror | None) -> list[Example]:
-    if not mirror:
-        return list(examples)
-    images = [
-        replace(example, observations=mirror(example.observations), is_copy=True)
-        for example in examples
-    ]
-    return [*examples, *images]
-
-
 class _Trainer:
     def __init__(
         self, examples: Sequence[Example], features: Features, recipe: Recipe, progress: Progress
@@ -70,15 +56,13 @@ class _Trainer:
         self._plans = plan_tracks(examples, recipe.planning, recipe.stated)
         self._counts = Counter(interval.label for interval in distinct_intervals(examples))
         self._seconds = round(sum(example.end - example.start for example in examples), 3)
-        small = median(self._counts.values()) <= _MIRROR_EXAMPLES
-        short = self._seconds <= _MIRROR_SECONDS
-        self._mirrors = [recipe.mirror, None] if recipe.mirror and small and short else [None]
-        self._stage = Stage(progress, "Training", len(self._mirrors) + 2 * len(self._plans))
+        self._stage = Stage(progress, "Training", len(recipe.encodings) + 1 + 2 * len(self._plans))
 
     def run(self) -> Trained:
         recipe = self._recipe
-        mirror, trials = self._choose_mirror()
-        encoder, examples = self._fit_encoder(mirror, self._examples)
+        encoding, trials = self._choose_encoding()
+        encoder, examples = self._fit_encoder(encoding, self._examples)
+        self._stage.advance()
         profiles = fit_profiles(examples, self._features) if recipe.profiles else {}
         tracks, held_out = [], []
         records: dict[str, LabelRecord] = {}
@@ -98,7 +82,7 @@ class _Trainer:
             seed=recipe.seed,
             videos=len({example.video for example in examples}),
             seconds=self._seconds,
-            mirrored=mirror is not None,
+            mirrored=False,
             labels=records,
         )
         model = Model(
@@ -112,21 +96,16 @@ class _Trainer:
         )
         return Trained(model, held_out)
 
-    def _choose_mirror(self) -> tuple[Mirror | None, Trials]:
-        """Whether mirror images help, judged with the first value of every other setting."""
+    def _choose_encoding(self) -> tuple[Encoding, Trials]:
+        """Judged with the first value of every other setting."""
         recipe, options = self._recipe, self._recipe.options
-        new_parser = partial(
-            TrackParser,
-            tick_seconds=self._features.tick_seconds,
-            beam=recipe.beam,
-            max_lag=recipe.max_lag,
-        )
+        search = Search(self._features.tick_seconds, recipe.beam, recipe.max_lag)
         candidates, outcomes = [], []
-        for mirror in self._mirrors:
-            fit_encoder = partial(self._fit_encoder, mirror)
-            splits = make_splits(self._examples, fit_encoder, refit=recipe.encoding.reads_labels)
-            trials = Trials(splits, self._fit_for_trial, new_parser)
-            candidates.append((mirror, trials))
+        for encoding in recipe.encodings:
+            fit_encoder = partial(self._fit_encoder, encoding.for_trials())
+            splits = make_splits(self._examples, fit_encoder, refit=encoding.reads_labels)
+            trials = Trials(splits, self._fit_for_trial, search)
+            candidates.append((encoding, trials))
             outcomes.append(
                 [outcome for plan in self._plans for outcome in trials(options.first(plan))]
             )
@@ -134,15 +113,15 @@ class _Trainer:
         return candidates[options.criterion.winner(outcomes)]
 
     def _fit_encoder(
-        self, mirror: Mirror | None, examples: Sequence[Example]
+        self, encoding: Encoding, examples: Sequence[Example]
     ) -> tuple[Encoder, list[Example]]:
         self._stage.report()
-        examples = with_mirror_images(examples, mirror)
+        seed = self._recipe.seed
         if self._recipe.shuffle_steps:
-            copies = shuffled_copies(examples, self._recipe.seed)
-            examples += [replace(copy, is_copy=True) for copy in copies]
-        tracks = [first_step_orders(plan) for plan in self._plans]
-        return self._recipe.encoding.fit(examples, tracks, self._features, self._recipe.seed)
+            copies = [replace(copy, is_copy=True) for copy in shuffled_copies(examples, seed)]
+            examples = [*examples, *copies]
+        tasks = [orders for plan in self._plans for orders in step_order_turns(plan)]
+        return encoding.fit(examples, tasks, self._features, seed, self._stage.report)
 
     def _fit_for_trial(
         self, encoder: Encoder, examples: Sequence[Example], choices: Choices

@@ -12,12 +12,20 @@ from svp_trainer.data.examples import Example, encoded
 from svp_trainer.data.folds import inner_folds
 from svp_trainer.evaluation.metrics import Detection, Outcome
 from svp_trainer.evaluation.noticing import RaisedAlert
-from svp_trainer.fitting.track import Choices
+from svp_trainer.fitting.track import Choices, adjusted
 
 INNER_FOLDS = 3
 
 FitEncoder = Callable[[Sequence[Example]], tuple[Encoder, list[Example]]]
 FitTrack = Callable[[Encoder, Sequence[Example], Choices], Track]
+
+
+class Search(NamedTuple):
+    """The model's settings for its parser. Times are in seconds."""
+
+    tick_seconds: float
+    beam: float
+    max_lag: float
 
 
 class Split(NamedTuple):
@@ -43,28 +51,26 @@ def make_splits(examples: Sequence[Example], fit: FitEncoder, refit: bool) -> li
 class Trials:
     """Gives the held-out outcomes of any choices. It never makes the same fit twice."""
 
-    def __init__(
-        self, splits: Sequence[Split], fit: FitTrack, new_parser: Callable[[Track], TrackParser]
-    ) -> None:
+    def __init__(self, splits: Sequence[Split], fit: FitTrack, search: Search) -> None:
         self._splits = splits
         self._fit = fit
-        self._new_parser = new_parser
+        self._search = search
         self._tracks: dict[str, list[Track]] = {}
         self._outcomes: dict[str, list[Outcome]] = {}
 
     def __call__(self, choices: Choices) -> list[Outcome]:
         key = repr(choices)
         if key not in self._outcomes:
-            tracks = [track.more_sensitive(choices.sensitivity) for track in self._fitted(choices)]
+            tracks = [adjusted(track, choices) for track in self._fitted(choices)]
             self._outcomes[key] = [
-                judge(track, self._new_parser(track), example)
+                judge(track, self._search, example, split.encoder.look_ahead)
                 for track, split in zip(tracks, self._splits, strict=True)
                 for example in split.held_out
             ]
         return self._outcomes[key]
 
     def _fitted(self, choices: Choices) -> list[Track]:
-        unbiased = replace(choices, sensitivity={})  # sensitivity needs no new fit
+        unbiased = replace(choices, sensitivity={}, grammar_weight=1.0)
         key = repr(unbiased)
         if key not in self._tracks:
             self._tracks[key] = [
@@ -73,11 +79,14 @@ class Trials:
         return self._tracks[key]
 
 
-def judge(track: Track, parser: TrackParser, example: Example) -> Outcome:
+def judge(track: Track, search: Search, example: Example, look_ahead: int) -> Outcome:
+    """`look_ahead` is that of the encoder which made the example's rows."""
+    parser = TrackParser(track, *search, row_delay=look_ahead)
+    in_time = max(len(example.rows) - look_ahead, 0)
     starts, ends, seen_at = example.observations.times.T.tolist()
-    findings = parser.push(example.rows, example.observations.values)
+    findings = parser.push(example.rows[:in_time], example.observations.values)
     timed = [(seen_at[tick], finding) for tick, finding in findings]
-    timed += [(seen_at[-1], finding) for finding in parser.finish()]
+    timed += [(seen_at[-1], finding) for finding in parser.finish(late_rows=example.rows[in_time:])]
     confirmations = [finding for _, finding in timed if isinstance(finding, Confirmation)]
     confirmed = {id(confirmation.alert) for confirmation in confirmations}
     alerts = [
