@@ -11,7 +11,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from stream_svp.errors import InputError, SourceError, SvpError
-from stream_svp.events import Action, Event, Gap, Segment, Started, Step, Withdrawn
+from stream_svp.events import Action, Alarm, Cleared, Event, Gap, Segment, Started, Step, Withdrawn
 
 if TYPE_CHECKING:
     from stream_svp.features.view import View
@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Action",
+    "Alarm",
+    "Cleared",
     "Event",
     "Frame",
     "Gap",

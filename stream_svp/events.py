@@ -86,6 +86,8 @@ class Action(Event):
     box: tuple[float, ...] | None = None
     """Where the actor was at its end: left, top, right and bottom, from 0 to 1."""
     deviations: tuple[Deviation, ...] = ()
+    clip: str | None = None
+    """The name of the file in which the daemon saves its video."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -113,6 +115,7 @@ class Withdrawn(Event):
     reason: str = "mistaken"
     """Or `crashed`: the parser died before it could decide."""
     actor: int | None = None
+    clip: str | None = None
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -125,3 +128,27 @@ class Gap(Event):
     reason: str
     track: int | None = None
     """None for all tracks. After a crash, one that had decided less than others gets its own."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Alarm(Event):
+    """A rule has come true. One `Cleared` with this `id` follows."""
+
+    type: Literal["alarm"] = field(default="alarm", init=False)
+    id: str
+    name: str
+    since: float
+    """When its cause began. It came true at `decided_at`."""
+    actor: int | None = None
+    box: tuple[float, ...] | None = None
+    actions: tuple[str, ...] = ()
+    """The ids of the actions that it rests on."""
+    clip: str | None = None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Cleared(Event):
+    type: Literal["cleared"] = field(default="cleared", init=False)
+    id: str
+    name: str
+    reason: str

@@ -1,23 +1,27 @@
 """Frames in, events out. No clock, thread or socket: the caller does the I/O."""
 
 import itertools
+from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
+from stream_svp.actors.people import PeopleExtractor
 from stream_svp.actors.tracker import MAX_ACTORS
 from stream_svp.events import Event, Gap
 from stream_svp.features.observations import START, Blind, Left, Measured, Observations, Watched
 from stream_svp.features.observer import Observer
 from stream_svp.features.signal import SignalCheck
-from stream_svp.frames import AnyFrame, VectorFrame
+from stream_svp.frames import AnyFrame, Box, Frame, VectorFrame, as_picture
 from stream_svp.model import Model
 from stream_svp.numeric import Doubles
-from stream_svp.stretch_parser import Stamper, StretchParser, rounded
+from stream_svp.stretch_parser import CertainDeviation, Stamper, StretchParser, rounded
 
 NO_FRAMES, LEFT = "no_frames", "left"
+
+_DEVIATIONS_KEPT = 1000
 
 _CROWDED = f"more than {MAX_ACTORS} people are in view, so the latest to come are not followed"
 _DISPLACED = (
@@ -33,6 +37,13 @@ class Outlook(NamedTuple):
     boxes: Mapping[int, tuple[float, ...]] | None = None
     boxes_at: float = 0.0
     """Where each actor is, and when. That is later than `time`, which waits for context."""
+
+
+class Support(NamedTuple):
+    """How well each label describes the latest ticks that have been scored, from 0 to 1."""
+
+    time: float
+    degrees: dict[str, float]
 
 
 class Parser:
@@ -55,6 +66,9 @@ class Parser:
         self._blind: Blind | None = None
         """The blind spell that is under way."""
         self._end: float | None = None
+        self._watching_since: float | None = None
+        self._deviations: deque[CertainDeviation] = deque(maxlen=_DEVIATIONS_KEPT)
+        """Of stretches that have ended."""
         self._pause_reason = ""
         self._vectors = 0
 
@@ -115,12 +129,58 @@ class Parser:
         scored = next(filter(None, (stretch.outlook() for stretch in stretches)), None)
         if not self._watched:
             return Outlook(*scored) if scored else None
-        boxes = {
-            stretch.actor: stretch.box for stretch in stretches if stretch.actor and stretch.box
-        }
         nobody = [np.eye(len(track.grammar.units))[0] for track in self._model.tracks]
         time, degrees = scored or (self._watched.start, nobody)
-        return Outlook(time, degrees, boxes, self._watched.start)
+        return Outlook(time, degrees, self.boxes, self._watched.start)
+
+    @property
+    def watched(self) -> tuple[float, float] | None:
+        """The start and end of the unbroken time that is being parsed, if any is."""
+        since, until = self._watching_since, self._end
+        return None if since is None or until is None else (since, until)
+
+    @property
+    def live(self) -> bool:
+        return self._stamper.live
+
+    @property
+    def steady_frame(self) -> Frame | None:
+        """The latest picture of the view, without the camera's shake."""
+        frame = None if self._model.features.vector_width else self._observer.steady_frame
+        return as_picture(frame) if frame else None
+
+    @property
+    def boxes(self) -> dict[int, Box]:
+        """Where each actor is now."""
+        stretches = self._stretches.values()
+        return {s.actor: cast(Box, s.box) for s in stretches if s.actor and s.box}
+
+    def body_points(self) -> dict[int, Doubles]:
+        """Of each actor whose body is being found, from 0 to 1 over the whole picture."""
+        extractor = self._observer.extractor
+        points = extractor.body_points() if isinstance(extractor, PeopleExtractor) else {}
+        return {
+            s.actor: points[key] for key, s in self._stretches.items() if s.actor and key in points
+        }
+
+    def support(self) -> dict[int | None, Support]:
+        """By actor."""
+        supports = {}
+        for stretch in self._stretches.values():
+            if outlook := stretch.outlook():
+                degrees = dict.fromkeys(self._model.labels, 0.0)
+                for track, shares in zip(self._model.tracks, outlook[1], strict=False):
+                    for unit, share in zip(track.grammar.units, shares.tolist(), strict=False):
+                        if unit.label:
+                            degrees[unit.label] += share
+                supports[stretch.actor] = Support(outlook[0], degrees)
+        return supports
+
+    def take_deviations(self) -> list[CertainDeviation]:
+        """Those that have become certain since the last call."""
+        deviations = [*self._deviations]
+        self._deviations.clear()
+        return deviations + [d for s in self._stretches.values() for d in s.take_deviations()]
 
     def _take(self, items: Iterable[Measured]) -> list[Event]:
         events: list[Event] = []
@@ -132,7 +192,7 @@ class Parser:
                     events += self._go_on_from(item.start, seeing=self._watched is not None)
                     self._watched, self._end = item, item.end
                 case Left(actor):
-                    events += self._stretches.pop(actor).finish(LEFT)
+                    events += self._end_stretch(self._stretches.pop(actor), LEFT)
                 case Blind():
                     events += self._miss(item)
         return events
@@ -152,7 +212,9 @@ class Parser:
         """Unless these ticks follow others at once, close those and report the gap between."""
         if seeing and start == self._end:
             return []
-        return self._close(NO_FRAMES) + self._gap(self._end, start, self._pause_reason)
+        events = self._close(NO_FRAMES) + self._gap(self._end, start, self._pause_reason)
+        self._watching_since = start
+        return events
 
     def _miss(self, blind: Blind) -> list[Event]:
         events = []
@@ -170,9 +232,19 @@ class Parser:
         if stretches or blind or self._watched:
             self._pause_reason = reason
         self._stretches, self._blind, self._watched = {}, None, None
+        self._watching_since = None
         if blind:
             return self._gap(*blind)
-        return [event for stretch in stretches.values() for event in stretch.finish(reason, now)]
+        return [
+            e for stretch in stretches.values() for e in self._end_stretch(stretch, reason, now)
+        ]
+
+    def _end_stretch(
+        self, stretch: StretchParser, reason: str, now: float | None = None
+    ) -> list[Event]:
+        events = stretch.finish(reason, now)
+        self._deviations += stretch.take_deviations()
+        return events
 
     def _gap(self, start: float | None, end: float, reason: str) -> list[Event]:
         if start is None or rounded(start) >= rounded(end):

@@ -1,28 +1,50 @@
 """One source's frames in, the events of all its views out: the one loop for files and cameras.
 
 A *view* is a camera, or one region of it. Its name is what its events give as their `camera`.
+Each has a parser, and may have rules, whose alarms come among its events.
 """
 
 import itertools
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
+from stream_svp.alarms.ringing import Alarms
+from stream_svp.alarms.rules import Rule
+from stream_svp.alarms.sightings import Sighting
+from stream_svp.alarms.witness import Witness
 from stream_svp.events import Event
 from stream_svp.features.observations import Measured
-from stream_svp.frames import AnyFrame
+from stream_svp.frames import AnyFrame, Box
 from stream_svp.model import Model
+from stream_svp.numeric import Doubles
 from stream_svp.parser import Outlook, Parser
 
 
 class Pipeline:
     """A view's parser can start and end at any frame. Its events go on being numbered in turn."""
 
-    def __init__(self, models: Mapping[str, Model], *, numbered: bool = True) -> None:
-        """The daemon's events are not `numbered` here: its outbox knows where `seq` left off."""
+    def __init__(
+        self,
+        models: Mapping[str, Model],
+        rules: Mapping[str, Sequence[Rule]] | None = None,
+        *,
+        in_daemon: bool = False,
+    ) -> None:
+        """The daemon keeps what must outlive a worker: it numbers the events, and tries the rules
+        on what `take_sightings` gives.
+        """
+        self._in_daemon = in_daemon
+        self._sightings: list[tuple[str, Sighting]] = []
+        self._witnesses: dict[str, Witness] = {}
         self._parsers: dict[str, Parser] = {}
         self._numbers: dict[str, Iterator[int]] = defaultdict(
-            lambda: itertools.count(1) if numbered else itertools.repeat(0)
+            lambda: itertools.repeat(0) if in_daemon else itertools.count(1)
         )
+        self._alarms = {
+            view: Alarms(view, view_rules, numbers=self._numbers[view])
+            for view, view_rules in (rules or {}).items()
+            if view_rules
+        }
         for view, model in models.items():
             self.start(view, model)
 
@@ -31,21 +53,45 @@ class Pipeline:
         if view in self._parsers:
             raise ValueError(f"{view} is being parsed already")
         self._parsers[view] = Parser(model, view, numbers=self._numbers[view])
+        if self._in_daemon or view in self._alarms:
+            self._witnesses[view] = Witness(model, self._parsers[view])
 
     def end(self, view: str, reason: str) -> list[Event]:
         """Decide all that is left of this view, and stop parsing it."""
-        return self._parsers.pop(view).finish(reason)
+        events = self._followed(view, self._parsers.pop(view).finish(reason))
+        self._witnesses.pop(view, None)
+        return events
 
     def push(self, frame: AnyFrame) -> list[Event]:
-        return [event for parser in self._parsers.values() for event in parser.push(frame)]
+        views = self._parsers.items()
+        return [e for view, parser in views for e in self._followed(view, parser.push(frame))]
 
     def observe(self, view: str, measured: Measured) -> list[Event]:
         """Like `push`, for one view whose frames were measured earlier."""
-        return self._parsers[view].observe(measured)
+        return self._followed(view, self._parsers[view].observe(measured))
 
     def finish(self, reason: str = "stream_end") -> list[Event]:
         """Frames have stopped. If they come again, a gap with this reason covers the wait."""
-        return [event for parser in self._parsers.values() for event in parser.finish(reason)]
+        views = self._parsers.items()
+        return [e for view, parser in views for e in self._followed(view, parser.finish(reason))]
+
+    def close(self, reason: str = "stream_end") -> list[Event]:
+        """Like `finish`, when no frame will come again. It also clears the alarms that are on."""
+        events = self.finish(reason)
+        return events + [
+            event for alarms in self._alarms.values() for event in alarms.close(reason)
+        ]
+
+    def take_sightings(self) -> list[tuple[str, Sighting]]:
+        """In the daemon: those since the last call, each with its view."""
+        sightings, self._sightings = self._sightings, []
+        return sightings
+
+    def body_points(self, view: str) -> dict[int, Doubles]:
+        return self._parsers[view].body_points()
+
+    def boxes(self, view: str) -> dict[int, Box]:
+        return self._parsers[view].boxes
 
     def resume(self, view: str, since: float, reason: str) -> None:
         """A gap will cover `since` to this view's next frame."""
@@ -71,3 +117,13 @@ class Pipeline:
         """Sentences that begin with their view's name."""
         views = self._parsers.items()
         return [f"{view}: {problem}" for view, parser in views for problem in parser.problems]
+
+    def _followed(self, view: str, events: list[Event]) -> list[Event]:
+        """The parser's events, and then the alarms that they lead to."""
+        witness = self._witnesses.get(view)
+        for sighting in witness.follow(events) if witness else ():
+            if self._in_daemon:
+                self._sightings.append((view, sighting))
+            else:
+                events += self._alarms[view].take(sighting)
+        return events

@@ -98,6 +98,19 @@ def assert_alerts_close(events):
     assert not under_way
 
 
+def assert_alarms_clear(events):
+    """Each `alarm` is followed by just one `cleared`, and none comes without."""
+    ringing, ids = {}, set()
+    for event in (item if isinstance(item, dict) else item.to_dict() for item in events):
+        if event["type"] == "alarm":
+            assert event["id"] not in ids
+            ids.add(event["id"])
+            ringing[event["id"]] = event["name"]
+        elif event["type"] == "cleared":
+            assert ringing.pop(event["id"]) == event["name"]
+    assert not ringing
+
+
 def assert_whole(events):
     """All that is promised of one camera's events. Returns the time that they cover."""
     assert [event["seq"] for event in events] == list(range(1, len(events) + 1))

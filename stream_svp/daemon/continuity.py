@@ -30,7 +30,7 @@ class Continuity:
     ) -> None:
         self._models = models
         self._clock = clock
-        self.pipeline = Pipeline(models, numbered=False)
+        self.pipeline = Pipeline(models, in_daemon=True)
         for view, resumption in resumptions.items():
             self.pipeline.resume(view, resumption.since, resumption.reason)
         self._live = any(resumption.live for resumption in resumptions.values())

@@ -1,0 +1,189 @@
+"""The simpler things that a rule can ask for. `lasting` has the hard one.
+
+A condition is plain data, which is all that it remembers, and so can be stored. It says when a
+*cause* begins and ends. Each has a key, and begins and ends once.
+"""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from stream_svp.alarms.rules import ANY, MOTION, Rule
+from stream_svp.alarms.sightings import Moment
+from stream_svp.frames import Box
+
+ENDED = "ended"
+SLACK = 1e-6  # seconds; sums of ticks are not exact
+
+_ONLY = "only"
+
+
+class Began(NamedTuple):
+    key: str
+    since: float
+    """On the rules' clock."""
+    actor: int | None = None
+    box: Box | None = None
+    actions: tuple[str, ...] = ()
+    """The ids of those that it rests on."""
+
+
+class Ended(NamedTuple):
+    key: str
+    reason: str = ENDED
+
+
+Change = Began | Ended
+
+
+class Now(NamedTuple):
+    clock: float
+    """Seconds since the rules began, seen or not. Unlike a date, it never steps."""
+    in_hours: bool = True
+
+
+def coarse(rule: Rule, seconds: float) -> int:
+    """A timer is stored whenever this changes, so a kill sets it back by a tenth at most."""
+    return int(min(seconds, rule.seconds) / min(max(rule.seconds / 10, 2), 60))
+
+
+@dataclass
+class Absence:
+    """No motion, or none of some labels, for a time."""
+
+    seconds: float = 0.0
+    since: float | None = None
+    is_true: bool = False
+
+    def see(self, rule: Rule, moment: Moment, now: Now) -> list[Change]:
+        changes: list[Change] = []
+        if self.since is None:
+            self.since = now.clock - moment.seconds
+        self.seconds += moment.seconds
+        if (ago := _latest_sign(rule, moment)) is not None and ago < self.seconds + SLACK:
+            self.seconds, self.since = ago, now.clock - ago
+            if self.is_true:
+                self.is_true = False
+                changes.append(Ended(_ONLY))
+        in_doubt = any(
+            action.label in rule.without and rule.area.holds(moment.boxes.get(action.actor or 0))
+            for action in moment.unsettled(self.seconds - rule.seconds)
+        )
+        is_due = self.seconds > rule.seconds - SLACK and now.in_hours
+        if is_due and not (self.is_true or in_doubt):
+            self.is_true = True
+            changes.append(Began(_ONLY, self.since))
+        return changes
+
+    def restart_timers(self) -> None:
+        if not self.is_true:
+            self.seconds, self.since = 0.0, None
+
+    def outline(self, rule: Rule, now: Now) -> object:
+        return self.is_true or (coarse(rule, self.seconds) * now.in_hours,)
+
+
+def _latest_sign(rule: Rule, moment: Moment) -> float | None:
+    """How long ago there was what the rule misses, if this moment tells of any."""
+    if rule.lack == MOTION:
+        moved = moment.moved is not None and (moment.moved & rule.area.cells(moment.view)).any()
+        return 0.0 if moved else None
+    spans = [span for span in moment.spans if span.label in rule.without]
+    ends = [span.end for span in spans if rule.area.holds(span.box)]
+    return moment.time - max(ends) if ends else None
+
+
+@dataclass
+class Blindness:
+    """No video for a time. A glimpse, shorter than `clear_after`, changes nothing."""
+
+    seconds: float = 0.0
+    seen_for: float = 0.0
+    since: float = 0.0
+    is_true: bool = False
+
+    def miss(self, rule: Rule, seconds: float, now: Now) -> list[Change]:
+        if not self.seconds:
+            self.since = now.clock - seconds
+        self.seconds, self.seen_for = self.seconds + seconds, 0.0
+        if self.is_true or self.seconds < rule.seconds - SLACK or not now.in_hours:
+            return []
+        self.is_true = True
+        return [Began(_ONLY, self.since)]
+
+    def see(self, rule: Rule, moment: Moment, now: Now) -> list[Change]:
+        self.seen_for += moment.seconds
+        if self.seen_for < rule.clear_after - SLACK:
+            return []
+        was_true, self.is_true, self.seconds = self.is_true, False, 0.0
+        return [Ended(_ONLY)] * was_true
+
+    def restart_timers(self) -> None:
+        if not self.is_true:
+            self.seconds = 0.0
+
+    def outline(self, rule: Rule, now: Now) -> object:
+        return self.is_true or (bool(self.seconds), coarse(rule, self.seconds) * now.in_hours)
+
+
+@dataclass
+class Deviating:
+    """Each cycle that deviates is one cause, which lasts until a while after that cycle."""
+
+    over_for: dict[str, float] = field(default_factory=dict)
+    """By the action's id."""
+
+    def see(self, rule: Rule, moment: Moment, now: Now) -> list[Change]:
+        changes: list[Change] = []
+        under_way = {action.id for action in moment.open_actions}
+        for key in [key for key in self.over_for if key not in under_way]:
+            self.over_for[key] += moment.seconds
+            if self.over_for[key] > rule.clear_after - SLACK:
+                del self.over_for[key]
+                changes.append(Ended(key))
+        for deviation in moment.deviations if now.in_hours else ():
+            key, actor = deviation.id, deviation.actor
+            places = [span.box for span in moment.spans if span.id == key]
+            box = moment.boxes.get(actor or 0, places[-1] if places else None)
+            if (
+                deviation.label in rule.when
+                and {ANY, deviation.kind} & set(rule.deviations)
+                and (not rule.steps or deviation.step in rule.steps)
+                and rule.area.holds(box)
+                and key not in self.over_for
+            ):
+                self.over_for[key] = 0.0
+                since = now.clock - max(moment.time - deviation.time, 0)
+                changes.append(Began(key, since, actor, box, (key,)))
+        return changes
+
+    def restart_timers(self) -> None:
+        """It has none."""
+
+    def outline(self, rule: Rule, now: Now) -> object:
+        return tuple(self.over_for)
+
+
+@dataclass
+class Tally:
+    """So many of another condition's causes, by anyone, within a period."""
+
+    times: list[float] = field(default_factory=list)
+    """Of the latest, on the rules' clock."""
+    latest: tuple[str, ...] = ()
+    is_true: bool = False
+
+    def count(self, rule: Rule, changes: list[Change], now: Now) -> list[Change]:
+        self.times = [time for time in self.times if now.clock - time < rule.period]
+        result: list[Change] = []
+        for cause in changes:
+            # One action that leaves a zone and comes back is still one action.
+            if isinstance(cause, Began) and cause.actions != self.latest:
+                self.times, self.latest = [*self.times, now.clock][-rule.times :], cause.actions
+                if len(self.times) == rule.times and not self.is_true:
+                    self.is_true = True
+                    since = self.times[0]
+                    result.append(cause._replace(key=_ONLY, since=since))
+        if self.is_true and len(self.times) < rule.times:
+            self.is_true = False
+            result.append(Ended(_ONLY))
+        return result

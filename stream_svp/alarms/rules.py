@@ -1,0 +1,123 @@
+"""What an alarm is about, and whether a model can ever make it come true."""
+
+import hashlib
+from dataclasses import dataclass, field, replace
+from typing import Literal, Self
+
+from stream_svp.alarms.limits import Area, Hours
+from stream_svp.alarms.sightings import COLUMNS, ROWS
+from stream_svp.errors import InputError
+from stream_svp.model import Model
+
+MOTION, VIDEO = "motion", "video"
+ANY = "any"
+
+PictureStyle = Literal["marked", "figure"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rule:
+    """docs/alarms.md explains each field. It has either `when`, `without` or a `lack`."""
+
+    name: str
+    when: tuple[str, ...] = ()
+    without: tuple[str, ...] = ()
+    lack: Literal["motion", "video"] | None = None
+    seconds: float = 0.0
+    after: tuple[str, ...] = ()
+    within: float = 60.0
+    until: tuple[str, ...] | None = None
+    """None leaves it to `fitted_to`."""
+    deviations: tuple[str, ...] = ()
+    steps: tuple[str, ...] = ()
+    times: int = 1
+    period: float = 0.0
+    clear_after: float = 5.0
+    even_if_paused: bool = False
+    area: Area = field(default_factory=Area)
+    hours: Hours | None = None
+    picture: PictureStyle | None = None
+
+    @property
+    def subject(self) -> str:
+        """A digest of what it watches for. Timers carry over between rules that share it."""
+        plain = replace(self, seconds=0, within=0, period=0, clear_after=0, picture=None)
+        return hashlib.blake2b(repr(plain).encode(), digest_size=8).hexdigest()
+
+    def fitted_to(self, model: Model) -> Self:
+        """The rule as it holds for this model. Raises `InputError` if it can never come true."""
+        for label in (*self.when, *self.without, *self.after, *(self.until or ())):
+            if label not in model.labels:
+                raise InputError(
+                    f"the model has no label {label!r}, only {', '.join(model.labels)}"
+                )
+        self._check_senses(model)
+        self._check_deviations(model)
+        if not self.area.is_everywhere:
+            self._check_area(model)
+        if self.hours and self.seconds > self.hours.longest:
+            raise InputError("`for` is longer than its hours, and a timer starts again each day")
+        in_turn = self.times > 1 and not model.features.follows_actors
+        if in_turn and (self.times - 1) * self.seconds >= self.period:
+            raise InputError("so many, each lasting that long, do not fit in the period")
+        if self.until is not None:
+            return self
+        # "One label followed by another" means with no third one between them.
+        rivals = [
+            label
+            for track in model.tracks
+            for label in track.grammar.labels
+            if set(self.after) & set(track.grammar.labels) and label not in self.after + self.when
+        ]
+        return replace(self, until=tuple(rivals))
+
+    def _check_senses(self, model: Model) -> None:
+        reads_arrays = model.features.vector_width is not None
+        if reads_arrays and self.lack == MOTION:
+            raise InputError("motion is measured in pictures; for arrays, write a label")
+        if reads_arrays and self.picture:
+            raise InputError("a model of arrays sees no picture")
+        if self.picture == "figure" and not model.features.follows_actors:
+            raise InputError('only a model of people finds a figure; write picture = "marked"')
+
+    def _check_area(self, model: Model) -> None:
+        if not (model.features.follows_actors or self.lack == MOTION):
+            raise InputError(
+                "only a model of people knows where an action is; "
+                "give the place a region, and name that with `region`"
+            )
+        if not (self.area.cells(model.view.box) & model.view.visible(COLUMNS, ROWS)).any():
+            raise InputError("its zones leave nothing of what the camera or region sees")
+
+    def _check_deviations(self, model: Model) -> None:
+        for label in self.when if self.deviations else ():
+            kinds = model.deviation_kinds(label)
+            if not kinds:
+                raise InputError(f"{label!r} has no named steps, so it cannot deviate from them")
+            for kind in set(self.deviations) - {ANY, *kinds}:
+                raise InputError(f"the model cannot tell {kind!r}, only {', '.join(kinds)}")
+        units = [unit for track in model.tracks for unit in track.grammar.units]
+        steps = list(dict.fromkeys(str(unit.step) for unit in units if unit.label in self.when))
+        for step in self.steps:
+            if step not in steps:
+                raise InputError(f"the model has no step {step!r}, only {', '.join(steps)}")
+
+
+def default_rules(model: Model, bed: Area) -> list[Rule]:
+    """For a camera with none: someone fell and has not got up. `bed` is where that is left out."""
+    if not (model.features.follows_actors and {"fall", "lying"} <= set(model.labels)):
+        return []
+    if not (bed.cells(model.view.box) & model.view.visible(COLUMNS, ROWS)).any():
+        return []
+    rising = tuple(label for label in ("standup", "walk") if label in model.labels)
+    return [
+        Rule(
+            name="fallen",
+            after=("fall",),
+            when=("lying",),
+            seconds=20.0,
+            until=rising,
+            clear_after=60.0,
+            area=bed,
+        )
+    ]

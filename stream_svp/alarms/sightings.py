@@ -1,0 +1,74 @@
+"""All that the rules are told of a view."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from stream_svp.frames import WHOLE, Box
+from stream_svp.numeric import Bytes
+from stream_svp.stretch_parser import CertainDeviation
+
+COLUMNS, ROWS = 40, 30
+"""Of a moment's picture, and of its map of motion."""
+
+_LONGEST_DOUBT = 10.0  # seconds
+
+
+class Span(NamedTuple):
+    """Some of the time of an action that is sure. No time of one action is given twice."""
+
+    id: str
+    label: str
+    actor: int | None
+    start: float
+    end: float
+    box: Box | None = None
+    """Where the actor was then."""
+
+
+class OpenAction(NamedTuple):
+    """A `started` that has not been answered, so more spans of it may come."""
+
+    id: str
+    label: str
+    actor: int | None
+
+
+@dataclass(frozen=True, eq=False)
+class Moment:
+    time: float
+    seconds: float
+    """How long the view has been watched since the last moment."""
+    live: bool = False
+    is_first: bool = False
+    """Since the start or a gap. Actors may have other numbers than before."""
+    boxes: Mapping[int, Box] = field(default_factory=dict)
+    """Everyone in view, by actor."""
+    spans: Sequence[Span] = ()
+    """In order of their ends."""
+    open_actions: Sequence[OpenAction] = ()
+    likely: Sequence[OpenAction] = ()
+    """Labels that fit an actor's latest ticks. Their alerts, if any come, can be seconds late."""
+    deviations: Sequence[CertainDeviation] = ()
+    support: Mapping[str, float] = field(default_factory=dict)
+    """How well each label describes the latest ticks, for the actor whom it fits best."""
+    view: Box = WHOLE
+    """The part of the whole picture that `picture` and `moved` cover."""
+    picture: Bytes | None = None
+    moved: Bytes | None = None
+    """Not zero where something moves. None if nothing does."""
+
+    def unsettled(self, overdue: float) -> Sequence[OpenAction]:
+        """What a rule should wait for, when it has been due to act for so many seconds."""
+        return [*self.open_actions, *(self.likely if overdue < _LONGEST_DOUBT else ())]
+
+
+class Unseen(NamedTuple):
+    """A gap that has ended."""
+
+    start: float
+    end: float
+    live: bool
+
+
+Sighting = Moment | Unseen

@@ -1,0 +1,211 @@
+"""What a family, or a foreman, expects of an alarm, case by case."""
+
+from dataclasses import replace
+from datetime import datetime
+from zoneinfo import ZoneInfo
+
+import numpy as np
+import pytest
+
+from alarm_scripts import BED, FAR_FLOOR, FLOOR, NOT_IN_BED, Script, motion_in
+from stream_svp import Model
+from stream_svp.alarms.limits import Hours
+from stream_svp.alarms.rules import Rule, default_rules
+from stream_svp.alarms.sightings import COLUMNS, ROWS, OpenAction
+from stream_svp.stretch_parser import CertainDeviation
+
+HOUR = 3600
+BERLIN = ZoneInfo("Europe/Berlin")
+LYING = Rule(name="floor", when=("lying",), seconds=30, area=NOT_IN_BED)
+STILL = Rule(name="still", lack="motion", seconds=60)
+OCCUPIED, EMPTY = np.random.default_rng(0).integers(60, 200, (2, ROWS, COLUMNS), np.uint8)
+
+
+def person(label, box=FLOOR, number=1):
+    return {number: (label, box)}
+
+
+@pytest.fixture(scope="module")
+def default_rule():
+    (rule,) = default_rules(Model.load("people"), NOT_IN_BED)
+    return rule
+
+
+@pytest.fixture
+def fallen(default_rule):
+    return Script(default_rule).watch(2, person("fall"))
+
+
+def test_an_alarm_says_who_where_since_when_and_on_what_it_rests(fallen):
+    (alarm,) = fallen.watch(60, person("lying")).events
+    assert (alarm.name, alarm.since, alarm.decided_at) == ("fallen", 2, 22)
+    assert (alarm.actor, alarm.box, alarm.actions) == (1, FLOOR, ("1",))
+
+
+def test_lying_may_be_recognised_late_and_with_breaks(fallen):
+    fallen.watch(40, person(None))
+    for _ in range(4):
+        fallen.watch(8, person("lying")).watch(25, person(None))
+    assert fallen.story == [("alarm", 42 + 2 * 33 + 4)]
+
+
+def test_getting_up_clears_it_but_a_failed_attempt_does_not(fallen):
+    fallen.watch(30, person("lying")).watch(3, person("standup")).watch(30, person("lying"))
+    fallen.watch(3, person("standup")).watch(10, person(None))
+    assert fallen.story == [("alarm", 22), ("ended", 70.5)]
+
+
+def test_lying_down_after_getting_up_or_in_bed_or_as_another_person_is_no_alarm(fallen):
+    fallen.watch(40, person(None) | person("lying", FAR_FLOOR, 2))
+    fallen.watch(3, person("standup")).watch(5, person(None)).watch(60, person("lying"))
+    fallen.watch(70).watch(2, person("fall", BED, 3)).watch(60, person("lying", BED, 3))
+    assert not fallen.events
+
+
+def test_the_night_in_bed_does_not_count_towards_a_roll_out_of_it(default_rule):
+    script = Script(replace(default_rule, area=type(NOT_IN_BED)())).watch(100, person("lying"))
+    assert script.watch(2, person("fall")).watch(30, person("lying")).story == [("alarm", 122)]
+
+
+def test_someone_who_is_lost_and_found_under_another_number_keeps_their_timer_and_alarm():
+    script = Script(LYING).watch(20, person("lying")).watch(15).watch(20, person("lying", number=2))
+    script.watch(25).watch(20, person("lying", number=3)).watch(40)
+    assert script.story == [("alarm", 45), ("left", 130.5)]
+
+
+def test_a_second_number_for_the_same_person_gives_no_second_alarm():
+    script = Script(LYING).watch(40, person("lying"))
+    script.watch(1, person("lying") | person("lying", number=2)).watch(
+        60, person("lying", number=2)
+    )
+    assert script.story == [("alarm", 30)]
+
+
+def test_a_carer_who_walks_by_does_not_clear_it(fallen):
+    fallen.watch(30, person("lying")).watch(60, person("lying") | person("walk", number=2))
+    assert fallen.story == [("alarm", 22)]
+
+
+@pytest.mark.parametrize(
+    "picture", [OCCUPIED, OCCUPIED // 3, OCCUPIED * 0], ids=["same", "dim", "dark"]
+)
+def test_someone_who_is_not_found_again_after_a_gap_is_still_there(fallen, picture):
+    fallen.watch(30, person("lying"), picture=OCCUPIED).miss(HOUR).restart()
+    assert fallen.watch(300, picture=picture).story == [("alarm", 22)]
+    assert fallen.watch(61, picture=EMPTY).story[1:] == [("ended", HOUR + 392.5)]
+
+
+def test_their_timer_runs_on_too(fallen):
+    fallen.watch(10, person("lying"), picture=OCCUPIED).miss(100).restart()
+    assert fallen.watch(60, picture=OCCUPIED).story == [("alarm", 122)]
+
+
+def test_someone_who_crawled_away_in_a_gap_keeps_their_alarm(fallen):
+    fallen.watch(30, person("lying")).miss(100).watch(200, person("lying", FAR_FLOOR, 5))
+    assert fallen.story == [("alarm", 22)]
+
+
+@pytest.mark.parametrize("rule", [LYING, replace(STILL, seconds=30)], ids=["lying", "still"])
+def test_an_acknowledged_alarm_rings_again_only_for_a_new_cause(rule):
+    script = Script(rule).watch(40, person("lying")).acknowledge(rule.name).acknowledge(rule.name)
+    script.restart().watch(100, person("lying")).miss(60).watch(100, person("lying", number=2))
+    script.watch(10, person("walk", number=2), moved=motion_in(FLOOR))
+    script.watch(40, person("lying", number=2))
+    assert script.story == [("alarm", 30), ("acknowledged", 40), ("alarm", 340)]
+
+
+def test_an_acknowledged_count_starts_again():
+    script = Script(Rule(name="often", when=("fall",), times=2, period=HOUR, clear_after=0))
+    for number in range(4):
+        script.watch(1, person("fall")).watch(9, person(None))
+        if number == 1:
+            script.acknowledge(script.events[0].id)
+    assert script.story == [("alarm", 10.5), ("acknowledged", 20), ("alarm", 30.5)]
+
+
+def test_a_reload_keeps_a_rules_alarm_unless_it_watches_for_something_else():
+    script = Script(LYING, STILL).watch(70, person("lying"))
+    assert len(script.restart(replace(LYING, seconds=35, picture="marked"), STILL).ringing) == 2
+    script.restart(replace(LYING, when=("lying", "fall")))
+    assert [(event.name, event.reason) for event in script.events[2:]] == [
+        ("floor", "changed"),
+        ("still", "removed"),
+    ]
+    assert script.watch(40, person("lying")).story[-1] == ("alarm", 100)
+
+
+@pytest.mark.parametrize("step", [-1.7e9, -HOUR, HOUR, 1e9])
+def test_a_step_of_the_clock_moves_no_timer(step):
+    script = Script(STILL, time=1.8e9, live=True).watch(45)
+    script.time += step
+    (alarm,) = script.watch(30).events
+    assert (alarm.since, alarm.decided_at) == (1.8e9 + step, 1.8e9 + step + 60)
+
+
+def test_an_alert_that_is_not_sure_yet_holds_back_an_alarm_for_its_absence():
+    script = Script(Rule(name="idle", without=("walk",), seconds=10)).watch(9)
+    script.watch(4, open_actions=[OpenAction("x", "walk", None)]).watch(1)
+    assert script.story == [("alarm", 13.5)]
+
+
+def test_a_short_break_does_not_clear_it_though_the_next_alert_is_slow_to_come():
+    script = Script(LYING).watch(40, person("lying")).watch(2, person(None))
+    script.watch(8, person(None), likely=[OpenAction("", "lying", 1)])
+    assert script.story == [("alarm", 30)]
+    script.watch(60, person(None), likely=[OpenAction("", "lying", 1)])
+    assert script.story[1:] == [("ended", 55)]
+
+
+def test_each_cycle_that_deviates_rings_once_as_soon_as_that_is_certain():
+    def deviating(key, *kinds):
+        found = [CertainDeviation("wash", key, kind, "soap", None, script.time) for kind in kinds]
+        under_way = [OpenAction(key, "wash", None)]
+        script.watch(0.5, deviations=found, open_actions=under_way).watch(
+            9.5, open_actions=under_way
+        )
+
+    script = Script(Rule(name="bad", when=("wash",), deviations=("skipped",), clear_after=30))
+    deviating("a", "too_long")
+    deviating("b", "skipped", "skipped")
+    deviating("c", "skipped")
+    script.watch(60)
+    assert script.story == [("alarm", 10.5), ("alarm", 20.5), ("ended", 50), ("ended", 60)]
+    assert script.events[0].actions == ("b",)
+
+
+def at(text):
+    return datetime.fromisoformat(text).replace(tzinfo=BERLIN).timestamp()
+
+
+NIGHT = Hours(((22 * 60, 31 * 60),), BERLIN)
+
+
+@pytest.mark.parametrize(("evening", "hours"), [("01-04", 9), ("03-27", 8), ("10-30", 10)])
+def test_a_night_is_one_period_across_midnight_and_a_change_of_the_clocks(evening, hours):
+    start = at(f"2027-{evening} 22:00")
+    periods = [NIGHT.period_at(start + 60 * minute, True) for minute in range(-1, 60 * hours + 1)]
+    assert periods == [None, *[f"2027-{evening} 22:00"] * 60 * hours, None]
+
+
+def test_only_the_hours_count_but_their_end_clears_nothing():
+    script = Script(replace(LYING, hours=NIGHT), time=at("2027-01-04 21:58"), live=True)
+    script.watch(200, person("lying")).miss(9 * HOUR).watch(100, person("lying"))
+    ((kind, time),) = script.story
+    assert (kind, time) == ("alarm", pytest.approx(at("2027-01-04 22:00:30"), abs=0.5, rel=0))
+
+
+def test_a_timer_starts_again_each_night_even_if_the_day_was_not_seen():
+    script = Script(replace(STILL, hours=NIGHT), time=at("2027-01-05 06:00"), live=True)
+    assert not script.watch(50).miss(17 * HOUR).watch(50).events
+
+
+@pytest.mark.parametrize(("began", "alarms"), [(None, 1), ("23:00", 1), ("12:00", 0)])
+def test_a_recording_has_hours_only_if_it_is_given_a_date(began, alarms):
+    hours = replace(NIGHT, recorded_at=began and datetime.fromisoformat(f"2027-01-04 {began}"))
+    assert len(Script(replace(STILL, hours=hours)).watch(70).events) == alarms
+
+
+def test_a_pause_is_blindness_only_if_the_rule_says_so():
+    blind = Rule(name="blind", lack="video", seconds=60)
+    alarms = Script(blind, replace(blind, name="strict", even_if_paused=True)).alarms
+    assert [alarm.name for alarm in alarms.miss(100, 100, True, paused=True)] == ["strict"]
