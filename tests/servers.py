@@ -16,7 +16,7 @@ import msgpack
 import pytest
 
 from stream_svp import urls
-from support import running, wait_until
+from support import CHECKOUT, running, wait_until
 
 
 def program(name):
@@ -98,7 +98,7 @@ class Mosquitto(Server):
         """What a new subscriber is given."""
         messages = self.subscribe().messages()
         return {
-            message["topic"]: message["payload"].decode()
+            message["topic"]: message["payload"].decode(errors="replace")
             for message in messages
             if message["retained"]
         }
@@ -126,9 +126,10 @@ class Inbox:
         ]
 
     def texts(self, topic):
-        return [
-            message["payload"].decode() for message in self.messages() if message["topic"] == topic
-        ]
+        return [payload.decode() for payload in self.payloads(topic)]
+
+    def payloads(self, topic):
+        return [message["payload"] for message in self.messages() if message["topic"] == topic]
 
     def latest(self, topic):
         return [None, *self.texts(topic)][-1]
@@ -137,7 +138,7 @@ class Inbox:
         """In order of arrival, without QoS 1 duplicates."""
         events = {}
         for message in self.messages():
-            if message["topic"].endswith(("/segments", "/actions")):
+            if message["topic"].endswith(("/segments", "/actions", "/alarms")):
                 data = message["payload"]
                 event = json.loads(data) if data.startswith(b"{") else msgpack.unpackb(data)
                 assert events.setdefault((event["camera"], event["seq"]), event) == event
@@ -189,12 +190,14 @@ class MediaMtx(Server):
 class HomeAssistant:
     """A real one, connected to a broker. See home_assistant/host.py."""
 
-    def __init__(self, folder, broker):
+    def __init__(self, folder, broker, automations=()):
         if "SVP_HA_PYTHON" not in os.environ:
             pytest.skip("SVP_HA_PYTHON does not name Home Assistant's (see docs/architecture.md)")
         folder.mkdir()
-        for name in ("changes", "calls"):
+        for name in ("changes", "calls", "notifications"):
             (folder / name).touch()
+        (folder / "automations.json").write_text(json.dumps(automations))
+        shutil.copytree(CHECKOUT / "deploy/home-assistant", folder / "blueprints/automation/svp")
         self._folder = folder
         host = Path(__file__).with_name("home_assistant") / "host.py"
         variables = [f"HOST_FOLDER={folder}", f"BROKER_PORT={broker.port}", "PYTEST_ADDOPTS="]
@@ -227,6 +230,14 @@ class HomeAssistant:
     def call(self, domain, service, entity):
         with (self._folder / "calls").open("a") as file:
             print(domain, service, entity, file=file)
+
+    def notifications(self):
+        return [*map(json.loads, (self._folder / "notifications").read_text().split("\n")[:-1])]
+
+    def image(self, entity):
+        self.call("image", "get", entity)
+        wait_until((self._folder / "image").exists)
+        return (self._folder / "image").read_bytes()
 
     def log(self):
         return (self._folder / "host.log").read_text()

@@ -23,6 +23,7 @@ class _Camera:
     status: str = "?"
     daemon: str | None = None
     under_way: set[str] = field(default_factory=set)
+    alarms: set[str] = field(default_factory=set)
     heard: str = ""
 
 
@@ -43,7 +44,7 @@ class Dashboard:
                 self._update(str(item["camera"]), item)
 
     def __rich__(self) -> Group:
-        cameras = new_table("camera", "status", "under way", "last event")
+        cameras = new_table("camera", "status", "under way", "alarms", "last event")
         recent = new_table("from", "camera", "what", "steps", numeric=["for"])
         with self._lock:
             for name, camera in sorted(self._cameras.items()):
@@ -52,7 +53,8 @@ class Dashboard:
                 status = camera.status if daemon == "online" else f"daemon {daemon}"
                 labels = ", ".join(sorted(camera.under_way)) if status == "online" else ""
                 cells = (_cell(status, _STYLES.get(status, "red")), _cell(labels, "bold yellow"))
-                cameras.add_row(_cell(name), *cells, camera.heard)
+                alarms = _cell(", ".join(sorted(camera.alarms)), "bold red")
+                cameras.add_row(_cell(name), *cells, alarms, camera.heard)
             for row in reversed(self._recent):
                 recent.add_row(*map(_cell, row))
         return Group(cameras, recent)
@@ -72,9 +74,10 @@ class Dashboard:
                 if _within(view, name):
                     shown.daemon = str(item["daemon"])
         elif kind == "state":
-            camera.under_way.discard(str(item["label"]))
-            if item["state"] == "ON" and len(camera.under_way) < _MAX_LABELS:
-                camera.under_way.add(str(item["label"]))
+            names = camera.alarms if item.get("is_alarm") else camera.under_way
+            names.discard(str(item["label"]))
+            if item["state"] == "ON" and len(names) < _MAX_LABELS:
+                names.add(str(item["label"]))
         else:
             camera.heard = _clock(item, "decided_at")
             if kind in ("action", "gap") and (name, item["seq"]) not in self._seqs:

@@ -27,7 +27,7 @@ MaxLag = Annotated[
 ]
 ConfigFile = Annotated[
     Path | None,
-    typer.Option(metavar="FILE", help="The daemon's configuration, for its regions and masks."),
+    typer.Option(metavar="FILE", help="The daemon's configuration, for a camera's settings."),
 ]
 CameraName = Annotated[str | None, typer.Option(metavar="NAME", help="Which camera in --config.")]
 Location = Annotated[

@@ -1,10 +1,13 @@
 import json
+import logging
 import sys
 from collections.abc import Iterable
+from dataclasses import replace
+from datetime import datetime
 from enum import StrEnum
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -24,8 +27,11 @@ from stream_svp.files import check_writable
 from stream_svp.spreadsheet import write_rows
 
 if TYPE_CHECKING:
-    from stream_svp.exports.running import Found, Models
+    from stream_svp.exports.running import Found, Models, Rules
+    from stream_svp.model import Model
     from stream_svp.video import Source
+
+log = logging.getLogger(__name__)
 
 
 class Format(StrEnum):
@@ -49,36 +55,79 @@ def parse(
     ] = None,
     config: ConfigFile = None,
     camera: CameraName = None,
+    recorded_at: Annotated[
+        str | None,
+        typer.Option(metavar="DATE", help='For alarms with hours: such as "2027-01-04 22:30".'),
+    ] = None,
     sensitivity: Sensitivity = None,
     beam: Beam = None,
     max_lag: MaxLag = None,
     rate: Rate = None,
 ) -> None:
-    """Print the events in videos. Needs no broker."""
+    """Print the events in videos, and with --config their alarms. Needs no broker."""
     from stream_svp.exports.running import events_of_each
     from stream_svp.model import Model
-    from stream_svp.settings.regions import read_views
     from stream_svp.video import Source
 
-    loaded = Model.load(model).tuned(
-        beam=beam, max_lag=max_lag, sensitivity=sensitivities(sensitivity)
-    )
-    models = {
-        region: loaded.tuned(view=view) for region, view in read_views(config, camera).items()
-    }
+    given = {"beam": beam, "max_lag": max_lag, "sensitivity": sensitivities(sensitivity)}
+    models, rules = _configured(Model.load(model), given, config, camera)
     sources = [Source(location, rate) for location in locations]
+    rules = _dated(rules, recorded_at, is_recording=not all(source.remote for source in sources))
     for source in sources:
         source.check()
     if render:
         check_writable(render, [model, *map(Path, locations)])
     if render or output in (Format.ELAN, Format.WEBVTT):
-        _export(models, sources, output, render)
+        _export(models, rules, sources, output, render)
     else:
-        _print(models, zip(sources, events_of_each(models, sources), strict=True), output)
+        _print(models, zip(sources, events_of_each(models, sources, rules), strict=True), output)
+
+
+def _configured(
+    model: "Model", given: dict[str, Any], config: Path | None, camera: str | None
+) -> tuple["Models", "Rules"]:
+    """Alarms must be the daemon's, so a camera that has any is also tuned as in the daemon."""
+    from stream_svp.settings.alarms import read_camera
+    from stream_svp.settings.regions import read_views
+
+    views = read_views(config, camera)
+    models = {region: model.tuned(view=view, **given) for region, view in views.items()}
+    if config is None:
+        return models, {}
+    name, settings = read_camera(config, camera)
+    rules = settings.rules(name, models)
+    for region in views if any(rules.values()) else ():
+        models[region] = model.tuned(
+            view=views[region],
+            beam=given["beam"] or settings.beam,
+            max_lag=given["max_lag"] or settings.max_lag,
+            sensitivity=settings.sensitivity_in(region) | given["sensitivity"],
+        )
+    return models, rules
+
+
+def _dated(rules: "Rules", recorded_at: str | None, is_recording: bool) -> "Rules":
+    if recorded_at is None:
+        if is_recording and any(rule.hours for rule in chain.from_iterable(rules.values())):
+            log.warning(
+                "a recording has no date, so `hours` are ignored; give it with --recorded-at"
+            )
+        return rules
+    try:
+        began = datetime.fromisoformat(recorded_at.strip())
+    except ValueError:
+        raise InputError('write --recorded-at as "2027-01-04 22:30"') from None
+    return {
+        region: [
+            replace(rule, hours=rule.hours and replace(rule.hours, recorded_at=began))
+            for rule in listed
+        ]
+        for region, listed in rules.items()
+    }
 
 
 def _export(
-    models: "Models", sources: list["Source"], output: Format, drawing: Path | None
+    models: "Models", rules: "Rules", sources: list["Source"], output: Format, drawing: Path | None
 ) -> None:
     from stream_svp.exports.elan import as_elan
     from stream_svp.exports.rendering import render
@@ -88,7 +137,7 @@ def _export(
     source, *others = sources
     if others or source.remote or (drawing and source.is_array):
         raise InputError("--render, ELAN and WebVTT take one video file; `record` saves a camera's")
-    parses = whole_parses(models, source, with_outlooks=bool(drawing))
+    parses = whole_parses(models, source, with_outlooks=bool(drawing), rules=rules)
     if output is Format.ELAN:
         sys.stdout.write(as_elan(Path(source.location), parses))
     elif output is Format.WEBVTT:

@@ -123,10 +123,10 @@ def _summary(plan: "Plan") -> list[str]:
     lines = [f"The settings are valid. Events go to {plan.settings.mqtt.as_broker()}, from:"]
     for camera in plan.cameras.values():
         source = camera.settings.as_source().name
-        lines += [
-            f"  {view}: {', '.join(model.labels)} in {source}"
-            for view, model in camera.models.items()
-        ]
+        for view, model in camera.models.items():
+            lines.append(f"  {view}: {', '.join(model.labels)} in {source}")
+            if rules := plan.rules[view]:
+                lines.append(f"    alarms: {', '.join(rule.name for rule in rules)}")
     return lines
 
 

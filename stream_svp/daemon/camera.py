@@ -7,11 +7,14 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, wait
 from contextlib import closing
+from queue import SimpleQueue
 
+from stream_svp.alarms.sightings import Sighting
 from stream_svp.backoff import Backoff
-from stream_svp.daemon.channel import Assignment, Report
+from stream_svp.daemon.channel import AlarmPicture, Assignment, Report, Request
 from stream_svp.daemon.clipper import Clipper
 from stream_svp.daemon.continuity import Continuity
+from stream_svp.daemon.errands import Errands
 from stream_svp.daemon.lockout import LockoutGuard
 from stream_svp.errors import SourceError
 from stream_svp.events import Event
@@ -39,15 +42,21 @@ _BLIND = {
 
 class Camera:
     def __init__(
-        self, assignment: Assignment, send: Callable[[Report], None], stop: Future[str]
+        self,
+        assignment: Assignment,
+        send: Callable[[Report], None],
+        stop: Future[str],
+        requests: SimpleQueue[Request] | None = None,
     ) -> None:
         """When it is time to stop, `stop` is given the reason."""
-        self._plan, resumptions = assignment
+        self._plan, resumptions, self._waits_for_rules = assignment
         self._send = send
         self._stop = stop
         self._source = self._plan.settings.as_source()
         self._clock = Clock()
         self._continuity = Continuity(self._plan.models, resumptions, self._clock)
+        self._errands = Errands(self._plan, self._continuity.pipeline, requests or SimpleQueue())
+        self._sightings: list[tuple[str, Sighting]] = []
         self._freeze = FreezeDetector(self._plan.settings.frozen_after)
         self._lockout = LockoutGuard(self._plan)
         self._backoff = Backoff(longest=self._plan.settings.retry_within)
@@ -143,12 +152,17 @@ class Camera:
             log.warning("%s: %s", self._plan.name, _BLIND.get(reason, reason))
         elif changed:
             log.info("%s: online", self._plan.name)
-        if changed or events:
-            self._report(events, reason)
+        sightings = self._continuity.pipeline.take_sightings()
+        self._sightings += sightings
+        waits = bool(sightings) and self._waits_for_rules and not frame.live
+        if changed or events or waits:
+            self._report(events, reason, is_waiting=waits)
         if self._clipper:
-            self._clipper.follow(frame, events)
-            if changed and reason:
-                self._clipper.finish([])
+            self._clipper.follow(frame, sightings)
+        if pictures := self._errands.run(frame, self._clipper, until_told=waits):
+            self._report(pictures=pictures)
+        if self._clipper and changed and reason:
+            self._clipper.finish()
 
     def _await_delayed_video(self) -> None:
         """Go offline, but close nothing: an action cut in two would be reported twice."""
@@ -163,7 +177,7 @@ class Camera:
         events = self._continuity.finish(Pause.CLOCK_SET.value)
         self._report(events, self._blind_reason)
         if self._clipper:
-            self._clipper.finish(events)
+            self._clipper.finish()
 
     def _finish(self, reason: str) -> None:
         """Frames have stopped coming. The first reason stands until they come again."""
@@ -175,7 +189,7 @@ class Camera:
         self._online, self._blind_reason, self._seen_since = False, None, None
         self._report(events, reason)
         if self._clipper:
-            self._clipper.finish(events)
+            self._clipper.finish()
 
     def _problems(self) -> list[str]:
         """All that is wrong just now. Each is logged when it first appears."""
@@ -189,7 +203,18 @@ class Camera:
         self._logged_problems = problems
         return [*problems, f"{name}: {self._failure}"] if self._failure else problems
 
-    def _report(self, events: Sequence[Event] = (), blind_reason: str | None = None) -> None:
+    def _report(
+        self,
+        events: Sequence[Event] = (),
+        blind_reason: str | None = None,
+        *,
+        is_waiting: bool = False,
+        pictures: Sequence[tuple[AlarmPicture, bytes]] = (),
+    ) -> None:
+        sightings, self._sightings = (
+            self._sightings + self._continuity.pipeline.take_sightings(),
+            [],
+        )
         tally, self._tally = self._tally, Counter()
         if self._feed:
             tally += self._feed.tally
@@ -199,12 +224,16 @@ class Camera:
         self._send(
             Report(
                 online=self._online,
-                events=events,
+                events=self._clipper.note(events) if self._clipper else events,
                 blind_reason=blind_reason,
                 tally=tally,
                 lag=live.lag if live else 0.0,
                 clock_error=self._clock.error if live else 0.0,
                 watched=self._continuity.watermarks(),
                 problems=self._problems(),
+                sightings=sightings,
+                is_waiting=is_waiting,
+                clip_suffix=self._clipper.suffix if self._clipper else None,
+                pictures=pictures,
             )
         )

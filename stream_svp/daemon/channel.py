@@ -1,7 +1,7 @@
 """What a supervisor and its worker tell each other, over a private socket pair.
 
-The supervisor sends an `Assignment`, and at the end the reason for stopping. The worker sends
-`Report`s and `Note`s. Both ends are this program, so pickle is safe.
+The supervisor sends an `Assignment`, any `Request`s, and at the end the reason for stopping. The
+worker sends `Report`s and `Note`s. Both ends are this program, so pickle is safe.
 """
 
 import asyncio
@@ -9,10 +9,13 @@ import pickle
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, BinaryIO, NamedTuple
+from typing import Any, BinaryIO, Literal, NamedTuple
 
+from stream_svp.alarms.rules import PictureStyle
+from stream_svp.alarms.sightings import Sighting
 from stream_svp.daemon.plan import CameraPlan
-from stream_svp.events import Event
+from stream_svp.events import Alarm, Event
+from stream_svp.frames import Box
 
 _HEADER = 8  # bytes, giving the length of what follows
 
@@ -30,6 +33,43 @@ class Assignment(NamedTuple):
     plan: CameraPlan
     resumptions: dict[str, Resumption]
     """Where each view's last parser left off."""
+    waits_for_rules: bool = False
+    """In a recording, so that an alarm's picture is of its moment and not of a much later one."""
+
+
+class AlarmPicture(NamedTuple):
+    view: str
+    name: str
+    alarm: str
+    style: PictureStyle
+    box: Box | None
+    most_bytes: int
+
+
+class AlarmClip(NamedTuple):
+    alarm: Alarm
+    rests_on: tuple[str, ...]
+    """The ids of the actions that did not happen, if the alarm is wrong."""
+
+
+class Wrong(NamedTuple):
+    view: str
+    which: str
+    """An id, or the name of the latest of this `kind`."""
+    kind: Literal["alarm", "action"]
+
+
+class Missed(NamedTuple):
+    view: str
+    label: str
+    times: tuple[float, float] | None
+
+
+class CarryOn(NamedTuple):
+    """The answer to a report that `is_waiting`."""
+
+
+Request = AlarmPicture | AlarmClip | Wrong | Missed | CarryOn
 
 
 class Watermark(NamedTuple):
@@ -57,6 +97,12 @@ class Report:
     watched: Sequence[Watermark] = ()
     problems: Sequence[str] = ()
     """All that is wrong just now, for `/health`. Each is plain words, and names its camera."""
+    sightings: Sequence[tuple[str, Sighting]] = ()
+    """For the rules, each with its view."""
+    is_waiting: bool = False
+    clip_suffix: str | None = None
+    """Given while clips are being saved."""
+    pictures: Sequence[tuple[AlarmPicture, bytes]] = ()
 
 
 class Note(NamedTuple):

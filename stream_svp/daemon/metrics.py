@@ -76,12 +76,15 @@ class Metrics(Collector):
         for key, counter in self._tallies.items():
             counter.labels(camera).inc(report.tally[key])
         for event in report.events:
-            self._events.labels(camera, event.type).inc()
+            self.count(camera, event)
             if isinstance(event, Action) and event.end_reason == "completed":
                 self._delay.labels(camera).observe(event.decided_at - event.end + report.lag)
         self._lag.labels(camera).set(report.lag)
         self._record_rate(camera, report)
         self._record_clock_error(camera, report.clock_error)
+
+    def count(self, camera: str, event: Event) -> None:
+        self._events.labels(camera, event.type).inc()
 
     def show_cameras(self, cameras: Collection[str]) -> None:
         """Only these. Their series start at 0, or `increase()` would miss each first event."""

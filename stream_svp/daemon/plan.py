@@ -8,15 +8,20 @@ from pathlib import Path
 from typing import Self
 
 from stream_svp.actors import networks
+from stream_svp.alarms.rules import Rule
 from stream_svp.errors import InputError
 from stream_svp.events import view_name
 from stream_svp.model import Model
+from stream_svp.mqtt.views import ViewOutline, Views
 from stream_svp.settings.schema import CameraSettings, Settings
 
 
 @dataclass(frozen=True)
 class CameraPlan:
-    """A reload restarts a camera only if its new plan differs from the old one."""
+    """A reload restarts a camera only if its new plan differs from the old one.
+
+    Its rules are no part of this, so a change to them never blinds it.
+    """
 
     name: str
     settings: CameraSettings
@@ -32,15 +37,22 @@ class CameraPlan:
 class Plan:
     settings: Settings
     cameras: dict[str, CameraPlan]
+    rules: dict[str, list[Rule]]
+    """By view."""
 
     @classmethod
     def of(cls, settings: Settings) -> Self:
         load = cache(Model.load)
-        cameras = {}
+        cameras, rules = {}, {}
         for name, camera_settings in settings.cameras.items():
-            models = _models(name, camera_settings, load)
+            by_region = _models(name, camera_settings, load)
+            models = {view_name(name, region): model for region, model in by_region.items()}
+            for region, view_rules in camera_settings.rules(name, by_region).items():
+                rules[view_name(name, region)] = view_rules
             model_ids = tuple(model.id for model in models.values())
-            cameras[name] = CameraPlan(name, camera_settings, models, model_ids, settings.state_dir)
+            cameras[name] = CameraPlan(
+                name, camera_settings.without_rules(), models, model_ids, settings.state_dir
+            )
         owners: dict[str, str] = {}
         for camera in cameras.values():
             for name in {camera.name, *camera.models}:
@@ -49,7 +61,24 @@ class Plan:
                         f"cameras.{owners[name]} and cameras.{camera.name} would both publish "
                         f"as {name!r}; rename a camera or a region"
                     )
-        return cls(settings, cameras)
+        return cls(settings, cameras, rules)
+
+    def camera_of(self, view: str) -> CameraPlan | None:
+        return next((camera for camera in self.cameras.values() if view in camera.models), None)
+
+    def outlines(self, camera: str) -> Views:
+        plan = self.cameras[camera]
+        return {
+            view: ViewOutline(
+                labels=model.labels,
+                alarms=[rule.name for rule in self.rules[view]],
+                pictured=[rule.name for rule in self.rules[view] if rule.picture],
+                sees_motion=model.features.vector_width is None,
+                counts_people=model.features.follows_actors,
+                saves_clips=plan.settings.clips is not None,
+            )
+            for view, model in plan.models.items()
+        }
 
     @property
     def is_batch(self) -> bool:
@@ -58,7 +87,8 @@ class Plan:
 
 def _models(
     camera: str, settings: CameraSettings, load: Callable[[Path], Model]
-) -> dict[str, Model]:
+) -> dict[str | None, Model]:
+    """By region."""
     models, key = {}, f"cameras.{camera}"
     try:
         for name, view in settings.views().items():
@@ -67,9 +97,7 @@ def _models(
             path = (region and region.model) or settings.model
             if path is None:
                 raise InputError("model: this is required")
-            sensitivity = settings.sensitivity
-            if region and region.sensitivity is not None:
-                sensitivity = region.sensitivity
+            sensitivity = settings.sensitivity_in(name)
             model = load(path).tuned(
                 beam=settings.beam, max_lag=settings.max_lag, sensitivity=sensitivity, view=view
             )
@@ -77,7 +105,7 @@ def _models(
                 raise InputError(f"{path} cannot read this source: one is video, and one arrays")
             if model.features.follows_actors:
                 networks.fetch()  # now, so that a failure is seen, and not in each worker
-            models[view_name(camera, name)] = model
+            models[name] = model
     except InputError as error:
         raise InputError(f"{key}: {error}") from None
     return models

@@ -3,21 +3,28 @@
 import asyncio
 import logging
 import socket
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
 from functools import partial
 from typing import Any
 
 from stream_svp import urls
-from stream_svp.daemon import systemd
+from stream_svp.alarms.ringing import AlarmEvent
+from stream_svp.alarms.sightings import Moment
+from stream_svp.daemon import remarks, systemd
+from stream_svp.daemon.activity import Activity
+from stream_svp.daemon.alarm_keeper import AlarmKeeper
 from stream_svp.daemon.channel import Report
 from stream_svp.daemon.control import answering_reloads
+from stream_svp.daemon.expiry import expire_clips
 from stream_svp.daemon.metrics import Metrics
 from stream_svp.daemon.monitor import monitoring
 from stream_svp.daemon.plan import Plan
 from stream_svp.daemon.supervisor import Supervisor
 from stream_svp.delivery.outbox import Outbox
-from stream_svp.mqtt.publisher import Command, Publisher
+from stream_svp.mqtt.commands import Command, Remark
+from stream_svp.mqtt.publisher import Publisher
 from stream_svp.mqtt.retained_topics import RetainedTopics
 from stream_svp.mqtt.topics import Topics
 from stream_svp.settings.schema import Settings
@@ -25,6 +32,7 @@ from stream_svp.settings.schema import Settings
 log = logging.getLogger(__name__)
 
 DRAIN_SECONDS = 4.0
+_PACKET_OVERHEAD = 2000  # bytes; a topic with two long names
 
 
 class Requests:
@@ -77,6 +85,8 @@ class Service:
         self._requests = requests
         self._enabled: dict[str, bool] = outbox.facts.get("enabled") or {}
         self._running: dict[str, Supervisor] = {}
+        self._keeper = AlarmKeeper(outbox)
+        self._activities = defaultdict[str, Activity](Activity)
         self._publisher = self._new_publisher(plan.settings)
         self._reload_problem: str | None = None
         self.metrics = Metrics(self.health)
@@ -85,6 +95,7 @@ class Service:
         requests = self._requests
         self._show_cameras()
         self._publishing = self._start_publishing()
+        tidying = asyncio.create_task(expire_clips(lambda: self._plan))
         systemd.notify("READY=1")
         try:
             while not (requests.stopping or self._publishing.done()):
@@ -95,6 +106,7 @@ class Service:
                     for outcome in askers:
                         outcome.set_result(self._reload_problem)
                 await self._bring_cameras_into_line()
+                self._count_blind_time()
                 if self._all_have_ended():
                     self._publisher.close()
                 self._outbox.commit()  # tries a full disk again, and notices a deleted file
@@ -102,9 +114,11 @@ class Service:
                 await requests.pause()
         finally:
             systemd.notify("STOPPING=1")
+            tidying.cancel()
             await asyncio.gather(
                 *(supervisor.stop("stopped") for supervisor in self._running.values())
             )
+            self._keeper.save()
             await self._drain()
         if self._outbox.depth:
             state_dir = self._plan.settings.state_dir
@@ -128,6 +142,11 @@ class Service:
             "status": "degraded" if problems else "ok",
             "problems": problems,
             "cameras": cameras,
+            "alarms": {
+                state.camera: sorted({alarm["name"] for alarm in state.alarms.values()})
+                for state in outbox.camera_states
+                if state.alarms
+            },
             "workers": {
                 name: supervisor.worker.pid
                 for name, supervisor in self._running.items()
@@ -162,7 +181,13 @@ class Service:
             del self._running[name]
         for name, plan in wanted.items():
             if name not in self._running:
-                self._running[name] = Supervisor(plan, self._outbox, partial(self._announce, name))
+                self._running[name] = Supervisor(
+                    plan,
+                    self._outbox,
+                    self._keeper,
+                    announce=partial(self._announce, name),
+                    largest_picture=lambda: self._publisher.packet_limit - _PACKET_OVERHEAD,
+                )
                 self._running[name].task.add_done_callback(self._wake)
         for name in cameras:
             self._publisher.retained.show_status(name, self._status(name))
@@ -184,12 +209,50 @@ class Service:
         retained.show_status(camera, self._status(camera))
         for view in {event.camera for event in report.events}:
             retained.show_states(view)
+        for picture, jpeg in report.pictures:
+            retained.show_picture(picture.view, picture.name, picture.alarm, jpeg)
         if camera in self._plan.cameras:
             self.metrics.record(camera, report)
-        if report.events or report.blind_reason:
+            self._show_activity(camera, report)
+        if report.events or report.blind_reason or retained.has_unsent:
             self._publisher.wake()
 
+    def _show_activity(self, camera: str, report: Report) -> None:
+        for view, sighting in report.sightings:
+            if isinstance(sighting, Moment):
+                self._activities[view].see(sighting)
+        for view in self._plan.cameras[camera].models:
+            activity = self._activities[view]
+            if not report.online:
+                activity.go_blind()
+            self._publisher.retained.show_activity(
+                view, activity.is_moving, activity.last_motion, activity.people
+            )
+
+    def _count_blind_time(self) -> None:
+        views: dict[str, list[str]] = defaultdict(list)
+        for name, plan in self._plan.cameras.items():
+            has_ended = name in self._running and self._running[name].task.done()
+            if plan.settings.as_source().remote and not has_ended:
+                views[self._status(name)] += plan.models
+        self._ring(self._keeper.count_blind_time(views["offline"], paused=views["disabled"]))
+
+    def _ring(self, events: Sequence[AlarmEvent]) -> None:
+        """For those that do not come of a worker's report."""
+        if not events:
+            return
+        self._outbox.add(events)
+        for event in events:
+            self._publisher.retained.show_states(event.camera)
+            if plan := self._plan.camera_of(event.camera):
+                self.metrics.count(plan.name, event)
+        self._publisher.wake()
+
     def _obey(self, command: Command) -> None:
+        if isinstance(command, Remark):
+            if plan := self._plan.camera_of(command.view):
+                self._ring(remarks.obey(command, plan, self._running.get(plan.name), self._keeper))
+            return
         if command.retained and command.camera in self._enabled:
             return
         if self._enabled.get(command.camera, True) != command.enabled:
@@ -221,13 +284,9 @@ class Service:
 
     def _show_cameras(self) -> None:
         cameras = self._plan.cameras
-        self._publisher.retained.show_cameras(
-            {
-                name: {view: model.labels for view, model in plan.models.items()}
-                for name, plan in cameras.items()
-            }
-        )
         self.metrics.show_cameras(cameras)
+        self._ring(self._keeper.use_rules(self._plan.rules))
+        self._publisher.retained.show_cameras({name: self._plan.outlines(name) for name in cameras})
         self._enabled = {name: on for name, on in self._enabled.items() if name in cameras}
         self._outbox.facts.set("enabled", self._enabled)
 

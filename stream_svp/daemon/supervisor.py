@@ -5,9 +5,20 @@ import logging
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 
 from stream_svp.backoff import Backoff
-from stream_svp.daemon.channel import Assignment, Finished, Note, Report, Resumption
+from stream_svp.daemon.alarm_keeper import STREAM_END, AlarmKeeper
+from stream_svp.daemon.channel import (
+    Assignment,
+    CarryOn,
+    Finished,
+    Note,
+    Report,
+    Request,
+    Resumption,
+)
+from stream_svp.daemon.evidence_requests import EvidenceRequests
 from stream_svp.daemon.plan import CameraPlan
 from stream_svp.daemon.process import WorkerProcess
 from stream_svp.delivery.crash_recovery import CRASHED, closing_events
@@ -25,19 +36,30 @@ _STEADY_AFTER = 60.0
 
 class Supervisor:
     def __init__(
-        self, plan: CameraPlan, outbox: Outbox, announce: Callable[[Report], None]
+        self,
+        plan: CameraPlan,
+        outbox: Outbox,
+        keeper: AlarmKeeper,
+        announce: Callable[[Report], None],
+        largest_picture: Callable[[], int],
     ) -> None:
-        """`announce` hears each report once it is stored."""
+        """`announce` hears each report once it is stored, with the alarms that it led to."""
         self.plan = plan
         self.online = False
         self.problems: Sequence[str] = ()
         self.failure: Exception | None = None
         self.worker: WorkerProcess | None = None
         self._outbox = outbox
+        self._keeper = keeper
+        self._evidence = EvidenceRequests(keeper, largest_picture)
         self._announce = announce
         self._stop_reason: str | None = None
         self.task = asyncio.create_task(self._run())
         """Ends by itself only if the source is a file."""
+
+    def ask(self, request: Request) -> None:
+        if self.worker:
+            self.worker.send(request)
 
     async def stop(self, reason: str) -> None:
         self._stop_reason = reason
@@ -47,6 +69,7 @@ class Supervisor:
         self.task.cancel()
         with suppress(asyncio.CancelledError):
             await self.task
+        self._close_recordings(reason)
 
     async def _run(self) -> None:
         backoff, first = Backoff(longest=30), True
@@ -54,6 +77,7 @@ class Supervisor:
             began = time.monotonic()
             fate = await self._run_worker(first)
             if fate is None or self._stop_reason:
+                self._close_recordings(self._stop_reason or STREAM_END)
                 return
             log.error("%s: the worker %s; starting another", self.plan.name, fate)
             report = Report(online=False)
@@ -72,7 +96,9 @@ class Supervisor:
             return f"did not start ({str(error) or 'it took too long'})"
         finished = hung = False
         try:
-            worker.send(Assignment(self.plan, self._resumptions(first)))
+            self._evidence.note_new_worker()
+            waits = any(map(self._keeper.wants_pictures, self.plan.models))
+            worker.send(Assignment(self.plan, self._resumptions(first), waits))
             finished = await self._listen(worker)
         except TimeoutError:
             hung = True
@@ -118,8 +144,20 @@ class Supervisor:
 
     def _store(self, report: Report) -> None:
         self.online, self.problems = report.online, report.problems
+        alarms = self._keeper.follow(report.sightings)
+        alarms = self._evidence.name_clips(alarms, report.clip_suffix if self.online else None)
+        report = replace(report, events=[*report.events, *alarms])
         if report.events:
             self._outbox.add(report.events)
+        for picture, _ in report.pictures:
+            self._evidence.note_answer(picture.alarm)
+        if self.online:
+            states = map(self._outbox.camera_state, self.plan.models)
+            still_on = [alarm for state in states for alarm in state.alarms.values()]
+            for request in self._evidence.for_alarms(alarms, still_on):
+                self.ask(request)
+        if report.is_waiting:
+            self.ask(CarryOn())
         for watermark in report.watched:
             self._outbox.note_watched(*watermark)
         for name in self.plan.models if report.blind_reason else ():
@@ -131,3 +169,7 @@ class Supervisor:
         events = [event for state in states for event in closing_events(state)]
         reason = CRASHED if self.online else self._stop_reason
         self._store(Report(False, events, reason))
+
+    def _close_recordings(self, reason: str) -> None:
+        if events := self._keeper.close_recordings(self.plan.models, reason):
+            self._store(Report(False, events))

@@ -6,10 +6,11 @@ import socket
 import threading
 from concurrent.futures import Future
 from contextlib import suppress
+from queue import SimpleQueue
 from typing import BinaryIO
 
 from stream_svp.daemon.camera import Camera
-from stream_svp.daemon.channel import Assignment, Finished, Note, framed, receive
+from stream_svp.daemon.channel import Assignment, Finished, Note, Request, framed, receive
 from stream_svp.errors import SvpError
 from stream_svp.warmup import rehearse
 
@@ -29,11 +30,12 @@ def work(channel: socket.socket) -> None:
         assignment: Assignment = receive(incoming)
     except (EOFError, OSError):
         return
-    threading.Thread(target=_listen, args=(incoming, stop), daemon=True).start()
+    requests = SimpleQueue[Request]()
+    threading.Thread(target=_listen, args=(incoming, stop, requests), daemon=True).start()
     try:
         for model in assignment.plan.models.values():
             rehearse(model)  # compiles the kernels now, so that the first frames need not wait
-        Camera(assignment, send, stop).run()
+        Camera(assignment, send, stop, requests).run()
         send(Finished(None))
     except SvpError as error:
         send(Finished(error))
@@ -41,10 +43,14 @@ def work(channel: socket.socket) -> None:
         log.exception("%s: the worker failed", assignment.plan.name)
 
 
-def _listen(incoming: BinaryIO, stop: Future[str]) -> None:
+def _listen(incoming: BinaryIO, stop: Future[str], requests: SimpleQueue[Request]) -> None:
     with suppress(EOFError, OSError):
-        stop.set_result(receive(incoming))
-        receive(incoming)
+        while True:
+            message = receive(incoming)
+            if isinstance(message, str):
+                stop.set_result(message)
+            else:
+                requests.put(message)
     os._exit(0)  # the daemon has gone, so nothing could be stored
 
 

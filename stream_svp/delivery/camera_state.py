@@ -3,8 +3,6 @@
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Self
 
-from stream_svp.events import Event
-
 
 class OpenAlert(NamedTuple):
     track: int
@@ -28,6 +26,12 @@ class CameraState:
     """For each track, the end of its last segment or gap."""
     blind_reason: str | None = None
     """Why nothing has been seen since. None if the camera was being watched."""
+    alarms: dict[str, dict[str, Any]] = field(default_factory=dict)
+    """Each `alarm` that has not been cleared, by id."""
+    dropped_alarms: list[str] = field(default_factory=list)
+    """The ids of those that a full outbox dropped, while their `cleared` still waits."""
+    timers: bytes | None = None
+    """What its rules remember."""
 
     @classmethod
     def from_dict(cls, stored: dict[str, Any]) -> Self:
@@ -38,9 +42,9 @@ class CameraState:
     def to_dict(self) -> dict[str, Any]:
         return dict(vars(self))
 
-    def number(self, event: Event) -> dict[str, Any]:
+    def number(self, event: dict[str, Any]) -> dict[str, Any]:
         """The event as it is to be published. Only here does the daemon give out a `seq`."""
-        numbered = event.to_dict() | {"seq": self.seq + 1}
+        numbered = event | {"seq": self.seq + 1}
         self.follow(numbered)
         return numbered
 
@@ -48,7 +52,9 @@ class CameraState:
         """Take account of a numbered event, unless that has been done."""
         if event["seq"] <= self.seq:
             return
-        self.seq, self.decided_at, self.live = event["seq"], event["decided_at"], event["live"]
+        self.seq = event["seq"]
+        if event["type"] not in ("alarm", "cleared"):  # these may be dated while nothing is parsed
+            self.decided_at, self.live = event["decided_at"], event["live"]
         match event:
             case {"type": "started"}:
                 self.alerts[event["id"]] = OpenAlert(
@@ -56,6 +62,10 @@ class CameraState:
                 )
             case {"type": "action" | "withdrawn"}:
                 self.alerts.pop(event["id"], None)
+            case {"type": "alarm"}:
+                self.alarms[event["id"]] = event
+            case {"type": "cleared"}:
+                self.alarms.pop(event["id"], None)
             case {"type": "gap", "track": None}:
                 self.covered, self.blind_reason = [event["end"]] * len(self.covered), None
             case {"type": "segment", "actor": int()}:  # these tile a stay, not the camera's time
@@ -66,6 +76,16 @@ class CameraState:
     @property
     def covered_until(self) -> float | None:
         return max((end for end in self.covered if end is not None), default=None)
+
+    @property
+    def has_alarms(self) -> bool:
+        return bool(self.alarms or self.timers)
+
+    def cannot_spare(self, event: dict[str, Any]) -> bool:
+        """An alarm that is still on, or the end of one that has been delivered."""
+        if event["type"] == "cleared":
+            return event["id"] not in self.dropped_alarms
+        return event["type"] == "alarm" and event["id"] in self.alarms
 
     def is_under_way(self, label: str) -> bool:
         return any(alert.label == label for alert in self.alerts.values())

@@ -5,6 +5,8 @@
 - An event is stored with its camera's state, so a crash leaves no hole in `seq`.
 - An acknowledgement is written but not synced. A power cut can lose it, which only sends that
   event twice.
+- An alarm that is still on is never dropped, nor is the end of one that has been delivered. If it
+  must leave the front of the queue, or damage has taken it, it goes to the back, with a new `seq`.
 - Whatever is read from the disk has passed a checksum.
 """
 
@@ -55,6 +57,7 @@ class Outbox:
         self._news: dict[tuple[str, int], float] = {}
         self._needs_sync = self._full = False
         self._rest_until = 0.0
+        self._checked_at: int | None = None
 
         self.facts = Facts(self._contents.facts, self.commit)
         self.identity: str = self.facts.get("identity") or secrets.token_hex(6)
@@ -73,17 +76,22 @@ class Outbox:
     def camera_state(self, camera: str) -> CameraState:
         return self._contents.camera(camera)
 
+    @property
+    def camera_states(self) -> Collection[CameraState]:
+        return self._contents.cameras.values()
+
     def add(self, events: Iterable[Event]) -> None:
         for event in events:
-            numbered = self.camera_state(event.camera).number(event)
-            self._queue.append(numbered)
-            self._changed_cameras.add(event.camera)
-            self._news[event.camera, numbered["seq"]] = time.monotonic()
+            self._news[event.camera, self._append(event.to_dict())] = time.monotonic()
             if self.unstored > MAX_UNSTORED:
-                self._queue.unstored.popleft()
-                self.losses.count += 1
+                self._drop(self._queue.unstored.popleft().event)
         self._needs_sync = True
         self.commit()
+
+    def note_timers(self, camera: str, timers: bytes | None) -> None:
+        """The next commit stores them: with an alarm that is added, or else without a sync."""
+        self.camera_state(camera).timers = timers
+        self._changed_cameras.add(camera)
 
     def note_blind(self, camera: str, reason: str) -> None:
         """The first reason stands for the whole gap."""
@@ -110,7 +118,11 @@ class Outbox:
     def acknowledge(self, waiting: Waiting) -> None:
         """The next commit records it. A crash before that only sends the event twice."""
         if self._queue.remove(waiting):
-            self._changed_cameras.add(waiting.event["camera"])
+            event = waiting.event
+            self._changed_cameras.add(event["camera"])
+            dropped = self.camera_state(event["camera"]).dropped_alarms
+            if event["type"] == "cleared" and event["id"] in dropped:
+                dropped.remove(event["id"])
 
     def give_up(self, waiting: Waiting, why: str) -> None:
         """Take out an event that can never be published, so that those behind it can."""
@@ -145,7 +157,16 @@ class Outbox:
         self._storage.close()
         self._folder.release()
 
+    def _append(self, event: dict[str, Any]) -> int:
+        """Returns its `seq`."""
+        state = self.camera_state(event["camera"])
+        self._queue.append(state.number(event))
+        self._changed_cameras.add(state.camera)
+        self._needs_sync = True
+        return state.seq
+
     def _save(self) -> None:
+        self._replace_lost_alarms()
         self._drop_excess()  # before as well as after, since it makes room on a full disk
         self._storage.save(self._changed_cameras, self.facts.changed, self._needs_sync)
         self._changed_cameras.clear()
@@ -174,13 +195,44 @@ class Outbox:
 
     def _drop_excess(self) -> None:
         while (excess := self._queue.stored - self.capacity) > 0:
+            # Moving them to the back gains nothing if they are all that there is.
+            few = self._queue.oldest() if self._queue.stored < BATCH else []
+            if few and all(self._cannot_spare(waiting.event) for waiting in few):
+                break
             if not self._full:
                 log.error("the outbox is full at %d events; dropping the oldest", self.capacity)
             self._full = True
             for waiting in self._queue.oldest(limit=min(excess, 100 * BATCH)):
+                self._drop(waiting.event)
                 self.acknowledge(waiting)
-                self.losses.count += 1
         self._full = self._full and self._queue.stored > self.capacity / 2
+
+    def _cannot_spare(self, event: dict[str, Any]) -> bool:
+        return self.camera_state(event["camera"]).cannot_spare(event)
+
+    def _drop(self, event: dict[str, Any]) -> None:
+        if self._cannot_spare(event):
+            self._append(event)
+            return
+        self.losses.count += 1
+        if event["type"] == "alarm":
+            self.camera_state(event["camera"]).dropped_alarms.append(event["id"])
+
+    def _replace_lost_alarms(self) -> None:
+        """At the start, and after damage. It reads the queue only if an alarm should be in it."""
+        if self._checked_at == self._storage.rebuilds:
+            return
+        missing = {
+            (state.camera, alarm["seq"]): alarm
+            for state in self.camera_states
+            for alarm in state.alarms.values()
+            if alarm["seq"] > state.removed
+        }
+        for waiting in self._queue if missing else ():
+            missing.pop((waiting.event["camera"], waiting.event["seq"]), None)
+        self._checked_at = self._storage.rebuilds
+        for alarm in missing.values():
+            self._append(alarm)
 
     def _forget_old_news(self) -> None:
         stale = time.monotonic() - NEWS_FOR

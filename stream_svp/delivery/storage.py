@@ -31,6 +31,7 @@ _SMALLEST_EVENT = 80  # bytes, as a record; every event has more in its field na
 
 class Storage:
     def __init__(self, folder: StateDir, losses: Losses) -> None:
+        self.rebuilds = 0
         self._folder = folder
         self._losses = losses
         self._new_path = folder.database.with_suffix(".new")
@@ -99,6 +100,7 @@ class Storage:
         self.queue.database = _loaded(folder.database)[0]
         self.queue.to_delete.clear()
         old.close()
+        self.rebuilds += 1
         holes = find_holes(self.contents, self.queue) if self.queue.stored < before else []
         if damage or holes:
             self._losses.report_damage("the outbox was damaged", kept, holes, [])

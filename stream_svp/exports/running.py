@@ -6,6 +6,7 @@ from contextlib import closing
 from functools import partial
 
 from stream_svp.actors import networks
+from stream_svp.alarms.rules import Rule
 from stream_svp.errors import SvpError
 from stream_svp.events import Event, view_name
 from stream_svp.exports import Parse
@@ -20,25 +21,31 @@ log = logging.getLogger(__name__)
 
 Models = Mapping[str | None, Model]
 """By region."""
+Rules = Mapping[str | None, Sequence[Rule]]
 Found = tuple[str | None, Event]
 
 
-def events_of_each(models: Models, sources: Sequence[Source]) -> Iterator[Iterator[Found]]:
+def events_of_each(
+    models: Models, sources: Sequence[Source], rules: Rules | None = None
+) -> Iterator[Iterator[Found]]:
     """In order. Files are shared among the cores; a camera's events come as they are decided."""
     if any(model.features.follows_actors for model in models.values()):
         networks.fetch()  # once, and not in each worker
     if min(len(sources), cores()) < 2 or any(source.remote for source in sources):
-        yield from (events_of(models, source) for source in sources)
+        yield from (events_of(models, source, rules=rules) for source in sources)
     else:
         with local_pool(len(sources)) as pool:
-            yield from map(iter, pool.map(partial(_listed, models), sources))
+            yield from map(iter, pool.map(partial(_listed, models, rules), sources))
 
 
-def events_of(models: Models, source: Source, parses: Sequence[Parse] = ()) -> Iterator[Found]:
+def events_of(
+    models: Models, source: Source, parses: Sequence[Parse] = (), rules: Rules | None = None
+) -> Iterator[Found]:
     """`parses`, if given, are kept up with each region's outlooks."""
     regions = {view_name(source.name, region): region for region in models}
     views = {view: models[region] for view, region in regions.items()}
-    pipeline = Pipeline(views)
+    by_view = {view_name(source.name, region): listed for region, listed in (rules or {}).items()}
+    pipeline = Pipeline(views, by_view)
 
     def by_region(events: list[Event]) -> list[Found]:
         return [(regions[event.camera], event) for event in events]
@@ -56,14 +63,17 @@ def events_of(models: Models, source: Source, parses: Sequence[Parse] = ()) -> I
                     parse.outlooks.append(outlook)
     except (SvpError, KeyboardInterrupt) as error:
         reason = "camera_lost" if isinstance(error, SvpError) else "stopped"
-        yield from by_region(pipeline.finish(reason))
+        yield from by_region(pipeline.close(reason))
         raise
-    yield from by_region(pipeline.finish())
+    yield from by_region(pipeline.close())
 
 
-def whole_parses(models: Models, source: Source, with_outlooks: bool) -> list[Parse]:
+def whole_parses(
+    models: Models, source: Source, with_outlooks: bool, rules: Rules | None = None
+) -> list[Parse]:
     parses = {region: Parse(region, model) for region, model in models.items()}
-    for region, event in events_of(models, source, list(parses.values()) if with_outlooks else []):
+    followed = list(parses.values()) if with_outlooks else []
+    for region, event in events_of(models, source, followed, rules):
         parses[region].events.append(event)
     return list(parses.values())
 
@@ -99,5 +109,5 @@ def _go_back(pipeline: Pipeline, views: Mapping[str, Model], time: float) -> Non
             pipeline.start(view, views[view])
 
 
-def _listed(models: Models, source: Source) -> list[Found]:
-    return list(events_of(models, source))
+def _listed(models: Models, rules: Rules | None, source: Source) -> list[Found]:
+    return list(events_of(models, source, rules=rules))

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from importlib.metadata import version
@@ -10,9 +10,7 @@ from typing import Any
 
 from stream_svp.events import region_in
 from stream_svp.mqtt.topics import Topics
-
-Views = Mapping[str, Sequence[str]]
-"""The labels of a camera, or of each of its regions, by the name that their events carry."""
+from stream_svp.mqtt.views import ViewOutline, Views
 
 _ONLINE = "{{ 'online' if value == 'online' else 'offline' }}"
 _ENABLED = "{{ 'OFF' if value == 'disabled' else 'ON' }}"
@@ -52,8 +50,14 @@ class Discovery:
             availability=[daemon],
             qos=1,
         )
-        for view, labels in views.items():
-            region = region_in(view, camera)
+        for view, outline in views.items():
+            region, labels = region_in(view, camera), outline.labels
+            for platform, key, name, settings in self._extras(view, outline):
+                # An alarm stays on while the camera is blind, and can still be acknowledged.
+                is_sensed = key in (["motion"], ["people"])
+                name = f"{region} {name}".strip()
+                availability = seeing if is_sensed else [daemon]
+                add(platform, [view, "", *key], name, availability=availability, **settings)
             add(
                 platform="event",
                 key=[view],
@@ -87,6 +91,59 @@ class Discovery:
             }
         )
 
+    def _extras(
+        self, view: str, outline: ViewOutline
+    ) -> Iterator[tuple[str, list[str], str, dict[str, Any]]]:
+        """Each entity's platform, key, name and settings."""
+        topics = self.topics
+
+        def sensor(leaf: str, **settings: str) -> dict[str, Any]:
+            return {"state_topic": topics.camera(view, leaf), **settings}
+
+        def button(verb: str, **which: str) -> dict[str, Any]:
+            topic = topics.camera(view, verb)
+            return {"command_topic": topic, "payload_press": json.dumps(which), "qos": 1}
+
+        for name in outline.alarms:
+            state = {
+                "state_topic": topics.alarm(view, name),
+                "json_attributes_topic": topics.alarm_details(view, name),
+                "device_class": "problem",
+            }
+            yield "binary_sensor", ["alarm", name], f"{name} alarm", state
+            yield "button", ["seen", name], f"{name} acknowledge", button("acknowledge", name=name)
+            if outline.saves_clips:
+                yield (
+                    "button",
+                    ["false", name],
+                    f"{name} alarm was wrong",
+                    button("wrong", name=name),
+                )
+            if name in outline.pictured:
+                image = {
+                    "image_topic": topics.alarm_picture(view, name),
+                    "content_type": "image/jpeg",
+                }
+                yield "image", ["picture", name], f"{name} picture", image
+        for label in outline.labels if outline.saves_clips else ():
+            yield (
+                "button",
+                ["wrong", label],
+                f"last {label} was wrong",
+                button("wrong", label=label),
+            )
+            yield "button", ["missed", label], f"missed {label}", button("missed", label=label)
+        if outline.sees_motion:
+            yield "binary_sensor", ["motion"], "Motion", sensor("motion", device_class="motion")
+            yield (
+                "sensor",
+                ["moved"],
+                "Last motion",
+                sensor("last_motion", device_class="timestamp"),
+            )
+        if outline.counts_people:
+            yield "sensor", ["people"], "People", sensor("people", state_class="measurement")
+
     def _id(self, *names: str) -> str:
         """Ids allow few characters, and names that were cut down to those could collide."""
         identity = json.dumps([self.topics.prefix, *names]).encode()
@@ -110,13 +167,17 @@ def event_payload(action: dict[str, Any]) -> str:
     return json.dumps(
         {"event_type": action["label"], "duration": duration}
         | {key: action[key] for key in shown}
-        | {"deviations": action.get("deviations", [])}  # one that 0.1.0 left waiting has none
+        | {"deviations": action.get("deviations", []), "clip": action.get("clip")}  # 0.1.0 had none
     )
 
 
 def start_time(action: dict[str, Any]) -> str | None:
     """None for an action in a file, which has no date."""
+    return as_date(action["start"]) if action["live"] else None
+
+
+def as_date(time: float) -> str | None:
     try:
-        return datetime.fromtimestamp(action["start"], UTC).isoformat() if action["live"] else None
+        return datetime.fromtimestamp(time, UTC).isoformat()
     except (OverflowError, ValueError, OSError):  # outside the calendar
         return None

@@ -8,14 +8,14 @@ import logging
 import time
 from collections.abc import Callable, Iterable
 from contextlib import closing, suppress
-from typing import NamedTuple
 
 from stream_svp.backoff import Backoff
 from stream_svp.delivery.contents import Waiting
 from stream_svp.delivery.outbox import Outbox
 from stream_svp.errors import SvpError
 from stream_svp.mqtt.broker import Broker
-from stream_svp.mqtt.connection import Connection, Message
+from stream_svp.mqtt.commands import MAX_BYTES, Command
+from stream_svp.mqtt.connection import Connection, Limits, Message
 from stream_svp.mqtt.failures import BrokerError, ConnectRefusedError, RefusedError, UnsendableError
 from stream_svp.mqtt.link import RETRY_EVENTS_AFTER, Link
 from stream_svp.mqtt.retained_topics import RetainedTopics
@@ -29,13 +29,6 @@ _RETRY_SUSPECT = 0.2
 _MAX_NAMED = 3
 
 
-class Command(NamedTuple):
-    camera: str
-    enabled: bool
-    retained: bool
-    """Replayed by the broker, so it may be older than others that have been obeyed."""
-
-
 class Publisher:
     def __init__(
         self,
@@ -46,6 +39,8 @@ class Publisher:
         obey: Callable[[Command], None],
     ) -> None:
         self.connected = False
+        self.packet_limit = Limits.packet_size
+        """In bytes, as it was at the latest connection."""
         self.retained = retained
         self._outbox = outbox
         will = Message(retained.status_topic, "offline")
@@ -110,7 +105,7 @@ class Publisher:
         # While there is nothing to send, only the listener notices that the connection has ended.
         sending = asyncio.create_task(self._send())
         listening = asyncio.create_task(self._listen(connection))
-        self.connected = True
+        self.connected, self.packet_limit = True, connection.limits.packet_size
         try:
             await asyncio.wait([sending, listening], return_when=asyncio.FIRST_COMPLETED)
             if not sending.done():  # let it see the hang-up, which may be about its message
@@ -131,10 +126,9 @@ class Publisher:
     async def _listen(self, connection: Connection) -> None:
         while True:
             message = await connection.receive()
-            text = message.payload[:200].decode(errors="replace")
-            if command := self.retained.receive(message.topic, text):
-                camera, enabled = command
-                self._obey(Command(camera, enabled, message.retain))
+            text = message.payload[:MAX_BYTES].decode(errors="replace")
+            if command := self.retained.receive(message.topic, text, message.retain):
+                self._obey(command)
             self.wake()
 
     async def _send(self) -> None:

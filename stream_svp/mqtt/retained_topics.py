@@ -9,9 +9,12 @@ from typing import Any
 
 from stream_svp.delivery.outbox import Outbox
 from stream_svp.mqtt import home_assistant
+from stream_svp.mqtt.alarm_topics import AlarmTopics
+from stream_svp.mqtt.commands import VERBS, Command, Switch, Verb, read_remark
 from stream_svp.mqtt.connection import Message
-from stream_svp.mqtt.home_assistant import Discovery, Views
+from stream_svp.mqtt.home_assistant import Discovery
 from stream_svp.mqtt.topics import Topics, is_publishable
+from stream_svp.mqtt.views import Views
 
 log = logging.getLogger(__name__)
 
@@ -29,8 +32,9 @@ class RetainedTopics:
         if discovery_prefix:
             self._discovery = Discovery(discovery_prefix, topics, instance)
         self._cameras: Mapping[str, Views] = {}
-        self._labels: Views = {}
-        self._values: dict[str, str | None] = {}
+        self._views: Views = {}
+        self._alarms = AlarmTopics(outbox, topics)
+        self._values: dict[str, str | bytes | None] = {}
         """Every topic that is ours. None where we have nothing to add to what the broker has."""
         self._unsent: dict[str, None] = {}
         self._on_broker: dict[str, str | None] = {
@@ -42,24 +46,43 @@ class RetainedTopics:
         self._catalogue_changed = False
         self._commands: dict[str, str] = {}
         self._owners: dict[str, str] = {}
+        self._remarks: dict[Verb, dict[str, str]] = {}
 
     @property
     def subscriptions(self) -> dict[str, Collection[str]]:
         """Each filter, with the plain topics that can stand in for it if it is refused."""
         commands, owners = self.topics.for_any_camera("enabled/set", "daemon")
         birth = {self._discovery.birth_topic: list[str]()} if self._discovery else {}
-        return {commands: self._commands.keys(), owners: self._owners.keys(), **birth}
+        remarks = {
+            self.topics.for_any_camera(verb)[0]: views.keys()
+            for verb, views in self._remarks.items()
+            if views
+        }
+        return {commands: self._commands.keys(), owners: self._owners.keys(), **birth, **remarks}
+
+    @property
+    def has_unsent(self) -> bool:
+        return bool(self._unsent)
 
     def show_cameras(self, cameras: Mapping[str, Views]) -> None:
         """From now on these are all the cameras. Whatever others left on the broker is removed."""
         topics, old = self.topics, self._values
         self._cameras = cameras
-        self._labels = {view: views[view] for views in cameras.values() for view in views}
+        self._views = {view: views[view] for views in cameras.values() for view in views}
+        listening = [view for view, has in self._views.items() if has.alarms or has.saves_clips]
+        self._remarks = {verb: {topics.camera(v, verb): v for v in listening} for verb in VERBS}
         self._commands = {topics.command(camera): camera for camera in cameras}
         self._owners = {topics.camera(camera, "daemon"): camera for camera in cameras}
-        values: dict[str, str | None] = {self.status_topic: None}
-        for view, labels in self._labels.items():
-            for label in labels:
+        values: dict[str, str | bytes | None] = {self.status_topic: None}
+        self._alarms.show_views(self._views)
+        for view, outline in self._views.items():
+            values |= self._alarms.values(view)
+            sensors = {"motion": "OFF", "last_motion": None} if outline.sees_motion else {}
+            for leaf, first in (
+                sensors | ({"people": None} if outline.counts_people else {})
+            ).items():
+                values[topics.camera(view, leaf)] = old.get(topics.camera(view, leaf), first)
+            for label in outline.labels:
                 values[topics.state(view, label)] = self._state(view, label)
                 values[topics.last(view, label)] = old.get(topics.last(view, label))
         for camera, views in cameras.items():
@@ -82,13 +105,34 @@ class RetainedTopics:
 
     def show_states(self, view: str) -> None:
         """As they are now, however long the queue of events."""
-        for label in self._labels.get(view, ()):
+        for label in self._labels(view):
             self._show(self.topics.state(view, label), self._state(view, label))
+        for topic, value in self._alarms.values(view).items():
+            self._show(topic, value)
+
+    def show_picture(self, view: str, name: str, alarm: str, jpeg: bytes) -> None:
+        self._alarms.keep_picture(view, name, alarm, jpeg)
+        self.show_states(view)
+
+    def show_activity(
+        self, view: str, is_moving: bool, last_motion: float | None, people: int | None
+    ) -> None:
+        self._show(self.topics.camera(view, "motion"), "ON" if is_moving else "OFF")
+        if last_motion is not None:
+            self._show(self.topics.camera(view, "last_motion"), home_assistant.as_date(last_motion))
+        if people is not None:
+            self._show(self.topics.camera(view, "people"), str(people))
 
     def after_delivery(self, event: dict[str, Any]) -> Iterator[Message]:
         """What an event changes. Only news may look like something that is happening."""
         view, label = event["camera"], event.get("label")
-        if "id" not in event or label not in self._labels.get(view, ()):
+        if event["type"] in ("alarm", "cleared"):
+            pulse = event["type"] == "alarm" and self._outbox.is_news(event)
+            for topic, value in self._alarms.values(view, event if pulse else None).items():
+                self._show(topic, value)
+                if topic in self._unsent:
+                    yield from self._take(topic)
+        if "id" not in event or label not in self._labels(view):
             return
         news, state = self._outbox.is_news(event), self.topics.state(view, str(label))
         # An action that is over by now still gives a pulse, or automations would miss it.
@@ -105,7 +149,7 @@ class RetainedTopics:
 
     def send_again(self) -> None:
         """The broker, or Home Assistant, may have forgotten everything."""
-        for view in self._labels:
+        for view in self._views:
             self.show_states(view)
         self._unsent = dict.fromkeys(self._in_order())
 
@@ -117,11 +161,17 @@ class RetainedTopics:
             self._catalogue_changed = False
             self._outbox.facts.set("retained", self._on_broker)
 
-    def receive(self, topic: str, text: str) -> tuple[str, bool] | None:
-        """Take a message from the broker. If it is a command, return its camera and its wish."""
+    def receive(self, topic: str, text: str, retained: bool) -> Command | None:
+        """Take a message from the broker, and return it if it is a command."""
+        for verb, views in self._remarks.items():
+            # What the broker replays was said once, about some other alarm.
+            if topic in views and text and not retained:
+                if remark := read_remark(views[topic], verb, text):
+                    return remark
+                log.warning("%s: ignored a message to `%s` that it cannot read", views[topic], verb)
         if topic in self._commands and text:
             if text.strip().upper() in ("ON", "OFF"):
-                return self._commands[topic], text.strip().upper() == "ON"
+                return Switch(self._commands[topic], text.strip().upper() == "ON", retained)
             log.warning("%s: ignored a command that is neither ON nor OFF", self._commands[topic])
         elif topic in self._owners and not text:
             self.send_again()  # the camera has moved here, and its old daemon has tidied up
@@ -137,13 +187,19 @@ class RetainedTopics:
 
     def _in_order(self) -> list[str]:
         """Entities go before their topics are emptied. `daemon` is the sign that all has gone."""
-        known = self._on_broker
-        return sorted(known, key=lambda topic: (known[topic] is None, topic.endswith("/daemon")))
+        known, rank = self._on_broker, {topic: n for n, topic in enumerate(self._values)}
+        return sorted(
+            known,
+            key=lambda topic: (known[topic] is None, topic.endswith("/daemon"), rank.get(topic, 0)),
+        )
+
+    def _labels(self, view: str) -> Collection[str]:
+        return self._views[view].labels if view in self._views else ()
 
     def _state(self, view: str, label: str) -> str:
         return "ON" if self._outbox.camera_state(view).is_under_way(label) else "OFF"
 
-    def _show(self, topic: str, value: str) -> None:
+    def _show(self, topic: str, value: str | bytes | None) -> None:
         if self._values.get(topic, value) != value:
             self._values[topic] = value
             self._unsent[topic] = None
@@ -157,9 +213,9 @@ class RetainedTopics:
             self._catalogue_changed = True
         elif value := self._values[topic]:
             is_config = self._discovery and topic.startswith(f"{self._discovery.prefix}/device/")
-            old = self._on_broker[topic]
-            if is_config and old and (farewell := home_assistant.removals(old, value)):
+            old, config = self._on_broker[topic], str(value) if is_config else None
+            if config and old and (farewell := home_assistant.removals(old, config)):
                 yield Message(topic, farewell)
             yield Message(topic, value)
-            if is_config and old != value:
-                self._on_broker[topic], self._catalogue_changed = value, True
+            if config and old != config:
+                self._on_broker[topic], self._catalogue_changed = config, True

@@ -57,13 +57,14 @@ def _read(message: MQTTMessage, topics: Topics) -> dict[str, Any] | None:
     levels = message.topic.removeprefix(f"{topics.prefix}/").split("/")
     try:
         match levels:
-            case ["cameras", _, "segments" | "actions"]:
+            case ["cameras", _, "segments" | "actions" | "alarms"]:
                 return decode(bytes(message.payload))
             case [("cameras" | "daemons") as kind, name, "status"] if message.payload:
                 status = message.payload.decode()
                 return {"type": "status", kind[:-1]: unquote(name), "status": status}
-            case ["cameras", name, "state", label]:
-                state = {"label": unquote(label), "state": message.payload.decode()}
+            case ["cameras", name, ("state" | "alarm") as kind, label]:
+                state: dict[str, Any] = {"label": unquote(label), "state": message.payload.decode()}
+                state["is_alarm"] = kind == "alarm"
                 return {"type": "state", "camera": unquote(name), **state}
             case ["cameras", name, "daemon"]:
                 owner = message.payload.decode()

@@ -12,6 +12,8 @@ from stream_svp.errors import InputError
 
 Payload = Literal["msgpack", "json"]
 
+_LEAVES = {"segment": "segments", "gap": "segments", "alarm": "alarms", "cleared": "alarms"}
+
 
 @dataclass(frozen=True)
 class Topics:
@@ -21,8 +23,7 @@ class Topics:
         check_prefix(self.prefix)
 
     def for_event(self, event: dict[str, Any]) -> str:
-        leaf = "segments" if event["type"] in ("segment", "gap") else "actions"
-        return self.camera(event["camera"], leaf)
+        return self.camera(event["camera"], _LEAVES.get(event["type"], "actions"))
 
     def camera(self, name: str, leaf: str) -> str:
         return f"{self.prefix}/cameras/{level(name)}/{leaf}"
@@ -32,6 +33,15 @@ class Topics:
 
     def last(self, camera: str, label: str) -> str:
         return self.camera(camera, f"last/{level(label)}")
+
+    def alarm(self, camera: str, name: str) -> str:
+        return self.camera(camera, f"alarm/{level(name)}")
+
+    def alarm_details(self, camera: str, name: str) -> str:
+        return self.camera(camera, f"alarm_details/{level(name)}")
+
+    def alarm_picture(self, camera: str, name: str) -> str:
+        return self.camera(camera, f"alarm_picture/{level(name)}")
 
     def command(self, camera: str) -> str:
         return self.camera(camera, "enabled/set")

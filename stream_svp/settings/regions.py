@@ -1,5 +1,6 @@
 """A camera's regions and masks, which the daemon and the trainer read from the same file."""
 
+from collections.abc import Collection
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -65,8 +66,12 @@ def read_views(config: Path | None, camera: str | None) -> Views:
             raise InputError("--camera names a camera in a configuration; give that with --config")
         return {None: None}
     cameras = _Cameras.checked(read_toml(config), config).cameras
+    return cameras[chosen_camera(cameras, camera, config)].views()
+
+
+def chosen_camera(cameras: Collection[str], camera: str | None, config: Path) -> str:
     if camera is None and len(cameras) == 1:
         (camera,) = cameras
-    if camera not in cameras:
+    if camera is None or camera not in cameras:
         raise InputError(f"{config}: choose one of {', '.join(cameras)} with --camera")
-    return cameras[camera].views()
+    return camera

@@ -11,10 +11,9 @@ from pydantic import AfterValidator, Field, SecretStr, ValidationInfo, model_val
 from stream_svp import urls
 from stream_svp.delivery.outbox import CAPACITY
 from stream_svp.features.resampling import MAX_RATE, MIN_RATE
-from stream_svp.model import LONGEST_LAG
 from stream_svp.mqtt.broker import Broker, Certificates, Version
 from stream_svp.mqtt.topics import Payload, check_prefix
-from stream_svp.settings.regions import Geometry
+from stream_svp.settings.alarms import Duration, Watching
 from stream_svp.settings.values import (
     AnyCase,
     File,
@@ -45,11 +44,12 @@ class ClipSettings(Section):
     folder: Place
     keep: Annotated[Literal["all", "doubtful"], AnyCase] = "all"
     doubtful_below: float = Field(0.7, ge=0, le=1)
+    keep_others_for: Duration = 86400
     margin: float = Field(5, ge=0, le=30)
     quota_mb: float = Field(1000, gt=0)
 
 
-class CameraSettings(Geometry):
+class CameraSettings(Watching):
     source: Annotated[Secret, AfterValidator(_located)]
     user: Secret | None = None
     password: Secret | None = None
@@ -60,10 +60,10 @@ class CameraSettings(Geometry):
     rate: float | None = Field(None, ge=MIN_RATE, le=MAX_RATE)
     frozen_after: float = Field(30, ge=0)
     retry_within: float = Field(15, ge=0.05, le=3600)
-    beam: float | None = Field(None, gt=0, allow_inf_nan=True)
-    max_lag: float | None = Field(None, gt=0, le=LONGEST_LAG)
-    sensitivity: dict[str, float] = Field({})
     clips: ClipSettings | None = None
+
+    def without_rules(self) -> Self:
+        return self.model_copy(update={"zones": {}, "alarms": None, "time_zone": None})
 
     def as_source(self) -> Source:
         location = self.source.get_secret_value()

@@ -122,7 +122,7 @@ def _shown(key: str) -> str:
 
 def _keys(section: type[Section]) -> list[str]:
     further_keys = [key for subclass in section.__subclasses__() for key in _keys(subclass)]
-    return [*section.model_fields, *further_keys]
+    return [*(field.alias or name for name, field in section.model_fields.items()), *further_keys]
 
 
 def read_toml(path: Path) -> dict[str, Any]:

@@ -16,12 +16,19 @@ from stream_svp.video.stream import Stream
 _SUFFIXES = {"h264": ".mp4", "hevc": ".mp4", "mpeg4": ".mp4", "png": ".mov", "rawvideo": ".mov"}
 
 
-def clip_path(folder: Path, name: str, time: float, suffix: str) -> Path:
-    """A file name that any file system accepts, and that is not yet taken."""
+def clip_stem(name: str, time: float) -> str:
+    """One that any file system accepts."""
     plain = re.sub(r"\W+", "_", name)[:50]
-    stem = f"{plain}-{datetime.fromtimestamp(time):%Y%m%d-%H%M%S}"
+    return f"{plain}-{datetime.fromtimestamp(time):%Y%m%d-%H%M%S}"
+
+
+def clip_path(
+    folder: Path, name: str, time: float, suffix: str, also_in: Path | None = None
+) -> Path:
+    """With a name that is not yet taken, in either folder."""
+    stem = clip_stem(name, time)
     path, number = folder / f"{stem}{suffix}", 1
-    while path.exists():
+    while path.exists() or (also_in and (also_in / path.name).exists()):
         number += 1
         path = folder / f"{stem}-{number}{suffix}"
     return path

@@ -3,7 +3,10 @@ from contextlib import closing
 import pytest
 
 from cameras import noise
-from stream_svp.daemon.clip_folder import ClipFolder, Label
+from stream_svp import SvpError
+from stream_svp.daemon.channel import Wrong
+from stream_svp.daemon.clip_folder import ClipFolder, Label, Reported
+from stream_svp.daemon.corrections import mark_wrong
 from stream_svp.settings.schema import ClipSettings
 from stream_svp.video import Source
 from stream_svp.video.stream import Stream
@@ -29,3 +32,59 @@ def test_a_clip_whose_labels_were_saved_under_another_name_outlasts_the_quota(tm
 
     assert first.exists()
     assert len(list(clips.glob("*.mp4"))) == 2
+
+
+@pytest.fixture
+def add(tmp_path):
+    """Save a clip of one fall on some day, in a folder with room for three."""
+    write_video(tmp_path / "source.mp4", noise(25))
+    quota_mb = 3.9 * (tmp_path / "source.mp4").stat().st_size / 1e6
+    settings = ClipSettings(folder=tmp_path / "clips", quota_mb=quota_mb)
+    with closing(Stream(Source(str(tmp_path / "source.mp4")))) as stream:
+        retime = stream.retimer()
+        packets = [retime(packet, 0) for packet in stream.packets() if packet.size]
+
+        def add(day, place, fall="f", about="f"):
+            time, labels = 1.8e9 + day * 86400, [Label(0, 1, "fall", "left", fall)]
+            reported = [Reported(about, "action", "fall", "left", time, (about,))]
+            return add.folder.add(time, stream, packets, labels, reported=reported, place=place)
+
+        add.folder = ClipFolder(settings, "door", ["left", "right"])
+        yield add
+
+
+def test_recent_clips_go_first_and_push_out_no_kept_one(add):
+    kept, old, new = add(0, "kept"), add(1, "recent"), add(2, "recent")
+    add(3, "kept")
+    assert (kept.exists(), old.exists(), new.exists()) == (True, False, True)
+    add.folder.expire(1.8e9 + 3.1 * 86400)
+    assert (kept.exists(), [*new.parent.iterdir()]) == (True, [])
+    add(4, "kept")
+    with pytest.raises(SvpError, match="kept clips fill"):
+        add(5, "recent")
+
+
+def test_a_wrong_action_leaves_every_clips_labels_but_those_that_a_person_edited(add):
+    its_own, neighbour, edited = (
+        add(0, "recent"),
+        add(1, "kept", about="g"),
+        add(2, "kept", about="h"),
+    )
+    edited.with_suffix(".csv").write_text("mine")
+    wrong = mark_wrong(add.folder, "door", Wrong("door.left", "f", "action"), now=0)
+
+    promoted = its_own.parents[1] / its_own.name
+    assert (wrong.id, its_own.exists()) == ("f", False)
+    for clip in (promoted, neighbour):
+        rows = clip.with_suffix(".csv").read_text("utf-8-sig").splitlines()
+        assert rows[1:] == [f"{clip.name},,,,left", f"{clip.name},,,,right"]
+    assert edited.with_suffix(".csv").read_text() == "mine"
+    add(3, "kept")
+    assert (promoted.exists(), neighbour.exists()) == (True, False)
+
+
+def test_the_last_fall_is_the_latest_and_never_one_of_long_ago(add):
+    add(0, "kept", "a", "a"), add(0.5, "recent", "b", "b")
+    request = Wrong("door.left", "fall", "action")
+    assert mark_wrong(add.folder, "door", request, now=1.8e9 + 9 * 86400) is None
+    assert mark_wrong(add.folder, "door", request, now=1.8e9 + 0.6 * 86400).id == "b"

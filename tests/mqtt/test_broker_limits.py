@@ -17,6 +17,7 @@ from stream_svp.mqtt.failures import UnsendableError
 from stream_svp.mqtt.publisher import Publisher
 from stream_svp.mqtt.retained_topics import RetainedTopics
 from stream_svp.mqtt.topics import Topics
+from stream_svp.mqtt.views import ViewOutline
 from support import cli, wait_until
 
 pytestmark = pytest.mark.servers
@@ -42,7 +43,8 @@ async def until(condition, seconds=60):
 @asynccontextmanager
 async def publishing(outbox, url, version, obey=print):
     retained = RetainedTopics(outbox, Topics(), "box", "homeassistant")
-    retained.show_cameras({name: {name: ["fall", "walk", "sit"]} for name in ("door", "yard")})
+    outline = ViewOutline(["fall", "walk", "sit"])
+    retained.show_cameras({name: {name: outline} for name in ("door", "yard")})
     publisher = Publisher(outbox, retained, Broker.from_url(url, version), "json", obey)
     task = asyncio.create_task(publisher.run())
     try:

@@ -59,3 +59,55 @@ def test_a_camera_lives_in_home_assistant(daemon, mediamtx, mosquitto, tmp_path)
         daemon.stop()
         home.wait_for(SWITCH, "unavailable")
         assert "Invalid" not in home.log()
+
+
+def test_the_blueprint_notifies_with_the_picture_and_its_buttons_work(
+    daemon, mediamtx, mosquitto, tmp_path
+):
+    alarm, picture = "binary_sensor.door_down_alarm", "image.door_down_picture"
+    inputs = {
+        "alarm": alarm,
+        "picture": picture,
+        "acknowledge": "button.door_down_acknowledge",
+        "wrong": "button.door_down_alarm_was_wrong",
+        "notify": "notify.phone",
+    }
+    automation = {"use_blueprint": {"path": "svp/alarm-notification.yaml", "input": inputs}}
+    rule = {"when": "fall", "clear_after": 600, "picture": "marked"}
+    camera = {"source": mediamtx.url, "alarms": {"down": rule}, "clips": {"folder": "clips"}}
+    inbox = mosquitto.subscribe()
+    with HomeAssistant(tmp_path / "home", mosquitto, [automation]) as home:
+        daemon.configure({"door": camera}).start()
+        (first,) = wait_until(home.notifications)
+        assert first["data"]["image"] == f"/api/image_proxy/{picture}"
+        assert "door down" in first["message"]
+        assert home.image(picture) == inbox.payloads("svp/cameras/door/alarm_picture/down")[-1]
+        assert "on" in home.states("binary_sensor.door_motion")
+        assert home.states("sensor.door_last_motion")[-1].startswith("20")
+
+        # It stays on while the camera is blind, and a restart announces it as a present one.
+        mediamtx.kill()
+        home.wait_for(FALL, "unavailable")
+        assert home.states(alarm)[-1] == "on"
+        daemon.kill()
+        home.wait_for(alarm, "unavailable")
+        daemon.start()
+        second = wait_until(lambda: home.notifications()[1:])[0]
+        assert second["data"]["tag"] == first["data"]["tag"]
+
+        answers = {action["title"]: action["action"] for action in first["data"]["actions"]}
+        home.call("event", "mobile_app_notification_action", answers["False alarm"])
+        home.wait_for(alarm, "off")
+        assert [event["reason"] for event in inbox.events("cleared")] == ["wrong"]
+        table = (daemon.folder / "clips" / inbox.events("alarm")[0]["clip"]).with_suffix(".csv")
+        wait_until(lambda: ",fall" not in table.read_text())
+
+        mediamtx.start()
+        daemon.configure({"door": camera | {"alarms": {"down": rule | {"when": "walk"}}}}).reload()
+        home.wait_for(alarm, "on")
+        home.call("event", "mobile_app_notification_action", answers["Acknowledge"])
+        home.wait_for(alarm, "off")
+        assert inbox.events("cleared")[-1]["reason"] == "acknowledged"
+        home.call("button", "press", "button.door_missed_sit")
+        wait_until(lambda: "missed sit" in daemon.log())
+        assert "Invalid" not in home.log()

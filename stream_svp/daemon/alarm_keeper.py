@@ -1,0 +1,102 @@
+"""Every view's alarms, in the main process, where they outlive workers and need no frame."""
+
+import time
+from collections.abc import Collection, Iterable, Mapping, Sequence
+
+from stream_svp.alarms.ringing import AlarmEvent, Alarms
+from stream_svp.alarms.rules import Rule
+from stream_svp.alarms.sightings import Sighting, Unseen
+from stream_svp.delivery.crash_recovery import CRASHED
+from stream_svp.delivery.outbox import Outbox
+
+STREAM_END = "stream_end"
+
+
+class AlarmKeeper:
+    """The caller adds the events that it returns to the outbox, and the timers go with them."""
+
+    def __init__(self, outbox: Outbox) -> None:
+        self._outbox = outbox
+        self._alarms: dict[str, Alarms] = {}
+        self._outlines: dict[str, object] = {}
+        self._counted_until = time.monotonic()
+
+    def rule(self, view: str, name: str) -> Rule | None:
+        return self._alarms[view].rules.get(name) if view in self._alarms else None
+
+    def wants_pictures(self, view: str) -> bool:
+        rules = self._alarms[view].rules.values() if view in self._alarms else ()
+        return any(rule.picture for rule in rules)
+
+    def use_rules(self, rules: Mapping[str, Sequence[Rule]]) -> list[AlarmEvent]:
+        """At the start, and after a reload. These are now all the rules, by view."""
+        self.save()
+        events: list[AlarmEvent] = []
+        remembered = [state.camera for state in self._outbox.camera_states if state.has_alarms]
+        for view in sorted({*remembered, *(view for view in rules if rules[view])}):
+            state, was_running = self._outbox.camera_state(view), view in self._alarms
+            alarms = Alarms(view, rules.get(view, ()), state.timers)
+            if alarms.live and alarms.time is not None and not was_running:
+                now = time.time()
+                events += alarms.miss(now, max(now - alarms.time, 0), live=True, down=True)
+            announced = {key: alarm["name"] for key, alarm in state.alarms.items()}
+            announced |= {event.id: event.name for event in events if event.camera == view}
+            events += alarms.reconcile(announced)
+            if not (alarms.live or was_running):  # a recording is parsed from its start again
+                events += alarms.close(CRASHED)
+                alarms = Alarms(view, rules.get(view, ()))
+            self._alarms[view] = alarms
+            self._store(view)
+            if not alarms.rules:
+                del self._alarms[view], self._outlines[view]
+        return events
+
+    def follow(self, sightings: Iterable[tuple[str, Sighting]]) -> list[AlarmEvent]:
+        events: list[AlarmEvent] = []
+        for view, sighting in sightings:
+            is_counted = isinstance(sighting, Unseen) and sighting.live  # by `count_blind_time`
+            if view in self._alarms and not is_counted:
+                events += self._stored(view, self._alarms[view].take(sighting))
+        return events
+
+    def count_blind_time(
+        self, offline: Collection[str], paused: Collection[str]
+    ) -> list[AlarmEvent]:
+        """Call this about once a second, with the views of cameras that are not being watched."""
+        before, self._counted_until = self._counted_until, time.monotonic()
+        events: list[AlarmEvent] = []
+        for view in self._alarms.keys() & {*offline, *paused}:
+            missed = self._alarms[view].miss(
+                time.time(), self._counted_until - before, live=True, paused=view in paused
+            )
+            events += self._stored(view, missed)
+        return events
+
+    def acknowledge(self, view: str, which: str, reason: str) -> list[AlarmEvent]:
+        if view not in self._alarms:
+            return []
+        return self._stored(view, self._alarms[view].acknowledge(which, reason))
+
+    def close_recordings(self, views: Iterable[str], reason: str) -> list[AlarmEvent]:
+        """A live camera's alarms wait for it to come back. A recording never does."""
+        events: list[AlarmEvent] = []
+        for view in views:
+            if view in self._alarms and (reason == STREAM_END or not self._alarms[view].live):
+                events += self._alarms[view].close(reason)
+                self._alarms[view] = Alarms(view, [*self._alarms[view].rules.values()])
+                self._store(view)
+        return events
+
+    def save(self) -> None:
+        for view in self._alarms:
+            self._store(view)
+
+    def _stored(self, view: str, events: list[AlarmEvent]) -> list[AlarmEvent]:
+        if events or self._alarms[view].outline() != self._outlines[view]:
+            self._store(view)
+        return events
+
+    def _store(self, view: str) -> None:
+        alarms = self._alarms[view]
+        self._outlines[view] = alarms.outline()
+        self._outbox.note_timers(view, alarms.saved() if alarms.rules else None)

@@ -1,0 +1,62 @@
+"""What a user can say to a camera over MQTT."""
+
+from typing import Annotated, Literal, NamedTuple, Self, get_args
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+
+Verb = Literal["acknowledge", "wrong", "missed"]
+VERBS: tuple[Verb, ...] = get_args(Verb)
+MAX_BYTES = 2000
+
+
+class Switch(NamedTuple):
+    camera: str
+    enabled: bool
+    retained: bool
+    """Replayed by the broker, so it may be older than others that have been obeyed."""
+
+
+class Remark(NamedTuple):
+    """About an alarm or an action of one view."""
+
+    view: str
+    verb: Verb
+    which: str
+    """An id, an alarm's name or a label."""
+    is_label: bool = False
+    """Whether it was said to be a label, which matters if an alarm has the same name."""
+    times: tuple[float, float] | None = None
+
+
+Command = Switch | Remark
+
+
+class _Fields(BaseModel):
+    """Other fields are ignored, so that an event can be sent back as it came."""
+
+    model_config = ConfigDict(allow_inf_nan=False)
+
+    id: str | None = None
+    name: str | None = None
+    label: str | None = None
+    start: Annotated[float, Field(gt=0)] | None = None
+    end: float | None = None
+
+    @model_validator(mode="after")
+    def _is_whole(self) -> Self:
+        if (self.start is None) != (self.end is None) or (self.start or 0) > (self.end or 0):
+            raise ValueError("give both times, in order")
+        return self
+
+
+def read_remark(view: str, verb: Verb, text: str) -> Remark | None:
+    """From plain text or a JSON object. None if it names nothing."""
+    if not text.lstrip().startswith("{"):
+        return Remark(view, verb, text.strip()) if text.strip() else None
+    try:
+        fields = _Fields.model_validate_json(text)
+    except ValidationError:
+        return None
+    which = fields.label if verb == "missed" else fields.id or fields.name or fields.label
+    times = (fields.start, fields.end) if fields.start and fields.end else None
+    return Remark(view, verb, which, not (fields.id or fields.name), times) if which else None

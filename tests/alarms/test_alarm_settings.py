@@ -1,0 +1,131 @@
+import tomllib
+
+import pytest
+
+from stream_svp import InputError, Model
+from stream_svp.daemon.plan import Plan
+from stream_svp.settings.alarms import AlarmSettings, Watching
+from stream_svp.settings.schema import Settings
+from support import FORMAT_1, cli, json_lines, refusal
+
+ZONES = "zones.bed = [0.5, 0.3, 1, 0.9]\nzones.all = [0, 0, 1, 1]\n"
+
+
+def rules_of(text, model="people"):
+    camera, loaded = Watching.checked(tomllib.loads(text)), Model.load(model)
+    models = {region: loaded.tuned(view=view) for region, view in camera.views().items()}
+    return camera.rules("ward", models)
+
+
+@pytest.mark.parametrize(
+    ("written", "seconds"),
+    [
+        (30, 30),
+        ("30", 30),
+        ("12h", 43200),
+        ("1h 30m", 5400),
+        (" 1.5 Days", 129600),
+        ("20 min", 1200),
+    ],
+)
+def test_times_as_people_write_them(written, seconds):
+    assert AlarmSettings.checked({"When": "lying", "FOR": written}).seconds == seconds
+
+
+@pytest.mark.parametrize(
+    ("rule", "complaint"),
+    [
+        ('when = "lieing"', "no label 'lieing', only fall"),
+        ('when = "lying", after = "trip"', "no label 'trip'"),
+        ('when = "lying", outside = "sofa"', "no zone 'sofa', only bed, all"),
+        ('when = "lying", outside = "all"', "leave nothing"),
+        ('when = "lying", inside = "bed", outside = "bed"', "leave nothing"),
+        ('when = "lying", region = "left"', "no region 'left'"),
+        ('when = "fall", deviation = "skipped"', "no named steps"),
+        ('when = "fall", deviation = "late"', "'skipped'"),
+        ('when = "lying", for = "2h", hours = "22-23", time_zone = "UTC"', "longer than its hours"),
+        ('when = "lying", hours = "22:00-07:00"', "needs a `time_zone`"),
+        ('when = "lying", hours = "10pm-7am", time_zone = "UTC"', "24-hour clock"),
+        ('when = "lying", hours = "22-7", time_zone = "../../etc/passwd"', "no such time zone"),
+        ('when = "lying", for = "1:30"', "write seconds"),
+        ('when = "lying", for = "1,5h"', "write seconds"),
+        ('when = "lying", for = "3 months"', "write seconds"),
+        ('when = "lying", for = true', "write seconds"),
+        ('when = "lying", for = -1', "greater than or equal to 0"),
+        ('when = "lying", fro = 30', "is for meant"),
+        ('when = "fall", times = 3', "needs `period`"),
+        ('when = "fall", after = "fall"', "share a label"),
+        ('when = "lying", without = "motion", for = 5', "either"),
+        ("for = 5", "either"),
+        ('without = "motion"', "needs `for`"),
+        ('without = ["motion", "walk"], for = 5', "in a list"),
+        ('without = "video", for = 5, picture = true', "no picture"),
+    ],
+)
+def test_a_rule_that_cannot_come_true_is_refused_by_name(rule, complaint):
+    with pytest.raises(InputError, match=r"alarms\.mine") as refused:
+        rules_of(f"{ZONES}alarms.mine = {{ {rule} }}")
+    assert complaint in str(refused.value)
+
+
+@pytest.mark.parametrize(
+    ("model", "rule", "complaint"),
+    [
+        ("scene", 'when = "fall", outside = "bed"', "give the place a region"),
+        ("scene", 'when = "fall", picture = "figure"', "only a model of people"),
+        ("scene", 'when = "fall", for = 60, times = 3, period = 100', "do not fit"),
+        ("arrays", 'without = "motion", for = 60', "for arrays, write a label"),
+    ],
+)
+def test_so_is_one_that_asks_what_this_kind_of_model_cannot_know(model, rule, complaint):
+    with pytest.raises(InputError, match=complaint):
+        rules_of(f"{ZONES}alarms.mine = {{ {rule} }}", FORMAT_1 / f"{model}.svp")
+
+
+def test_the_default_alarm_leaves_out_a_bed_and_can_be_switched_off():
+    (rule,) = rules_of(ZONES)[None]
+    assert (rule.name, rule.area.holds((0.6, 0.4, 0.9, 0.6))) == ("fallen", False)
+    assert rule.area.holds((0.1, 0.4, 0.4, 0.6))
+    assert rules_of("alarms = false") == rules_of("", FORMAT_1 / "scene.svp") == {None: []}
+
+
+def test_a_rule_holds_in_the_regions_where_it_can():
+    text = f"""{ZONES}
+    regions = {{ left = [0, 0, 0.4, 1], right = [0.6, 0, 1, 1] }}
+    alarms.in_bed = {{ when = "lying", inside = "bed" }}
+    alarms.anywhere = {{ when = "fall" }}
+    alarms.chosen = {{ when = "walk", region = "left" }}
+    """
+    names = {region: [rule.name for rule in rules] for region, rules in rules_of(text).items()}
+    assert names == {"left": ["anywhere", "chosen"], "right": ["in_bed", "anywhere"]}
+
+
+def test_another_action_between_the_two_ends_the_wait_unless_the_rule_says_otherwise():
+    (rule,) = rules_of('alarms.a = { after = "fall", when = "lying" }')[None]
+    assert {"standup", "walk"} <= set(rule.until)
+    (rule,) = rules_of('alarms.a = { after = "fall", when = "lying", until = [] }')[None]
+    assert rule.until == ()
+
+
+def test_a_change_of_rules_does_not_restart_the_camera(model_path):
+    def plan(**camera):
+        cameras = {"door": {"source": "rtsp://127.0.0.1/", "model": model_path, **camera}}
+        return Plan.of(Settings.checked({"mqtt": {"url": "127.0.0.1"}, "cameras": cameras}))
+
+    changed = plan(alarms={"a": {"when": "fall"}}, zones={"bed": [0, 0, 1, 1]})
+    assert changed.cameras == plan().cameras
+
+
+def test_parse_tries_a_cameras_rules_on_a_recording(model_path, clip, tmp_path):
+    config = tmp_path / "svp.toml"
+    config.write_text(
+        '[cameras.door]\ntime_zone = "asia/tokyo"\nalarms.fell = { when = "fall" }\n'
+        'alarms.at_night = { when = "walk", hours = "22:00-07:00" }\n[cameras.other]'
+    )
+    command = ["parse", model_path, clip, "--config", config, "--camera", "door"]
+    events = json_lines(cli(*command, "--recorded-at", "2027-01-04 12:00").stdout)
+    assert [(e["type"], e["name"]) for e in events if "name" in e] == [
+        ("alarm", "fell"),
+        ("cleared", "fell"),
+    ]
+    assert "2027-01-04 22:30" in refusal(*command, "--recorded-at", "04/01/2027")
