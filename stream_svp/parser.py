@@ -88,7 +88,8 @@ class Parser:
         """Like `push`, for what an `Observer` has already measured."""
         if self._check and isinstance(measured, Observations):
             return self._take(self._check.push(measured))
-        return self._take([measured])
+        held = self._check.finish() if self._check else []  # a blind spell must not overtake them
+        return self._take([*held, measured])
 
     def finish(self, reason: str = "stream_end") -> list[Event]:
         """Decide all that is left. An action under way gets `reason` as its `end_reason`.

@@ -14,6 +14,7 @@ from pathlib import Path
 
 import pytest
 
+from cages import write_study
 from servers import MediaMtx
 from support import CHECKOUT, PROGRAM, cli, running, wait_until
 
@@ -66,6 +67,10 @@ def run_until(sign, arguments):
 
 @pytest.mark.parametrize("page", [p for p in PAGES if commands(p)], ids=lambda page: page.name)
 def test_commands(page, local):
+    if page.name == "work-cycles.md":  # its commands use the files that its script writes
+        subprocess.run([sys.executable, "-c", blocks(page, "python")[0]], check=True)
+    if page.name == "animals.md":
+        write_study(Path("study"))
     for written in commands(page):
         arguments = [
             local(word) for word in written[: written.index(">") if ">" in written else None]
