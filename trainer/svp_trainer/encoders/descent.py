@@ -27,7 +27,6 @@ for option, value in (("jax_platforms", "cpu"), ("jax_cpu_enable_async_dispatch"
 _RATE = 3e-3
 _WARM_UP = 30
 _REPORT_EVERY = 100
-_ADAMW = optax.chain(optax.scale_by_adam(b2=0.99), optax.add_decayed_weights(0.1))
 
 Spacings = tuple[tuple[int, bool], ...]
 """For each convolution, its dilation and whether it is centred."""
@@ -50,20 +49,33 @@ class Shape(NamedTuple):
     """For each task."""
 
 
+class Schedule(NamedTuple):
+    updates: int
+    weight_decay: float
+
+    def optimiser(self) -> Any:
+        """AdamW, whose rate rises quickly and then falls to almost nothing."""
+
+        def rate(done: Any) -> Any:
+            return _RATE * jnp.minimum((done + 1) / _WARM_UP, 1) * (1.02 - done / self.updates)
+
+        return optax.adamw(rate, b2=0.99, weight_decay=self.weight_decay)
+
+
 def learn_network(
     crops: Crops,
     shape: Shape,
-    updates: int,
+    schedule: Schedule,
     random: np.random.Generator,
     report: Callable[[], None],
 ) -> tuple[Affine, list[Convolution]]:
     """`report` is called now and then, and can cancel the work by raising an exception."""
     parameters = _first_guess(shape, random)
     look_ahead = sum(layer.look_ahead for layer in _convolutions(parameters, shape.spacings))
-    state = _start(parameters)
-    for update in range(1, updates + 1):
-        rate = np.float32(_RATE * min(update / _WARM_UP, 1) * (1.02 - update / updates))
-        parameters, state = _update(parameters, state, crops.draw(look_ahead), rate, shape.spacings)
+    state = _start(parameters, schedule)
+    for update in range(1, schedule.updates + 1):
+        batch = crops.draw(look_ahead)
+        parameters, state = _update(parameters, state, batch, schedule, shape.spacings)
         if update % _REPORT_EVERY == 0:
             report()
     parameters = jax.tree.map(np.array, parameters)
@@ -108,13 +120,15 @@ def _with_past(rows: Any, ticks: int) -> Any:
     return jnp.concatenate([rows[:, :1].repeat(ticks, axis=1), rows], axis=1)
 
 
-_start = jax.jit(_ADAMW.init)
+@jax.jit
+def _start(parameters: _Parameters, schedule: Schedule) -> Any:
+    return schedule.optimiser().init(parameters)
 
 
 @partial(jax.jit, static_argnames="spacings", donate_argnames=("parameters", "state"))
 def _update(
-    parameters: _Parameters, state: Any, batch: Batch, rate: np.float32, spacings: Spacings
+    parameters: _Parameters, state: Any, batch: Batch, schedule: Schedule, spacings: Spacings
 ) -> tuple[_Parameters, Any]:
     slopes = jax.grad(_loss)(parameters, batch, spacings)
-    changes, state = _ADAMW.update(slopes, state, parameters)
-    return jax.tree.map(lambda value, change: value - rate * change, parameters, changes), state
+    changes, state = schedule.optimiser().update(slopes, state, parameters)
+    return optax.apply_updates(parameters, changes), state

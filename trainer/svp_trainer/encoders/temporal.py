@@ -28,14 +28,15 @@ Network = tuple[Affine, Sequence[Convolution]]
 
 @dataclass(frozen=True, kw_only=True)
 class TemporalEncoding:
-    strengths: tuple[float, ...] = (1.0, 0.5, 1.0, 0.5)
+    strengths: tuple[float, ...] = (1.0, 1.0, 1.0, 1.0)
     """There is a network for each, which learns under that share of the noise."""
     width: int = 48
     """Of each network."""
     look_ahead: float = 1.45
     """Seconds, at most."""
-    balance: float = 0.5
+    balance: float = 0.4
     """0 leaves rare units as they are, and 1 draws all units alike."""
+    weight_decay: float = 1.5
     updates: int | None = None
     """The batches that each network learns from. By default, more for more footage."""
     noise: Noise | None = None
@@ -59,7 +60,8 @@ class TemporalEncoding:
         seed: int = 0,
         report: Callable[[], None] = lambda: None,
     ) -> tuple[TemporalEncoder, list[Example]]:
-        from svp_trainer.encoders.descent import Shape, learn_network  # JAX takes a second to load
+        # JAX takes a second to load.
+        from svp_trainer.encoders.descent import Schedule, Shape, learn_network
 
         random = np.random.default_rng(seed)
         stretches = [example.observations for example in examples]
@@ -75,12 +77,12 @@ class TemporalEncoding:
         classes = [int(task.max()) + 1 for task in lessons.tasks]
         shape = Shape(inputs.width, self.width, spacings, classes)
         noise = self.noise or _usual_noise(features.value_width)
-        updates = self.updates or _usual_updates(examples)
+        schedule = Schedule(self.updates or _usual_updates(examples), self.weight_decay)
         hidden_shape = (len(spacings) + 1, self.width)
         networks = []
         for strength in self.strengths:
             crops = Crops(lessons, noise.scaled(strength), self.balance, hidden_shape, random)
-            networks.append(learn_network(crops, shape, updates, random, report))
+            networks.append(learn_network(crops, shape, schedule, random, report))
         del lessons, crops  # they can be a gigabyte
         return standardised(side_by_side(inputs, networks), examples)
 
@@ -137,8 +139,8 @@ def _usual_noise(value_width: int) -> Noise:
     """Among many values, others can stand in for a hidden one. Among a sensor's few, none can."""
     redundancy = float(np.clip(math.log2(value_width / 8) / 4, 0, 1))
     return Noise(
-        offset=0.25 + 0.05 * redundancy,
-        input_dropout=0.3 * redundancy,
+        offset=0.25,
+        input_dropout=0.35 * redundancy,
         hidden_dropout=0.1 + 0.1 * redundancy,
     )
 

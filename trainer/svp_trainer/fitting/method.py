@@ -20,14 +20,14 @@ from svp_trainer.grammar.segmentation import Piece, Segmentation, equal_cuts
 from svp_trainer.grammar.step_order import StepOrders
 
 _MAX_SCATTERED = 100_000
-_LEAST_LONGEST_STEP = 12  # ticks
+_LEAST_LONGEST_STEP = 6  # ticks
 
 
 class Method(Protocol):
     objective: ClassVar[Objective]
 
-    def suited_to(self, segmentations: Sequence[Segmentation]) -> "Method":
-        """With the settings that depend on the training actions."""
+    def suited_to(self, segmentations: Sequence[Segmentation], window: float) -> "Method":
+        """With the settings that depend on the training actions, and on `Choices.window`."""
 
     def sliding_pieces(self, segmentation: Segmentation) -> list[Piece]:
         """The pieces whose windows slide toward their neighbours."""
@@ -66,13 +66,13 @@ class DefaultMethod:
     """Whether to learn which label follows which."""
     objective: ClassVar[Objective] = WeightedSum()
 
-    def suited_to(self, segmentations: Sequence[Segmentation]) -> "DefaultMethod":
+    def suited_to(self, segmentations: Sequence[Segmentation], window: float) -> "DefaultMethod":
         """A window much longer than a brief action or step would swallow it."""
         lengths: list[int] = []
         for pieces, named in (action for part in segmentations for action in part.actions):
             steps = [piece.length for piece in pieces]
             lengths += steps if named else [sum(steps)]
-        longest = max(round(2 * np.quantile(lengths or [0], 0.1)), _LEAST_LONGEST_STEP)
+        longest = max(round(window * np.quantile(lengths or [0], 0.1)), _LEAST_LONGEST_STEP)
         return replace(self, longest_step=min(self.longest_step, longest))
 
     def sliding_pieces(self, segmentation: Segmentation) -> list[Piece]:

@@ -43,6 +43,8 @@ class Choices:
     sensitivity: Mapping[str, float] = field(default_factory=dict)
     grammar_weight: float = 1.0
     """Multiplies the weights of the rules. Below 1, brief actions are found more readily."""
+    window: float = 2.0
+    """The longest window that a step is scored by, over the length of the briefer actions."""
 
 
 def fit_track(
@@ -56,7 +58,7 @@ def fit_track(
         segment(example.observations.times, example.intervals, example.ambiguous, step_orders)
         for example in examples
     ]
-    method = fitting.method.suited_to(segmentations)
+    method = fitting.method.suited_to(segmentations, choices.window)
     fit_head = _HeadFitter(encoder, examples, choices, replace(fitting, method=method), seed)
 
     head, bounds = fit_head(segmentations), method.bounds(step_orders)

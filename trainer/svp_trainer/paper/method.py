@@ -23,7 +23,7 @@ class PaperMethod:
 
     objective: ClassVar[Objective] = RunningMean()
 
-    def suited_to(self, segmentations: Sequence[Segmentation]) -> "PaperMethod":
+    def suited_to(self, segmentations: Sequence[Segmentation], window: float) -> "PaperMethod":
         return self
 
     def sliding_pieces(self, segmentation: Segmentation) -> list[Piece]:

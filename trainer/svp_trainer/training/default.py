@@ -17,14 +17,16 @@ from svp_trainer.training.recipe import Recipe
 from svp_trainer.training.selection import Criterion, Options
 
 _SHORTEST_TICK = 0.1  # seconds; faster vectors are pooled
-_BALANCE = 0.45
+_BALANCE = 0.15
 
 
 def default_preset(dataset: Dataset, appearance: str | None) -> tuple[Features, Recipe]:
     if vectors := array_features(dataset, _SHORTEST_TICK):
         if appearance:
             raise InputError("--appearance is for videos, with the default preset")
-        return vectors, default_recipe(vectors.tick_seconds)
+        # Clean readings of a practised cycle need less noise than tracked animals do.
+        encodings = (TemporalEncoding(), TemporalEncoding(strengths=(0.4,) * 4, weight_decay=0.3))
+        return vectors, replace(default_recipe(vectors.tick_seconds), encodings=encodings)
     image_encoder = find_encoder(appearance) if appearance else None
     scene = SceneFeatures(appearance=image_encoder)
     shape = TemporalEncoding(appearance_width=image_encoder.width if image_encoder else 0)
@@ -52,9 +54,10 @@ def default_recipe(tick_seconds: float) -> Recipe:
         encodings=(TemporalEncoding(),),
         fitting=Fitting(method, _BALANCE),
         options=Options(
-            penalties=(0.05, 0.015),
-            sensitivities=(0.0, 0.5, 1.0, 1.5, -0.5, -1.0, -1.5, -2.0),
-            grammar_weights=(1.0, 1.5, 0.6, 0.35, 0.2, 0.1),
+            penalties=(0.05, 0.015, 0.15),
+            sensitivities=(0.5, 0.0, 1.0, 1.5, 2.0, -0.5, -1.0, -1.5),
+            grammar_weights=(1.0, 1.5, 0.6, 0.35, 0.2, 0.1, 0.05),
+            windows=(2.0, 0.7),
             label_steps=(0.0, 0.5, -0.5),
             criterion=Criterion(f1_weight=0.5, caution=1.0, miscount_weight=0.6),
             rounds=1,

@@ -68,6 +68,7 @@ class Options:
     penalties: tuple[float, ...]
     sensitivities: tuple[float, ...] = (0.0,)
     grammar_weights: tuple[float, ...] = (1.0,)
+    windows: tuple[float, ...] = (2.0,)
     label_steps: tuple[float, ...] = (0.0,)
     """By how much a label's sensitivity may differ from the shared one."""
     criterion: Criterion
@@ -81,6 +82,7 @@ class Options:
             penalty=self.penalties[0],
             sensitivity=dict.fromkeys(plan, self.sensitivities[0]),
             grammar_weight=self.grammar_weights[0],
+            window=self.windows[0],
         )
 
 
@@ -99,15 +101,19 @@ def select(plan: TrackPlan, options: Options, trial: Trial) -> Choices:
             options.sensitivities, lambda level: trial(at_sensitivity(level))
         )
 
-    # Sensitivity needs no new fit, and the other settings are best compared near the right one.
+    def best_grammar_weight() -> float:
+        return criterion.best_level(
+            options.grammar_weights, lambda level: trial(replace(choices, grammar_weight=level))
+        )
+
+    # These two need no new fit, and the other settings are best compared when they are about right.
     choices = at_sensitivity(best_sensitivity())
+    choices = replace(choices, grammar_weight=best_grammar_weight())
     choices = best([replace(choices, step_orders=orders) for orders in step_order_turns(plan)])
     choices = best([replace(choices, ambiguity=level) for level in options.ambiguities])
+    choices = best([replace(choices, window=window) for window in options.windows])
     choices = best([replace(choices, penalty=penalty) for penalty in options.penalties])
-    weight = criterion.best_level(
-        options.grammar_weights, lambda level: trial(replace(choices, grammar_weight=level))
-    )
-    choices = replace(choices, grammar_weight=weight)
+    choices = replace(choices, grammar_weight=best_grammar_weight())
 
     shared = best_sensitivity()
     trials = [trial(at_sensitivity(shared + step)) for step in options.label_steps]
