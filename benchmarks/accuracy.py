@@ -8,19 +8,18 @@ every setting, with nothing selected, and change one thing.
 
 import argparse
 import os
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from baselines.per_tick import PerTick, choose_width
+from baselines.per_tick import logistic, run_peer
 from paper_report import markdown
 from stream_svp import Model
 from stream_svp.encoders import Encoder
-from stream_svp.features.observations import Observations
 from svp_trainer.cli.progress import terminal_runner
 from svp_trainer.data.dataset import read_dataset
 from svp_trainer.data.examples import Example, encoded
@@ -31,30 +30,13 @@ from svp_trainer.fitting.track import fit_track
 from svp_trainer.jobs.cross_validation import Fold, split_by_folds
 from svp_trainer.jobs.presets import Request
 from svp_trainer.jobs.training import prepare
-from svp_trainer.training.planning import first_step_orders, plan_tracks
+from svp_trainer.training.planning import plan_tracks, step_order_turns
 from svp_trainer.training.recipe import Recipe
-from svp_trainer.training.train import with_mirror_images
-from svp_trainer.training.trials import make_splits
 
-LAGS = (0.8, 1.6, 3.2, 6.4, 12.8)
+LAGS = (0.8, 1.6, 4.8, 9.6)
 CONFIDENCE_EDGES = (0, 0.5, 0.7, 0.9, 1.01)
 
 Rows = Iterator[tuple[str, list[Outcome]]]
-
-
-@dataclass(frozen=True)
-class WithoutWords(Footage):
-    def stretches(self) -> list[Observations]:
-        return [
-            replace(ticks, descriptors=ticks.descriptors[:0], offsets=0 * ticks.offsets)
-            for ticks in super().stretches()
-        ]
-
-
-@dataclass(frozen=True)
-class WithoutShape(Footage):
-    def stretches(self) -> list[Observations]:
-        return [replace(ticks, values=0 * ticks.values) for ticks in super().stretches()]
 
 
 def run_fold(ablations: bool, fold: Fold) -> dict[str, list[Outcome]]:
@@ -72,26 +54,25 @@ def outcomes_of(model: Model, footage: list[Footage]) -> list[Outcome]:
 def ablate(fold: Fold, model: Model) -> Rows:
     job, held_out = fold
     recipe, examples = job.recipe, examples_of(job.footage)
-    mirror = recipe.mirror if model.training.mirrored else None
-    tracks = list(map(first_step_orders, plan_tracks(examples, recipe.planning, recipe.stated)))
+    plans = plan_tracks(examples, recipe.planning, recipe.stated)
+    tasks = [step_orders for plan in plans for step_orders in step_order_turns(plan)]
 
-    def fit_encoder(chosen: Sequence[Example]) -> tuple[Encoder, list[Example]]:
-        return recipe.encoding.fit(
-            with_mirror_images(chosen, mirror), tracks, job.features, recipe.seed
-        )
+    def fit_encoder(**changes: object) -> tuple[Encoder, list[Example]]:
+        encoding = replace(recipe.encodings[0], **changes)
+        return encoding.fit(examples, tasks, job.features, recipe.seed)
 
-    def unselected(encoder: Encoder, training: list[Example], changed: Recipe) -> Model:
+    def unselected(encoder: Encoder, training: list[Example], changed: Recipe) -> list[Outcome]:
         fitted = tuple(
             fit_track(encoder, training, changed.options.first(plan), changed.fitting, changed.seed)
             for plan in plan_tracks(examples, changed.planning, changed.stated)
         )
-        return replace(model, encoder=encoder, tracks=fitted)
+        return outcomes_of(replace(model, encoder=encoder, tracks=fitted), held_out)
 
     def with_method(**changes: float) -> Recipe:
         method = replace(recipe.fitting.method, **changes)
         return replace(recipe, fitting=replace(recipe.fitting, method=method))
 
-    encoder, training = fit_encoder(examples)
+    encoder, training = fit_encoder()
     for name, changed in {
         "nothing selected or calibrated": recipe,
         "one step for each action": replace(
@@ -99,22 +80,18 @@ def ablate(fold: Fold, model: Model) -> Rows:
         ),
         "only the windows of Eq. 1-3": with_method(scattered_per_tick=0),
         "no context": with_method(before=0, after=0),
+        "no order of labels": with_method(label_order=False),
         "no re-alignment": replace(recipe, fitting=replace(recipe.fitting, rounds=0)),
     }.items():
-        yield name, outcomes_of(unselected(encoder, training, changed), held_out)
-
-    for name, kind in (("no motion words", WithoutWords), ("no shape", WithoutShape)):
-        footage, tests = (
-            [kind(**vars(video)) for video in part] for part in (job.footage, held_out)
-        )
-        reduced_encoder, reduced = fit_encoder(examples_of(footage))
-        yield name, outcomes_of(unselected(reduced_encoder, reduced, recipe), tests)
-
-    splits, balance = make_splits(examples, fit_encoder, refit=True), recipe.fitting.balance
-    width = choose_width(splits, model.labels, balance, recipe.options.criterion)
-    classifier = PerTick(training, model.labels, balance)
-    outcomes = classifier.judge(encoded(examples_of(held_out), encoder), width)
-    yield "per-tick classifier with smoothing", outcomes
+        yield name, unselected(encoder, training, changed)
+    for name, changes in {
+        "one network": {"strengths": (1.0,)},
+        "no look-ahead in the encoder": {"look_ahead": 0.0},
+        "with motion words": {"words": True},
+    }.items():
+        yield name, unselected(*fit_encoder(**changes), recipe)
+    tests = encoded(examples_of(held_out), encoder)
+    yield "per-tick classifier with smoothing", run_peer(logistic, training, tests, recipe.seed)
 
 
 def score_table(rows: dict[str, list[Outcome]]) -> str:

@@ -53,7 +53,7 @@ def words_of(fold: Fold) -> Words:
     """The very vocabulary that SP gets, since it comes from the same data and seed."""
     job = fold.job
     examples = examples_of(job.footage)
-    encoder, training = job.recipe.encoding.fit(examples, [], job.features, job.recipe.seed)
+    encoder, training = job.recipe.encodings[0].fit(examples, [], job.features, job.recipe.seed)
     return Words(encoder, training, encoded(examples_of(fold.held_out), encoder))
 
 

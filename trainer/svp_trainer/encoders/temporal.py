@@ -19,7 +19,7 @@ from svp_trainer.grammar.segmentation import segment
 from svp_trainer.grammar.step_order import StepOrders
 
 _EPOCHS = 30
-_FEWEST_UPDATES, _MOST_UPDATES = 400, 3000
+_FEWEST_UPDATES, _MOST_UPDATES = 120, 3000
 _WIDEST_DILATION = 1.6  # seconds
 _ROW_SIZE = 14.0  # the usual length of a row as a vector, which the LDL model's penalty assumes
 
@@ -147,7 +147,9 @@ def _usual_noise(value_width: int) -> Noise:
 
 def _usual_updates(examples: Sequence[Example]) -> int:
     ticks = sum(len(example.observations) for example in examples if not example.is_copy)
-    return min(max(_EPOCHS * ticks // (CROPS * TICKS), _FEWEST_UPDATES), _MOST_UPDATES)
+    for_little_footage = round(4.5 * math.sqrt(ticks))  # under half an hour needs more epochs
+    updates = max(_EPOCHS * ticks // (CROPS * TICKS), for_little_footage, _FEWEST_UPDATES)
+    return min(updates, _MOST_UPDATES)
 
 
 def _units(examples: Sequence[Example], step_orders: StepOrders) -> Ints:

@@ -100,8 +100,12 @@ class _Trainer:
         """Judged with the first value of every other setting."""
         recipe, options = self._recipe, self._recipe.options
         search = Search(self._features.tick_seconds, recipe.beam, recipe.max_lag)
-        candidates, outcomes = [], []
+        candidates = []
+        outcomes: list[list[Outcome]] = []
         for encoding in recipe.encodings:
+            if outcomes and summarise(outcomes[0])["f1"] == 1:
+                self._stage.advance()  # the first made no mistake to mend
+                continue
             fit_encoder = partial(self._fit_encoder, encoding.for_trials())
             splits = make_splits(self._examples, fit_encoder, refit=encoding.reads_labels)
             trials = Trials(splits, self._fit_for_trial, search)
