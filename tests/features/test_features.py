@@ -14,6 +14,7 @@ from stream_svp.features.resampling import Resampler
 from stream_svp.features.scene import SceneFeatures
 from stream_svp.video.shrinking import shrink
 from support import frames_of
+from svp_trainer.paper.encoding import fit_vocabulary
 
 PIXEL = np.zeros((1, 1), np.uint8)
 
@@ -107,8 +108,9 @@ def test_a_large_mask_is_not_taken_for_a_quiet_scene():
     assert len(Observations.joined(steps).descriptors) == 0
 
 
-def test_words_are_the_nearest_centres(model, observations):
-    vocabulary = model.encoder.inputs.vocabulary
+def test_words_are_the_nearest_centres(observations):
+    widths, random = SceneFeatures().channel_widths, np.random.default_rng(0)
+    vocabulary = fit_vocabulary([observations], widths, 32, 2000, random)
     expected, _ = vq(observations.descriptors[:, :64].astype(float), vocabulary.codebooks[0])
     assert np.mean(vocabulary.words(observations)[:, 0] == expected) > 0.999
 

@@ -24,18 +24,13 @@ def default_preset(dataset: Dataset, appearance: str | None) -> tuple[Features, 
     if vectors := array_features(dataset, _SHORTEST_TICK):
         if appearance:
             raise InputError("--appearance is for videos, with the default preset")
-        # Clean readings of a practised cycle need less noise than tracked animals do.
-        encodings = (TemporalEncoding(), TemporalEncoding(strengths=(0.4,) * 4, weight_decay=0.3))
-        return vectors, replace(default_recipe(vectors.tick_seconds), encodings=encodings)
+        return vectors, default_recipe(vectors.tick_seconds)
     image_encoder = find_encoder(appearance) if appearance else None
     scene = SceneFeatures(appearance=image_encoder)
-    shape = TemporalEncoding(appearance_width=image_encoder.width if image_encoder else 0)
-    return scene, replace(
-        default_recipe(scene.tick_seconds), encodings=(shape, replace(shape, words=True))
-    )
+    return scene, default_recipe(scene.tick_seconds, image_encoder.width if image_encoder else 0)
 
 
-def default_recipe(tick_seconds: float) -> Recipe:
+def default_recipe(tick_seconds: float, appearance_width: int = 0) -> Recipe:
     """It suits any features."""
 
     def ticks(seconds: float) -> int:
@@ -48,10 +43,12 @@ def default_recipe(tick_seconds: float) -> Recipe:
         # Short, or a window that is nine tenths stillness would swallow a brief action.
         longest_background=ticks(2.0),
     )
+    encoding = TemporalEncoding(appearance_width=appearance_width)
     return Recipe(
         preset="default",
         planning=SharedTracks(tick_seconds),
-        encodings=(TemporalEncoding(),),
+        # Clean readings of a practised cycle need less noise than tracked animals do.
+        encodings=(encoding, replace(encoding, strengths=(0.4,) * 4, weight_decay=0.3)),
         fitting=Fitting(method, _BALANCE),
         options=Options(
             penalties=(0.05, 0.015, 0.15),
