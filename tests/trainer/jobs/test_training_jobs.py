@@ -6,15 +6,17 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from cages import session, write_deeplabcut
 from stream_svp import Model
 from stream_svp.features.observations import Observations
 from stream_svp.features.vectors import VectorFeatures
 from stream_svp.model import Training
 from support import actions_in, parse_all
 from svp_trainer.annotations import Interval
-from svp_trainer.data.dataset import read_dataset
+from svp_trainer.data.dataset import Dataset, read_dataset
 from svp_trainer.data.examples import Example
 from svp_trainer.data.folds import inner_folds
+from svp_trainer.data.footage import load_footage
 from svp_trainer.demo.scene import write_labels, write_video
 from svp_trainer.encoders.temporal import TemporalEncoding
 from svp_trainer.fitting.track import Choices, fit_track
@@ -81,8 +83,9 @@ def arrays(tmp_path):
 
 
 def test_examples_in_memory_give_the_model_that_their_files_give(arrays, tmp_path):
-    model = train([example(seed, f"{seed}.npy") for seed in range(3)], FEATURES, RECIPE).model
-    assert saved(model, tmp_path) == saved(quick_job(arrays).run().model, tmp_path)
+    job = quick_job(arrays)
+    model = train([example(seed, f"{seed}.npy") for seed in range(3)], job.features, RECIPE).model
+    assert saved(model, tmp_path) == saved(job.run().model, tmp_path)
     assert_finds_the_beeps(model)
 
 
@@ -150,6 +153,25 @@ def test_no_array_or_label_of_a_test_fold_reaches_its_model(
 
     assert after["1.npy"] == before["1.npy"]
     assert after["0.npy"] != before["0.npy"]
+
+
+@pytest.mark.parametrize("name", ["{}.npy", "{}.csv"])
+def test_a_fold_is_measured_as_if_its_training_files_were_all_there_is(tmp_path, name):
+    for number in range(2):
+        points = session(number, bouts=1)[0]
+        write_deeplabcut(tmp_path / f"{number}.csv", points)
+        np.save(tmp_path / f"{number}.npy", points.real)
+    sniff, labels = [Interval(1, 2, "sniff")], tmp_path / "labels.csv"
+    write_labels(labels, {name.format(0): sniff, name.format(1): sniff})
+    whole, runner = quick_job(labels, rate=30), Runner(executor=InThisProcess())
+
+    for job, (held_out,) in cross_validation.split_by_folds(whole, 2, runner):
+        write_labels(labels, {job.footage[0].clip.video: sniff})
+        alone = quick_job(labels, rate=30)
+        assert job.features == alone.features != whole.features
+        assert job.footage[0].entry == alone.footage[0].entry
+        (unseen,) = load_footage(Dataset([held_out.clip], 30), alone.features, runner)
+        assert held_out.entry == unseen.entry
 
 
 def test_no_picture_of_a_test_fold_reaches_its_codebooks(

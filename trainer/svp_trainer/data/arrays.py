@@ -2,17 +2,21 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from stream_svp.errors import InputError
+from stream_svp.features import Features
 from stream_svp.features.poses import MAX_NAMED, PoseFeatures, parts_difference
+from stream_svp.features.poses.bodies import Skeleton
 from stream_svp.features.vectors import VectorFeatures
 from stream_svp.frames import TRANSPOSED, PoseLayout, is_placeholder
 from stream_svp.video import Source
 from stream_svp.video.arrays import ArrayFile
 from stream_svp.video.poses import PoseFile
+from svp_trainer.annotations import Clip
 from svp_trainer.data.dataset import Dataset
 from svp_trainer.data.footage import END_SLACK
 from svp_trainer.data.skeleton import fit_skeleton
@@ -31,6 +35,25 @@ def array_features(dataset: Dataset, shortest_tick: float) -> VectorFeatures | P
     for error in transposed_arrays(dataset).values():
         raise error
     return _vector_features(paths, dataset.rate, shortest_tick)
+
+
+def refitted(features: Features, clips: Sequence[Clip]) -> Features:
+    """The same features, with all that is learned from values taken from these clips alone.
+
+    The number of animals and their names stay, like an array's width: every file must fit those.
+    """
+    paths = sorted({clip.path for clip in clips})
+    if isinstance(features, VectorFeatures):
+        return _vector_features(paths, features.rate, features.tick_seconds)
+    if isinstance(features, PoseFeatures):
+        return replace(features, skeleton=_layouts_and_skeleton(paths, features.rate)[1])
+    return features
+
+
+def shapes_observations(features: Features) -> bool:
+    """Whether refitting them would change what is measured in the files that they came from."""
+    has_missing_values = isinstance(features, VectorFeatures) and bool(features.incomplete)
+    return has_missing_values or isinstance(features, PoseFeatures)
 
 
 def transposed_arrays(dataset: Dataset) -> dict[Path, InputError]:
@@ -89,6 +112,17 @@ def _vector_features(paths: list[Path], rate: float | None, shortest_tick: float
 
 
 def _pose_features(paths: list[Path], rate: float | None, shortest_tick: float) -> PoseFeatures:
+    layouts, skeleton = _layouts_and_skeleton(paths, rate)
+    assert rate  # or no file would have opened
+    features = PoseFeatures(rate, _per_tick(rate, shortest_tick), skeleton, *_animals(layouts))
+    for layout in layouts:
+        features.places_in(layout)
+    return features
+
+
+def _layouts_and_skeleton(
+    paths: list[Path], rate: float | None
+) -> tuple[list[PoseLayout], Skeleton]:
     layouts: list[PoseLayout] = []
     sightings = []
     for path in paths:
@@ -104,15 +138,7 @@ def _pose_features(paths: list[Path], rate: float | None, shortest_tick: float) 
         sightings.append(bodies[(bodies == bodies).any(axis=1)])
     if not any(map(len, sightings)):
         raise InputError(f"every point in {paths[0]} is missing, or has too low a likelihood")
-    features = PoseFeatures(
-        file.rate,
-        _per_tick(file.rate, shortest_tick),
-        fit_skeleton(sorted(layouts[0].parts), np.concatenate(sightings)),
-        *_animals(layouts),
-    )
-    for layout in layouts:
-        features.places_in(layout)
-    return features
+    return layouts, fit_skeleton(sorted(layouts[0].parts), np.concatenate(sightings))
 
 
 def _check_alike(layout: PoseLayout, first: PoseLayout) -> None:

@@ -4,7 +4,7 @@ import logging
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
@@ -76,24 +76,34 @@ class Footage:
 
 def load_footage(dataset: Dataset, features: Features, runner: Runner = QUIET) -> list[Footage]:
     """Measure the videos that are not in the cache."""
-    clips = dataset.clips
-    views = [dataset.view_of(clip) for clip in clips]
-    entries = [
-        cache.entry_for(clip.path, features, dataset.rate, view)
-        for clip, view in zip(clips, views, strict=True)
-    ]
+    views = [dataset.view_of(clip) for clip in dataset.clips]
+    entries = _entries(dataset.clips, views, features, dataset.rate, runner)
+    return list(map(_checked, dataset.clips, views, entries))
 
+
+def remeasured(footage: Sequence[Footage], features: Features, runner: Runner) -> list[Footage]:
+    """The same arrays or pose files, with other features of the same rate."""
+    clips, views = [video.clip for video in footage], [video.view for video in footage]
+    entries = _entries(clips, views, features, features.rate, runner)
+    return [replace(video, entry=entry) for video, entry in zip(footage, entries, strict=True)]
+
+
+def _entries(
+    clips: Sequence[Clip], views: list[View], features: Features, rate: float | None, runner: Runner
+) -> list[Path]:
+    pairs = list(zip(clips, views, strict=True))
+    entries = [cache.entry_for(clip.path, features, rate, view) for clip, view in pairs]
     missing: dict[Path, dict[Path, View]] = defaultdict(dict)
-    for entry, clip in dict(zip(entries, clips, strict=True)).items():
+    for entry, (clip, view) in dict(zip(entries, pairs, strict=True)).items():
         if not cache.holds(entry):
-            missing[clip.path.absolute()][entry] = dataset.view_of(clip)
+            missing[clip.path.absolute()][entry] = view
     if missing:
         if features.follows_actors:
             networks.fetch()  # once, and not in each worker
         jobs = sorted(missing.items(), key=lambda job: -job[0].stat().st_size)
-        runner.map("Measuring videos", partial(_measure, features, dataset.rate), jobs)
+        runner.map("Measuring videos", partial(_measure, features, rate), jobs)
         cache.trim()
-    return list(map(_checked, clips, views, entries))
+    return entries
 
 
 def examples_of(footage: Iterable[Footage]) -> list[Example]:

@@ -5,8 +5,9 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from stream_svp.errors import InputError
+from svp_trainer.data.arrays import refitted, shapes_observations
 from svp_trainer.data.folds import group_key, make_folds
-from svp_trainer.data.footage import Footage
+from svp_trainer.data.footage import Footage, remeasured
 from svp_trainer.evaluation.review import Review, review
 from svp_trainer.jobs.training import TrainingJob
 from svp_trainer.runner import QUIET, Runner
@@ -22,11 +23,11 @@ class Fold(NamedTuple):
 
 def cross_validate(job: TrainingJob, count: int, runner: Runner = QUIET) -> list[Review]:
     """Review each video with a model that was trained only on the other folds."""
-    by_fold = runner.map("Training folds", _run_fold, split_by_folds(job, count))
+    by_fold = runner.map("Training folds", _run_fold, split_by_folds(job, count, runner))
     return [result for fold in by_fold for result in fold]
 
 
-def split_by_folds(job: TrainingJob, count: int) -> list[Fold]:
+def split_by_folds(job: TrainingJob, count: int, runner: Runner = QUIET) -> list[Fold]:
     keys = [group_key(video.clip) for video in job.footage]
     actions = [len(video.clip.intervals) for video in job.footage]
     folds = make_folds(job.footage, keys, actions, count)
@@ -37,12 +38,18 @@ def split_by_folds(job: TrainingJob, count: int) -> list[Fold]:
         )
     if len(folds) < count:
         log.warning("there are only %d groups or videos, so that is how many folds", len(folds))
-    return [Fold(_without(job, fold), fold) for fold in folds]
+    return [_holding_out(job, fold, runner) for fold in folds]
 
 
-def _without(job: TrainingJob, fold: list[Footage]) -> TrainingJob:
-    held_out = set(map(id, fold))
-    return replace(job, footage=[video for video in job.footage if id(video) not in held_out])
+def _holding_out(job: TrainingJob, held_out: list[Footage], runner: Runner) -> Fold:
+    """The features of arrays and poses are fitted too, so they must not see the fold either."""
+    hidden = set(map(id, held_out))
+    training = [video for video in job.footage if id(video) not in hidden]
+    features = refitted(job.features, [video.clip for video in training])
+    if shapes_observations(job.features):
+        footage = remeasured([*training, *held_out], features, runner)
+        training, held_out = footage[: len(training)], footage[len(training) :]
+    return Fold(replace(job, footage=training, features=features), held_out)
 
 
 def _run_fold(fold: Fold) -> list[Review]:
