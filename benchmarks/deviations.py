@@ -6,6 +6,7 @@
 `labelled` takes each held-out recording, which must hold one cycle, as it is. Then it cuts out each
 step in turn, and swaps each pair of neighbours. It splices the measurements and not the pictures,
 so a trace of the step that really came before remains, which makes a mistake harder to see.
+A recording keeps its first ticks, which look the same whichever step it begins with.
 
 `made-up` has no splices: workers whom the model has not seen really make the mistakes.
 """
@@ -29,6 +30,7 @@ from svp_trainer.cli.progress import terminal_runner
 from svp_trainer.data.dataset import read_dataset
 from svp_trainer.data.examples import Example
 from svp_trainer.data.footage import examples_of, load_footage
+from svp_trainer.grammar.shuffling import WARM_UP
 from svp_trainer.jobs.cross_validation import Fold, split_by_folds
 from svp_trainer.jobs.presets import Request
 from svp_trainer.jobs.training import prepare
@@ -59,7 +61,7 @@ def spliced(model: Model, example: Example) -> Cycle:
     (action,) = example.intervals
     ticks = example.observations
     times = [*(step.start for step in action.steps), action.end]
-    edges = np.searchsorted(ticks.times[:, START], times).tolist()
+    edges = np.searchsorted(ticks.times[:, START], times).clip(WARM_UP).tolist()
 
     def parse(order: Sequence[int]) -> list[Action]:
         spans = [(0, edges[0]), *((edges[i], edges[i + 1]) for i in order), (edges[-1], len(ticks))]

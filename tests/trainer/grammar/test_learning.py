@@ -148,6 +148,14 @@ def test_shuffled_steps_keep_their_labels():
     assert len(orders) > 2
 
 
+def test_a_recording_keeps_its_first_ticks_whichever_step_comes_first():
+    example = example_with_steps()
+    trimmed = replace(example, observations=example.observations.part(4, 34))
+    copies = shuffled_copies([trimmed] * 4, seed=0)
+    assert {tuple(copy.observations.values[:2, 0]) for copy in copies} == {(1, 1)}
+    assert {copy.intervals[0].steps[0].label for copy in copies} == set("abc")
+
+
 def test_steps_that_another_label_overlaps_are_not_shuffled():
     example = example_with_steps()
     overlapped = replace(example, intervals=(Interval(1, 17, "alarm"), *example.intervals))

@@ -17,6 +17,9 @@ from svp_trainer.data.examples import Example
 _MOST_COPIES = 3
 _ENOUGH_TICKS = 60_000  # of copies; a larger training set gets only one
 _SLACK = 0.2  # seconds by which typed labels may overlap
+WARM_UP = 2
+"""Ticks. A stream's first measurements have no past, and look like no others. They stay in place,
+or the model would see the first step wherever a stream begins."""
 
 
 def shuffled_copies(examples: Sequence[Example], seed: int) -> list[Example]:
@@ -50,9 +53,8 @@ def _shuffled(example: Example, random: np.random.Generator) -> Example:
             intervals.append(action)
             continue
         between = [(step.end + later.start) / 2 for step, later in pairwise(action.steps)]
-        cuts = (
-            np.searchsorted(middles, [action.start, *between, action.end]).clip(position).tolist()
-        )
+        times, earliest = [action.start, *between, action.end], min(WARM_UP, len(ticks))
+        cuts = np.searchsorted(middles, times).clip(max(position, earliest)).tolist()
         spans.append((position, cuts[0]))
         steps, position = [], cuts[0]
         for index in random.permutation(len(action.steps)):
