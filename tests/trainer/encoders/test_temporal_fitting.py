@@ -21,19 +21,19 @@ STEP_ORDERS = dict.fromkeys("ab", StepOrder.numbered(1))
 def cued(seed, cue):
     """Actions that look alike. Only a blip, `cue` ticks from their start, says which is which."""
     random = np.random.default_rng(seed)
-    values, intervals = random.normal(0, 0.1, (2400, 3)).astype("f4"), []
-    for start in range(40, 2340, 80):
+    values, intervals = random.normal(0, 0.01, (2400, 3)).astype("f4"), []
+    for start in range(40, 2340, 90):
         kind = random.integers(2)
-        values[start : start + 5, 0] += 1
-        values[start + cue : start + cue + 3, 1 + kind] += 1
-        intervals.append(Interval(start / RATE, (start + 5) / RATE, "ab"[kind]))
+        values[start : start + 10, 0] += 1
+        values[start + cue : start + cue + 6, 1 + kind] += 1
+        intervals.append(Interval(start / RATE, (start + 10) / RATE, "ab"[kind]))
     edges = np.arange(len(values) + 1) / RATE
     times = np.column_stack([edges[:-1], edges[1:], edges[1:]])
     return Example(Observations.of_values(times, values), tuple(intervals), f"{seed}")
 
 
 def fitted(cue, **settings):
-    encoding = TemporalEncoding(**{"strengths": (1.0,), "width": 16, "updates": 300} | settings)
+    encoding = TemporalEncoding(**{"strengths": (0.4,), "width": 24, "updates": 300} | settings)
     return encoding.fit([cued(0, cue), cued(1, cue)], [STEP_ORDERS], FEATURES)
 
 

@@ -24,7 +24,6 @@ os.environ["PJRT_NPROC"] = "1"
 for option, value in (("jax_platforms", "cpu"), ("jax_cpu_enable_async_dispatch", False)):
     jax.config.update(option, value)  # type: ignore[no-untyped-call]
 
-_RATE = 3e-3
 _WARM_UP = 30
 _REPORT_EVERY = 100
 
@@ -51,13 +50,15 @@ class Shape(NamedTuple):
 
 class Schedule(NamedTuple):
     updates: int
+    learning_rate: float
     weight_decay: float
 
     def optimiser(self) -> Any:
         """AdamW, whose rate rises quickly and then falls to almost nothing."""
 
         def rate(done: Any) -> Any:
-            return _RATE * jnp.minimum((done + 1) / _WARM_UP, 1) * (1.02 - done / self.updates)
+            share = jnp.minimum((done + 1) / _WARM_UP, 1) * (1.02 - done / self.updates)
+            return self.learning_rate * share
 
         return optax.adamw(rate, b2=0.99, weight_decay=self.weight_decay)
 

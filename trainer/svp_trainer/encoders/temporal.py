@@ -36,6 +36,7 @@ class TemporalEncoding:
     """Seconds, at most."""
     balance: float = 0.4
     """0 leaves rare units as they are, and 1 draws all units alike."""
+    learning_rate: float = 3e-3
     weight_decay: float = 1.5
     updates: int | None = None
     """The batches that each network learns from. By default, more for more footage."""
@@ -73,7 +74,8 @@ class TemporalEncoding:
         classes = [int(task.max()) + 1 for task in lessons.tasks]
         shape = Shape(inputs.width, self.width, spacings, classes)
         noise = self.noise or _usual_noise(features.value_width)
-        schedule = Schedule(self.updates or _usual_updates(examples), self.weight_decay)
+        updates = self.updates or _usual_updates(examples)
+        schedule = Schedule(updates, self.learning_rate, self.weight_decay)
         hidden_shape = (len(spacings) + 1, self.width)
         networks = []
         for strength in self.strengths:

@@ -44,11 +44,12 @@ def default_recipe(tick_seconds: float, appearance_width: int = 0) -> Recipe:
         longest_background=ticks(2.0),
     )
     encoding = TemporalEncoding(appearance_width=appearance_width)
+    # Clean readings of a practised cycle can be fitted more closely than tracked animals can.
+    bolder = replace(encoding, strengths=(0.6,) * 4, learning_rate=8e-3, weight_decay=0.4)
     return Recipe(
         preset="default",
         planning=SharedTracks(tick_seconds),
-        # Clean readings of a practised cycle need less noise than tracked animals do.
-        encodings=(encoding, replace(encoding, strengths=(0.4,) * 4, weight_decay=0.3)),
+        encodings=(encoding, bolder),
         fitting=Fitting(method, _BALANCE),
         options=Options(
             penalties=(0.05, 0.015, 0.15),
