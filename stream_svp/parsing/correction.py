@@ -19,6 +19,7 @@ however clear that step is. A cost must stay well under that, or it would overru
 each is a fraction of the step's least duration in ticks, which holds for any rate and any step.
 """
 
+import math
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -60,6 +61,8 @@ class _Corrector:
             rule for rule in self._rules if rule.source == START and rule.role is Role.OPENS
         ]
         self._broken_off, self._free = self._new_state("broken off"), self._new_state("free")
+        self._under_way = self._new_state("under way")
+        """No rule leads here, so it is alive only at the stream's start, at the cut cost."""
 
     def corrected(self) -> Grammar:
         additions = [
@@ -112,6 +115,9 @@ class _Corrector:
             yield Link(astray, self._state[position], 0.0)
             yield self._entry(position, astray, Role.FOLLOWS, cost)
             yield self._entry(position, self._free, Role.OPENS, opening + cost)
+            # A stream may begin in any step alike, or the first would be made up.
+            refund = self._plain.cut_cost if self._plain.cut_cost < math.inf else 0.0
+            yield self._entry(position, self._under_way, Role.OPENS, opening - refund)
 
     def _hurries(self, cycle: Cycle, graph: StepGraph) -> Iterator[Rule | Link]:
         """A hurried step costs more than a skipped one, so it needs evidence in its favour.

@@ -207,6 +207,13 @@ def test_the_ends_of_a_recording_accuse_only_if_recordings_hold_whole_cycles(
     assert (story(script), story(script, trimmed=True)) == (expected, if_trimmed)
 
 
+def test_a_doubtful_start_is_not_taken_for_the_first_step():
+    model = model_of()
+    ticks = ticks_of(model, "b16cde.", noise=0)
+    ticks.values[:6, 1] = 4.95  # nearly as like a as b
+    assert told(parse(model, ticks)) == "bcde"
+
+
 @pytest.mark.parametrize("pause", ["", ".40"])
 def test_a_gap_accuses_nobody(pause):
     model = model_of(trimmed=True)
