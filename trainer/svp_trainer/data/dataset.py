@@ -116,7 +116,9 @@ def _regions(clip: Clip, views: Views) -> list[str | None]:
 def _joined(one: Clip, other: Clip) -> Clip:
     """Keep one entry for a video. With two, each would call the other's actions background."""
     if one.video == other.video and not (one.intervals and other.intervals):
-        return one if one.intervals else other
+        kept = one if one.intervals else other
+        ambiguous = (*one.ambiguous, *other.ambiguous)
+        return replace(kept, ambiguous=ambiguous, group=kept.group or one.group or other.group)
     raise InputError(
         f"{other.where}: {other.video} is the file {one.path}, and so is "
         f"{one.video} ({one.where}); label each video in one file, by one path"
