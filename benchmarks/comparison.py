@@ -16,6 +16,7 @@ from pathlib import Path
 from statistics import fmean
 from typing import NamedTuple
 
+import numpy as np
 from threadpoolctl import threadpool_limits
 
 from baselines.ms_tcn import ms_tcn
@@ -73,7 +74,7 @@ def run(task: tuple[str, int, Fold]) -> tuple[list[Outcome], float]:
         else:
             parts = examples_of(job.footage), examples_of(held_out)
             stretches = [example.observations for example in parts[0]]
-            inputs = fit_inputs(stretches, job.features, appearance_width=0)
+            inputs = fit_inputs(stretches, job.features, 0, False, np.random.default_rng(seed))
             training, tests = (
                 [replace(one, rows=compressed(inputs.stream()(one.observations))) for one in part]
                 for part in parts

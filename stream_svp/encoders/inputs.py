@@ -74,7 +74,6 @@ class Inputs:
     """Reduces the last values, which are an image encoder's if there is one."""
     scaling: Scaling
     vocabulary: Vocabulary
-    """Empty, but in models of 0.1.0: words gain nothing once the encoder has memory."""
     topics: Affine
     """Reduces the square roots of the word counts to their principal components."""
 

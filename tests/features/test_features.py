@@ -14,7 +14,7 @@ from stream_svp.features.resampling import Resampler
 from stream_svp.features.scene import SceneFeatures
 from stream_svp.video.shrinking import shrink
 from support import frames_of
-from svp_trainer.paper.encoding import fit_vocabulary
+from svp_trainer.encoders.inputs import fit_vocabulary
 
 PIXEL = np.zeros((1, 1), np.uint8)
 

@@ -1,8 +1,11 @@
-"""Fit the parts of an encoder that need no labels: scaling and reductions."""
+"""Fit the parts of an encoder that need no labels: codebooks, scaling and reductions."""
 
+import warnings
 from collections.abc import Callable, Sequence
 
 import numpy as np
+from sklearn.cluster import KMeans
+from sklearn.exceptions import ConvergenceWarning
 
 from stream_svp.encoders.inputs import Inputs, Trends, reduced
 from stream_svp.encoders.layers import Affine, Scaling
@@ -11,14 +14,43 @@ from stream_svp.features import Features
 from stream_svp.features.observations import Observations
 from stream_svp.numeric import Floats
 
+_WORDS = 128
+_TOPICS = 48
 _APPEARANCE_COMPONENTS = 32
+_DESCRIPTOR_SAMPLE = 20_000
 _TREND_SECONDS = (0.5, 1.5)
+
+
+def fit_vocabulary(
+    stretches: Sequence[Observations],
+    channel_widths: Sequence[int],
+    words: int,
+    sample_size: int,
+    random: np.random.Generator,
+) -> Vocabulary:
+    share = sample_size / max(1, sum(len(stretch.descriptors) for stretch in stretches))
+    sample = np.concatenate(
+        [
+            stretch.descriptors[random.random(len(stretch.descriptors)) < share]
+            for stretch in stretches
+        ]
+    ).astype(np.float32)
+    codebooks = []
+    for end, width in zip(np.cumsum(channel_widths), channel_widths, strict=True):
+        points = sample[:, end - width : end] if len(sample) else np.zeros((1, width), np.float32)
+        seed = int(random.integers(2**31))
+        means = KMeans(min(words, len(points)), init="random", n_init=1, max_iter=10)
+        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+            codebooks.append(means.set_params(random_state=seed).fit(points).cluster_centers_)
+    return Vocabulary(tuple(codebooks))
 
 
 def fit_inputs(
     stretches: Sequence[Observations],
     features: Features,
     appearance_width: int,
+    words: bool,
+    random: np.random.Generator,
 ) -> Inputs:
     memories = tuple(max(seconds / features.tick_seconds, 2.0) for seconds in _TREND_SECONDS)
     first = features.value_width - appearance_width
@@ -27,8 +59,10 @@ def fit_inputs(
     scaling = fit_scaling(
         stacked(stretches, lambda stretch: Trends(memories)(reduced(stretch.values, reduction)))
     )
-    no_topics = Affine(np.zeros((0, 0), np.float32), np.zeros(0, np.float32))
-    return Inputs(memories, reduction, scaling, Vocabulary(()), no_topics)
+    channel_widths = features.channel_widths if words else ()
+    vocabulary = fit_vocabulary(stretches, channel_widths, _WORDS, _DESCRIPTOR_SAMPLE, random)
+    counts = stacked(stretches, lambda stretch: np.sqrt(vocabulary.counts(stretch)))
+    return Inputs(memories, reduction, scaling, vocabulary, _principal_components(counts, _TOPICS))
 
 
 def fit_scaling(rows: Floats) -> Scaling:

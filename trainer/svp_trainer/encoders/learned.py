@@ -38,7 +38,7 @@ class LearnedEncoding:
     ) -> tuple[LearnedEncoder, list[Example]]:
         random = np.random.default_rng(seed)
         stretches = [example.observations for example in examples]
-        inputs = self.inputs or fit_inputs(stretches, features, self.appearance_width)
+        inputs = self.inputs or fit_inputs(stretches, features, self.appearance_width, True, random)
         described = stacked(stretches, lambda stretch: inputs.stream()(stretch))
         # Naming the unit of a moment ago too makes the layer useful as a window's later context.
         delays = (0, max(1, round(_HINDSIGHT_SECONDS / features.tick_seconds)))

@@ -42,6 +42,8 @@ class TemporalEncoding:
     """The batches that each network learns from. By default, more for more footage."""
     noise: Noise | None = None
     """By default, more for features that have more values."""
+    words: bool = False
+    """Whether the networks also read the words of the features' local descriptors."""
     appearance_width: int = 0
     """How many of the last values are an image encoder's. They are reduced to a few."""
     inputs: Inputs | None = None
@@ -64,7 +66,9 @@ class TemporalEncoding:
 
         random = np.random.default_rng(seed)
         stretches = [example.observations for example in examples]
-        inputs = self.inputs or fit_inputs(stretches, features, self.appearance_width)
+        inputs = self.inputs or fit_inputs(
+            stretches, features, self.appearance_width, self.words, random
+        )
         lessons = Lessons(
             inputs=stacked(stretches, lambda stretch: compressed(inputs.stream()(stretch))),
             edges=np.cumsum([0, *map(len, stretches)]),

@@ -18,19 +18,25 @@ from svp_trainer.training.selection import Criterion, Options
 
 _SHORTEST_TICK = 0.1  # seconds; faster vectors are pooled
 _BALANCE = 0.15
+_HELD_BACK = 0.2  # seconds for which the check for a dead input delays an array's ticks
 
 
 def default_preset(dataset: Dataset, appearance: str | None) -> tuple[Features, Recipe]:
     if vectors := array_features(dataset, _SHORTEST_TICK):
         if appearance:
             raise InputError("--appearance is for videos, with the default preset")
-        return vectors, default_recipe(vectors.tick_seconds)
+        recipe = default_recipe(vectors.tick_seconds)
+        return vectors, replace(recipe, max_lag=recipe.max_lag - _HELD_BACK)
     image_encoder = find_encoder(appearance) if appearance else None
     scene = SceneFeatures(appearance=image_encoder)
-    return scene, default_recipe(scene.tick_seconds, image_encoder.width if image_encoder else 0)
+    # Named steps differ in fine motion, which needs words. Whole actions are better without.
+    has_steps = any(action.steps for clip in dataset.clips for action in clip.intervals)
+    width = image_encoder.width if image_encoder else 0
+    encoding = TemporalEncoding(words=has_steps, appearance_width=width)
+    return scene, default_recipe(scene.tick_seconds, encoding)
 
 
-def default_recipe(tick_seconds: float, appearance_width: int = 0) -> Recipe:
+def default_recipe(tick_seconds: float, encoding: TemporalEncoding | None = None) -> Recipe:
     """It suits any features."""
 
     def ticks(seconds: float) -> int:
@@ -43,7 +49,7 @@ def default_recipe(tick_seconds: float, appearance_width: int = 0) -> Recipe:
         # Short, or a window that is nine tenths stillness would swallow a brief action.
         longest_background=ticks(2.0),
     )
-    encoding = TemporalEncoding(appearance_width=appearance_width)
+    encoding = encoding or TemporalEncoding()
     # Clean readings of a practised cycle can be fitted more closely than tracked animals can.
     bolder = replace(encoding, strengths=(0.6,) * 4, learning_rate=8e-3, weight_decay=0.4)
     return Recipe(
