@@ -52,6 +52,8 @@ class Moment:
     deviations: Sequence[CertainDeviation] = ()
     support: Mapping[str, float] = field(default_factory=dict)
     """How well each label describes the latest ticks, for the actor whom it fits best."""
+    delay: float = 0.0
+    """Seconds by which `likely`, `support` and the latest spans are behind `time`."""
     view: Box = WHOLE
     """The part of the whole picture that `picture` and `moved` cover."""
     picture: Bytes | None = None

@@ -19,7 +19,6 @@ from stream_svp.model import Model
 from stream_svp.parser import Parser
 
 _INTERVAL = 0.45  # seconds between moments, at least
-_LOOK_AHEAD = 0.7  # seconds by which a decision may follow max_lag
 _SUPPORTED = 0.5
 
 
@@ -35,7 +34,7 @@ class Witness:
     def __init__(self, model: Model, parser: Parser) -> None:
         self._model = model
         self._parser = parser
-        self._lag = model.max_lag + _LOOK_AHEAD
+        self._lag = model.longest_wait + model.features.tick_seconds
         self._watching_since: float | None = None
         self._reported_until = self._watched_until = 0.0
         self._live = False
@@ -126,6 +125,7 @@ class Witness:
             spans=sorted(spans, key=lambda span: span.end),
             open_actions=[OpenAction(alert.id, alert.label, alert.actor) for alert in alerts],
             deviations=self._parser.take_deviations(),
+            delay=self._lag - self._model.max_lag,
             view=self._model.view.box,
             **seen,  # type: ignore[arg-type]
         )

@@ -133,7 +133,8 @@ def _summary(plan: "Plan") -> list[str]:
 async def _serve_until_signalled(load: Callable[[], "Plan"]) -> None:
     import asyncio
 
-    from stream_svp.daemon.service import Requests, serve
+    from stream_svp.daemon.control import Requests
+    from stream_svp.daemon.service import serve
 
     plan = load()
     logs.configure(plan.settings.log_format)

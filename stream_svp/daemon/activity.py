@@ -1,8 +1,12 @@
 """What a view's sensors show of the present: motion, when there last was any, and who is there."""
 
 import math
+from collections import defaultdict
+from collections.abc import Iterable
 
 from stream_svp.alarms.sightings import Moment
+from stream_svp.daemon.channel import Report
+from stream_svp.mqtt.retained_topics import RetainedTopics
 
 STILL_AFTER = 10.0  # seconds
 _DATE_EVERY = 60.0  # while motion goes on
@@ -31,3 +35,18 @@ class Activity:
 
     def go_blind(self) -> None:
         self._still_for, self.last_motion = math.inf, self._moved_at
+
+
+class Activities:
+    def __init__(self) -> None:
+        self._by_view = defaultdict[str, Activity](Activity)
+
+    def show(self, report: Report, views: Iterable[str], retained: RetainedTopics) -> None:
+        for view, sighting in report.sightings:
+            if isinstance(sighting, Moment):
+                self._by_view[view].see(sighting)
+        for view in views:
+            activity = self._by_view[view]
+            if not report.online:
+                activity.go_blind()
+            retained.show_activity(view, activity.is_moving, activity.last_motion, activity.people)

@@ -10,7 +10,7 @@ training on the folder passes them over. Every clip has a hidden note of what wa
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -33,13 +33,15 @@ _LABELS_FILE = re.compile(r".*\.(csv|tsv|txt|xls[xm]?|ods|numbers|eaf|json|boris
 
 
 class Label(NamedTuple):
-    """Its times count from the clip's start."""
-
     start: float
     end: float
     label: str
     region: str
     id: str = ""
+
+    def within(self, start: float, end: float) -> "Label":
+        """Cut to a clip of these Unix times, and counted from its start."""
+        return self._replace(start=max(self.start, start) - start, end=min(self.end, end) - start)
 
 
 @dataclass(frozen=True)
@@ -59,6 +61,8 @@ class Reported:
 @dataclass
 class _Note:
     camera: str
+    start: float
+    end: float
     regions: list[str]
     labels: list[Label]
     reported: list[Reported] = field(default_factory=list)
@@ -100,7 +104,14 @@ class ClipFolder:
         clip = folder / (name or self.new_name(start, suffix_for(stream)))
         write_clip(clip, stream, packets)
         os.utime(clip, (int(start), int(start)))
-        note = _Note(self._camera, self._regions, list(labels), list(reported))
+        note = _Note(
+            self._camera,
+            start,
+            start + packets[-1].time - packets[0].time,
+            self._regions,
+            list(labels),
+            list(reported),
+        )
         if place == "recent":
             _write_note(clip, note)
         else:
@@ -121,17 +132,20 @@ class ClipFolder:
             if not is_about_it and labels == note.labels:
                 continue
             note.labels = labels
-            if clip.parent == self._recent and not is_about_it:
-                _write_note(clip, note)
-                continue
-            if clip.parent == self._recent:
+            if is_about_it and clip.parent == self._recent:
                 _note_path(clip).unlink()
                 clip = clip.replace(self._folder / clip.name)
-            table = clip.with_suffix(".csv")
-            if not table.exists() or table.stat().st_mtime_ns == note.written:  # or it is theirs
-                _write_labels(clip, note, is_about_it or not _is_untouched(clip))
+            self._revise(clip, note, is_corrected=is_about_it)
             kept += [clip] * is_about_it
         return kept
+
+    def mark_missed(self, missed: Label, mistaken: Collection[str]) -> None:
+        """Add it, from Unix time, to each clip that shows it, and take out these actions."""
+        for clip, note in self._notes():
+            if missed.start < note.end and note.start < missed.end:
+                note.labels = [label for label in note.labels if label.id not in mistaken]
+                note.labels.append(missed.within(note.start, note.end))
+                self._revise(clip, note, is_corrected=False)
 
     def expire(self, now: float) -> None:
         """Delete the recent clips whose time is up, and the notes of clips that have gone."""
@@ -143,6 +157,14 @@ class ClipFolder:
             for note in folder.glob(".*.note"):
                 if not note.with_name(note.stem[1:]).exists():
                     note.unlink(missing_ok=True)
+
+    def _revise(self, clip: Path, note: _Note, is_corrected: bool) -> None:
+        """A labels file that a person has saved is theirs, and is left alone."""
+        table = clip.with_suffix(".csv")
+        if clip.parent == self._recent:
+            _write_note(clip, note)
+        elif not table.exists() or table.stat().st_mtime_ns == note.written:
+            _write_labels(clip, note, is_corrected or not _is_untouched(clip))
 
     def _notes(self) -> Iterator[tuple[Path, _Note]]:
         for clip in [*_clips_in(self._folder), *_clips_in(self._recent)]:

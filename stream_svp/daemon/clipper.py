@@ -24,7 +24,7 @@ from stream_svp.video.pictures import DecodedFrame
 
 log = logging.getLogger(__name__)
 
-_LOOK_AHEAD = 1.0  # seconds by which a decision may follow max_lag
+_SPARE = 0.5  # seconds
 
 
 @dataclass
@@ -44,7 +44,7 @@ class Clipper:
         self._stream = camera.stream
         self._video = RecentVideo(camera)
         self._folder = ClipFolder(settings, plan.name, list(plan.settings.regions))
-        self._wait = max(model.max_lag for model in plan.models.values()) + _LOOK_AHEAD
+        self._wait = max(model.longest_wait for model in plan.models.values()) + _SPARE
         self._alerts: dict[str, Started] = {}
         self._labels: deque[Label] = deque()
         """The latest actions, in Unix time."""
@@ -118,13 +118,19 @@ class Clipper:
             return
         tracks = [track.grammar.labels for track in self._plan.models[view].tracks]
         rivals = next(labels for labels in tracks if name in labels)
-        self._wrong += [
+        mistaken = [
             label.id
             for label in here
             if label.label in rivals and label.start < times[1] and times[0] < label.end
         ]
-        self._labels.append(Label(*times, name, region))  # so that later clips agree
+        missed = Label(*times, name, region, id=f"missed at {self._now}")
         self._save_wanted()
+        try:
+            self._folder.mark_missed(missed, mistaken)
+        except OSError as error:
+            log.warning("%s: earlier clips were not corrected: %s", view, error)
+        self._wrong += mistaken
+        self._labels.append(missed)
         clip = self._folder.new_name(held_from, self.suffix)
         self._save(_Wanted(held_from, self._now, clip, "corrected"))
         log.info("%s: the missed %s is labelled in %s", view, name, clip)
@@ -164,7 +170,7 @@ class Clipper:
         end = min(wanted.end, self._now)
         start, packets = self._video.between(wanted.start, end)
         labels = [
-            label._replace(start=max(label.start - start, 0), end=min(label.end, end) - start)
+            label.within(start, end)
             for label in self._known_labels()
             if label.start < end and label.end > start
         ]

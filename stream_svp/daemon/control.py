@@ -1,6 +1,6 @@
-"""A socket on which `stream-svp reload` asks for a reload and, unlike a signal, hears the outcome.
+"""Requests to stop and to reload, and a socket on which `stream-svp reload` hears the outcome.
 
-It is in Linux's abstract namespace, so there is no file to lose. It obeys whoever could send the
+That is in Linux's abstract namespace, so there is no file to lose. It obeys whoever could send the
 signal: the daemon's user, and root.
 """
 
@@ -20,6 +20,37 @@ _DONE, _REFUSED = b"+", b"-"
 _CREDENTIALS = struct.Struct("iII")  # process, user, group
 _ANSWER_WITHIN = 80.0  # seconds; systemd waits for 90
 _MAX_ANSWER = 2**16
+
+
+class Requests:
+    """What the world outside wants of a running daemon."""
+
+    def __init__(self) -> None:
+        self.stopping = self.reloading = False
+        self.changed = asyncio.Event()
+        self.awaiting_reload: list[asyncio.Future[str | None]] = []
+
+    def stop(self) -> None:
+        self.stopping = True
+        self.changed.set()
+
+    def reload(self) -> None:
+        self.reloading = True
+        self.changed.set()
+
+    async def reload_and_wait(self) -> str | None:
+        """Why the settings were refused, or None."""
+        outcome: asyncio.Future[str | None] = asyncio.get_running_loop().create_future()
+        self.awaiting_reload.append(outcome)
+        self.reload()
+        return await outcome
+
+    async def pause(self) -> None:
+        """Wait a second, or less if something happens."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(1):
+                await self.changed.wait()
+        self.changed.clear()
 
 
 @asynccontextmanager

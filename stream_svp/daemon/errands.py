@@ -4,7 +4,7 @@ import logging
 import math
 from queue import SimpleQueue
 
-from stream_svp.alarms.lasting import SAME_PLACE, overlap
+from stream_svp.alarms.episode import SAME_PLACE, overlap
 from stream_svp.daemon.channel import AlarmClip, AlarmPicture, CarryOn, Missed, Request, Wrong
 from stream_svp.daemon.clipper import Clipper
 from stream_svp.daemon.plan import CameraPlan

@@ -11,12 +11,11 @@ from typing import Any
 
 from stream_svp import urls
 from stream_svp.alarms.ringing import AlarmEvent
-from stream_svp.alarms.sightings import Moment
 from stream_svp.daemon import remarks, systemd
-from stream_svp.daemon.activity import Activity
+from stream_svp.daemon.activity import Activities
 from stream_svp.daemon.alarm_keeper import AlarmKeeper
 from stream_svp.daemon.channel import Report
-from stream_svp.daemon.control import answering_reloads
+from stream_svp.daemon.control import Requests, answering_reloads
 from stream_svp.daemon.expiry import expire_clips
 from stream_svp.daemon.metrics import Metrics
 from stream_svp.daemon.monitor import monitoring
@@ -33,37 +32,6 @@ log = logging.getLogger(__name__)
 
 DRAIN_SECONDS = 4.0
 _PACKET_OVERHEAD = 2000  # bytes; a topic with two long names
-
-
-class Requests:
-    """What the world outside wants of a running daemon."""
-
-    def __init__(self) -> None:
-        self.stopping = self.reloading = False
-        self.changed = asyncio.Event()
-        self.awaiting_reload: list[asyncio.Future[str | None]] = []
-
-    def stop(self) -> None:
-        self.stopping = True
-        self.changed.set()
-
-    def reload(self) -> None:
-        self.reloading = True
-        self.changed.set()
-
-    async def reload_and_wait(self) -> str | None:
-        """Why the settings were refused, or None."""
-        outcome: asyncio.Future[str | None] = asyncio.get_running_loop().create_future()
-        self.awaiting_reload.append(outcome)
-        self.reload()
-        return await outcome
-
-    async def pause(self) -> None:
-        """Wait a second, or less if something happens."""
-        with suppress(TimeoutError):
-            async with asyncio.timeout(1):
-                await self.changed.wait()
-        self.changed.clear()
 
 
 async def serve(plan: Plan, requests: Requests, reload: Callable[[], Plan]) -> None:
@@ -86,7 +54,7 @@ class Service:
         self._enabled: dict[str, bool] = outbox.facts.get("enabled") or {}
         self._running: dict[str, Supervisor] = {}
         self._keeper = AlarmKeeper(outbox)
-        self._activities = defaultdict[str, Activity](Activity)
+        self._activities = Activities()
         self._publisher = self._new_publisher(plan.settings)
         self._reload_problem: str | None = None
         self.metrics = Metrics(self.health)
@@ -213,21 +181,9 @@ class Service:
             retained.show_picture(picture.view, picture.name, picture.alarm, jpeg)
         if camera in self._plan.cameras:
             self.metrics.record(camera, report)
-            self._show_activity(camera, report)
+            self._activities.show(report, self._plan.cameras[camera].models, retained)
         if report.events or report.blind_reason or retained.has_unsent:
             self._publisher.wake()
-
-    def _show_activity(self, camera: str, report: Report) -> None:
-        for view, sighting in report.sightings:
-            if isinstance(sighting, Moment):
-                self._activities[view].see(sighting)
-        for view in self._plan.cameras[camera].models:
-            activity = self._activities[view]
-            if not report.online:
-                activity.go_blind()
-            self._publisher.retained.show_activity(
-                view, activity.is_moving, activity.last_motion, activity.people
-            )
 
     def _count_blind_time(self) -> None:
         views: dict[str, list[str]] = defaultdict(list)

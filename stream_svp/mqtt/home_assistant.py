@@ -52,12 +52,6 @@ class Discovery:
         )
         for view, outline in views.items():
             region, labels = region_in(view, camera), outline.labels
-            for platform, key, name, settings in self._extras(view, outline):
-                # An alarm stays on while the camera is blind, and can still be acknowledged.
-                is_sensed = key in (["motion"], ["people"])
-                name = f"{region} {name}".strip()
-                availability = seeing if is_sensed else [daemon]
-                add(platform, [view, "", *key], name, availability=availability, **settings)
             add(
                 platform="event",
                 key=[view],
@@ -79,6 +73,12 @@ class Discovery:
                     device_class="timestamp",
                     availability=[daemon],
                 )
+            for platform, key, name, settings in self._extras(view, outline):
+                # An alarm stays on while the camera is blind, and can still be acknowledged.
+                is_sensed = key in (["motion"], ["people"])
+                name = f"{region} {name}".strip()
+                availability = seeing if is_sensed else [daemon]
+                add(platform, [view, "", *key], name, availability=availability, **settings)
         return json.dumps(
             {
                 "device": {

@@ -127,11 +127,7 @@ class RetainedTopics:
         """What an event changes. Only news may look like something that is happening."""
         view, label = event["camera"], event.get("label")
         if event["type"] in ("alarm", "cleared"):
-            pulse = event["type"] == "alarm" and self._outbox.is_news(event)
-            for topic, value in self._alarms.values(view, event if pulse else None).items():
-                self._show(topic, value)
-                if topic in self._unsent:
-                    yield from self._take(topic)
+            yield from self._after_alarm(event)
         if "id" not in event or label not in self._labels(view):
             return
         news, state = self._outbox.is_news(event), self.topics.state(view, str(label))
@@ -184,6 +180,15 @@ class RetainedTopics:
         elif self._discovery and (topic, text) == (self._discovery.birth_topic, "online"):
             self.send_again()
         return None
+
+    def _after_alarm(self, event: dict[str, Any]) -> Iterator[Message]:
+        view, is_news = event["camera"], event["type"] == "alarm" and self._outbox.is_news(event)
+        for topic in self._alarms.values(view):
+            # Afresh for each topic, since much can happen while a message is on its way.
+            values = self._alarms.values(view, pulse=event if is_news else None)
+            self._show(topic, values.get(topic))
+            if topic in self._unsent:
+                yield from self._take(topic)
 
     def _in_order(self) -> list[str]:
         """Entities go before their topics are emptied. `daemon` is the sign that all has gone."""

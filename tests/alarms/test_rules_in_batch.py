@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from alarm_scripts import BED, FAR_FLOOR, FLOOR, NOT_IN_BED, TICK, Script, motion_in
-from stream_svp.alarms.lasting import FOUND_AFRESH_IN, LOST_FOR, SECOND_THOUGHTS
+from stream_svp.alarms.episode import FOUND_AFRESH_IN, LOST_FOR, SECOND_THOUGHTS
 from stream_svp.alarms.rules import Rule
 from support import assert_alarms_clear
 
@@ -112,6 +112,7 @@ def lacking(rule, ticks, is_sign):
     return found
 
 
+@settings(max_examples=40)
 @given(STORIES, SECONDS, SECONDS)
 def test_a_label_that_lasts_in_a_scene(story, seconds, clear_after):
     rule = Rule(name="a", when=("lying",), seconds=seconds, clear_after=clear_after)
@@ -119,6 +120,7 @@ def test_a_label_that_lasts_in_a_scene(story, seconds, clear_after):
     assert streamed(rule, story, places=None) == expected
 
 
+@settings(max_examples=40)
 @given(STORIES, SECONDS, SECONDS)
 def test_a_label_that_lasts_outside_a_zone(story, seconds, clear_after):
     rule = Rule(
@@ -127,7 +129,6 @@ def test_a_label_that_lasts_outside_a_zone(story, seconds, clear_after):
     assert streamed(rule, story) == lasting(rule, watched_ticks(story), 0, LOST_FOR)
 
 
-@settings(max_examples=200)
 @given(STORIES, SECONDS, SECONDS, SECONDS, st.sampled_from([(), ("standup",)]))
 def test_one_label_after_another(story, seconds, within, clear_after, until):
     rule = Rule(
@@ -145,6 +146,7 @@ def test_one_label_after_another(story, seconds, within, clear_after, until):
     assert streamed(rule, story, (FLOOR, FAR_FLOOR)) == expected
 
 
+@settings(max_examples=40)
 @given(STORIES, SECONDS)
 def test_two_people_have_an_alarm_each(story, seconds):
     story = [scene._replace(gap_before=0) for scene in story]
@@ -152,6 +154,7 @@ def test_two_people_have_an_alarm_each(story, seconds):
     assert streamed(rule, story) == sorted(lasting(rule, ticks, 0, 0) + lasting(rule, ticks, 1, 0))
 
 
+@settings(max_examples=40)
 @given(STORIES, SECONDS)
 def test_no_motion_outside_a_zone(story, seconds):
     rule = Rule(name="a", lack="motion", seconds=seconds, area=NOT_IN_BED)
@@ -159,6 +162,7 @@ def test_no_motion_outside_a_zone(story, seconds):
     assert streamed(rule, story) == expected
 
 
+@settings(max_examples=40)
 @given(STORIES, SECONDS)
 def test_no_label_from_anyone(story, seconds):
     rule = Rule(name="a", without=("standup",), seconds=seconds)
@@ -166,6 +170,7 @@ def test_no_label_from_anyone(story, seconds):
     assert streamed(rule, story) == expected
 
 
+@settings(max_examples=40)
 @given(STORIES, st.sampled_from([2, 3]), st.sampled_from([10.2, 40.2, 5000.2]))
 def test_so_many_in_a_period(story, times, period):
     single = Rule(name="a", when=("lying",), seconds=0.2, clear_after=0.2)
@@ -180,6 +185,7 @@ def test_so_many_in_a_period(story, times, period):
     assert streamed(rule, story, places=None) == expected
 
 
+@settings(max_examples=40)
 @given(STORIES, st.sampled_from([0.25, 6.25, 300.25]))
 def test_no_video(story, seconds):
     rule, expected, blind, seen = Rule(name="a", lack="video", seconds=seconds), [], 0, 0

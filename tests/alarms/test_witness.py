@@ -7,13 +7,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import disturbances
-from stream_svp import View, read_frames
+from stream_svp import Model, VectorFrame, View, read_frames
 from stream_svp.alarms.limits import Area
 from stream_svp.alarms.missed import likeliest_time
 from stream_svp.alarms.rules import Rule
 from stream_svp.alarms.sightings import Moment
 from stream_svp.pipeline import Pipeline
-from support import actions_in, assert_alarms_clear, assert_whole, frames_of
+from support import FORMAT_1, actions_in, assert_alarms_clear, assert_whole, frames_of
 from svp_trainer.demo.scene import empty_room
 
 
@@ -111,3 +111,32 @@ def test_a_missed_action_is_found_where_the_model_nearly_saw_it(model, pictures,
     (truth,) = [interval for interval in take.script.truth if interval.label == "fall"]
     assert likeliest_time("fall", moments, []) == pytest.approx((truth.start, truth.end), abs=0.7)
     assert likeliest_time("fall", moments, [(0, 100)]) is None
+
+
+@pytest.mark.parametrize(
+    ("steps", "step", "alarms"), [([0, 1, 2], (), 0), ([0, 2], (), 1), ([0, 2], ("pick",), 0)]
+)
+def test_a_skipped_step_rings(steps, step, alarms):
+    """Each of the model's steps raises its own sensor."""
+    model = Model.load(FORMAT_1 / "named-steps.svp")
+    rows = np.pad(np.eye(4)[steps].repeat(45, axis=0), ((100, 100), (0, 0)))
+    rows += np.random.default_rng(0).normal(0, 0.2, rows.shape)
+    frames = [VectorFrame(n / model.features.rate, row) for n, row in enumerate(rows)]
+    rule = Rule(name="bad", when=model.labels, deviations=("skipped",), steps=step)
+    events = run(model, frames, rule.fitted_to(model))
+    assert [alarm.actions for alarm in alarms_in(events)] == [(actions_in(events)[0].id,)] * alarms
+
+
+@pytest.mark.parametrize("unseen", [(100, 145), (145, 190), (190, 235), (130, 205)])
+def test_a_step_that_was_done_in_a_gap_is_not_called_skipped(unseen):
+    model = Model.load(FORMAT_1 / "named-steps.svp")
+    rows = np.pad(np.eye(4)[:3].repeat(45, axis=0), ((100, 400), (0, 0)))
+    rows += np.random.default_rng(0).normal(0, 0.2, rows.shape)
+    frames = [
+        VectorFrame(n / model.features.rate + 10 * (n >= unseen[1]), row)
+        for n, row in enumerate(rows)
+        if n not in range(*unseen)
+    ]
+    assert not alarms_in(
+        run(model, frames, Rule(name="bad", when=model.labels, deviations=("any",)))
+    )

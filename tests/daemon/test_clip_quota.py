@@ -88,3 +88,11 @@ def test_the_last_fall_is_the_latest_and_never_one_of_long_ago(add):
     request = Wrong("door.left", "fall", "action")
     assert mark_wrong(add.folder, "door", request, now=1.8e9 + 9 * 86400) is None
     assert mark_wrong(add.folder, "door", request, now=1.8e9 + 0.6 * 86400).id == "b"
+
+
+def test_a_missed_action_is_added_to_the_clips_that_show_it(add):
+    shows_it, other = add(0, "kept"), add(1, "kept")
+    add.folder.mark_missed(Label(1.8e9 + 0.5, 1.8e9 + 9, "sit", "right"), mistaken=["f"])
+    rows = shows_it.with_suffix(".csv").read_text("utf-8-sig").splitlines()
+    assert [row.partition(",")[2] for row in rows[1:]] == ["0.5,0.96,sit,right", ",,,left"]
+    assert "sit" not in other.with_suffix(".csv").read_text()

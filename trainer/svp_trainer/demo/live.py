@@ -11,8 +11,9 @@ from typing import Any, Final
 
 from amqtt.broker import Broker as EmbeddedBroker
 
+from stream_svp.daemon.control import Requests
 from stream_svp.daemon.plan import Plan
-from stream_svp.daemon.service import Requests, serve
+from stream_svp.daemon.service import serve
 from stream_svp.mqtt.broker import Broker
 from stream_svp.mqtt.subscriber import subscribe
 from stream_svp.mqtt.topics import Topics
