@@ -5,6 +5,8 @@ An episode belongs to a person and not to an actor's number, so it outlives thei
 - If its actor is lost, whoever next has the label in the same place takes it over.
 - After a gap, someone who keeps still is often not found again. The episode then goes on for as
   long as their place looks just as it did.
+- So it does if the model drops the label of someone who has not stirred, once there is more reason
+  to believe it than the label alone: it has rung, or it followed the rule's `after`.
 """
 
 from dataclasses import dataclass
@@ -35,6 +37,8 @@ class Look:
     box: Box
     levels: list[int]
     held_for: float = 0.0
+    is_steady: bool = False
+    """It has held for long enough, while they had the label, to stand for it."""
 
 
 @dataclass
@@ -66,7 +70,7 @@ class Episode:
 
     @property
     def steady_look(self) -> Look | None:
-        return self.look if self.look and self.look.held_for > _STILL_FOR else None
+        return self.look if self.look and self.look.is_steady else None
 
     @property
     def is_displaced(self) -> bool:
@@ -105,7 +109,12 @@ class Episode:
         self.counted_ago += moment.seconds
         if self.until_ago is not None:
             self.until_ago += moment.seconds
-        return self._judge_by_look(rule, moment, now) if self.is_lost and self.was_blinded else []
+        is_there = (
+            self.is_followed and overlap(moment.boxes.get(self.actor or 0), self.box) > SAME_PLACE
+        )
+        if (self.is_lost and self.was_blinded) or (is_there and (self.is_true or rule.after)):
+            return self._judge_by_look(rule, moment, now)
+        return []
 
     def arm(self, action: str, began_ago: float, now: Now) -> None:
         """The two labels may become sure in either order. Only what followed the first counts."""
@@ -133,12 +142,16 @@ class Episode:
         """Remember how the place looks while they keep still in it."""
         if moment.picture is None or self.is_lost or not self.is_armed:
             return
-        look = self.look
-        if look and are_alike(look.levels, look_of(moment.picture, moment.view, look.box)):
-            look.held_for += moment.seconds
-        else:
-            box = self.box or moment.view
-            self.look = Look(box, look_of(moment.picture, moment.view, box))
+        look, box = self.look, self.box or moment.view
+        if look and overlap(look.box, box) > 2 * SAME_PLACE:
+            levels = look_of(moment.picture, moment.view, look.box)
+            if are_alike(look.levels, levels):
+                look.held_for += moment.seconds
+                look.is_steady |= look.held_for > _STILL_FOR and self.has_label
+                return
+            if look.is_steady and is_too_dark(levels):
+                return
+        self.look = Look(box, look_of(moment.picture, moment.view, box))
 
     def _judge_by_look(self, rule: Rule, moment: Moment, now: Now) -> list[Change]:
         if moment.picture is None or not (look := self.steady_look):
@@ -147,7 +160,7 @@ class Episode:
         if self.box is None and moment.moved is not None:  # a look is too coarse for a whole scene
             self.look = None
         elif is_too_dark(levels):  # the gap goes on, as far as this place is concerned
-            self.idle -= moment.seconds
+            self.idle = max(self.idle - moment.seconds, 0)
         elif are_alike(look.levels, levels):
             self.idle = 0.0
             return self.count(moment.seconds, 0.0, rule, now)

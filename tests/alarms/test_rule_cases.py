@@ -95,6 +95,26 @@ def test_someone_who_is_not_found_again_after_a_gap_is_still_there(fallen, pictu
     assert fallen.watch(61, picture=EMPTY).story[1:] == [("ended", HOUR + 392.5)]
 
 
+def test_someone_who_has_not_stirred_still_lies_there_when_the_model_drops_the_label(fallen):
+    fallen.watch(10, person("lying"), picture=OCCUPIED).watch(200, person(None), picture=OCCUPIED)
+    fallen.watch(2, person("standup"), picture=EMPTY).watch(20, person(None), picture=EMPTY)
+    assert fallen.story == [("alarm", 22), ("ended", 217.5)]
+
+
+def test_but_a_short_mistake_about_someone_who_sits_still_does_not_grow_into_an_alarm():
+    script = Script(LYING).watch(10, person("lying"), picture=OCCUPIED)
+    assert not script.watch(200, person(None), picture=OCCUPIED).events
+
+
+def test_the_empty_place_that_someone_has_crawled_from_does_not_stand_for_them(fallen):
+    fallen.watch(30, person("lying"), picture=OCCUPIED)
+    moved = np.vstack([OCCUPIED[:15], EMPTY[15:]])
+    fallen.watch(1, person("lying"), picture=moved).watch(
+        30, person("lying", FAR_FLOOR), picture=moved
+    )
+    assert fallen.miss(10).watch(100, picture=EMPTY).story[1][0] == "ended"
+
+
 def test_their_timer_runs_on_too(fallen):
     fallen.watch(10, person("lying"), picture=OCCUPIED).miss(100).restart()
     assert fallen.watch(60, picture=OCCUPIED).story == [("alarm", 122)]
