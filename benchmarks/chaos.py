@@ -20,7 +20,7 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
 from daemons import Daemon
 from servers import MediaMtx, Mosquitto
-from support import assert_whole, wait_until
+from support import assert_alarms_clear, assert_whole, wait_until
 from svp_trainer.demo.scene import Take, write_video
 
 # A broker must save each message before it acknowledges it, or its own death loses some.
@@ -32,6 +32,15 @@ autosave_on_changes true
 autosave_interval 1
 max_queued_messages 0
 """
+
+BLIND_FOR = 6
+ALARMS = {
+    "fell": {"when": "fall", "clear_after": 1},
+    "walking": {"when": "walk", "for": 2, "clear_after": 1, "picture": "marked"},
+    "blind": {"without": "video", "for": BLIND_FOR, "clear_after": 1},
+    "forever": {"when": "walk", "clear_after": "1d"},
+}
+LONGEST_ALARM = 45  # watched seconds. Each gap can join an action to its next showing
 
 
 class Site:
@@ -47,7 +56,7 @@ class Site:
         self.names = [f"camera-{number}" for number in range(cameras)]
         self.daemon.configure(
             {
-                name: {"source": self.servers[number % 2].url, **camera_settings}
+                name: {"source": self.servers[number % 2].url, "alarms": ALARMS, **camera_settings}
                 for number, name in enumerate(self.names)
             }
         )
@@ -87,6 +96,7 @@ class Site:
         wait_until(lambda: all(process.status() != "stopped" for process in self.daemon.family()))
         self.daemon.wait_for("online")
         wait_until(lambda: self.daemon.metric("svp_broker_connected"))
+        wait_until(lambda: not any("blind" in on for on in self.daemon.health()["alarms"].values()))
         ending = time.time()
         self.daemon.stop()
         self.broker.publish("end", "now")
@@ -96,9 +106,54 @@ class Site:
             in_order = sorted((e for e in events if e["camera"] == name), key=lambda e: e["seq"])
             assert in_order == [e for e in events if e["camera"] == name], f"{name}: out of order"
             assert assert_whole(in_order)[1] > ending - 5, f"{name}: its last events are missing"
-        assert "ON" not in self.broker.retained().values()
+        still_on = {
+            f"svp/cameras/{name}/alarm/{alarm}"
+            for name in self.names
+            for alarm in check_alarms([e for e in events if e["camera"] == name])
+        }
+        assert {topic for topic, text in self.broker.retained().items() if text == "ON"} == still_on
         assert "Traceback" not in self.daemon.log()
         return events
+
+
+def check_alarms(events):
+    """Against the same camera's other events. Returns the names of the alarms that are still on."""
+
+    def of_type(kind, **fields):
+        return [e for e in events if e["type"] == kind and fields.items() <= e.items()]
+
+    def watched(start, end):
+        overlaps = (min(end, gap["end"]) - max(start, gap["start"]) for gap in of_type("gap"))
+        return end - start - sum(max(overlap, 0) for overlap in overlaps)
+
+    last = events[-1]["decided_at"]
+    ends = {event["id"]: event["decided_at"] for event in of_type("cleared")}
+    still_on = [alarm for alarm in of_type("alarm") if alarm["id"] not in ends]
+    assert_alarms_clear([event for event in events if event not in still_on])
+    assert all(event["reason"] == "ended" for event in of_type("cleared"))
+
+    def was_on(name, start, end):
+        alarms = of_type("alarm", name=name)
+        return any(a["decided_at"] < end and start < ends.get(a["id"], last + 1) for a in alarms)
+
+    # The next moment raises it, which a fault within a second or two can put off or prevent.
+    for fall in of_type("action", label="fall", end_reason="completed"):
+        time = fall["decided_at"]
+        if time + 2 < last and watched(time, time + 2) > 1.999:
+            assert was_on("fell", fall["start"], time + 2), f"no alarm for {fall}"
+    for gap in of_type("gap", reason="camera_lost") + of_type("gap", reason="no_frames"):
+        if gap["end"] - gap["start"] > BLIND_FOR + 6:  # a frozen server is noticed after 5 s
+            assert was_on("blind", gap["start"], gap["end"]), f"no alarm for {gap}"
+    for alarm in of_type("alarm"):
+        if alarm["name"] != "forever":
+            seen_for = watched(alarm["decided_at"], ends.get(alarm["id"], last))
+            assert seen_for < LONGEST_ALARM, f"stuck: {alarm}"
+    assert (
+        [alarm["name"] for alarm in still_on].count("forever")
+        == len(of_type("alarm", name="forever"))
+        == 1
+    )
+    return {alarm["name"] for alarm in still_on}
 
 
 def chaos(site, minutes, count, seed):
@@ -112,12 +167,16 @@ def chaos(site, minutes, count, seed):
     time.sleep(max(0, began + 60 * minutes - time.monotonic()))
 
     events = site.settle_and_check()
-    arrivals = sum(m["topic"].endswith(("/segments", "/actions")) for m in site.inbox.messages())
+    arrivals = sum(
+        m["topic"].endswith(("/segments", "/actions", "/alarms")) for m in site.inbox.messages()
+    )
     print(f"{count} faults in {minutes:g} minutes: {dict(Counter(order[:count]))}")
     print(f"{len(events)} events, {arrivals - len(events)} duplicates")
     print(f"by type: {dict(Counter(event['type'] for event in events))}")
     print(f"gaps: {dict(Counter(e['reason'] for e in events if e['type'] == 'gap'))}")
     print("No hole in seq; every started is closed; segments and gaps tile each camera's time.")
+    print(f"alarms: {dict(Counter(e['name'] for e in events if e['type'] == 'alarm'))}")
+    print("No alarm is lost, stuck or repeated, and the retained topics agree with them.")
 
 
 def reconnects(site, count):
