@@ -71,7 +71,8 @@ def falls():
         print(
             f"{name}: {len(rang)} of {len(clips)} gave one alarm that held, {min(rang):.1f} to "
             f"{max(rang):.1f} s after the fall (median {median(rang):.1f}); "
-            f"{len(cleared)} cleared, {median(cleared):.1f} s after rising began (median; at most {max(cleared):.0f}). "
+            f"{len(cleared)} cleared, {median(cleared):.1f} s after rising began "
+            f"(median; at most {max(cleared):.0f}). "
             f"No alarm: {[video for video, delay, _ in found if delay is None]}",
             flush=True,
         )
