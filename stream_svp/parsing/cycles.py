@@ -23,6 +23,8 @@ PAUSE = 1.0
 LONGEST_PAUSE = 30.0
 """Seconds. After this, a cycle that has steps left to do is abandoned."""
 _FEWEST_WAITED = 20  # ticks, for models whose ticks are long
+_BELIEVED = 0.5
+"""The confidence that a step needs if it is too short. A made-up step is brief and doubtful."""
 
 
 class Departure(NamedTuple):
@@ -59,25 +61,36 @@ class CycleFollower:
         self._held: list[Note] = []
         """Deviations in duration, of steps whose cycle is not yet certain."""
         self._resumes: list[int] = []
+        self._busy_until = 0
+        """The end of the last step, even if it was not believed."""
         self._told = 0
         self._complete = False
 
     def see(self, run: Run) -> Iterator[Departure | Branch]:
         """Take each run of the track, whatever its label, each time that it grows."""
-        if run.rule.unit in self._durations:
-            if not self.under_way or run.start > self._visit.piece_start:
-                yield from self._begin_step(run)
-            self._visit.end = run.end
-            self._judge_length(over=False)
-            yield from self._apply(())
+        unit = run.rule.unit
+        if unit in self._durations:
+            paused = run.start - self._busy_until > self._pause
+            if self.under_way and not self._has_begun(run.start) and self._is_next(unit, paused):
+                yield from self._close()
+            resumes = self.under_way is not None and unit == self._visit.unit
+            if resumes or run.end - run.start >= self._durations[unit].too_short:
+                yield from self._take(unit, run.start, run.end)
         elif self.under_way:
             # A cycle that reached its end with a step missing may yet make that up.
             wait = self._pause if self._complete else self._patience
-            if self._alignment.is_over or run.end - self._visit.end > wait:
+            if self._alignment.is_over or run.end - self._busy_until > wait:
                 yield from self._close()
 
     def add(self, part: Part) -> Iterator[Departure | Branch]:
         """Take the step that was last seen, now that it has ended."""
+        self._busy_until = part.end
+        if not self._has_begun(part.start):
+            if part.confidence < _BELIEVED:
+                if part.start < self._unseen_until:
+                    self._unseen_until = max(self._unseen_until, part.end + self._pause)
+                return
+            yield from self._take(part.unit, part.start, part.end)
         assert self.under_way
         parts = self.under_way.parts
         if parts and (parts[-1].unit, parts[-1].end) == (part.unit, part.start):
@@ -92,8 +105,8 @@ class CycleFollower:
         if not self.under_way:
             return
         visit = self._visit
-        idle = now - visit.end
-        visit.cut |= not idle
+        idle = now - self._busy_until
+        visit.cut |= now == visit.end
         if idle and (self._complete or (whole_end and idle >= self._time_for_a_step)):
             yield from self._close()
         else:
@@ -101,24 +114,33 @@ class CycleFollower:
             may_owe = math.inf if self._graph.ends_with(visit.unit) else int(trimmed)
             yield from self._close(Ending.STREAM_ENDED, may_owe)
 
-    def _begin_step(self, run: Run) -> Iterator[Departure | Branch]:
-        unit, visit = run.rule.unit, self._visit
-        if self.under_way and unit == visit.unit:
-            visit.resume(run.start)
+    def _has_begun(self, start: int) -> bool:
+        return self.under_way is not None and start == self._visit.piece_start
+
+    def _is_next(self, unit: int, paused: bool) -> bool:
+        """Whether this step plainly begins the next cycle."""
+        first = self._graph.leads_to(BEGIN, unit) and not self._alignment.expects(unit)
+        return first and unit != self._visit.unit and (paused or self._alignment.is_over)
+
+    def _take(self, unit: int, start: int, end: int) -> Iterator[Departure | Branch]:
+        if not self._has_begun(start):
+            yield from self._begin_step(unit, start)
+        self._visit.end = end
+        self._judge_length(over=False)
+        yield from self._apply(())
+
+    def _begin_step(self, unit: int, start: int) -> Iterator[Departure | Branch]:
+        if self.under_way and unit == self._visit.unit:
+            self._visit.resume(start)
             return
-        paused = run.start - visit.end > self._pause
-        begins_again = self._graph.leads_to(BEGIN, unit) and not self._alignment.expects(unit)
-        if self.under_way and paused and begins_again:
-            yield from self._close()
+        cut = not self.under_way and start < self._unseen_until
         if self.under_way:
             self._judge_length(over=True)
         else:
-            self.under_way = Branch(self._cycle.label, run.start)
-            unseen_start = run.start < self._unseen_until
-            self._alignment = Alignment(self._graph, unseen_start, self._resumes)
-        cut = run.start == 0 or (not self.under_way.parts and run.start < self._unseen_until)
-        self._visit = Visit(unit, self._durations[unit], run.start, run.start, run.end, cut=cut)
-        yield from self._apply(self._alignment.add(unit, run.start))
+            self.under_way = Branch(self._cycle.label, start)
+            self._alignment = Alignment(self._graph, unseen_start=cut, resumes=self._resumes)
+        self._visit = Visit(unit, self._durations[unit], start, start, start, cut=cut)
+        yield from self._apply(self._alignment.add(unit, start))
         self._complete = not self._alignment.ending().owed
 
     def _judge_length(self, over: bool) -> None:

@@ -51,12 +51,14 @@ class UnstoredModel(Model):
     id = "test"
 
 
-def model_of(expression=FIVE, trimmed=False, step=STEP, tick=TICK):
+def model_of(expression=FIVE, trimmed=False, step=STEP, tick=TICK, too_short=None):
     order = compile_order(expression)
     orders = {"job": order, "call": StepOrder.numbered(1)}
     units = make_units(orders)
     limits = [Limits(1, 8), *[Limits(step * 3 // 4, 2 * step)] * (len(units) - 1)]
-    durations = dict.fromkeys(order.positions, Durations(step * 0.6, step * 0.9, step * 2.2))
+    durations = dict.fromkeys(
+        order.positions, Durations(too_short or step * 0.6, too_short or step * 0.9, step * 2.2)
+    )
     grammar = write_grammar(orders, limits, {"job": 6, "call": 2}, 8)
     grammar = replace(grammar, cycles=(Cycle("job", durations, trimmed),))
     weights = np.zeros((len(units), 3, len(units)), "f4")
@@ -205,6 +207,22 @@ def test_the_ends_of_a_recording_accuse_only_if_recordings_hold_whole_cycles(
     script, expected, if_trimmed
 ):
     assert (story(script), story(script, trimmed=True)) == (expected, if_trimmed)
+
+
+@pytest.mark.parametrize(
+    ("script", "first", "expected"), [(".abc3de.", 24, "abde skipped:c"), ("c7de.", 0, "de")]
+)
+def test_a_step_that_is_both_brief_and_doubtful_was_not_seen(script, first, expected):
+    model = model_of(too_short=7.5)
+    ticks = ticks_of(model, script, noise=0)
+    of_c = ticks.values[:, 3] > 0
+    ticks.values[of_c] = [4, -30, -30, 4.5, -30, 4, 4]
+    parser = Parser(model)
+
+    events = parser.observe(ticks) + parser.finish()
+
+    assert (first * TICK, "c") in [(e.start, e.step) for e in events if e.type == "segment"]
+    assert told(actions_in(events)) == expected
 
 
 def test_a_doubtful_start_is_not_taken_for_the_first_step():
