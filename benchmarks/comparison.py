@@ -99,7 +99,7 @@ def row(method: str, folds: list[Fold], seeds: int) -> list[str]:
         f"{fmean(f1):.1f} ({min(f1):.1f} to {max(f1):.1f})",
         f"{fmean(100 * scores['map']['0.4'] for scores in by_seed):.1f}",
         f"{fmean(counted):.0%}",
-        f"{max(scores['median_wait'] for scores in by_seed):.1f} s" if method == OURS else "",
+        f"{max(scores['median_wait'] for scores in by_seed):.2f} s" if method == OURS else "",
         f"{fmean(seconds):.0f} s",
     ]
 

@@ -16,6 +16,7 @@ TrackPlan = Mapping[str, Sequence[StepOrder]]
 """For each label of one track, the step orders to try. The first stands unless another wins."""
 
 _TICKS_PER_STEP = 1.5  # the fewest for which a number of steps is worth trying
+_LONG_ACTION = 10.0  # seconds; a longer one is most often one movement repeated
 
 
 class Planning(Protocol):
@@ -40,7 +41,9 @@ class SharedTracks:
         low, middle, high = np.quantile([action.duration for action in actions], [0.1, 0.5, 0.9])
         most = min(int(middle / (_TICKS_PER_STEP * self.tick_seconds)), self.most_steps)
         # An action whose length varies widely, like walking, has no set steps.
-        return [1] if high > 4 * low or most < 2 else [most, 1]
+        if high > 4 * low or most < 2:
+            return [1]
+        return [1, most] if middle > _LONG_ACTION else [most, 1]
 
 
 def plan_tracks(
