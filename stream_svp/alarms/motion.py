@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from stream_svp.alarms.sightings import COLUMNS, ROWS
-from stream_svp.features.scene.change import COARSE, Change
+from stream_svp.features.scene.change import Change
 from stream_svp.frames import Box
 from stream_svp.numeric import Bytes, Doubles
 
@@ -59,8 +59,12 @@ class MotionMeter:
         # A picture that only sharpens or softens stays within the levels around each pixel.
         excess = np.minimum(_beyond(picture, change.previous), _beyond(change.previous, picture))
         changed = (excess > change.threshold) & (change.moved > 0)
-        shares = changed.reshape(ROWS, COARSE, COLUMNS, COARSE).mean(axis=(1, 3))
+        shares = cv2.resize(
+            changed.astype(np.float32), (COLUMNS, ROWS), interpolation=cv2.INTER_AREA
+        )
         cells = (shares > _CHANGED_SHARE).astype(np.uint8)
+        if np.count_nonzero(cells) < _LEAST_CELLS:
+            return np.zeros_like(cells)
         _, patches, stats, _ = cv2.connectedComponentsWithStats(cells)
         return cast(
             Bytes,

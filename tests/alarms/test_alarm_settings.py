@@ -129,3 +129,12 @@ def test_parse_tries_a_cameras_rules_on_a_recording(model_path, clip, tmp_path):
         ("cleared", "fell"),
     ]
     assert "2027-01-04 22:30" in refusal(*command, "--recorded-at", "04/01/2027")
+
+
+def test_check_names_a_rule_that_it_refuses(model_path, tmp_path):
+    (tmp_path / "svp.toml").write_text(
+        f'[mqtt]\nurl = "127.0.0.1"\n[cameras.door]\nsource = "rtsp://127.0.0.1/"\n'
+        f'model = "{model_path}"\nalarms.down = {{ when = "lying" }}'
+    )
+    complaint = cli("run", tmp_path / "svp.toml", "--check", status=2).stderr
+    assert "cameras.door.alarms.down: the model has no label 'lying'" in " ".join(complaint.split())

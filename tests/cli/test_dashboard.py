@@ -36,6 +36,14 @@ def test_a_dead_daemons_cameras_are_not_shown_as_watched():
     assert "fall" not in text
 
 
+def test_an_alarm_is_shown_even_while_its_camera_is_offline():
+    alarm = {"type": "state", "camera": "door", "label": "fallen", "state": "ON", "is_alarm": True}
+    assert "door offline fallen" in shown(
+        {"type": "status", "camera": "door", "status": "offline"}, alarm
+    )
+    assert "fallen" not in shown(alarm, alarm | {"state": "OFF"})
+
+
 def test_a_terminal_gets_the_table(mosquitto):
     mosquitto.publish("svp/cameras/porch/status", "online", "-r")
     screen, terminal = pty.openpty()

@@ -12,8 +12,11 @@ from daemons import Daemon
 from servers import MediaMtx, Mosquitto, free_port
 from stream_svp import read_frames
 from support import assert_alarms_clear, assert_whole, cli, json_lines, wait_until
+from svp_trainer.data.dataset import read_dataset
 from svp_trainer.demo.camera import http_camera
 from svp_trainer.demo.scene import write_video
+from svp_trainer.jobs.people import prepare_adapting
+from svp_trainer.jobs.presets import Request
 
 DOOR = "svp/cameras/door"
 
@@ -145,6 +148,7 @@ def test_a_real_fall_rings_on_time_but_not_in_bed_and_getting_up_clears_it(
     camera = {
         "model": "people",
         "frozen_after": 0,
+        "clips": {"folder": "clips", "keep": "doubtful"},
         "zones": {"bed": [0, 0.5, 1, 1], "sofa": [0, 0, 1, 0.3]},
         "alarms": {
             "floor": lying | {"outside": "sofa", "picture": "figure"},
@@ -160,6 +164,8 @@ def test_a_real_fall_rings_on_time_but_not_in_bed_and_getting_up_clears_it(
         wait_until(lambda: inbox.payloads(f"{DOOR}/alarm_picture/floor"))
         assert inbox.latest(f"{DOOR}/people") == "1"
         wait_until(lambda: len(inbox.events("cleared")) == 2, 120)
+        mosquitto.publish(f"{DOOR}/wrong", "fallen")
+        wait_until(lambda: "was wrong" in daemon.log())
         daemon.stop()
 
     events = inbox.events()
@@ -174,3 +180,9 @@ def test_a_real_fall_rings_on_time_but_not_in_bed_and_getting_up_clears_it(
     figure = decoded(inbox.payloads(f"{DOOR}/alarm_picture/floor")[0])
     assert (figure.min(axis=2) > 225).mean() > 0.9
     assert figure[:150].min() > 225
+
+    # The fall is out of every clip, and `train --from people` takes the folder as it is.
+    job = prepare_adapting(read_dataset(daemon.folder / "clips"), Request(start_from="people"))
+    labels = {interval.label for video in job.footage for interval in video.clip.intervals}
+    assert "lying" in labels
+    assert "fall" not in labels

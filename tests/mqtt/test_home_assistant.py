@@ -77,7 +77,8 @@ def test_the_blueprint_notifies_with_the_picture_and_its_buttons_work(
     camera = {"source": mediamtx.url, "alarms": {"down": rule}, "clips": {"folder": "clips"}}
     inbox = mosquitto.subscribe()
     with HomeAssistant(tmp_path / "home", mosquitto, [automation]) as home:
-        daemon.configure({"door": camera}).start()
+        hall = {"source": f"rtsp://127.0.0.1:{free_port()}/", "model": "people"}
+        daemon.configure({"door": camera, "hall": hall}).start()
         (first,) = wait_until(home.notifications)
         assert first["data"]["image"] == f"/api/image_proxy/{picture}"
         assert "door down" in first["message"]
@@ -88,7 +89,8 @@ def test_the_blueprint_notifies_with_the_picture_and_its_buttons_work(
         # It stays on while the camera is blind, and a restart announces it as a present one.
         mediamtx.kill()
         home.wait_for(FALL, "unavailable")
-        assert home.states(alarm)[-1] == "on"
+        assert (home.states(alarm)[-1], len(home.notifications())) == ("on", 1)
+        assert {"sensor.hall_people", "binary_sensor.hall_fallen_alarm"} <= set(home.registry())
         daemon.kill()
         home.wait_for(alarm, "unavailable")
         daemon.start()
