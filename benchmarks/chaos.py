@@ -97,6 +97,7 @@ class Site:
         self.daemon.wait_for("online")
         wait_until(lambda: self.daemon.metric("svp_broker_connected"))
         wait_until(lambda: not any("blind" in on for on in self.daemon.health()["alarms"].values()))
+        wait_until(lambda: self.daemon.metric("svp_outbox_depth") < 10, 600)
         ending = time.time()
         self.daemon.stop()
         self.broker.publish("end", "now")
@@ -126,7 +127,7 @@ def check_alarms(events):
         overlaps = (min(end, gap["end"]) - max(start, gap["start"]) for gap in of_type("gap"))
         return end - start - sum(max(overlap, 0) for overlap in overlaps)
 
-    last = events[-1]["decided_at"]
+    last = of_type("segment")[-1]["decided_at"]
     ends = {event["id"]: event["decided_at"] for event in of_type("cleared")}
     still_on = [alarm for alarm in of_type("alarm") if alarm["id"] not in ends]
     assert_alarms_clear([event for event in events if event not in still_on])
@@ -142,7 +143,7 @@ def check_alarms(events):
         if time + 2 < last and watched(time, time + 2) > 1.999:
             assert was_on("fell", fall["start"], time + 2), f"no alarm for {fall}"
     for gap in of_type("gap", reason="camera_lost") + of_type("gap", reason="no_frames"):
-        if gap["end"] - gap["start"] > BLIND_FOR + 6:  # a frozen server is noticed after 5 s
+        if gap["end"] - gap["start"] > BLIND_FOR + 7:  # a frozen server takes 5 to 10 s to notice
             assert was_on("blind", gap["start"], gap["end"]), f"no alarm for {gap}"
     for alarm in of_type("alarm"):
         if alarm["name"] != "forever":

@@ -11,6 +11,8 @@ from stream_svp.delivery.outbox import Outbox
 
 STREAM_END = "stream_end"
 
+_NOTICED_WITHIN = 20.0  # seconds; more than this is a step of the clock
+
 
 class AlarmKeeper:
     """The caller adds the events that it returns to the outbox, and the timers go with them."""
@@ -66,10 +68,11 @@ class AlarmKeeper:
         before, self._counted_until = self._counted_until, time.monotonic()
         events: list[AlarmEvent] = []
         for view in self._alarms.keys() & {*offline, *paused}:
-            missed = self._alarms[view].miss(
-                time.time(), self._counted_until - before, live=True, paused=view in paused
-            )
-            events += self._stored(view, missed)
+            alarms, now, seconds = self._alarms[view], time.time(), self._counted_until - before
+            # A loss is noticed some seconds after the last frame, and those were blind too.
+            if alarms.time is not None and seconds < now - alarms.time < _NOTICED_WITHIN:
+                seconds = now - alarms.time
+            events += self._stored(view, alarms.miss(now, seconds, True, paused=view in paused))
         return events
 
     def acknowledge(self, view: str, which: str, reason: str) -> list[AlarmEvent]:

@@ -128,6 +128,14 @@ def test_a_camera_is_taken_to_stay_as_it_was_while_the_daemon_is_down(
         assert ward.deliver() == [("alarm", None)] * alarms
 
 
+def test_blindness_counts_from_the_last_frame_and_not_from_when_it_was_noticed(tmp_path):
+    with Ward(tmp_path, Rule(name="blind", lack="video", seconds=8)) as ward:
+        ward.script.time -= 11
+        ward.script.watch(1)
+        (alarm,) = ward.keeper.count_blind_time(["ward"], paused=[])
+        assert alarm.since == pytest.approx(ward.script.time, abs=0.01, rel=0)
+
+
 @pytest.mark.parametrize("capacity", [1, 5])
 def test_a_full_outbox_keeps_an_alarm_that_is_on_and_the_end_of_one_that_was_heard(
     tmp_path, capacity
