@@ -14,8 +14,10 @@ _HUES = ("d55e00", "0072b2", "009e73", "cc79a7", "e69f00", "56b4e9", "7a5cc6", "
 
 
 class Palette:
-    def __init__(self, labels: Sequence[str]) -> None:
-        self._places = {label.casefold(): place for place, label in enumerate(sorted(labels))}
+    def __init__(self, labels: Sequence[str], keep_order: bool = False) -> None:
+        """With `keep_order`, a label that is added at the end changes no other's colour."""
+        ordered = labels if keep_order else sorted(labels)
+        self._places = {label.casefold(): place for place, label in enumerate(ordered)}
 
     def of_label(self, label: str, lighter: float = 0) -> Colour:
         turn, place = divmod(self._places[label.casefold()], len(_HUES))

@@ -5,9 +5,10 @@ import shutil
 import sys
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
-from servers import Server, program
+from browsers import MARKUP, PHONE
+from servers import Server
 from stream_svp.events import Gap
 from support import cli
 from svp_trainer.annotations import Interval
@@ -19,10 +20,12 @@ from svp_trainer.evaluation.noticing import RaisedAlert
 from svp_trainer.evaluation.report import write_report
 from svp_trainer.evaluation.review import review
 
-MARKUP = "</script><img src=x onerror=alert(1)>{{ 1 }}"
-QUIET = ["--disable-quic", "--disable-background-networking", "--disable-component-update"]
-PHONE = {"viewport": {"width": 390, "height": 844}, "is_mobile": True, "has_touch": True}
 ROWS = "#mistakes tr[data-video]"
+CLOSEUP_HAS_A_PLAYHEAD = """() => {
+    const canvas = document.querySelector("aside canvas");
+    const row = canvas.getContext("2d").getImageData(0, 3, canvas.width, 1).data;
+    return row.some((value, index) => index % 4 === 3 && value === 255);
+}"""
 LONG_LABEL = "a_label_with_no_space_in_it_" * 3
 
 
@@ -32,31 +35,6 @@ class PlainHttpServer(Server):
     def command(self):
         options = ["--bind", "127.0.0.1", "--directory", self.folder]
         return [sys.executable, "-m", "http.server", *options, self.port]
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=program("chromium"), args=QUIET)
-        yield browser
-        browser.close()
-
-
-@pytest.fixture
-def visit(browser):
-    """Opens a URL in a new page. An error in the page's script fails the test."""
-    pages, faults = [], []
-
-    def visit(url, **options):
-        pages.append(page := browser.new_page(**options))
-        page.on("pageerror", lambda error: faults.append(error))
-        page.goto(url)
-        return page
-
-    yield visit
-    for page in pages:
-        page.close()
-    assert not faults
 
 
 @pytest.fixture(scope="module")
@@ -184,11 +162,26 @@ def test_the_playhead_is_dark_and_shows_only_on_what_plays(visit, reviewed, tmp_
     page.evaluate("player.pause()")
 
     expect(first.locator(".playhead")).to_have_css("visibility", "hidden")
-    for playhead in (second.locator(".playhead"), page.locator("aside .parse .playhead")):
-        expect(playhead).to_have_css("visibility", "visible")
-        expect(playhead).to_have_css("stroke", "rgb(0, 0, 0)")
+    expect(second.locator(".playhead")).to_have_css("visibility", "visible")
+    expect(second.locator(".playhead")).to_have_css("stroke", "rgb(0, 0, 0)")
+    page.wait_for_function(CLOSEUP_HAS_A_PLAYHEAD)
     share = (second.locator(".playhead").bounding_box()["x"] - lane["x"]) / lane["width"]
     assert share == pytest.approx(page.evaluate("player.currentTime / player.duration"), abs=0.04)
+
+
+def test_the_mistakes_can_be_filtered_and_are_summed_up_in_plain_words(visit, report):
+    page = visit(report.as_uri())
+    shown = page.locator(f"{ROWS}:visible")
+    expect(page.locator("#verdicts article", has_text=LONG_LABEL)).to_contain_text("Noticed 0 of 3")
+
+    page.get_by_label("Kind").select_option("not noticed")
+    expect(shown.locator(".kind")).to_have_text(["not noticed"] * 3)
+    page.get_by_label("Label", exact=True).select_option("fall")
+    expect(shown).to_have_count(0)
+    page.get_by_label("Kind").select_option("")
+    expect(shown.first).to_contain_text("false alert")
+    page.get_by_label("Video").fill("WEST")
+    expect(page.locator("#filters output")).to_contain_text("0 of")
 
 
 def test_a_server_without_ranges_plays_the_right_moment(visit, served, take):

@@ -1,6 +1,7 @@
 """A page that shows how a model did, and where it went wrong. It works offline."""
 
 import logging
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from stream_svp.exports.palette import Palette
 from stream_svp.files import replacing
 from svp_trainer.evaluation import score_text
 from svp_trainer.evaluation.metrics import USUAL_IOU, summarise
+from svp_trainer.evaluation.plain_words import verdicts
 from svp_trainer.evaluation.report.mistakes import mistakes_in
 from svp_trainer.evaluation.report.playback import playable
 from svp_trainer.evaluation.report.timeline import GREYS, css_colour, timeline
@@ -49,7 +51,9 @@ def write_report(
     environment.filters |= {"clock": _clock, "colour": lambda n: css_colour(palette.of_label(n))}
     page = environment.get_template("page.html").render(
         title=title,
+        script=_script(),
         scores=scores,
+        verdicts=verdicts([review.outcome for review in reviews]),
         iou=str(USUAL_IOU),
         labels=sorted(labels),
         text=score_text,
@@ -61,6 +65,13 @@ def write_report(
     with replacing(path) as file:
         file.write(page.encode(errors="replace"))
     log.info("Wrote %s", path)
+
+
+def _script() -> str:
+    """The modules as one, since a page that is opened as a file cannot import."""
+    names = ("timeline_drawing.js", "timeline.js", "downloading.js", "page.js")
+    texts = (Path(__file__).with_name(name).read_text("utf-8") for name in names)
+    return re.sub(r"(?m)^import .*;$", "", "\n".join(texts))
 
 
 def _clock(seconds: float) -> str:

@@ -28,6 +28,8 @@ class Mistake(NamedTuple):
     end: float
     confidence: float | None = None
     """The model's; None where the mistake is about a true action."""
+    detected: tuple[float, float] | None = None
+    """For loose times: the model's."""
 
 
 def mistakes_in(outcomes: Sequence[Outcome]) -> list[tuple[int, Mistake]]:
@@ -58,7 +60,8 @@ def _mistakes(part: Outcome, whole: Outcome) -> Iterator[Mistake]:
         if nearby := noticing.near(action, part.detected):
             closest = max(nearby, key=action.overlap)
             listed.add(id(closest))
-            yield _about(action, "loose times", _offsets(closest, action), Gravity.MISTIMED)
+            loose = _about(action, "loose times", _offsets(closest, action), Gravity.MISTIMED)
+            yield loose._replace(detected=(closest.start, closest.end))
         else:
             yield _not_noticed(action, part, whole)
 

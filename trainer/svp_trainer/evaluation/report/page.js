@@ -1,29 +1,42 @@
+import { seekableSource } from "./downloading.js";
+import { Timeline } from "./timeline.js";
+
 const LEAD_IN_SECONDS = 2;
 const CLOSEUP_SECONDS = 20;
-const MAX_DOWNLOAD_MB = 500;
-const panel = document.querySelector("aside");
-const player = document.querySelector("video");
-const caption = document.querySelector("#caption");
-const notice = document.querySelector("#notice");
-const closeup = document.querySelector("#closeup");
-const sections = document.querySelectorAll("section");
-let request = new AbortController(); // of the latest click; the next one cancels it
-let loadedUrl = null;
-let cue = null; // the start and end to play, once the player has that video
-let opener = null;
 
+/** @param {string} selector @param {ParentNode} within */
+const all = (selector, within = document) =>
+  /** @type {HTMLElement[]} */ ([...within.querySelectorAll(selector)]);
+const [panel, caption, notice] = ["aside", "#caption", "#notice"].map((name) => all(name)[0]);
+const player = /** @type {HTMLVideoElement} */ (all("video")[0]);
+const [sections, rows] = [all("section"), all("tr[data-video]")];
+const closeup = new Timeline({
+  seek(time) {
+    if (player.readyState) player.currentTime = time;
+    showTime(time);
+  },
+});
+let request = new AbortController(); // of the latest click; the next one cancels it
+let loadedUrl = "";
+/** @type {{start: number, end: number} | undefined} What to play, once the player has the video. */
+let cue;
+/** @type {HTMLElement | undefined} */
+let opener;
+
+/** @param {HTMLElement} section @param {HTMLElement} control @param {number} start */
 async function play(section, control, start, end = Infinity) {
   stop();
-  const { signal } = (request = new AbortController());
-  const { url } = section.dataset;
+  request = new AbortController();
+  const { signal } = request;
+  const { url, seconds } = section.dataset;
   opener = control;
   control.classList.add("chosen");
   section.classList.add("playing");
   panel.classList.add("open");
-  caption.textContent = section.querySelector("h3").textContent;
+  caption.textContent = all("h3", section)[0].textContent;
   notice.textContent = url ? "" : "This recording has no picture to play.";
-  closeup.replaceChildren(section.querySelector(".lanes").cloneNode(true));
-  closeup.querySelector(".marks").remove();
+  closeup.setLanes(all("svg", section).map(laneOf), Number(seconds));
+  closeup.show(start - CLOSEUP_SECONDS / 3, CLOSEUP_SECONDS);
   showTime(start);
   player.hidden = !url;
   control.scrollIntoView({ block: "nearest" }); // on a phone, the panel may now cover it
@@ -31,7 +44,9 @@ async function play(section, control, start, end = Infinity) {
   try {
     if (url !== loadedUrl) {
       unload();
-      const source = await seekableSource(url, signal);
+      const source = await seekableSource(url, signal, () => {
+        notice.textContent = "Downloading the video…";
+      });
       if (signal.aborted) return;
       player.src = source;
       loadedUrl = url;
@@ -40,34 +55,29 @@ async function play(section, control, start, end = Infinity) {
     cue = { start, end };
     if (player.readyState) playCue();
   } catch (error) {
-    if (!signal.aborted) fail(url, error.message);
+    if (!signal.aborted) fail(url, /** @type {Error} */ (error).message);
   }
 }
 
-// A browser cannot seek in a video from a server that sends only whole files, such as
-// `python -m http.server`. It can seek in a copy that the page has downloaded.
-async function seekableSource(url, signal) {
-  if (!location.protocol.startsWith("http")) return url;
-  const response = await fetch(url, { headers: { Range: "bytes=0-0" }, cache: "no-store", signal });
-  if (response.status === 206) return url;
-  if (!response.ok) {
-    throw new Error(
-      `The server answered ${response.status}. Serve a folder that holds both the page and its videos.`,
-    );
-  }
-  const tooLarge = new Error(
-    `This server sends only whole files, and the video is over ${MAX_DOWNLOAD_MB} MB. ` +
-      "Open the page as a file, or use a server that supports range requests.",
-  );
-  if (response.headers.get("Content-Length") > MAX_DOWNLOAD_MB * 1e6) throw tooLarge;
-  notice.textContent = "Downloading the video…";
-  const reader = response.body.getReader();
-  const chunks = [];
-  for (let bytes = 0, read; !(read = await reader.read()).done; chunks.push(read.value)) {
-    bytes += read.value.length;
-    if (bytes > MAX_DOWNLOAD_MB * 1e6) throw tooLarge;
-  }
-  return URL.createObjectURL(new Blob(chunks));
+/** The page's lanes are SVG, so that it can be read and printed with no script.
+ * @param {Element} svg @returns {import("./timeline_drawing.js").Lane} */
+function laneOf(svg) {
+  /** @param {Element} shape @param {string} name */
+  const value = (shape, name) => shape.getAttribute(name) ?? "";
+  const blocks = all("rect", svg).map((rect) => {
+    const [start, length] = [Number(value(rect, "x")), Number(value(rect, "width"))];
+    return {
+      start,
+      end: start + length,
+      colour: value(rect, "fill"),
+      text: value(rect, "data-text"),
+    };
+  });
+  const areas = all("polygon", svg).map((area) => ({
+    points: value(area, "points"),
+    colour: value(area, "fill"),
+  }));
+  return { name: value(svg, "class"), blocks, areas };
 }
 
 function playCue() {
@@ -78,7 +88,7 @@ function playCue() {
 
 function stop() {
   request.abort();
-  cue = null;
+  cue = undefined;
   player.pause();
   document.querySelector(".playing")?.classList.remove("playing");
   opener?.classList.remove("chosen");
@@ -88,9 +98,10 @@ function unload() {
   URL.revokeObjectURL(player.src);
   player.removeAttribute("src");
   player.load();
-  loadedUrl = null;
+  loadedUrl = "";
 }
 
+/** @param {string} url @param {string} advice */
 function fail(url, advice) {
   request.abort();
   unload();
@@ -104,18 +115,29 @@ function closePanel() {
   opener?.focus({ preventScroll: true });
 }
 
+/** @param {number} time */
 function showTime(time) {
-  for (const line of document.querySelectorAll(".playing .playhead, aside .playhead")) {
+  for (const line of all(".playing .playhead"))
     line.setAttribute("transform", `translate(${time})`);
-  }
-  const seconds = Number(document.querySelector(".playing").dataset.seconds);
-  const width = Math.min(CLOSEUP_SECONDS, seconds);
-  const left = Math.min(Math.max(time - width / 3, 0), seconds - width);
-  for (const lane of closeup.querySelectorAll("svg")) {
-    lane.setAttribute("viewBox", `${left} 0 ${width} 100`);
-  }
+  closeup.setTime(time);
 }
 
+/** @param {HTMLFormElement} form */
+function filterMistakes(form) {
+  const [kind, label, video] = [...new FormData(form).values()].map(String);
+  for (const row of rows) {
+    const name = all(".video", row)[0].textContent?.toLowerCase();
+    const isKept = ["", row.dataset.kind].includes(kind) && ["", row.dataset.label].includes(label);
+    row.hidden = !(isKept && name?.includes(video.toLowerCase()));
+  }
+  all("output")[0].textContent = `${rows.filter((row) => !row.hidden).length} of ${rows.length}`;
+}
+
+all("#closeup")[0].append(closeup.element);
+for (const form of document.forms) {
+  form.addEventListener("input", () => filterMistakes(form));
+  form.addEventListener("submit", (event) => event.preventDefault());
+}
 player.addEventListener("loadedmetadata", playCue);
 player.addEventListener("timeupdate", () => {
   if (!cue || !player.readyState) return;
@@ -129,15 +151,15 @@ player.addEventListener("error", () => {
   if (cue) fail(loadedUrl, "The page and its videos must stay where they were written.");
   else unload();
 });
-document.querySelector("#close").addEventListener("click", closePanel);
+all("#close")[0].addEventListener("click", closePanel);
 document.addEventListener("keydown", (event) => {
   if (event.key === "Escape" && panel.classList.contains("open")) closePanel();
 });
 
-for (const row of document.querySelectorAll("tr[data-video]")) {
-  const { video, start, end } = row.dataset;
+for (const row of rows) {
+  const [video, start, end] = [row.dataset.video, row.dataset.start, row.dataset.end].map(Number);
   row.addEventListener("click", () => {
-    play(sections[video], row, Math.max(start - LEAD_IN_SECONDS, 0), Number(end) + LEAD_IN_SECONDS);
+    play(sections[video], row, Math.max(start - LEAD_IN_SECONDS, 0), end + LEAD_IN_SECONDS);
   });
   row.addEventListener("keydown", (event) => {
     if (event.key !== "Enter" && event.key !== " ") return;
@@ -146,12 +168,16 @@ for (const row of document.querySelectorAll("tr[data-video]")) {
   });
 }
 for (const section of sections) {
-  const button = section.querySelector("button");
+  const [button] = all("button", section);
   button.addEventListener("click", () => play(section, button, 0));
-  for (const lane of section.querySelectorAll("svg")) {
+  for (const lane of all("svg", section)) {
     lane.addEventListener("click", (event) => {
       const box = lane.getBoundingClientRect();
-      play(section, lane, ((event.clientX - box.left) / box.width) * section.dataset.seconds);
+      play(
+        section,
+        lane,
+        ((event.clientX - box.left) / box.width) * Number(section.dataset.seconds),
+      );
     });
   }
 }

@@ -1,7 +1,7 @@
 """One video's timeline, as lanes of SVG shapes: x is in seconds, and y runs from 0 to 100."""
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -33,6 +33,11 @@ class Lane(NamedTuple):
     name: str
     blocks: Sequence[Block] = ()
     areas: Sequence[Area] = ()
+
+    def as_data(self) -> dict[str, Any]:
+        """As timeline.js takes it."""
+        blocks, areas = ([shape._asdict() for shape in part] for part in (self.blocks, self.areas))
+        return {"name": self.name, "blocks": blocks, "areas": areas}
 
 
 class Timeline(NamedTuple):
