@@ -42,7 +42,7 @@ class TimeColumns:
         self._reading = reading
         texts = [cells[column] for _, cells in records for column in self.filled_in(cells)]
         self._times = TimeReader(texts, comma_separated=table.separator == ",")
-        self._units = _units(table, self.last, texts, reading)
+        self._units = column_units(table, self.last, texts, reading)
         # Checked here so that the file gets one message, and not one for each row.
         counts_frames = any(unit.fields == FRAMES.fields for unit in self._units.values())
         stated_rate = "fps" in table.places or any(unit.frame_rate for unit in self._units.values())
@@ -72,7 +72,9 @@ class TimeColumns:
         return round(seconds, 9)
 
 
-def _units(table: Table, last: str, texts: Sequence[str], reading: Reading) -> dict[str, Unit]:
+def column_units(
+    table: Table, last: str, texts: Sequence[str], reading: Reading
+) -> dict[str, Unit]:
     start_unit, last_unit = (_stated_unit(table, column, reading) for column in ("start", last))
     if parse_heading(table.header[table.places[last]]).name.endswith("max"):
         start_unit = last_unit  # beside `t_max`, `t_min` is not in minutes
