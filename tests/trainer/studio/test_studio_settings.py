@@ -1,0 +1,154 @@
+"""Edits to svp.toml, and the choice of clips on which models are compared."""
+
+import os
+import shutil
+import tomllib
+from datetime import datetime
+
+import pytest
+
+from stream_svp.errors import InputError
+from stream_svp.model import READY_MADE, Model
+from stream_svp.settings.schema import Settings
+from support import CHECKOUT, FORMAT_1
+from svp_trainer.studio.api import Api
+from svp_trainer.studio.models import material
+from svp_trainer.studio.project import Conflict, Project
+
+BOX, TRIANGLE = [0.1, 0.2, 0.5, 0.6], [[0.1, 0.1], [0.3, 0.1], [0.2, 0.4]]
+LAYOUTS = [
+    (CHECKOUT / "deploy/svp.toml").read_text().replace('"door.svp"', '"people"'),
+    '# mine\n[Cameras.door]\nSource = "rtsp://c/s"  # hall\nmodel = "people"\n'
+    "zones.sofa = [0, 0, 1, 1]\n",
+    '[cameras]\ndoor = { source = "rtsp://c/s", model = "people" } # mine\n',
+    '[cameras.door]\r\nsource = "rtsp://c/s" # mine\r\nmodel = "people"\r\n[mqtt]\r\nurl = "mqtt://b"\r\n'
+    "[cameras.door.zones]\r\nsofa = [0, 0, 1, 1]\r\n",
+]
+
+
+@pytest.fixture
+def project(tmp_path):
+    return Project(tmp_path)
+
+
+@pytest.fixture
+def call(project):
+    calls = Api(project).calls
+    return lambda call, /, **arguments: calls[call](**arguments)
+
+
+def door(project):
+    values = {
+        key.lower(): value for key, value in tomllib.loads(project.config.read_text()).items()
+    }
+    return values["cameras"]["door"]
+
+
+@pytest.mark.parametrize("text", LAYOUTS, ids=["example", "dotted", "inline", "scattered"])
+def test_shapes_and_alarms_are_edited_and_comments_stay(project, call, text):
+    project.config.write_bytes(text.encode())
+    project.config.chmod(0o640)
+
+    for kind, name, shape in (
+        ("zones", "bed", BOX),
+        ("masks", "", TRIANGLE),
+        ("regions", "all", [0, 0, 1, 1]),
+    ):
+        call("camera/shape", camera="door", kind=kind, name=name, before=None, after=shape)
+    call("camera/shape", camera="door", kind="zones", name="bed", before=BOX, after=TRIANGLE)
+    call(
+        "camera/alarm",
+        camera="door",
+        name="down",
+        before=None,
+        after={"without": "video", "for": "5m"},
+    )
+    call("camera/add", name="a.b c", address="rtsp://other/s")
+
+    written = project.config.read_bytes().decode()
+    assert (door(project)["zones"]["bed"], door(project)["masks"]) == (TRIANGLE, [TRIANGLE])
+    assert all(line[line.index("#") :] in written for line in text.splitlines() if "#" in line)
+    assert ("\r\n" in written) == ("\r\n" in text)
+    assert project.config.stat().st_mode & 0o777 == 0o640
+    assert [camera["problem"] for camera in call("cameras")] == [None, None]
+
+
+def test_a_first_alarm_does_not_silence_the_default_one(project, call):
+    call("camera/add", name="door", address="rtsp://c/s")
+    call("broker/set", address="mqtt://b")
+    call("camera/shape", camera="door", kind="zones", name="bed", before=None, after=BOX)
+
+    def rules():
+        camera = Settings.checked(
+            tomllib.loads(project.config.read_text()), project.config
+        ).cameras["door"]
+        return camera.rules("door", {None: Model.load(READY_MADE)})[None]
+
+    (default,) = rules()
+    call("camera/alarm", camera="door", name="up", before=None, after={"when": "walk"})
+    assert default in rules()
+    for name, alarm in call("cameras")[0]["alarms"].items():
+        call("camera/alarm", camera="door", name=name, before=alarm, after=None)
+    assert rules() == []
+
+
+def test_an_edit_that_is_stale_or_that_the_daemon_would_refuse_changes_nothing(project, call):
+    call("camera/add", name="door", address="rtsp://c/s")
+    call("camera/shape", camera="door", kind="zones", name="sofa", before=None, after=BOX)
+    call(
+        "camera/alarm",
+        camera="door",
+        name="up",
+        before=None,
+        after={"when": "walk", "inside": "sofa"},
+    )
+    shutil.copy(FORMAT_1 / "arrays.svp", project.root)
+    text = project.config.read_text()
+
+    with pytest.raises(Conflict):
+        call("camera/shape", camera="door", kind="zones", name="sofa", before=TRIANGLE, after=BOX)
+    with pytest.raises(Conflict):
+        call("live/put", camera="door", model="people", before="older.svp")
+    with pytest.raises(InputError, match="no zone 'sofa'"):
+        call("camera/shape", camera="door", kind="zones", name="sofa", before=BOX, after=None)
+    with pytest.raises(InputError, match="juggle"):
+        call("camera/alarm", camera="door", name="odd", before=None, after={"when": "juggle"})
+    with pytest.raises(InputError, match="alarms"):
+        call("live/put", camera="door", model="arrays.svp", before="people")
+    assert project.config.read_text() == text
+
+
+def test_a_password_is_kept_apart_and_never_follows_a_new_address(project, call):
+    call("camera/add", name="door", address="rtsp://jo:p@ss w#rd@c/s")
+    secret = project.root / door(project)["password"]["file"]
+    assert (secret.read_text(), secret.stat().st_mode & 0o777) == ("p@ss w#rd", 0o600)
+    assert door(project)["source"] == "rtsp://c/s"
+
+    call("camera/reconnect", name="door", address="rtsp://elsewhere/s")
+    assert not {"user", "password"} & door(project).keys()
+    call("camera/remove", name="door")
+    assert call("cameras") == []
+
+
+def test_only_clips_that_a_model_cannot_have_seen_are_compared(project):
+    names = [
+        "seen.mp4",
+        "copy.mp4",
+        "same-day.mp4",
+        "a-20200101-120000.mp4",
+        "a-20220101-120000.mp4",
+    ]
+    for name in names:
+        (project.root / name).write_text(name.replace("copy", "seen"))
+    project.labels.write_text("video,start,end,label,group\nsame-day.mp4,,,,Monday\n")
+    path = shutil.copy(FORMAT_1 / "scene.svp", project.root)
+    os.utime(path, (datetime(2021, 1, 1).timestamp(),) * 2)
+
+    assert material.unseen_by(project, "people", names) == names
+    assert material.unseen_by(project, "scene.svp", names) == names[-1:]
+    record = {
+        "fingerprints": [material.fingerprint(project.clip("seen.mp4"))],
+        "groups": ["monday"],
+    }
+    project.save_note(f"models/{Model.load(path).id}", record)
+    assert material.unseen_by(project, "scene.svp", names) == names[-2:]

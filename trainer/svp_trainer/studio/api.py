@@ -1,0 +1,90 @@
+"""All that the page can ask for. Each call takes a JSON object of its function's arguments."""
+
+from collections.abc import Callable
+from typing import Any
+
+from pydantic import ConfigDict, validate_call
+
+from svp_trainer.studio.cameras.config_file import ConfigFile
+from svp_trainer.studio.cameras.connections import Connections
+from svp_trainer.studio.cameras.live import LiveViews
+from svp_trainer.studio.cameras.recording import Recordings
+from svp_trainer.studio.cameras.watching import Watchings
+from svp_trainer.studio.labelling import Labelling
+from svp_trainer.studio.models.going_live import GoingLive
+from svp_trainer.studio.models.shelf import Shelf
+from svp_trainer.studio.models.tasks import Tasks
+from svp_trainer.studio.playback import Playback
+from svp_trainer.studio.project import Project
+
+_CHECKS = ConfigDict(allow_inf_nan=False, hide_input_in_errors=True)
+
+
+class Api:
+    def __init__(self, project: Project) -> None:
+        config, playback, tasks = ConfigFile(project), Playback(project), Tasks(project)
+        labelling, shelf = Labelling(project, config, playback), Shelf(project, tasks)
+        connections, watchings = Connections(project, config), Watchings(project, config)
+        recordings, live = Recordings(project, config), GoingLive(project, config, labelling, tasks)
+        self._tasks, self._recordings = tasks, recordings
+
+        def activity() -> dict[str, Any]:
+            return {
+                "folder": project.root.name,
+                "task": tasks.status(),
+                "recordings": recordings.status(),
+            }
+
+        # A page may still know a clip by the name that it had before its first verdict.
+        def frames(clip: str, start: float, end: float, spacing: float) -> dict[str, Any]:
+            return playback.frames(labelling.reports.present_name(clip), start, end, spacing)
+
+        def thumbnail(clip: str, time: float) -> str:
+            return playback.thumbnail(labelling.reports.present_name(clip), time)
+
+        def motion(clip: str) -> dict[str, Any]:
+            return playback.motion(labelling.reports.present_name(clip))
+
+        functions: dict[str, Callable[..., Any]] = {
+            "activity": activity,
+            "cameras": watchings.cameras,
+            "camera/check": connections.check,
+            "camera/add": connections.add,
+            "camera/reconnect": connections.reconnect,
+            "camera/remove": connections.remove,
+            "camera/shape": watchings.set_shape,
+            "camera/alarm": watchings.set_alarm,
+            "camera/picture": LiveViews(project, config).next_picture,
+            "record/start": recordings.start,
+            "record/stop": recordings.stop,
+            "clips": labelling.clips,
+            "clip": labelling.clip,
+            "clip/edit": labelling.edit,
+            "clip/frames": frames,
+            "clip/thumbnail": thumbnail,
+            "clip/motion": motion,
+            "rate": labelling.set_rate,
+            "names": labelling.names,
+            "names/add": labelling.add_name,
+            "names/tidy": labelling.forget_unused_names,
+            "proposals": labelling.proposals,
+            "reported": labelling.reported,
+            "train": shelf.train,
+            "cancel": tasks.cancel,
+            "models": shelf.models,
+            "model/mistakes": shelf.mistakes,
+            "model/lanes": shelf.lanes,
+            "broker": connections.broker,
+            "broker/set": connections.set_broker,
+            "live": live.status,
+            "live/compare": live.compare,
+            "live/comparison": live.comparison,
+            "live/put": live.put_live,
+            "live/back": live.go_back,
+            "live/reload": live.reload,
+        }
+        self.calls = {name: validate_call(config=_CHECKS)(f) for name, f in functions.items()}
+
+    def close(self) -> None:
+        self._tasks.cancel()
+        self._recordings.close()

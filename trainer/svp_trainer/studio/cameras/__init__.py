@@ -1,0 +1,1 @@
+"""The cameras in `svp.toml`: setting them up, watching them, and recording."""

@@ -1,0 +1,114 @@
+"""The project's `svp.toml`, read as the daemon reads it, and edited with its comments kept."""
+
+import os
+import tomllib
+from collections.abc import Iterator, Mapping, MutableMapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import tomlkit
+from tomlkit.exceptions import TOMLKitError
+
+from stream_svp.errors import InputError
+from stream_svp.files import read_text
+from stream_svp.settings.schema import CameraSettings
+from stream_svp.settings.values import MAX_BYTES, read_toml
+from stream_svp.video.clips import clip_stem
+from svp_trainer.studio.project import Conflict, Project, save
+
+Table = MutableMapping[str, Any]
+
+
+def spelled(table: Mapping[str, Any], key: str) -> str:
+    """As this table has it. The daemon takes keys in any case, and with hyphens."""
+    return next((k for k in table if k.lower().replace("-", "_") == key), key)
+
+
+def get(table: Any, key: str, default: Any = None) -> Any:
+    return table.get(spelled(table, key), default) if isinstance(table, Mapping) else default
+
+
+class ConfigFile:
+    def __init__(self, project: Project) -> None:
+        self._project = project
+
+    def values(self) -> dict[str, Any]:
+        """With secrets in them, so they must never go to the page whole."""
+        return read_toml(self._project.config) if self._has_text() else {}
+
+    def cameras(self) -> dict[str, Any]:
+        cameras = get(self.values(), "cameras", {})
+        if not isinstance(cameras, dict):
+            raise InputError("svp.toml: cameras must be a table, such as [cameras.door]")
+        return cameras
+
+    def camera(self, name: str) -> CameraSettings:
+        return CameraSettings.checked(camera_in(self.values(), name), self._project.config)
+
+    def clip_folders(self) -> dict[str, str]:
+        folders = {name: get(get(c, "clips"), "folder") for name, c in self.cameras().items()}
+        return {name: os.path.expanduser(f) for name, f in folders.items() if isinstance(f, str)}
+
+    def regions_for(self, clip: str) -> list[str]:
+        """Those of the camera that the clip is named after, or else those of any."""
+        cameras = self.cameras()
+        prefix = Path(clip).name.partition("-")[0]
+        named = [name for name in cameras if clip_stem(name, 0).partition("-")[0] == prefix]
+        regions = (get(cameras[name], "regions", {}) for name in named or cameras)
+        return list(dict.fromkeys(name for table in regions for name in table))
+
+    @contextmanager
+    def editing(self) -> Iterator[tomlkit.TOMLDocument]:
+        """The file as it is now. It is saved unless the block raises."""
+        path = self._project.config
+        with self._project.locked():
+            self.values()  # for the daemon's words, if it is not valid
+            text = self._text()
+            try:
+                document = tomlkit.parse(text.replace("\r\n", "\n"))
+                yield document
+                written = tomlkit.dumps(document)
+                is_faithful = tomllib.loads(written) == document.unwrap()
+            except (TOMLKitError, tomllib.TOMLDecodeError):
+                is_faithful = False
+            if not is_faithful:
+                raise InputError("svp.toml is laid out in a way that only a text editor can change")
+            if self._text() != text:
+                raise Conflict("svp.toml was saved by another program just now; try again")
+            save(path, (written.replace("\n", "\r\n") if "\r\n" in text else written).encode())
+
+    def _text(self) -> str:
+        return (
+            read_text(self._project.config, MAX_BYTES, "configuration") if self._has_text() else ""
+        )
+
+    def _has_text(self) -> bool:
+        path = self._project.config
+        return path.exists() and (path.stat().st_size > 100 or bool(path.read_bytes().strip()))
+
+
+def camera_in(values: Mapping[str, Any], name: str) -> Any:
+    cameras = get(values, "cameras", {})
+    if not isinstance(cameras, Mapping) or not isinstance(cameras.get(name), Mapping):
+        raise Conflict(f"svp.toml has no camera {name}")
+    return cameras[name]
+
+
+def subtable(parent: Table, key: str, holds_tables: bool = False) -> Any:
+    """It is made if it is missing."""
+    key = spelled(parent, key)
+    if key not in parent:
+        parent[key] = new_table(parent, holds_tables)
+    return parent[key]
+
+
+def new_table(parent: Table, holds_tables: bool = False) -> Any:
+    is_inline = isinstance(parent, tomlkit.items.InlineTable)
+    return tomlkit.inline_table() if is_inline else tomlkit.table(holds_tables or None)
+
+
+def inline(values: Mapping[str, Any]) -> Any:
+    table = tomlkit.inline_table()
+    table.update(values)
+    return table

@@ -1,0 +1,205 @@
+"""What a camera watches for: its regions, masks, zones and alarms."""
+
+from collections.abc import Mapping
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, Literal
+
+import tomlkit
+
+from stream_svp.errors import InputError
+from stream_svp.model import PEOPLE, READY_MADE, Model
+from stream_svp.settings.alarms import BED, AlarmSettings, Watching
+from stream_svp.settings.values import Name
+from svp_trainer.studio.cameras.config_file import (
+    ConfigFile,
+    Table,
+    camera_in,
+    get,
+    inline,
+    spelled,
+    subtable,
+)
+from svp_trainer.studio.cameras.connections import public_address
+from svp_trainer.studio.project import Conflict, Project
+
+Shape = list[float] | list[list[float]]
+"""A box or a polygon, as svp.toml has it."""
+
+_CHANGED = "svp.toml has been changed elsewhere; here is how it is now"
+
+
+def load_model(project: Project, name: str | Path) -> Model:
+    """By its name in svp.toml."""
+    is_ready_made = name == READY_MADE or (name == PEOPLE and not (project.root / name).is_file())
+    path = READY_MADE if is_ready_made else project.root / Path(name).expanduser()
+    return _load(path, path.stat().st_mtime_ns if path.exists() else 0)
+
+
+@lru_cache(maxsize=16)
+def _load(path: Path, version: int) -> Model:
+    return Model.load(path)
+
+
+def watching_in(project: Project, camera: Mapping[str, Any]) -> Watching:
+    known = {key: get(camera, key) for key in Watching.model_fields if get(camera, key) is not None}
+    return Watching.checked(known, project.config)
+
+
+def models_of(project: Project, camera: Mapping[str, Any]) -> dict[str | None, Model]:
+    """By region, tuned as the daemon will tune them."""
+    watching, models = watching_in(project, camera), {}
+    for name, view in watching.views().items():
+        region = watching.regions.get(name or "")
+        path = (region and region.model) or get(camera, "model")
+        if not isinstance(path, str | Path):
+            raise InputError("it has no model yet; choose one under Go live")
+        models[name] = load_model(project, path).tuned(
+            beam=watching.beam,
+            max_lag=watching.max_lag,
+            sensitivity=watching.sensitivity_in(name),
+            view=view,
+        )
+    return models
+
+
+class Watchings:
+    """Each edit says what it expects to replace, so that it never undoes another's."""
+
+    def __init__(self, project: Project, config: ConfigFile) -> None:
+        self._project = project
+        self._config = config
+
+    def cameras(self) -> list[dict[str, Any]]:
+        return [self._described(name, camera) for name, camera in self._config.cameras().items()]
+
+    def set_shape(
+        self,
+        camera: str,
+        kind: Literal["regions", "masks", "zones"],
+        name: str,
+        before: Shape | None,
+        after: Shape | None,
+    ) -> None:
+        with self._config.editing() as document:
+            table = camera_in(document, camera)
+            if kind == "masks":
+                _set_mask(table, before, after)
+            else:
+                _set_named_shape(table, kind, name.strip(), before, after)
+            self._check(camera, camera_in(document.unwrap(), camera), rules=kind != "masks")
+
+    def set_alarm(
+        self, camera: str, name: Name, before: dict[str, Any] | None, after: dict[str, Any] | None
+    ) -> None:
+        with self._config.editing() as document:
+            table, values = camera_in(document, camera), camera_in(document.unwrap(), camera)
+            present = self._alarms(camera, values)
+            if present.get(name) != before:
+                raise Conflict(_CHANGED if before else f"there is an alarm named {name} already")
+            if after:
+                AlarmSettings.checked(after)
+            if not get(table, "alarms"):  # a first rule would silently replace the default one
+                table.pop(spelled(table, "alarms"), None)
+                for default, rule in present.items():
+                    subtable(table, "alarms")[default] = inline(rule)
+            alarms = subtable(table, "alarms")
+            if after and before:
+                for key in before.keys() - after.keys():
+                    del alarms[name][key]
+                alarms[name].update({k: v for k, v in after.items() if before.get(k) != v})
+            elif after:
+                alarms[name] = inline(after)
+            else:
+                alarms.pop(name, None)
+            if not alarms:
+                del table[spelled(table, "alarms")]
+                table["alarms"] = False
+            self._check(camera, camera_in(document.unwrap(), camera), rules=bool(after))
+
+    def _check(self, name: str, camera: Mapping[str, Any], rules: bool) -> None:
+        watching = watching_in(self._project, camera)
+        watching.views()
+        if rules and watching.alarms:
+            watching.rules(name, models_of(self._project, camera))
+
+    def _alarms(self, name: str, camera: Mapping[str, Any]) -> dict[str, Any]:
+        """With the default alarm written out, if it applies."""
+        if (written := get(camera, "alarms")) is not None:
+            return dict(written or {})
+        watching = watching_in(self._project, camera)
+        beds = [zone for zone in watching.zones if zone.lower() == BED]
+        return {
+            rule.name: {
+                "after": list(rule.after),
+                "when": list(rule.when),
+                "for": round(rule.seconds),
+                "until": list(rule.until or ()),
+                "clear_after": round(rule.clear_after),
+                **({"outside": beds} if beds else {}),
+            }
+            for rules in watching.rules(name, models_of(self._project, camera)).values()
+            for rule in rules
+        }
+
+    def _described(self, name: str, camera: Any) -> dict[str, Any]:
+        """Only keys that hold no secret are copied."""
+        model = get(camera, "model")
+        described: dict[str, Any] = {
+            "name": name,
+            "address": public_address(get(camera, "source")),
+            "model": model if isinstance(model, str) else None,
+            "shapes": [],
+            "alarms": {},
+            "labels": [],
+            "problem": None,
+        }
+        try:
+            watching = watching_in(self._project, camera)
+            described["shapes"] = _shapes(camera)
+            described["alarms"] = dict(get(camera, "alarms") or {})
+            models = models_of(self._project, camera)
+            described["labels"] = sorted({label for m in models.values() for label in m.labels})
+            described["alarms"] = self._alarms(name, camera)
+            watching.rules(name, models)
+        except InputError as error:
+            described["problem"] = str(error)
+        return described
+
+
+def _shapes(camera: Mapping[str, Any]) -> list[dict[str, Any]]:
+    named = [
+        {"kind": kind, "name": name, "shape": get(shape, "box", shape)}
+        for kind in ("regions", "zones")
+        for name, shape in get(camera, kind, {}).items()
+    ]
+    return named + [{"kind": "masks", "name": "", "shape": m} for m in get(camera, "masks", [])]
+
+
+def _set_mask(camera: Table, before: Shape | None, after: Shape | None) -> None:
+    masks = camera.setdefault(spelled(camera, "masks"), tomlkit.array())
+    if before and before not in masks.unwrap():
+        raise Conflict(_CHANGED)
+    if before and after:
+        masks[masks.unwrap().index(before)] = after
+    elif before:
+        del masks[masks.unwrap().index(before)]
+    elif after:
+        masks.append(after)
+
+
+def _set_named_shape(
+    camera: Table, kind: str, name: str, before: Shape | None, after: Shape | None
+) -> None:
+    shapes = subtable(camera, kind)
+    present = shapes.get(name)
+    if get(present, "box", present) != before:
+        raise Conflict(_CHANGED if before else f"the name {name} is taken; choose another")
+    if after is None:
+        shapes.pop(name, None)
+    elif isinstance(present, Mapping):  # a region with a model of its own
+        shapes[name][spelled(present, "box")] = after
+    else:
+        shapes[name] = after
+    if not shapes:
+        camera.pop(spelled(camera, kind), None)

@@ -1,0 +1,1 @@
+"""Training, judging and comparing models, and putting them live."""

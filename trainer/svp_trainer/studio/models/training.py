@@ -1,0 +1,145 @@
+"""Train on `labels.csv`, test the result, and propose labels for what has not been watched."""
+
+import logging
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, replace
+
+from stream_svp.errors import InputError, SvpError
+from stream_svp.events import Action
+from stream_svp.exports.palette import Palette
+from stream_svp.model import Model
+from svp_trainer.annotations import read_annotations
+from svp_trainer.data.dataset import Dataset, read_dataset
+from svp_trainer.data.folds import group_key
+from svp_trainer.evaluation.plain_words import verdicts
+from svp_trainer.evaluation.report.mistakes import mistakes_in
+from svp_trainer.evaluation.report.timeline import Block, Lane, css_colour, timeline
+from svp_trainer.evaluation.review import Review
+from svp_trainer.jobs import scoring
+from svp_trainer.jobs.cross_validation import cross_validate
+from svp_trainer.jobs.people import prepare_adapting
+from svp_trainer.jobs.presets import Request
+from svp_trainer.jobs.training import TrainingJob, prepare
+from svp_trainer.runner import Runner
+from svp_trainer.studio.labelling import label_names
+from svp_trainer.studio.models import material
+from svp_trainer.studio.models.shelf import TrainingChoices, lanes_note
+from svp_trainer.studio.playback import rate_for
+from svp_trainer.studio.project import Project, unused_path
+from svp_trainer.studio.proposals import Proposal
+from svp_trainer.training.diagnosis import why_blind
+
+log = logging.getLogger(__name__)
+
+FOLDS = 3
+MAX_MISTAKES = 5000
+
+_REQUESTS = {
+    "scene": Request(),
+    "people": Request(actors="people"),
+    "ready-made": Request(actors="people", start_from="people"),
+}
+
+
+def train(project: Project, choices: TrainingChoices, runner: Runner) -> str | None:
+    """Returns the new model's name, unless it was only for proposing."""
+    dataset, request = _dataset(project, choices.camera), _REQUESTS[choices.kind]
+    job = (prepare_adapting if request.start_from else prepare)(dataset, request, runner)
+    trained = job.run(runner.progress)
+    if choices.purpose == "propose":
+        _propose(project, trained.model, dataset, runner)
+        return None
+    if cause := why_blind(trained, job.footage):
+        raise SvpError(f"the model does no better than chance, so it was not kept: {cause}")
+
+    (folder := project.inside("models")).mkdir(exist_ok=True)
+    path = unused_path(folder / f"{time.strftime('%Y-%m-%d-%H%M')}.svp")
+    note = f"models/{trained.model.id}"
+    record = {
+        "fingerprints": sorted({material.fingerprint(clip.path) for clip in dataset.clips}),
+        "groups": sorted({clip.group for clip in dataset.clips if clip.group}),
+        "tested": "simulation" if request.start_from else "tuning",
+        "verdicts": [
+            asdict(verdict) for outcomes in trained.held_out for verdict in verdicts(outcomes)
+        ],
+    }
+    project.save_note(note, record)
+    trained.model.save(path)
+
+    groups = {group_key(clip) for clip in dataset.clips if clip.intervals}
+    if choices.purpose == "test" and isinstance(job, TrainingJob) and len(groups) > 1:
+        reviews = cross_validate(job, FOLDS, runner)
+        _save_mistakes(project, trained.model, reviews)
+        judged = verdicts([review.outcome for review in reviews])
+        project.save_note(note, record | {"tested": "unseen", "verdicts": [*map(asdict, judged)]})
+    _propose(project, trained.model, dataset, runner)
+    return project.name_of(path)
+
+
+def _dataset(project: Project, camera: str | None) -> Dataset:
+    clips = read_annotations(project.labels).clips if project.labels.exists() else ()
+    if not any(clip.intervals for clip in clips):
+        raise InputError("nothing is labelled yet; mark a few examples under Label")
+    rate = rate_for(project, [clip.video for clip in clips])
+    return read_dataset(project.labels, views=material.views_of(project, camera), rate=rate)
+
+
+def _save_mistakes(project: Project, model: Model, reviews: Sequence[Review]) -> None:
+    shown = [r for r in reviews if r.footage.clip.path.resolve().is_relative_to(project.root)]
+    names = [project.name_of(review.footage.clip.path) for review in shown]
+    found = mistakes_in([review.outcome for review in shown])[:MAX_MISTAKES]
+    mistakes = [
+        {"clip": names[video], "region": shown[video].footage.clip.region or ""} | mistake._asdict()
+        for video, mistake in found
+    ]
+    known = label_names(project, material.labelling_of(project).store)
+    palette = Palette([*known, *(label for label in model.labels if label not in known)], True)
+    for video in {video for video, _ in found}:
+        region = shown[video].footage.clip.region or ""
+        lanes = [lane.as_data() for lane in _lanes(shown[video], palette)]
+        project.save_note(lanes_note(model.id, names[video], region), lanes)
+    project.save_note(f"models/{model.id}-mistakes", mistakes)
+
+
+def _lanes(review: Review, palette: Palette) -> Iterator[Lane]:
+    """The report's, but with whole actions in place of their steps, and no ground of their own."""
+    blocks = [
+        Block(
+            found.start,
+            found.end,
+            css_colour(palette.of_label(found.label)),
+            f"model: {found.label}",
+        )
+        for found in sorted(review.outcome.detected, key=lambda found: found.start)
+    ]
+    yield Lane("What the model reported", blocks)
+    for lane in timeline(review, palette, None).lanes:
+        if lane.name == "degrees":
+            yield Lane("How likely it found each label", areas=lane.areas[1:])
+        elif lane.name == "withdrawn":
+            yield Lane("Alerts that it withdrew", lane.blocks)
+
+
+def _propose(project: Project, model: Model, dataset: Dataset, runner: Runner) -> None:
+    unfinished = [c["name"] for c in material.labelling_of(project).clips() if c["state"] != "done"]
+    names, proposals = material.newest_readable(project, unfinished, model), []
+    for done, name in enumerate(names):
+        runner.progress("Looking for more examples", done, len(names))
+        try:
+            reviews = scoring.evaluate(model, material.unlabelled(project, [name], dataset.views))
+            proposals += [proposal for review in reviews for proposal in _proposals(review)]
+        except InputError as error:
+            log.warning("%s was passed over: %s", name, error)
+    project.save_note("proposals", [asdict(proposal) for proposal in proposals])
+
+
+def _proposals(review: Review) -> Iterator[Proposal]:
+    clip = review.footage.clip
+    blank = Proposal(clip.video, 0, 0, "", clip.region or "")
+    for action in review.events:
+        if isinstance(action, Action):
+            start, end = round(action.start, 3), round(action.end, 3)
+            yield replace(
+                blank, start=start, end=end, label=action.label, confidence=action.confidence
+            )

@@ -1,0 +1,107 @@
+// The live picture with its actors and, beneath, the label distribution and the parse.
+import { Timeline } from "../../../evaluation/report/timeline.js";
+import { call, pictureUrl } from "../api.js";
+import { colourer, GREY } from "../editor/lanes.js";
+import { fill, h, sleep } from "../ui/dom.js";
+import { busy, failed, notice, sentence } from "../ui/feedback.js";
+
+const SHOWN = 45; // seconds
+const SPARE_COLOURS = ["#d55e00", "#0072b2", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#7a5cc6"];
+
+/** @param {string} camera @param {Element} overlay @param {LabelName[]} names @param {AbortSignal} signal */
+export function liveView(camera, overlay, names, signal) {
+  const picture = h("img", { alt: `What ${camera} sees`, draggable: false });
+  const [actors, cover, meters, problems] = [
+    h("div.actors"),
+    h("div.cover"),
+    h("div.meters"),
+    h("div"),
+  ];
+  const frame = h("div.frame", { hidden: true }, picture, actors, overlay);
+  const timeline = new Timeline();
+  const readout = h("div.desk.stack", { hidden: true }, problems, meters, timeline.element);
+  picture.addEventListener("load", () =>
+    frame.style.setProperty("--shape", `${picture.naturalWidth / picture.naturalHeight}`),
+  );
+
+  /** @param {LivePicture} live */
+  function show({ time, picture: jpeg = "", actions, views, problems: texts }) {
+    const labels = [...new Set(views.flatMap(({ degrees }) => Object.keys(degrees)))].sort();
+    const colourOf = (/** @type {string} */ label) => {
+      const known = colourer(names)(label);
+      return known === GREY
+        ? SPARE_COLOURS[(names.length + labels.indexOf(label)) % SPARE_COLOURS.length]
+        : known;
+    };
+    picture.src = pictureUrl(jpeg);
+    [frame.hidden, readout.hidden] = [false, false];
+    fill(cover);
+    fill(
+      problems,
+      texts.map((text) => notice("warn", sentence(text))),
+    );
+    fill(
+      actors,
+      views.flatMap(({ region, actors }) =>
+        actors.map(({ actor, box }) => {
+          const doing = actions.filter(
+            (a) => a.end === null && a.actor === actor && a.region === region,
+          );
+          return actorBox(box, [`Person ${actor}`, ...doing.map(({ label }) => label)].join(" · "));
+        }),
+      ),
+    );
+    fill(
+      meters,
+      !views.length && !texts.length && h("p.row.muted", h("i.spinner"), "Loading the model…"),
+      views.flatMap(({ region, degrees }) =>
+        Object.entries(degrees).map(([label, value]) => {
+          const bar = h("progress", { value, ariaLabel: label });
+          bar.style.setProperty("--accent", colourOf(label));
+          return h("div", h("small", region ? `${region}: ${label}` : label), bar);
+        }),
+      ),
+    );
+    const lanes = views.map(({ region }) => ({
+      name: region || "What it reports",
+      blocks: actions
+        .filter((action) => action.region === region)
+        .map(({ label, start, end }) => ({
+          start: start - time,
+          end: (end ?? time) - time,
+          text: label,
+          colour: colourOf(label),
+          isTentative: end === null,
+        })),
+    }));
+    timeline.setLanes(lanes, SHOWN);
+    timeline.show(-SHOWN, SHOWN);
+  }
+
+  async function watch() {
+    fill(cover, busy("Connecting…"));
+    try {
+      for (let after = 0; !signal.aborted; ) {
+        while (document.hidden) await sleep(0.5); // so that the server lets go of the camera
+        const live = await call("camera/picture", { camera, after });
+        if (live.picture && live.time !== after) show(live);
+        after = live.time;
+      }
+    } catch (error) {
+      [frame.hidden, readout.hidden] = [true, true];
+      fill(cover, failed(error, watch, "No picture"));
+    }
+  }
+
+  watch();
+  return h("div.editor", h("div.stage", frame, cover), readout);
+}
+
+/** @param {number[]} box @param {string} text */
+function actorBox([left, top, right, bottom], text) {
+  const element = h("div", h("span", text));
+  element.style.inset = [top, 1 - right, 1 - bottom, left]
+    .map((share) => `${100 * share}%`)
+    .join(" ");
+  return element;
+}

@@ -1,0 +1,201 @@
+// Regions, masks and zones, drawn and moved on the live picture, by pointer or by keys.
+import { call } from "../api.js";
+import { askName } from "../ui/dialog.js";
+import { fill, h, svg } from "../ui/dom.js";
+import { attempt, button, iconButton } from "../ui/feedback.js";
+import { icon } from "../ui/icons.js";
+import { bindKeys } from "../ui/keys.js";
+import { boxBetween, cornersOf, isBox, shifted, withCorner } from "./geometry.js";
+
+const KINDS = {
+  zones: { noun: "Zone", use: "A named place for alarms, such as bed." },
+  masks: { noun: "Mask", use: "Hides a clock, a screen or a street from the model." },
+  regions: { noun: "Region", use: "Is watched separately, as one bed or one cage." },
+};
+/** @type {Record<string, number[]>} */
+const NUDGES = {
+  ArrowLeft: [-0.01, 0],
+  ArrowRight: [0.01, 0],
+  ArrowUp: [0, -0.01],
+  ArrowDown: [0, 0.01],
+};
+const percent = (/** @type {number} */ share) => `${100 * share}%`;
+
+/** @param {string} camera @param {() => Promise<unknown>} onSaved @param {AbortSignal} signal */
+export function shapeEditor(camera, onSaved, signal) {
+  const [overlay, tools, rows, hint] = [
+    h("div.shapes"),
+    h("div.row.tight"),
+    h("div"),
+    h("small", { role: "status" }),
+  ];
+  /** @type {Shape[]} */ let shapes = [];
+  /** @type {{kind: ShapeKind, corners: number[][], box?: number[]} | undefined} */ let drawing;
+  /** @type {{shape: Shape, outline: Outline} | undefined} One that is being moved. */ let held;
+  let nudging = 0;
+
+  /** @param {Shape} shape @param {Outline | null} before @param {Outline | null} after */
+  const save = ({ kind, name }, before, after) =>
+    call("camera/shape", { camera, kind, name, before, after }).finally(onSaved);
+
+  /** @param {Outline} shape */
+  async function finish(shape) {
+    const kind = drawing?.kind;
+    drawing = undefined;
+    render();
+    if (kind === "masks") await attempt(() => save({ kind, name: "", shape }, null, shape));
+    else if (kind)
+      await askName(`New ${KINDS[kind].noun.toLowerCase()}`, KINDS[kind].use, (name) =>
+        save({ kind, name, shape }, null, shape),
+      );
+  }
+
+  function release() {
+    const moved = held && JSON.stringify(held.outline) !== JSON.stringify(held.shape.shape) && held;
+    if (moved) attempt(() => save(moved.shape, moved.shape.shape, moved.outline));
+    else held = undefined;
+  }
+
+  /** @param {PointerEvent} event */
+  function placeOf({ clientX, clientY }) {
+    const { left, top, width, height } = overlay.getBoundingClientRect();
+    return [(clientX - left) / width, (clientY - top) / height];
+  }
+
+  /** @param {PointerEvent} down @param {(place: number[]) => void} move @param {() => void} end */
+  function drag(down, move, end) {
+    const dragging = new AbortController();
+    down.stopPropagation();
+    overlay.setPointerCapture(down.pointerId);
+    overlay.addEventListener("pointermove", (event) => [move(placeOf(event)), render()], dragging);
+    overlay.addEventListener("lostpointercapture", () => [dragging.abort(), end()], dragging);
+  }
+
+  overlay.addEventListener("pointerdown", (down) => {
+    const [draft, start] = [drawing, placeOf(down)];
+    if (!draft) return;
+    const stretch = (/** @type {number[]} */ place) => {
+      const isDrag = Math.hypot(place[0] - start[0], place[1] - start[1]) > 0.03;
+      draft.box = isDrag && !draft.corners.length ? boxBetween(start, place) : undefined;
+    };
+    drag(down, stretch, () => {
+      const [first] = draft.corners;
+      const closes =
+        draft.corners.length > 2 && Math.hypot(first[0] - start[0], first[1] - start[1]) < 0.03;
+      if (draft.box || closes) return finish(draft.box ?? draft.corners);
+      if (draft.kind !== "regions") draft.corners.push(boxBetween(start, start).slice(0, 2));
+      render();
+    });
+  });
+
+  /** A handle for a corner or, with no corner, for the whole shape. @param {Shape} shape @param {number} [corner] */
+  function grip(shape, corner) {
+    const outline = held?.shape === shape ? held.outline : shape.shape;
+    const corners = cornersOf(outline);
+    const title = shape.name || "Mask";
+    const middle = [0, 1].map(
+      (axis) => corners.reduce((sum, at) => sum + at[axis], 0) / corners.length,
+    );
+    const [x, y] = corner === undefined ? middle : corners[corner];
+    const element =
+      corner === undefined
+        ? h(`button.tag.${shape.kind}`, title)
+        : h(`button.corner.${shape.kind}`, { ariaLabel: `${title}, corner ${corner + 1}` });
+    Object.assign(element.style, { left: percent(x), top: percent(y) });
+    /** @param {number[]} by */
+    const move = (by) => {
+      const moved =
+        corner === undefined
+          ? shifted(outline, by)
+          : withCorner(outline, corner, [x + by[0], y + by[1]]);
+      held = { shape, outline: moved };
+    };
+    element.addEventListener("pointerdown", (down) => {
+      const start = placeOf(down);
+      if (!drawing)
+        drag(down, (place) => move([place[0] - start[0], place[1] - start[1]]), release);
+    });
+    element.addEventListener("keydown", (event) => {
+      if (!NUDGES[event.key]) return;
+      event.preventDefault();
+      move(NUDGES[event.key]);
+      render();
+      clearTimeout(nudging);
+      nudging = setTimeout(release, 500);
+    });
+    return element;
+  }
+
+  function render() {
+    /** @param {string} kind @param {Outline} outline */
+    const polygon = (kind, outline) =>
+      svg("polygon", { class: kind, points: cornersOf(outline).join(" ") });
+    const dots = drawing?.corners.map(([x, y]) => {
+      const dot = h(`i.corner.${drawing?.kind}`);
+      Object.assign(dot.style, { left: percent(x), top: percent(y) });
+      return dot;
+    });
+    overlay.classList.toggle("drawing", !!drawing);
+    fill(
+      overlay,
+      svg(
+        "svg",
+        { viewBox: "0 0 1 1", preserveAspectRatio: "none" },
+        shapes.map((shape) =>
+          polygon(shape.kind, held?.shape === shape ? held.outline : shape.shape),
+        ),
+        drawing && polygon(drawing.kind, drawing.box ?? drawing.corners),
+      ),
+      shapes.map((shape) => [
+        grip(shape),
+        cornersOf(shape.shape).map((_, corner) => grip(shape, corner)),
+      ]),
+      dots,
+    );
+    const corners =
+      drawing?.kind === "regions" ? "" : ", or click its corners and then the first again";
+    hint.textContent = drawing
+      ? `${KINDS[drawing.kind].use} Drag a box on the picture${corners}. By keyboard, press B for a box to move with the arrows.`
+      : "Add one, and draw it on the picture.";
+    for (const [index, tool] of [...tools.children].entries()) {
+      tool.ariaPressed = `${Object.keys(KINDS)[index] === drawing?.kind}`;
+    }
+  }
+
+  /** @param {ShapeKind | undefined} kind */
+  function begin(kind) {
+    drawing = kind && kind !== drawing?.kind ? { kind, corners: [] } : undefined;
+    render();
+  }
+
+  const kinds = /** @type {ShapeKind[]} */ (Object.keys(KINDS));
+  fill(
+    tools,
+    kinds.map((kind) => button([icon("plus"), KINDS[kind].noun], () => begin(kind))),
+  );
+  bindKeys({ Escape: () => begin(undefined), b: () => finish([0.35, 0.35, 0.65, 0.65]) }, signal);
+  return {
+    overlay,
+    card: h("section.card.stack", h("h2", "On the picture"), tools, hint, rows),
+    /** @param {Shape[]} saved */
+    show(saved) {
+      [shapes, held] = [saved, undefined];
+      render();
+      const row = (/** @type {Shape} */ shape) => {
+        const { noun } = KINDS[shape.kind];
+        const what = shape.name ? noun : isBox(shape.shape) ? "Box" : "Polygon";
+        const remove = iconButton("bin", `Remove ${shape.name || "the mask"}`, () =>
+          save(shape, shape.shape, null),
+        );
+        return h(
+          "div.entry",
+          h(`i.dot.${shape.kind}`),
+          h("b.grow", shape.name || noun),
+          h("small", what),
+          remove,
+        );
+      };
+      fill(rows, shapes.map(row));
+    },
+  };
+}

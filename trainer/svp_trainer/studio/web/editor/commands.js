@@ -1,0 +1,227 @@
+// All that the user can do to the open clip, and the key for each.
+import { call } from "../api.js";
+import { ask, askName } from "../ui/dialog.js";
+import { h } from "../ui/dom.js";
+import { toast } from "../ui/feedback.js";
+import * as edits from "./edits.js";
+
+export const SPEEDS = [0.25, 0.5, 1, 2, 4, 8, 16];
+
+const HELP = [
+  ["Space", "Play or pause"],
+  ["← →", "One frame; with Shift, one second"],
+  ["Page Up, Page Down", "One minute"],
+  ["↑ ↓", "Select the previous or next label"],
+  ["1 to 9", "Start a label, and again to end it"],
+  ["0", "The same for time that you are unsure of"],
+  ["Shift and 1 to 9", "A step of the action begins here"],
+  ["I, O", "Move the selected label's start or end here"],
+  ["Delete", "Remove the selected label"],
+  ["Ctrl Z, Ctrl Y", "Undo, redo"],
+  ["+ −", "Zoom the timeline, as the mouse wheel does"],
+  [", .", "Slower, faster"],
+  ["S", "Skip stillness, or stop skipping it"],
+  ["D", "Done: nothing else happens in this clip"],
+  ["J, K", "Next or previous in the list"],
+  ["Y, N", "Answer the question above the picture"],
+  ["Esc", "Drop a label that has been started"],
+];
+
+export class Commands {
+  region = "";
+  #lastLabel = "";
+
+  /** @param {import("./editor.js").Editor} editor */
+  constructor(editor) {
+    this.editor = editor;
+    this.session = editor.session;
+    this.player = editor.player;
+  }
+
+  /** @returns {Record<string, () => unknown>} */
+  keys() {
+    const { editor, player } = this;
+    const digits = [1, 2, 3, 4, 5, 6, 7, 8, 9].flatMap((digit) => [
+      [`${digit}`, () => editor.names[digit - 1] && this.mark(editor.names[digit - 1].label)],
+      [`Shift+${digit}`, () => this.beginStep(digit - 1)],
+    ]);
+    return {
+      ...Object.fromEntries(digits),
+      0: () => this.mark(edits.UNSURE),
+      " ": () => this.togglePlay(),
+      ArrowLeft: () => player.step(-1),
+      ArrowRight: () => player.step(1),
+      "Shift+ArrowLeft": () => player.seek(player.time - 1),
+      "Shift+ArrowRight": () => player.seek(player.time + 1),
+      PageUp: () => player.seek(player.time - 60),
+      PageDown: () => player.seek(player.time + 60),
+      Home: () => player.seek(0),
+      End: () => player.seek(player.seconds),
+      ArrowUp: () => this.selectNext(-1),
+      ArrowDown: () => this.selectNext(1),
+      i: () => this.moveEdge("start"),
+      o: () => this.moveEdge("end"),
+      Delete: () => this.remove(),
+      Backspace: () => this.remove(),
+      "Mod+z": () => this.retrace("undo"),
+      "Mod+Shift+z": () => this.retrace("redo"),
+      "Mod+y": () => this.retrace("redo"),
+      "+": () => editor.timeline.zoom(2),
+      "=": () => editor.timeline.zoom(2),
+      "-": () => editor.timeline.zoom(0.5),
+      ",": () => this.setSpeed(player.speed / 2),
+      ".": () => this.setSpeed(player.speed * 2),
+      s: () => this.toggleSkipping(),
+      Escape: () => {
+        this.session.begun.clear();
+        this.select(undefined);
+      },
+      "?": () => this.showHelp(),
+    };
+  }
+
+  togglePlay() {
+    if (this.player.isPlaying) this.player.pause();
+    else if (this.session.clip?.seconds) this.player.play();
+  }
+
+  /** @param {number} speed */
+  setSpeed(speed) {
+    if (SPEEDS.includes(speed)) this.player.speed = speed;
+    this.editor.render();
+  }
+
+  toggleSkipping() {
+    this.editor.skipsStillness = !this.editor.skipsStillness;
+    this.editor.render();
+  }
+
+  /** @param {Mark | undefined} mark */
+  select(mark) {
+    this.session.selected = mark;
+    this.editor.render();
+  }
+
+  /** @param {1 | -1} direction */
+  selectNext(direction) {
+    const { clip, selected } = this.session;
+    const marks = clip?.marks ?? [];
+    const at = marks.findIndex((mark) => edits.isSame(mark, selected));
+    const later = marks.findIndex(([start]) => start >= this.player.time - 0.001);
+    const fromPlayhead = (later < 0 ? marks.length : later) - (direction < 0 ? 1 : 0);
+    const mark = marks[at < 0 ? fromPlayhead : at + direction];
+    if (!mark) return;
+    this.select(mark);
+    this.player.seek(mark[0]);
+  }
+
+  /** Start this label at the playhead, or end it there. @param {string} label */
+  async mark(label) {
+    const [time, { begun }] = [await this.player.settledTime(), this.session];
+    const start = begun.get(label);
+    this.#lastLabel = label;
+    if (start === undefined) begun.set(label, time);
+    else begun.delete(label);
+    this.editor.render();
+    if (start === undefined || Math.abs(time - start) < 0.02) return;
+    await this.draw(Math.min(start, time), Math.max(start, time));
+  }
+
+  /** With the label that was used last. @param {number} start @param {number} end */
+  async draw(start, end) {
+    if (!this.#lastLabel && !this.editor.names.length) await this.addLabel();
+    const label = this.#lastLabel || this.editor.names[0]?.label;
+    if (!label) return;
+    await this.session.edit(({ regions }) => {
+      const region = regions.includes(this.region) ? this.region : (regions[0] ?? "");
+      return edits.adding([start, end, label, "", region]);
+    });
+  }
+
+  /** @param {Mark} mark @param {number} start @param {number} end */
+  move(mark, start, end) {
+    return this.session.edit((clip) => edits.moving(clip, mark, start, end));
+  }
+
+  /** @param {"start" | "end"} edge */
+  moveEdge(edge) {
+    return this.#editSelected((clip, mark, time) =>
+      edits.moving(clip, mark, edge === "start" ? time : mark[0], edge === "end" ? time : mark[1]),
+    );
+  }
+
+  remove() {
+    return this.#editSelected(edits.removing);
+  }
+
+  /** @param {string} label */
+  relabel(label) {
+    return this.#editSelected((clip, mark) => edits.relabelling(clip, mark, label));
+  }
+
+  /** @param {string} region */
+  place(region) {
+    return this.#editSelected((clip, mark) => edits.placing(clip, mark, region));
+  }
+
+  /** @param {number} index Among the steps of the action at the playhead. */
+  async beginStep(index) {
+    const time = await this.player.settledTime();
+    await this.session.edit((clip) => {
+      const action = edits.actionAt(clip, time, this.session.selected);
+      if (!action) throw new Error("Steps go inside an action. Move the playhead into one.");
+      const step = this.editor.names.find(({ label }) => label === action[2])?.steps[index];
+      return step ? edits.beginningStep(clip, action, step, time) : undefined;
+    });
+  }
+
+  async finish() {
+    await this.player.settledTime();
+    await this.session.edit(edits.finishing);
+    const waiting = this.session.clip?.proposals.length;
+    if (waiting) toast("Its proposals still wait for your answer, so their time is left out.");
+  }
+
+  /** @param {"undo" | "redo"} direction */
+  async retrace(direction) {
+    await this.player.settledTime();
+    const changed = await this.session.retrace(direction);
+    if (changed) await this.editor.listeners.retraced?.(changed);
+  }
+
+  addLabel() {
+    return askName(
+      "New label",
+      "One action that you want noticed, such as fall.",
+      async (label) => {
+        await call("names/add", { label });
+        await this.editor.loadNames();
+      },
+    );
+  }
+
+  /** @param {string} label */
+  addStep(label) {
+    return askName(
+      `New step of “${label}”`,
+      "One part of the action, such as rinse.",
+      async (step) => {
+        await call("names/add", { label, step });
+        await this.editor.loadNames();
+      },
+    );
+  }
+
+  showHelp() {
+    const rows = HELP.map(([keys, meaning]) => [h("dt", h("kbd", keys)), h("dd", meaning)]);
+    return ask("Keys", h("dl.keys", rows), "Close");
+  }
+
+  /** @param {(clip: Clip, mark: Mark, time: number) => Edit} make */
+  async #editSelected(make) {
+    const time = await this.player.settledTime();
+    return this.session.edit(
+      (clip) => this.session.selected && make(clip, this.session.selected, time),
+    );
+  }
+}

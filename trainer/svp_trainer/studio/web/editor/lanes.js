@@ -1,0 +1,113 @@
+// The open clip, as lanes of the timeline.
+import { call, pictureUrl } from "../api.js";
+import { isSame, UNSURE } from "./edits.js";
+import { without } from "./session.js";
+
+/** @typedef {Block & {mark: Mark}} MarkBlock */
+
+export const GREY = "#8a93a0";
+const MOST_ROWS = 4;
+const THUMBNAILS_KEPT = 600;
+
+/** @param {LabelName[]} names */
+export function colourer(names) {
+  const colours = new Map(names.map(({ label, colour }) => [label.toLowerCase(), colour]));
+  return (/** @type {string} */ label) => colours.get(label.toLowerCase()) ?? GREY;
+}
+
+/**
+ * @param {import("./session.js").Session} session @param {Clip} clip @param {LabelName[]} names
+ * @returns {Lane[]}
+ */
+export function markLanes(session, clip, names) {
+  const colourOf = colourer(names);
+  /** @param {Mark} mark @returns {MarkBlock} */
+  const blockOf = (mark) => {
+    const [start, end, label, step, region] = mark;
+    const text = step || `${label === UNSURE ? "unsure" : label}${region && ` · ${region}`}`;
+    const isSelected = start === session.selected?.[0] && isSame(mark, session.selected);
+    return { start, end, text, mark, isSelected, colour: colourOf(label) };
+  };
+  const hatched = without(clip.unwatched, session.watchedIn(clip));
+  const actions = inRows(clip.marks.filter((mark) => !mark[3]).map(blockOf));
+  const steps = inRows(clip.marks.filter((mark) => mark[3]).map(blockOf));
+  return [
+    ...(actions.length ? actions : [[]]).map((blocks) => ({
+      name: blocks.length ? "" : "Your labels: drag here, or press a label's key",
+      blocks,
+      hatched,
+      isEditable: true,
+    })),
+    ...steps.map((blocks) => ({ name: "", blocks, isEditable: true })),
+  ];
+}
+
+/** @param {string} name @param {Moment[]} moments @param {LabelName[]} names @returns {Lane[]} */
+export function tentativeLanes(name, moments, names) {
+  const colourOf = colourer(names);
+  const blocks = moments
+    .filter(({ label }) => label)
+    .map(({ start, end, label }) => ({
+      start,
+      end,
+      text: `${label}?`,
+      colour: colourOf(label),
+      isTentative: true,
+    }))
+    .sort((one, other) => one.start - other.start);
+  return inRows(blocks).map((row) => ({ name, blocks: row }));
+}
+
+/** Those that overlap go in different rows. @param {Block[]} blocks In order of start. */
+function inRows(blocks) {
+  /** @type {Block[][]} */
+  const rows = [];
+  for (const block of blocks) {
+    const slack = Math.min(0.5, (block.end - block.start) / 4);
+    const free = rows.find((row) => row[row.length - 1].end <= block.start + slack);
+    if (free || rows.length === MOST_ROWS) (free ?? rows[MOST_ROWS - 1]).push(block);
+    else rows.push([block]);
+  }
+  return rows;
+}
+
+/** They are fetched one at a time, so that only those still in view are asked for.
+ * @param {string} clip @param {() => void} onLoad @returns {Lane} */
+export function thumbnailLane(clip, onLoad) {
+  /** @type {Map<number, HTMLImageElement | undefined>} */
+  const pictures = new Map();
+  let isFetching = false;
+
+  /** @param {number} time */
+  async function fetchPicture(time) {
+    isFetching = true;
+    if (pictures.size > THUMBNAILS_KEPT) pictures.clear();
+    try {
+      const picture = new Image();
+      picture.src = pictureUrl(await call("clip/thumbnail", { clip, time }));
+      await picture.decode();
+      pictures.set(time, picture);
+    } catch {
+      pictures.set(time, undefined); // the player says what is wrong
+    }
+    isFetching = false;
+    onLoad();
+  }
+
+  return {
+    name: "Pictures",
+    pictureAt(time) {
+      if (!pictures.has(time) && !isFetching) fetchPicture(time);
+      return pictures.get(time);
+    },
+  };
+}
+
+/** Where to go on from, if nothing moves for a while. @param {Motion} motion @param {number} time */
+export function afterStillness({ interval, levels }, time) {
+  const [margin, shortest] = [Math.round(2 / interval), Math.round(5 / interval)];
+  const here = Math.floor(time / interval);
+  let next = Math.max(here - margin, 0);
+  while (next < levels.length && !levels[next]) next++;
+  return next - here > shortest ? (next - margin) * interval : time;
+}

@@ -1,0 +1,59 @@
+// The row of controls between the picture and the timeline.
+import { clock } from "../../../evaluation/report/timeline_drawing.js";
+import { fill, h, select } from "../ui/dom.js";
+import { button, iconButton } from "../ui/feedback.js";
+import { icon } from "../ui/icons.js";
+import { SPEEDS } from "./commands.js";
+
+/** @param {import("./editor.js").Editor} editor */
+export function transport(editor) {
+  const { player, commands, session } = editor;
+  const play = button(null, () => commands.togglePlay(), "primary.square");
+  const [time, length] = [h("b.now"), h("small")];
+  const speeds = SPEEDS.map((speed) => /** @type {[string, string]} */ ([`${speed}`, `${speed}×`]));
+  const speed = select("Speed", speeds, "1", (value) => commands.setSpeed(Number(value)));
+  speed.addEventListener("change", () => speed.blur());
+  const skip = button("Skip stillness", () => commands.toggleSkipping(), "quiet");
+  const undo = iconButton("undo", "Undo (Ctrl Z)", () => commands.retrace("undo"));
+  const redo = iconButton("redo", "Redo (Ctrl Y)", () => commands.retrace("redo"));
+
+  function showTime() {
+    time.textContent = clock(player.time, 2);
+    const title = player.isPlaying ? "Pause" : "Play";
+    if (play.ariaLabel === title) return;
+    play.ariaLabel = title;
+    fill(play, icon(player.isPlaying ? "pause" : "play"));
+  }
+
+  return {
+    element: h(
+      "div.transport",
+      h(
+        "div.row",
+        iconButton("back", "One frame back (←)", () => player.step(-1)),
+        play,
+        iconButton("forward", "One frame on (→)", () => player.step(1)),
+        h("p.clock", time, length),
+        speed,
+      ),
+      h(
+        "div.row",
+        skip,
+        iconButton("minus", "Zoom out (−)", () => editor.timeline.zoom(0.5)),
+        iconButton("plus", "Zoom in (+)", () => editor.timeline.zoom(2)),
+        undo,
+        redo,
+        iconButton("keys", "Keys (?)", () => commands.showHelp()),
+      ),
+    ),
+    showTime,
+    render() {
+      showTime();
+      length.textContent = ` / ${clock(player.seconds)}`;
+      speed.value = `${player.speed}`;
+      skip.ariaPressed = `${editor.skipsStillness}`;
+      undo.disabled = !session.undoable.length;
+      redo.disabled = !session.redoable.length;
+    },
+  };
+}

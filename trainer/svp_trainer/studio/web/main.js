@@ -1,0 +1,127 @@
+// The frame around every screen.
+import { onActivity, onTaskEnd, refreshActivity } from "./activity.js";
+import { call, Failure, takeToken } from "./api.js";
+import { link, rebuild, route } from "./routing.js";
+import { camerasScreen } from "./screens/cameras.js";
+import { disagreementsScreen } from "./screens/disagreements.js";
+import { labelScreen } from "./screens/label.js";
+import { liveScreen } from "./screens/live.js";
+import { mistakesScreen } from "./screens/mistakes.js";
+import { proposalsScreen, reviewScreen } from "./screens/review.js";
+import { trainScreen } from "./screens/train.js";
+import { fill, h } from "./ui/dom.js";
+import { busy, empty, failed, sentence, toast, toasts } from "./ui/feedback.js";
+import { icon } from "./ui/icons.js";
+import { TASKS } from "./ui/task.js";
+
+const TABS = {
+  cameras: "Cameras",
+  label: "Label",
+  train: "Train",
+  review: "Review",
+  live: "Go live",
+};
+
+/** Each with the tab that it belongs to. @type {Map<string, [keyof TABS, ScreenBuilder]>} */
+const SCREENS = new Map([
+  ["cameras", ["cameras", camerasScreen]],
+  ["label", ["label", labelScreen]],
+  ["proposals", ["label", proposalsScreen]],
+  ["train", ["train", trainScreen]],
+  ["mistakes", ["train", mistakesScreen]],
+  ["review", ["review", reviewScreen]],
+  ["live", ["live", liveScreen]],
+  ["disagreements", ["live", disagreementsScreen]],
+]);
+
+const main = h("main", { tabIndex: -1 });
+const folder = h("small");
+const running = h("div.running");
+const offline = h("p.offline", { role: "alert", hidden: true });
+const tabs = Object.entries(TABS).map(([name, title]) =>
+  h("a", { href: link(name) }, icon(/** @type {keyof TABS} */ (name)), title),
+);
+let visit = new AbortController();
+
+async function showScreen() {
+  takeToken();
+  visit.abort();
+  visit = new AbortController();
+  const { signal } = visit;
+  const { screen, query } = route();
+  const slow = setTimeout(() => signal.aborted || fill(main, busy("Loading…")), 250);
+  let content;
+  try {
+    await refreshActivity();
+    const [tab, build] = SCREENS.get(screen) ?? [];
+    if (!tab || !build) {
+      const clips = await call("clips").catch(() => [null]); // the Label screen says what is wrong
+      return location.replace(link(clips.length ? "label" : "cameras"));
+    }
+    document.title = `${TABS[tab]} · stream-svp studio`;
+    for (const a of tabs) a.ariaCurrent = a.hash === link(tab) ? "page" : null;
+    content = await build(query, signal);
+  } catch (error) {
+    const advice =
+      "Open the link that stream-svp studio printed in its terminal. It holds the key.";
+    const isLocked = error instanceof Failure && error.status === 401;
+    content = isLocked ? empty("lock", "The studio is locked", advice) : failed(error, rebuild);
+  } finally {
+    clearTimeout(slow);
+  }
+  if (signal.aborted) return;
+  fill(main, content);
+  main.focus({ preventScroll: true });
+}
+
+async function keepInTouch() {
+  try {
+    await refreshActivity();
+    offline.hidden = true;
+  } catch (error) {
+    offline.textContent = sentence(error);
+    offline.hidden = false;
+  }
+  setTimeout(keepInTouch, 1000);
+}
+
+onActivity(({ folder: name, task, recordings }) => {
+  folder.textContent = name;
+  const recorded = Object.keys(recordings).filter((camera) => recordings[camera].isOn);
+  const kind = task?.state === "running" ? task.kind : undefined;
+  const key = JSON.stringify([recorded, kind]);
+  if (running.dataset.key === key) return;
+  running.dataset.key = key;
+  fill(
+    running,
+    recorded.map((camera) =>
+      h("a", { href: link("cameras", { camera }) }, h("i.dot.bad"), `Recording ${camera}`),
+    ),
+    kind && h("a", { href: link(TASKS[kind].screen) }, h("i.spinner"), TASKS[kind].doing),
+  );
+});
+
+document.body.append(
+  h(
+    "nav",
+    { ariaLabel: "Screens" },
+    h(
+      "header",
+      h("img", { src: "/studio/web/icon.svg", alt: "" }),
+      h("p", h("b", "Studio"), folder),
+    ),
+    tabs,
+    running,
+  ),
+  main,
+  offline,
+  toasts,
+);
+window.addEventListener("hashchange", showScreen);
+await showScreen();
+onTaskEnd(({ kind, state, problem }) => {
+  if (state === "done") toast(TASKS[kind].done);
+  else if (problem && !main.querySelector(`.task.${kind}`)?.parentElement?.checkVisibility())
+    toast(`${TASKS[kind].failed} ${sentence(problem)}`, "bad");
+});
+keepInTouch();

@@ -1,0 +1,131 @@
+// One camera: its live picture, its shapes and its alarms.
+import { clock } from "../../../evaluation/report/timeline_drawing.js";
+import { onActivity, refreshActivity } from "../activity.js";
+import { call } from "../api.js";
+import { alarmsCard } from "../cameras/alarms.js";
+import { askConnection } from "../cameras/connection.js";
+import { liveView } from "../cameras/live_view.js";
+import { shapeEditor } from "../cameras/shapes.js";
+import { go, link } from "../routing.js";
+import { ask } from "../ui/dialog.js";
+import { counted, fill, h, select } from "../ui/dom.js";
+import { button, empty, iconButton, notice, sentence, toast } from "../ui/feedback.js";
+import { icon } from "../ui/icons.js";
+import { modelTitle } from "../ui/verdicts.js";
+
+/** @type {ScreenBuilder} */
+export async function camerasScreen(query, signal) {
+  const cameras = await call("cameras");
+  const add = (/** @type {string} */ style) =>
+    button([icon("plus"), "Add a camera"], () => askConnection(), style);
+  if (!cameras.length) {
+    const text =
+      "Connect a camera, record what it sees, and mark what matters. The studio learns the rest. Everything stays on this computer.";
+    const videos = h("a.button", { href: link("label") }, "I have videos already");
+    return h(
+      "div.page",
+      empty("cameras", "Teach a camera what to notice", text, add("primary"), videos),
+    );
+  }
+  let camera = cameras.find(({ name }) => name === query.get("camera")) ?? cameras[0];
+  const { name } = camera;
+  const [alarms, notices] = [h("div"), h("div.stack")];
+  const shapes = shapeEditor(name, () => refresh(true), signal);
+  const view = liveView(name, shapes.overlay, await call("names").catch(() => []), signal);
+
+  async function refresh(isChanged = false) {
+    if (isChanged) camera = (await call("cameras")).find((other) => other.name === name) ?? camera;
+    shapes.show(camera.shapes);
+    fill(
+      alarms,
+      alarmsCard(camera, () => refresh(true)),
+    );
+    const isRunning = isChanged && (await call("live")).isRunning;
+    const apply = () =>
+      call("live/reload")
+        .then(() => toast("The daemon has the new settings."))
+        .then(() => refresh());
+    fill(
+      notices,
+      camera.problem && notice("warn", sentence(camera.problem)),
+      isRunning &&
+        notice(
+          "info",
+          h(
+            "div.row",
+            h("p.grow", "Saved. The daemon still runs on the old settings."),
+            button("Apply them now", apply),
+          ),
+        ),
+    );
+  }
+
+  async function remove() {
+    const text = h("p", "Its settings are removed from svp.toml. Its clips and labels stay.");
+    if (await ask(`Remove ${name}?`, text, "Remove", () => call("camera/remove", { name })))
+      go("cameras");
+  }
+
+  await refresh();
+  const tabs = cameras.map((other) =>
+    h(
+      "a.button.chip",
+      {
+        href: link("cameras", { camera: other.name }),
+        ariaCurrent: other === camera ? "true" : null,
+      },
+      other.name,
+    ),
+  );
+  return h(
+    "div.page.wide.stack",
+    h(
+      "div.row",
+      h("div.grow", h("h1", name), h("small", `${camera.address} · ${modelTitle(camera.model)}`)),
+      cameras.length > 1 && tabs,
+      iconButton("pencil", "Change its address or password", () => askConnection(name)),
+      iconButton("bin", "Remove the camera", remove),
+      add("plain"),
+    ),
+    notices,
+    h("div.camera", view, h("div.stack", recordCard(name, signal), shapes.card, alarms)),
+  );
+}
+
+/** @param {string} camera @param {AbortSignal} signal */
+function recordCard(camera, signal) {
+  const minutes = select(
+    "For how long",
+    [
+      ["5", "5 min"],
+      ["30", "30 min"],
+      ["120", "2 hours"],
+      ["1440", "1 day"],
+    ],
+    "30",
+  );
+  const begin = () =>
+    call("record/start", { camera, minutes: Number(minutes.value) }).then(refreshActivity);
+  const start = button([h("i.dot.bad"), "Record"], begin);
+  const stop = button("Stop", () => call("record/stop", { camera }).then(refreshActivity), "no");
+  const [status, label] = [h("small"), h("a", { href: link("label") }, "Label them")];
+  onActivity(({ recordings }) => {
+    const recording = Object.hasOwn(recordings, camera) ? recordings[camera] : undefined;
+    const isOn = recording?.isOn ?? false;
+    const hadFocus = [start, stop].some((control) => control === document.activeElement);
+    [start.hidden, minutes.hidden, stop.hidden] = [isOn, isOn, !isOn];
+    if (hadFocus) (isOn ? stop : start).focus();
+    label.hidden = !recording?.clips;
+    const saved = `${counted(recording?.clips ?? 0, "clip")} saved. `;
+    status.textContent = !recording
+      ? "Act out what it should notice, and things that only look like it."
+      : isOn
+        ? `Recording for ${clock(recording.seconds)}. ${saved}`
+        : `${recording.problem ? `${sentence(recording.problem)} ` : ""}${saved}`;
+  }, signal);
+  return h(
+    "section.card.stack",
+    h("div.row", h("h2.grow", "Clips"), minutes, start, stop),
+    h("p", status, label),
+  );
+}

@@ -1,0 +1,97 @@
+// What a model thinks happened, to call right or wrong: its proposals, and the cameras' reports.
+import { onTaskEnd } from "../activity.js";
+import { call } from "../api.js";
+import { adding } from "../editor/edits.js";
+import { queueScreen } from "../editor/queue.js";
+import { link, rebuild } from "../routing.js";
+import { baseName, h } from "../ui/dom.js";
+import { empty } from "../ui/feedback.js";
+import { icon } from "../ui/icons.js";
+import { taskButton, taskPanel } from "../ui/task.js";
+import { savedChoices } from "./train.js";
+
+const HINT = "Nothing counts until you answer. If it is another action, mark that with its key.";
+
+/** @param {Proposal} proposal @returns {import("../editor/queue.js").Question} */
+function question({ clip, start, end, label, region, confidence, detail }) {
+  const sureness = confidence === null ? "" : `${Math.round(100 * confidence)}% sure · `;
+  const common = { detail: detail || `${sureness}${baseName(clip)}` };
+  /** @type {(clip: Clip) => Edit} */
+  const nothing = ({ seconds }) => ({ watch: [label ? [start, end] : [0, seconds + 1]] });
+  if (label) {
+    return {
+      ...common,
+      title: label,
+      question: `Is this “${label}”?`,
+      yes: ["Right", () => adding([start, end, label, "", region])],
+      no: ["Wrong", nothing],
+    };
+  }
+  const markIt = () => {
+    throw new Error("Mark what happens with its label's key. Then press Y.");
+  };
+  return {
+    ...common,
+    title: "No action",
+    question: "Is it right that nothing else happens here?",
+    yes: ["Right", nothing],
+    no: ["Wrong", markIt],
+  };
+}
+
+/** @type {ScreenBuilder} */
+export async function proposalsScreen(_, signal) {
+  const find = () => call("train", { choices: { ...savedChoices(), purpose: "propose" } });
+  const finished = () => {
+    const text =
+      "Label a few examples, and the studio will learn from them and look through the clips that you have not watched. It asks first about what it is least sure of.";
+    return h(
+      "div.stack.narrow",
+      empty(
+        "train",
+        "Let the studio find more",
+        text,
+        taskButton("Find more examples", find, signal),
+      ),
+      taskPanel("propose", signal),
+    );
+  };
+  const header = h(
+    "header.stack",
+    h("a.back", { href: link("label") }, icon("previous"), "Clips"),
+    h("div", h("h1", "Proposals"), h("small", HINT)),
+    taskButton("Learn and look again", find, signal, "plain"),
+  );
+  const items = () => call("proposals");
+  const queue = await queueScreen(
+    { header, items, question, finished },
+    await call("names"),
+    signal,
+  );
+  onTaskEnd(({ state }) => state === "done" && rebuild(), signal);
+  return queue.element;
+}
+
+/** @type {ScreenBuilder} */
+export async function reviewScreen(_, signal) {
+  const finished = () => {
+    const text =
+      "When a live camera reports an action, its clip waits here for you to call it right or wrong. Your answers go into the next training. The camera must save its clips in the studio's folder.";
+    return empty(
+      "review",
+      "Nothing to review",
+      text,
+      h("a.button", { href: link("live") }, "Go live"),
+    );
+  };
+  const header = h("header", h("h1", "Review"), h("small", HINT));
+  const items = () => call("reported");
+  const queue = await queueScreen(
+    { header, items, question, finished },
+    await call("names"),
+    signal,
+  );
+  const timer = setInterval(() => queue.reload().catch(() => {}), 5000);
+  signal.addEventListener("abort", () => clearInterval(timer));
+  return queue.element;
+}

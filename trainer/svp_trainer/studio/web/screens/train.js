@@ -1,0 +1,123 @@
+// Train a model, and say in plain words how it does.
+import { onTaskEnd } from "../activity.js";
+import { call } from "../api.js";
+import { colourer } from "../editor/lanes.js";
+import { go, link } from "../routing.js";
+import { counted, field, h, select, swatch } from "../ui/dom.js";
+import { empty, notice } from "../ui/feedback.js";
+import { icon } from "../ui/icons.js";
+import { taskButton, taskPanel } from "../ui/task.js";
+import { modelTitle, verdictCard } from "../ui/verdicts.js";
+
+const ENOUGH = 20;
+
+/** @type {[string, string][]} */
+const KINDS = [
+  ["scene", "This scene, or these animals"],
+  ["people", "People, in any room"],
+  ["ready-made", "Improve the ready-made model of falls"],
+];
+const TESTS = {
+  unseen: "Each clip was judged by a model that was trained without it.",
+  tuning: "A rough estimate: these parts of your clips also chose its settings, so it may flatter.",
+  simulation:
+    "These figures are from simulated people. To judge it on your clips, compare it under Go live.",
+};
+
+/** What was chosen for the last training in this browser. @returns {{kind?: string, camera?: string}} */
+export const savedChoices = () => JSON.parse(sessionStorage.getItem("choices") ?? "{}");
+
+/** @type {ScreenBuilder} */
+export async function trainScreen(query, signal) {
+  const [names, models, cameras] = await Promise.all([
+    call("names"),
+    call("models"),
+    call("cameras").catch(() => []), // the Cameras screen says what is wrong
+  ]);
+  const used = names.filter(({ count }) => count);
+  if (!used.length && !models.length) {
+    const text = `Mark about ${ENOUGH} examples of each action that you want noticed. A handful is enough for a first try.`;
+    const start = h("a.button.primary", { href: link("label") }, "Label some clips");
+    return h("div.page", empty("train", "Nothing to learn from yet", text, start));
+  }
+  onTaskEnd(({ kind, state }) => kind === "train" && state !== "failed" && go("train"), signal);
+  const model = models.find(({ name }) => name === query.get("model")) ?? models[0];
+  return h(
+    "div.page.stack",
+    h("h1", "Train"),
+    trainingCard(used, cameras, signal),
+    taskPanel("train", signal),
+    model && (await results(model, models, names)),
+  );
+}
+
+/** @param {LabelName[]} names @param {Camera[]} cameras @param {AbortSignal} signal */
+function trainingCard(names, cameras, signal) {
+  const shaped = cameras.filter(({ shapes }) => shapes.some(({ kind }) => kind !== "zones"));
+  const kind = select("What it is for", KINDS, savedChoices().kind);
+  const views = shaped.map(({ name }) => /** @type {[string, string]} */ ([name, name]));
+  const camera = select(
+    "Regions and masks of",
+    [...views, ["", "No camera"]],
+    savedChoices().camera,
+  );
+  const test = h("input", { type: "checkbox", checked: true });
+
+  function start() {
+    const choices = { kind: kind.value, camera: camera.value };
+    sessionStorage.setItem("choices", JSON.stringify(choices));
+    return call("train", { choices: { ...choices, purpose: test.checked ? "test" : "quick" } });
+  }
+
+  const stock = names.map(({ label, colour, count }) => {
+    const bar = h("progress", { max: ENOUGH, value: count, ariaLabel: `Examples of ${label}` });
+    bar.style.setProperty("--accent", colour);
+    const amount = count < ENOUGH ? `${count} of about ${ENOUGH}` : counted(count, "example");
+    return h("div", h("p.row", swatch(colour), h("b.grow", label), h("small", amount)), bar);
+  });
+  return h(
+    "section.card.stack",
+    h("div.stock", stock),
+    h(
+      "div.row.bottom",
+      field("What it is for", kind),
+      shaped.length > 0 && field("Regions and masks of", camera),
+      h("label.check.grow", test, "Test it well (about four times as long)"),
+      taskButton([icon("train"), "Train a model"], start, signal),
+    ),
+  );
+}
+
+/** @param {Model} model @param {Model[]} models @param {LabelName[]} names */
+async function results(model, models, names) {
+  const mistakes = await call("model/mistakes", { model: model.name });
+  const titles = models.map(
+    ({ name }) => /** @type {[string, string]} */ ([name, modelTitle(name)]),
+  );
+  const cards = model.verdicts.map((verdict) => {
+    const count = mistakes.filter(({ label }) => label === verdict.label).length;
+    const href = link("mistakes", { model: model.name, label: verdict.label });
+    const watch = count > 0 && h("a", { href }, `Watch ${counted(count, "mistake")}`);
+    return verdictCard(verdict, colourer(names)(verdict.label), watch);
+  });
+  const all = h(
+    "a.button",
+    { href: link("mistakes", { model: model.name }) },
+    "Go through the mistakes",
+  );
+  return [
+    h(
+      "div.row.heading",
+      h("div.grow", h("h2", "How it does"), model.tested && h("small", TESTS[model.tested])),
+      select("Model", titles, model.name, (name) => go("train", { model: name })),
+      mistakes.length > 0 && all,
+      h("a.button", { href: link("live", { model: model.name }) }, "Use it", icon("next")),
+    ),
+    cards.length
+      ? h("div.cards", cards)
+      : notice(
+          "info",
+          `This model was not trained here, so there are no results. It knows ${model.labels.join(", ")}.`,
+        ),
+  ];
+}

@@ -1,0 +1,170 @@
+// What api.py gives and takes.
+
+type Span = [start: number, end: number];
+type Mark = [start: number, end: number, label: string, step: string, region: string];
+type Change = { before?: Mark | null; after?: Mark | null };
+type Edit = { changes?: Change[]; watch?: Span[]; unwatch?: Span[] };
+
+/** A stretch of a clip that someone should look at. */
+type Moment = {
+  clip: string;
+  start: number;
+  end: number;
+  label: string;
+  region: string;
+  kind?: string;
+};
+type Proposal = Moment & { confidence: number | null; detail: string };
+type Mistake = Moment & { kind: string; reason: string; detected: Span | null };
+type Side = "running" | "candidate";
+
+type ClipSummary = { name: string; state: "new" | "begun" | "done"; actions: number };
+type Clip = {
+  name: string;
+  needsRate?: true;
+  seconds: number;
+  isListed: boolean;
+  marks: Mark[];
+  unwatched: Span[];
+  proposals: Proposal[];
+  regions: string[];
+};
+type LabelName = { label: string; steps: string[]; colour: string; count: number };
+type Run = { times: number[]; pictures: string[]; next: number | null };
+type Motion = { isDone: boolean; interval: number; levels: number[] };
+
+type ShapeKind = "regions" | "masks" | "zones";
+type Outline = number[] | number[][];
+type Shape = { kind: ShapeKind; name: string; shape: Outline };
+type Alarm = Record<string, string | number | boolean | string[]>;
+type Camera = {
+  name: string;
+  address: string | null;
+  model: string | null;
+  shapes: Shape[];
+  alarms: Record<string, Alarm>;
+  labels: string[];
+  problem: string | null;
+};
+type Login = { address: string; user: string; password: string };
+type LivePicture = {
+  time: number;
+  picture?: string;
+  actions: {
+    label: string;
+    region: string;
+    actor: number | null;
+    start: number;
+    end: number | null;
+  }[];
+  views: {
+    region: string;
+    degrees: Record<string, number>;
+    actors: { actor: number; box: number[] }[];
+  }[];
+  problems: string[];
+};
+
+type Task = {
+  kind: "train" | "propose" | "compare";
+  state: "running" | "done" | "failed" | "cancelled";
+  began: number;
+  stage: string;
+  done: number;
+  total: number;
+  warnings: string[];
+  problem?: string;
+};
+type Recording = { isOn: boolean; seconds: number; clips: number; problem: string | null };
+type Activity = { folder: string; task: Task | null; recordings: Record<string, Recording> };
+
+type Verdict = {
+  label: string;
+  grade: "good" | "promising" | "weak" | "untested";
+  noticed: number;
+  actions: number;
+  false_alerts: number;
+  found: string;
+  cries_wolf: string;
+  certainty: string;
+  advice: string;
+};
+type Model = {
+  name: string;
+  made: number;
+  labels: string[];
+  clips: number;
+  tested: "unseen" | "tuning" | "simulation" | null;
+  verdicts: Verdict[];
+};
+type Comparison = Record<Side | "camera", string> & {
+  clips: number;
+  labelled: number;
+  verdicts: Record<Side, Verdict[]>;
+  disagreements: (Moment & { side: Side })[];
+  detections: ({ clip: string; region: string } & Record<Side, [number, number, string][]>)[];
+};
+type LiveStatus = { isRunning: boolean; previous: Record<string, string>; config: string };
+
+/** For each call: its arguments, and its answer. */
+type Calls = {
+  activity: [undefined, Activity];
+  cameras: [undefined, Camera[]];
+  "camera/check": [Login, { picture: string; facts: string; isLarge: boolean }];
+  "camera/add": [Login & { name: string }, null];
+  "camera/reconnect": [Login & { name: string }, null];
+  "camera/remove": [{ name: string }, null];
+  "camera/shape": [
+    {
+      camera: string;
+      kind: ShapeKind;
+      name: string;
+      before: Outline | null;
+      after: Outline | null;
+    },
+    null,
+  ];
+  "camera/alarm": [
+    { camera: string; name: string; before: Alarm | null; after: Alarm | null },
+    null,
+  ];
+  "camera/picture": [{ camera: string; after: number }, LivePicture];
+  "record/start": [{ camera: string; minutes: number }, null];
+  "record/stop": [{ camera: string }, null];
+  clips: [undefined, ClipSummary[]];
+  clip: [{ clip: string }, Clip];
+  "clip/edit": [{ clip: string; edit: Edit }, { clip: Clip; undo: Edit }];
+  "clip/frames": [{ clip: string; start: number; end: number; spacing: number }, Run];
+  "clip/thumbnail": [{ clip: string; time: number }, string];
+  "clip/motion": [{ clip: string }, Motion];
+  rate: [{ rate: number }, null];
+  names: [undefined, LabelName[]];
+  "names/add": [{ label: string; step?: string }, null];
+  "names/tidy": [undefined, null];
+  proposals: [undefined, Proposal[]];
+  reported: [undefined, Proposal[]];
+  train: [{ choices: { purpose: string; kind?: string; camera?: string | null } }, null];
+  cancel: [undefined, null];
+  models: [undefined, Model[]];
+  "model/mistakes": [{ model: string }, Mistake[]];
+  "model/lanes": [{ model: string; clip: string; region: string }, Lane[]];
+  broker: [undefined, string | null];
+  "broker/set": [Login, null];
+  live: [undefined, LiveStatus];
+  "live/compare": [{ camera: string; candidate: string }, null];
+  "live/comparison": [undefined, Comparison | null];
+  "live/put": [{ camera: string; model: string; before: string | null }, boolean];
+  "live/back": [{ camera: string; before: string }, boolean];
+  "live/reload": [undefined, boolean];
+};
+
+type Lane = import("../../evaluation/report/timeline_drawing.js").Lane;
+type Block = import("../../evaluation/report/timeline_drawing.js").Block;
+/** The element that a selector such as "a.primary" makes. */
+type Made<Selector> = Selector extends `${infer Tag}.${string}`
+  ? Made<Tag>
+  : HTMLElementTagNameMap[Selector & keyof HTMLElementTagNameMap];
+type Child = Node | string | number | null | undefined | false | Child[];
+
+/** Builds a screen. `signal` is aborted when the user leaves it. */
+type ScreenBuilder = (query: URLSearchParams, signal: AbortSignal) => Promise<Child>;

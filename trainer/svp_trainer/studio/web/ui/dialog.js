@@ -1,0 +1,57 @@
+import { field, fill, h } from "./dom.js";
+import { button, notice, sentence } from "./feedback.js";
+
+/**
+ * A form over the page. If `submit` fails, it stays open and says why.
+ * @param {string} title @param {Child} body @param {string} verb @param {() => unknown} [submit]
+ * @returns {Promise<boolean>} Whether it was submitted.
+ */
+export function ask(title, body, verb, submit) {
+  const problem = h("div", { role: "alert" });
+  const confirm = h("button.primary", verb);
+  const dialog = h("dialog", { ariaLabel: title });
+  const cancel = submit && button("Cancel", () => dialog.close());
+  const form = h("form.stack", h("h2", title), body, problem, h("div.row.end", cancel, confirm));
+  dialog.append(form);
+  form.addEventListener("submit", async (event) => {
+    event.preventDefault();
+    if (confirm.ariaBusy) return;
+    confirm.ariaBusy = "true";
+    fill(problem);
+    try {
+      await submit?.();
+      dialog.close("submitted");
+    } catch (error) {
+      fill(problem, notice("bad", sentence(error)));
+    }
+    confirm.ariaBusy = null;
+  });
+  document.body.append(dialog);
+  dialog.showModal();
+  return new Promise((resolve) => {
+    dialog.addEventListener("close", () => {
+      dialog.remove();
+      resolve(dialog.returnValue === "submitted");
+    });
+  });
+}
+
+/** @param {string} title @param {string} hint @param {(name: string) => unknown} submit */
+export function askName(title, hint, submit) {
+  const input = h("input", { required: true, maxLength: 100, autocomplete: "off" });
+  return ask(title, field("Name", input, hint), "Add", () => submit(input.value.trim()));
+}
+
+/** @param {string} example @param {string} hint */
+export function loginFields(example, hint) {
+  const address = h("input", { required: true, placeholder: example, spellcheck: false });
+  const user = h("input", { autocomplete: "off" });
+  const password = h("input", { type: "password", autocomplete: "new-password" });
+  return {
+    fields: [
+      field("Address", address, hint),
+      h("div.pair", field("User", user), field("Password", password)),
+    ],
+    login: () => ({ address: address.value, user: user.value, password: password.value }),
+  };
+}
