@@ -44,8 +44,14 @@ class Accusation(NamedTuple):
 class Alerts:
     """Every alert is confirmed or withdrawn exactly once, and every action has an alert."""
 
-    def __init__(self, margin: float, weigh: Callable[[str, int, int], Evidence]) -> None:
-        """`weigh(label, start, end)` is the evidence that those ticks hold for a label."""
+    def __init__(
+        self, margin: float, weigh: Callable[[str, int, int], Evidence], memory: int
+    ) -> None:
+        """`weigh(label, start, end)` is the evidence that those ticks hold for a label.
+
+        It can look back `memory` ticks from what is settled.
+        """
+        self._memory = memory
         self._weigh = weigh
         self._margin = margin
         self._open: list[Alert] = []
@@ -68,7 +74,8 @@ class Alerts:
         label, start = under_way.label, under_way.start
         if any(alert.concerns(label, start, settled) for alert in self._open):
             return []
-        self._open.append(Alert(label, start, now, now, self._weigh(label, start, settled)))
+        evidence = self._weigh(label, max(start, settled - self._memory), settled)
+        self._open.append(Alert(label, start, now, now, evidence))
         return self._open[-1:]
 
     def confirm(self, now: int, action: Branch) -> Iterator[Alert | Confirmation]:

@@ -53,7 +53,9 @@ class TrackParser:
         self._glance = max(1, round(_GLANCE / tick_seconds))
         self._look_ahead = track.head.after + row_delay
         self._alerts = Alerts(
-            _ALERT_LEAD * (lag + row_delay), partial(self._evidence, ahead=track.head.after)
+            _ALERT_LEAD * (lag + row_delay),
+            partial(self._evidence, ahead=track.head.after),
+            longest_leaf,
         )
         self._labels = [unit.label for unit in grammar.units]
         tunings = [track.tunings.get(label or "", Tuning()) for label in self._labels]

@@ -13,6 +13,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from stream_svp import Model, Parser
+from stream_svp.features.familiarity import Profile
 from stream_svp.features.observations import Blind, Observations
 from stream_svp.features.vectors import VectorFeatures
 from stream_svp.model import Training
@@ -64,7 +65,8 @@ def model_of(expression=FIVE, trimmed=False, step=STEP, tick=TICK, too_short=Non
     weights = np.zeros((len(units), 3, len(units)), "f4")
     weights[:, 1] = np.eye(len(units))
     head = PooledHead(weights, np.zeros((3, len(units)), "f4"), 1, 1)
-    track = Track(grammar, head, dict.fromkeys(orders, Tuning()))
+    roomy = Profile(np.zeros(len(units), "f4"), np.ones(len(units), "f4"), 1e3, 0, 1e3)
+    track = Track(grammar, head, dict.fromkeys(orders, Tuning(profile=roomy)))
     facts = Training("0", "default", 0, 0, 0, False, {})
     features = VectorFeatures(1 / tick, len(units), 1)
     return UnstoredModel(features, Logits(len(units)), (track,), 15.0, 20 * tick, facts)
@@ -297,6 +299,15 @@ def test_a_deviation_is_told_as_soon_as_it_is_certain(script, shown_at):
     (early,) = parser.take_deviations()
     assert shown_at * TICK <= early.time <= (shown_at + 3) * TICK + model.max_lag < action.end
     assert parser.take_deviations() == []
+
+
+def test_a_cycle_may_be_recognised_after_its_start_has_left_the_memory():
+    model = model_of()
+    ticks = ticks_of(model, ".abca300b30cde.")
+    one_by_one = (ticks.part(tick, tick + 1) for tick in range(len(ticks)))
+    assert told(parse(model, *one_by_one)) == (
+        "abc skipped:d skipped:e | abcde too_long:a too_long:b"
+    )
 
 
 def test_deviations_that_nobody_takes_do_not_pile_up():
