@@ -36,6 +36,12 @@ class Square(NamedTuple):
         side = 2.5 * math.hypot(across, down)
         return cls(float(hips[0]), float(hips[1]), side, math.atan2(across, -down))
 
+    @property
+    def turn(self) -> Doubles:
+        """The matrix that turns the square's axes into the picture's."""
+        sin, cos = math.sin(self.angle), math.cos(self.angle)
+        return np.array([[cos, -sin], [sin, cos]])
+
 
 class Body(NamedTuple):
     points: Doubles

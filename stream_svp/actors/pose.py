@@ -1,23 +1,18 @@
 """Google's BlazePose (Bazarevsky et al., 2020): a detector, and a network for the body's points."""
 
-import math
-from typing import cast
-
-import cv2
 import numpy as np
 from ai_edge_litert.interpreter import Interpreter
 
 from stream_svp.actors.body import Body, Square
+from stream_svp.actors.crops import Cropper
 from stream_svp.frames import Frame
-from stream_svp.numeric import Bytes, Doubles, Floats
+from stream_svp.numeric import Doubles, Floats
 
 _DETECTOR_SIDE, _LANDMARKS_SIDE = 224, 256
-_TALLEST_PICTURE = 540
 _USED = [0, 11, 12, 13, 14, 15, 16, 23, 24, 25, 26, 27, 28]
 _HIPS_MARK, _CROWN_MARK = 33, 34
 _LEAST_DETECTION, _LEAST_PRESENCE = 0.55, 0.5
 _MOST_DETECTIONS = 4
-_BRIGHT, _NOISY_GAIN, _MOST_GAIN = 200.0, 2.0, 10.0
 
 _ANCHORS = np.vstack(
     [
@@ -45,8 +40,7 @@ class BlazePose:
 
     def __init__(self, detector: bytes, landmarks: bytes) -> None:
         self._detector, self._landmarks = _Network(detector), _Network(landmarks)
-        self._frame: Frame | None = None
-        self._picture: Bytes = np.zeros(0, np.uint8)
+        self._cropper: Cropper | None = None
 
     def detect(self, frame: Frame, square: Square) -> list[Square]:
         image = self._crop(frame, square, _DETECTOR_SIDE)
@@ -72,7 +66,7 @@ class BlazePose:
             return None
         marks, shape = marks.reshape(-1, 5), world.reshape(-1, 3)[_USED].astype(np.float64)
         places = _in_view(marks[:, :2] / _LANDMARKS_SIDE, square)
-        shape[:, :2] = shape[:, :2] @ _turn(square.angle).T
+        shape[:, :2] = shape[:, :2] @ square.turn.T
         return Body(
             points=places[_USED],
             visibility=_chance(marks[_USED, 3]),
@@ -82,39 +76,14 @@ class BlazePose:
         )
 
     def _crop(self, frame: Frame, square: Square, side: int) -> Floats:
-        """From 0 to 1, and brightened: the networks know only well-lit people."""
-        if frame is not self._frame:
-            width, height = frame.size
-            scale = min(1, _TALLEST_PICTURE / height)
-            self._frame, self._picture = (
-                frame,
-                frame.rgb(round(scale * width), round(scale * height)),
-            )
-        picture = self._picture
-        while square.side * len(picture) > 2 * side:  # or sampling would alias
-            picture = cast(Bytes, cv2.pyrDown(picture))
-        linear = _turn(square.angle) * square.side * len(picture) / side
-        shift = np.array([square.x, square.y]) * len(picture) - linear @ [side / 2, side / 2]
-        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-        crop = cv2.warpAffine(picture, np.column_stack([linear, shift]), (side, side), flags=flags)
-        return _brightened(cast(Bytes, crop), enlarged=side / (square.side * len(picture)))
-
-
-def _brightened(crop: Bytes, enlarged: float) -> Floats:
-    brightest = float(np.quantile(crop[::8, ::8].max(axis=2), 0.97))
-    gain = min(max(_BRIGHT / max(brightest, 1), 1), _MOST_GAIN)
-    if gain > _NOISY_GAIN:  # so that the sensor's noise is not brightened too
-        crop = cast(Bytes, cv2.GaussianBlur(crop, (0, 0), min(0.2 * gain * max(enlarged, 0.7), 3)))
-    return cast(Floats, cv2.LUT(crop, np.minimum(np.arange(256, dtype=np.float32) * gain / 255, 1)))
-
-
-def _turn(angle: float) -> Doubles:
-    return np.array([[math.cos(angle), -math.sin(angle)], [math.sin(angle), math.cos(angle)]])
+        if self._cropper is None or frame is not self._cropper.frame:
+            self._cropper = Cropper(frame)
+        return self._cropper.crop(square, side)
 
 
 def _in_view(places: Floats | Doubles, square: Square) -> Doubles:
     """From places in the square, which run from 0 to 1."""
-    return np.asarray((places - 0.5) * square.side @ _turn(square.angle).T + (square.x, square.y))
+    return np.asarray((places - 0.5) * square.side @ square.turn.T + (square.x, square.y))
 
 
 def _chance(logits: Floats) -> Doubles:
