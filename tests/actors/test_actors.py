@@ -119,6 +119,7 @@ def test_two_who_fall_at_once_each_get_their_own_fall(scene):
         body = scene.person(0.2 * side)
         body.stay((1, 1))
         scene.walk(body, 0.5 * side)
+        body.stay((2, 2))
         start = scene.fall(body)
 
     events = scene.parse(12)
