@@ -179,26 +179,50 @@ def pairs(model):
     yield "two falls at once", f"{noticed} of {2 * len(couples)} noticed, each on its own side"
 
 
-def stays_lying(model, clip, seconds=600):
-    """Whether `lying` is on from 5 s after the clip's end until the end."""
-    film = list(pictures(clip))
-    last, grain = film[-1], np.random.default_rng(0).normal(0, 3, (11, *film[-1].image.shape))
-    stills = np.clip(last.image + grain, 0, 255).astype(np.uint8)
-    held = (ImageFrame(last.time + 0.16 * n, stills[n % 11]) for n in range(1, int(seconds / 0.16)))
-    events = parsed(model, chain(film, held))
+def held(frame, seconds, after=0.0):
+    """One picture, with noise, from `after` seconds later."""
+    grain = np.random.default_rng(0).normal(0, 3, (11, *frame.image.shape))
+    stills = np.clip(frame.image + grain, 0, 255).astype(np.uint8)
+    ticks = range(1, int(seconds / 0.16))
+    return (ImageFrame(frame.time + after + 0.16 * tick, stills[tick % 11]) for tick in ticks)
+
+
+def lies_to_the_end(events, since):
+    """Whether `lying` is on from this time until the end, with no new fall."""
     lying = [event for event in events if isinstance(event, Action) and event.label == "lying"]
-    late = [
-        e for e in events if isinstance(e, Started) and e.label == "fall" and e.start > last.time
-    ]
-    return not late and any(e.start < last.time + 5 and e.end_reason == "stream_end" for e in lying)
+    falls = [event for event in events if isinstance(event, Started) and event.label == "fall"]
+    lasts = any(action.start < since and action.end_reason == "stream_end" for action in lying)
+    return lasts and not any(fall.start > since - 5 for fall in falls)
+
+
+def for_10_minutes(model, film):
+    return lies_to_the_end(parsed(model, chain(film, held(film[-1], 600))), film[-1].time + 5)
+
+
+def after_a_gap_of_a_minute(model, film):
+    last = film[-1]
+    frames = chain(film, held(last, 5), held(last, 30, after=65))
+    return lies_to_the_end(parsed(model, frames), last.time + 70)
+
+
+def from_start_up(model, film):
+    """The fall itself is not shown."""
+    return lies_to_the_end(parsed(model, held(film[-1], 30)), film[-1].time + 15)
+
+
+def stays_lying(model, case, clip):
+    return case(model, list(pictures(clip)))
 
 
 def stillness(model):
+    """The last picture of each fall of homes is held."""
     clips = fall_clips()
     with local_pool(len(clips)) as pool:
-        results = list(pool.map(partial(stays_lying, model), clips))
-    lost = [clip.video for clip, stays in zip(clips, results, strict=True) if not stays]
-    yield "lying for 10 min after a fall", f"{sum(results)} of {len(clips)}; not {lost}"
+        for case in (for_10_minutes, after_a_gap_of_a_minute, from_start_up):
+            results = list(pool.map(partial(stays_lying, model, case), clips))
+            lost = [clip.video for clip, stays in zip(clips, results, strict=True) if not stays]
+            name = case.__name__.replace("_", " ")
+            yield f"lying {name}", f"{sum(results)} of {len(clips)}; not {lost}"
 
 
 def own_actions(_):

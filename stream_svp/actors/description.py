@@ -25,6 +25,7 @@ _LONG_LOST = 20  # ticks
 _POSTURE, _OUTLINE, _MOTION, _FLAGS = 47, 10, 8, 8
 _HEIGHTS, _SIDEWAYS, _SIZES, _TURNS = 8, 2, 6, 3
 _COURSE = _HEIGHTS + _SIDEWAYS + _SIZES + _TURNS
+_COURSE_OF_BODY = np.array([0, 1, 2, 3, 8, 10, 11, 16, 18])
 WIDTH = _POSTURE + _OUTLINE + _MOTION + _FLAGS + _COURSE * (len(_LAGS) + len(_MEMORIES))
 
 _PARTS = np.zeros((6, 13))
@@ -32,6 +33,22 @@ for _row, _points in enumerate(([HEAD], SHOULDERS, HIPS, KNEES, ANKLES, WRISTS))
     _PARTS[_row, _points] = 1 / len(_points)
 _LIMBS = np.array([(2, 1), (1, 0), (3, 2), (4, 3), (4, 0), (5, 1)]).T
 """From which part to which: trunk, neck, thigh, shin, whole body, arm."""
+
+
+_FIRST_FLAG = _POSTURE + _OUTLINE + _MOTION
+HAS_SILHOUETTE = _FIRST_FLAG + 3
+"""The place of that flag in a description."""
+
+
+def without_body(values: Floats) -> Floats:
+    """These descriptions as they would be if the network had not yet found the body."""
+    blind = values.copy()
+    blind[:, :_POSTURE] = 0
+    blind[:, _POSTURE + 5 : _POSTURE + 7] = 0  # how far the silhouette passes the points
+    blind[:, _FIRST_FLAG:HAS_SILHOUETTE] = (0, 0, 1)
+    for first in range(_FIRST_FLAG + _FLAGS, WIDTH, _COURSE):
+        blind[:, first + _COURSE_OF_BODY] = 0
+    return blind
 
 
 class Describer:

@@ -30,6 +30,7 @@ LEAST_BLOB = 14  # pixels of the foreground
 
 _STIRRING = 0.012  # square metres in motion
 _PRESENT = 0.07  # square metres of foreground
+_LIMB = 0.2  # square metres
 _LEAST_COVER = 0.12  # of a skeleton, by foreground
 _EVIDENCE_NEEDED, _DOUBT = 1.5, 0.03
 
@@ -103,6 +104,12 @@ class Track:
         return min(left, top, self._grid.aspect - right, 1 - bottom) < 0.04
 
     @property
+    def _may_slip_away(self) -> bool:
+        """A foot at the picture's edge can be drawn back with hardly any motion."""
+        area = self.silhouette.area if self.silhouette else 0.0
+        return self.is_at_edge and area < _LIMB * self.metre**2 and not self.unseen_scene.any()
+
+    @property
     def wants_look(self) -> bool:
         """Often while it moves, and ever more rarely while it is still or is not found."""
         has_just_stopped = _RESTS_AFTER <= self.still_for < _AFTER_STOPPING  # as after a fall
@@ -141,6 +148,11 @@ class Track:
         hidden_at_rest = self._resting or np.count_nonzero(self.unseen_scene) > covered
         return bool(hidden_at_rest or covered >= _LEAST_COVER * np.count_nonzero(on_known_scene))
 
+    def has_stayed(self, changed: Mask, foreground: Mask) -> bool:
+        """After a gap: whether their place looks as it did, or still differs from the scene."""
+        place = self._grid.body_mask(self.body, 0) if self.body else self.mask
+        return bool(place.any() and (changed[place].mean() < 0.3 or foreground[place].mean() > 0.5))
+
     def note_look(self, body: Body | None, evidence: int = 0) -> None:
         """`evidence` is how many proofs of a person this look has given."""
         self.unlooked_for, self._moved_since_look = 0, 0.0
@@ -173,7 +185,7 @@ class Track:
         # A scrap of foreground is a moved cushion, or would be taken over by a passer-by.
         least = max(_PRESENT * self.metre**2, LEAST_BLOB * self._grid.pixel_area)
         present = bool(self.body or (silhouette and silhouette.area > least))
-        if self._stirred_for >= _WAKES_AFTER:
+        if self._stirred_for >= _WAKES_AFTER or (not present and self._may_slip_away):
             self._resting = False
         elif present and self.still_for >= _RESTS_AFTER:
             self._resting = self.number is not None

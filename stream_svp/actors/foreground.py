@@ -18,6 +18,7 @@ _MOTION_SHARE = 0.7  # of the threshold; shadows build up against a scene, but n
 _NEW_LIGHT = 0.55  # of the picture
 _LEARNING = 0.15  # a tick, where nobody is and nothing moves
 _DARKEST_SHADOW, _SHADOW_EDGE = 0.6, 0.22
+_SAME_PATTERN = 0.6  # correlation; that of a person is seldom over 0.3
 _FIRST_TICKS, _UNCOVERING = 50, 6  # ticks
 _SOME_MOTION = 20  # pixels
 _CLOSING = np.ones((3, 3), np.uint8)
@@ -110,6 +111,12 @@ class Foreground:
             for image in (self._picture, self._scene)
         )
         return seen < 0.9 * known
+
+    def is_light(self, blob: Mask) -> bool:
+        """Whether the scene's pattern shows through it, as through a shadow or a patch of sun."""
+        inside = cv2.erode(blob.view(np.uint8), _CLOSING) > 0
+        seen, known = (cv2.Laplacian(image, -1)[inside] for image in (self._picture, self._scene))
+        return bool(seen @ known > _SAME_PATTERN * np.linalg.norm(seen) * np.linalg.norm(known))
 
     @property
     def flow(self) -> Floats:

@@ -11,6 +11,7 @@ from stream_svp.actors.foreground import Mask
 from stream_svp.frames import Frame
 
 _QUARTER = math.pi / 2
+_LEAST_STILL_METRE = 0.14  # heights; tiny bodies are drawn on all kinds of clutter
 
 
 def look_for(
@@ -50,7 +51,7 @@ def is_person(body: Body, frame: Frame, finder: PoseFinder, has_moved: bool) -> 
     Less is asked of something that has moved, since furniture does not.
     """
     sure, consistent = (0.9, 0.14) if has_moved else (SURE, 0.1)  # the latter in metres
-    if body.certainty < sure:
+    if body.certainty < sure or not (has_moved or body.metre > _LEAST_STILL_METRE):
         return False
     tilted = body.square._replace(angle=body.square.angle + 0.35, side=1.2 * body.square.side)
     again = finder.locate(frame, tilted)

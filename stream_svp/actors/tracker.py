@@ -1,4 +1,4 @@
-"""Follow everyone in one unbroken run of pictures.
+"""Follow everyone in a run of pictures.
 
 Whatever moves becomes a candidate, and a candidate becomes an actor when the pose network finds a
 body there, and finds the same one from another angle. Its past is kept until then, so an actor's
@@ -17,6 +17,7 @@ from stream_svp.actors import foreground, search
 from stream_svp.actors.body import Body, PoseFinder, Square
 from stream_svp.actors.following import LEAST_BLOB, SURE, Sighting, Track
 from stream_svp.actors.foreground import Foreground, Mask
+from stream_svp.actors.sharing import share_out
 from stream_svp.actors.silhouette import Grid, blobs_of
 from stream_svp.features.view import View
 from stream_svp.frames import Frame
@@ -69,6 +70,25 @@ class Tracker:
                 track.sightings.clear()
         return updates
 
+    def resume(self, frame: Frame) -> bool:
+        """Prepare for this picture, the first after a gap. False if it shows another scene.
+
+        Whoever has stayed in their place is kept: the networks might never find them again.
+        """
+        scene = self._foreground
+        scene.push(frame.grey(*_FINE))
+        if scene.relit:
+            return False
+        self._tracks = [
+            track
+            for track in self._tracks
+            if track.number and track.has_stayed(scene.moved, scene.differs)
+        ]
+        places = [self.grid.box_mask(track.box) for track in self._tracks]
+        self._add_candidates(claimed=np.logical_or.reduce([self.grid.empty(), *places]))
+        self._sweep, self._swept_at = search.sweep(self.grid.aspect), self._ticks
+        return True
+
     @property
     def actors(self) -> list[int]:
         return [track.number for track in self._tracks if track.number]
@@ -99,6 +119,7 @@ class Tracker:
             proven = (
                 body
                 and not track.is_confirmed
+                and not self._foreground.is_light(track.mask)
                 and search.is_person(body, frame, self._finder, has_moved=True)
             )
             track.note_look(body, evidence=(1 + detected) if proven else 0)
@@ -127,12 +148,18 @@ class Tracker:
         if not search.is_person(body, frame, self._finder, has_moved=False):
             return
         mask = self.grid.body_mask(body, 0.1 * body.metre)
-        lost = [track for track in self._tracks if not track.body and (track.mask & mask).any()]
+        lost = [track for track in self._tracks if self._may_be(track, body, mask)]
         if lost or self._make_room():
             track = lost[0] if lost else Track(self.grid, mask, body.box())
             self._tracks += [] if lost else [track]
             track.unseen_scene = self.grid.grown(mask, 0.1 * body.metre) & ~self._foreground.differs
             track.note_look(body, evidence=2)
+
+    def _may_be(self, track: Track, body: Body, mask: Mask) -> bool:
+        """Whether the track has lost this body, or has drawn a small one on a part of it."""
+        if track.body:
+            return self._covers(body, self.grid.body_mask(track.body, 0))
+        return bool((track.mask & mask).any())
 
     def _is_taken(self, body: Body) -> bool:
         """Whether it lies mostly on a body that is being followed."""
@@ -177,59 +204,11 @@ class Tracker:
 
     def _share_out(self) -> None:
         """Give each track its part of the foreground, and make candidates of the rest."""
-        scene, grid = self._foreground, self.grid
-        free, occupied, vacant, claimed = scene.differs.copy(), *(grid.empty() for _ in range(3))
-        bodies = {
-            track: grid.body_mask(track.body, 0.2 * track.metre)
-            for track in self._tracks
-            if track.body
-        }
-        on_bodies = np.logical_or.reduce([grid.empty(), *bodies.values()])
-        for track in sorted(self._tracks, key=lambda track: (not track.body, not track.number)):
-            near = bodies.get(track, grid.empty())
-            # Where they stood before the scene was known, a difference means that they have left.
-            left_behind = track.unseen_scene & ~near & (scene.differs | bool(track.body))
-            track.unseen_scene &= ~left_behind | scene.differs | scene.moved
-            vacant |= left_behind
-            free &= ~left_behind | scene.moved
-            if track.body:
-                track.shadowed_for = 0
-                within = grid.grown(near, 0.35 * track.metre) & (near | ~on_bodies)
-                mask = self._blob_at(near, free & within, track.metre)
-            else:
-                within = grid.box_mask(track.box, 0.5 * track.metre) & ~on_bodies
-                mask = self._blob_at(
-                    grid.grown(track.mask, 0.12 * track.metre), free & within, track.metre
-                )
-            reach = grid.grown(mask | (near if track.body else track.mask), 0.12 * track.metre)
-            track.advance(mask, grid.motion(scene.moved & reach, scene))
-            # Beside a sure body, the rest is a shadow or a ghost. At first, ghosts are the rule.
-            is_sure = track.body and (not track.doubts or self._ticks < _FIRST_TICKS)
-            occupied |= grid.grown(near if is_sure else near | mask, 0)
-            claimed |= reach
-            free &= ~mask
+        scene, is_early = self._foreground, self._ticks < _FIRST_TICKS
+        claimed, occupied, vacant = share_out(self._tracks, scene, self.grid, is_early)
         if (scene.moved & ~claimed).any():
             occupied |= self._add_candidates(claimed)
         scene.learn(occupied, vacant)
-
-    def _blob_at(self, near: Mask, within: Mask, metre: float) -> Mask:
-        """The blob that overlaps `near` most, with the fragments beside it, but no ghost."""
-        scene, grid = self._foreground, self.grid
-        if not within.any():
-            return within
-        count, blobs = blobs_of(within)
-        overlaps = np.bincount(blobs[near], minlength=count)
-        stirred = np.bincount(blobs[scene.moved], minlength=count) > 0
-        overlaps[0] = 0
-        chosen = np.zeros(count, bool)
-        for blob in np.argsort(-overlaps)[: min(np.count_nonzero(overlaps), 5)].tolist():
-            if not stirred[blob] and scene.is_ghost(blobs == blob):
-                continue
-            close = (
-                not chosen.any() or (grid.grown(chosen[blobs], 0.3 * metre) & (blobs == blob)).any()
-            )
-            chosen[blob] = close
-        return np.asarray(chosen[blobs])
 
     def _add_candidates(self, claimed: Mask) -> Mask:
         """Of the blobs that move and touch no track. Returns the pixels that they take."""

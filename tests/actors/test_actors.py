@@ -1,15 +1,19 @@
 """Following people, on scenes from the simulator, whose truth is known. No network is run."""
 
+import itertools
+
+import cv2
 import numpy as np
 import pytest
 
 from stream_svp import Action, Gap, Model, Parser, Segment, Started, View
 from stream_svp.actors import networks
 from stream_svp.actors.body import HIPS, Square
-from stream_svp.actors.description import WIDTH, Describer
+from stream_svp.actors.description import WIDTH, Describer, without_body
 from stream_svp.actors.following import Sighting
+from stream_svp.actors.people import LONGEST_BRIDGED_GAP
 from stream_svp.actors.silhouette import Motion, Silhouette
-from stream_svp.actors.tracker import MAX_ACTORS
+from stream_svp.actors.tracker import MAX_ACTORS, Tracker
 from support import actions_in, assert_alerts_close, assert_tiles
 from svp_trainer.simulation import postures
 from svp_trainer.simulation.episodes import episode
@@ -210,6 +214,60 @@ def test_a_hole_ends_every_stay_and_is_a_gap_even_with_nobody_in_view(scene):
     )
 
 
+def fallen_then_gap(scene, during_gap, gap_seconds=10):
+    """The events after a gap, which begins when someone has fallen and the network is blind."""
+    body = scene.person(-0.4)
+    scene.walk(body, 0.1)
+    start = scene.fall(body)
+    body.stay((8, 8), fidget=0)
+    before = body.ticks
+    during_gap(body)
+    after = body.ticks
+    scene.is_blind = lambda time: time > start + 2
+    parser, frames = Parser(PEOPLE), list(scene.frames(after * TICK + 30))
+    events = [event for frame in frames[:before] for event in parser.push(frame)]
+    assert labelled(events + parser.finish("camera_lost"), "lying")
+    later = (frame._replace(time=frame.time + gap_seconds) for frame in frames[after:])
+    return [event for frame in later for event in parser.push(frame)] + parser.finish()
+
+
+def test_someone_on_the_floor_is_still_lying_after_a_gap(scene):
+    gap, *events = fallen_then_gap(scene, lambda body: None)
+    (lying,) = actions_in(events)
+    assert (lying.label, lying.actor, lying.end_reason) == ("lying", 2, "stream_end")
+    assert lying.start == pytest.approx(gap.end, abs=1)
+
+
+def test_someone_who_left_during_a_gap_is_forgotten(scene):
+    events = fallen_then_gap(scene, lambda body: scene.walk(body, 2))
+    assert [type(event) for event in events] == [Gap]
+
+
+def test_after_a_long_gap_nobody_is_taken_on_trust(scene):
+    events = fallen_then_gap(scene, lambda body: None, gap_seconds=LONGEST_BRIDGED_GAP + 1)
+    assert [type(event) for event in events] == [Gap]
+
+
+def test_a_patch_of_light_is_no_actor_even_if_the_network_draws_a_body_on_it(scene):
+    scene.walk(scene.person(-0.5), 0.5)
+    walker = list(scene.frames(8))
+    scene.detect = lambda frame, square: []  # so that only what moves is looked at
+    pattern = np.random.default_rng(0).uniform(40, 140, (30, 40)).repeat(4, 0).repeat(4, 1)
+    empty = walker[0]._replace(pixels=pattern.astype(np.uint8))
+    furniture = np.max([frame.pixels for frame in walker], axis=0) < 40
+
+    def actors(paint):
+        tracker, seen = Tracker(empty, View(), scene, itertools.count(1)), set()
+        for frame in walker:
+            shape = cv2.dilate(np.uint8((frame.pixels < 30) & ~furniture), np.ones((7, 7))) > 0
+            tracker.push(frame._replace(pixels=np.where(shape, paint, pattern).astype(np.uint8)))
+            seen |= set(tracker.actors)
+        return seen
+
+    assert actors(paint=230)
+    assert not actors(paint=1.7 * pattern)
+
+
 def test_boxes_are_over_the_whole_picture_whatever_the_region(scene):
     scene.walk(scene.person(-0.8), 0.8)
     # A simulated picture ignores the box, so it stands for the region's part of a larger one.
@@ -230,7 +288,7 @@ def test_a_description_is_free_of_place_size_and_mirroring(scene):
         if (found := scene.locate(frame, square))
     ]
 
-    def described(scale, flip, shift):
+    def described(scale, flip, shift, is_found=True):
         describer, rows = Describer(aspect=100), []
         for seen in bodies:
             moved = seen._replace(
@@ -241,13 +299,15 @@ def test_a_description_is_free_of_place_size_and_mirroring(scene):
             motion = Motion(
                 0.01 * scale**2, y, *(scale * np.array([0.02 * flip, 0.03, 0.05, 0.04, 0.01]))
             )
-            rows.append(describer.describe(Sighting(moved, shape, motion, box), 0.3 * scale))
+            sighting = Sighting(moved if is_found else None, shape, motion, box)
+            rows.append(describer.describe(sighting, 0.3 * scale))
         return np.array(rows)
 
     plain = described(0.5, 1, (20, 0.2))
     assert plain.shape[0] > 10
     assert plain.shape[1] == WIDTH
     assert described(0.25, -1, (60, 0.5)) == pytest.approx(plain, abs=1e-4)
+    assert described(0.5, 1, (20, 0.2), is_found=False) == pytest.approx(without_body(plain))
 
 
 def whole_picture(scene):

@@ -34,7 +34,7 @@ def test_a_file_named_people_comes_first(model_path, model, tmp_path, monkeypatc
 
 def test_falls_are_noticed_in_rooms_that_it_never_saw(data):
     falls, homes = (scores("people", data / name / "labels.csv") for name in ("falls", "homes"))
-    assert falls["noticed"] + homes["noticed"] >= 41
+    assert falls["noticed"] + homes["noticed"] >= 42
     assert falls["false_alerts"] + homes["false_alerts"] <= 5
 
 

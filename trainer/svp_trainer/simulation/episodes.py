@@ -14,12 +14,13 @@ from svp_trainer.annotations import Interval
 from svp_trainer.data.examples import Example
 from svp_trainer.simulation.film import Figure, Room
 from svp_trainer.simulation.life import Life
-from svp_trainer.simulation.performance import TICK, Span
+from svp_trainer.simulation.performance import TICK, Performance, Span
 from svp_trainer.simulation.pose_errors import SimulatedFinder
 from svp_trainer.simulation.stage import Stage
 
 _TICKS = 170
 _SHORTEST_STAY = 6  # ticks
+_GAP_CHANCE = 0.2
 
 
 def episode(seed: tuple[int, int]) -> list[Example]:
@@ -45,22 +46,35 @@ def episode(seed: tuple[int, int]) -> list[Example]:
             parts[ticks.actor].append(ticks)
             last_tick[ticks.actor] = tick
 
+    gap = int(random.integers(_TICKS)) if random.random() < _GAP_CHANCE else 0
     examples = []
     for actor, stay in parts.items():
         values = np.concatenate([ticks.values for ticks in stay])
         boxes = np.concatenate([ticks.boxes for ticks in stay]) * ((stage.aspect, 1) * 2)
         start = last_tick[actor] + 1 - len(values)
-        shown = np.array([_overlaps(boxes, figure, start) for figure in figures])
-        labels = [
-            found
-            for person, life in enumerate(lives)
-            for found in _labels(
-                life.spans, (shown.argmax(axis=0) == person) & (shown[person] > 0), start
-            )
-        ]
-        if len(values) >= _SHORTEST_STAY:
-            examples.append(_example(values, labels, name=f"simulated {seed}"))
+        # A gap ends a stay, and someone who keeps their place begins the next one as they were.
+        cut = min(max(gap - start, 0), len(values))
+        for begin, end in ((0, cut), (cut, len(values))):
+            if end - begin >= _SHORTEST_STAY:
+                labels = _labels_of(boxes[begin:end], start + begin, lives, figures, stage)
+                examples.append(_example(values[begin:end], labels, name=f"simulated {seed}"))
     return examples
+
+
+def _labels_of(
+    boxes: Doubles, first: int, lives: list[Performance], figures: list[Figure], stage: Stage
+) -> list[tuple[bool, Interval]]:
+    """What the actor with these boxes did, and whether each was seen well enough to learn from."""
+    shown = np.array([_overlaps(boxes, figure, first) for figure in figures])
+    labels = []
+    for person, (life, figure) in enumerate(zip(lives, figures, strict=True)):
+        is_them = (shown.argmax(axis=0) == person) & (shown[person] > 0)
+        for is_clear, interval in _labels(life.spans, is_them, first):
+            last_seen = figure.visible[first + round(interval.end / TICK) - 1]
+            # From above, a fall that ends outside the picture looks like any walker at its edge.
+            is_cut = stage.is_overhead and interval.label != "walk" and last_seen.mean() < 0.5
+            labels.append((is_clear and not is_cut, interval))
+    return labels
 
 
 def _example(values: Floats, labels: list[tuple[bool, Interval]], name: str) -> Example:

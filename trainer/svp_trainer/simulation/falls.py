@@ -101,7 +101,13 @@ class Falls:
         low = postures.squatting(random) if random.random() < 0.4 else postures.crouching(random)
         body.move(low, (0.35, 1.0), easing=falling, shift=step, fidget=8)
         body.move(postures.on_floor(random), (0.25, 0.55), easing=steadily, fidget=8)
-        if random.random() < 0.95:
+        if random.random() < 0.3:  # the legs fly up
+            rolled = postures.on_back(random)._replace(
+                left_hip=random.uniform(50, 110), right_hip=random.uniform(50, 110)
+            )
+            body.move(rolled, (0.3, 0.7), about=HIPS, easing=steadily, fidget=12)
+            body.move(postures.on_back(random), (0.3, 0.8), about=HIPS)
+        elif random.random() < 0.95:
             body.move(self._lying(-90), (0.3, 0.9), about=HIPS, easing=steadily, fidget=12)
 
     def _sideways(self) -> None:

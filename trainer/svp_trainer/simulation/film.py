@@ -60,7 +60,7 @@ class Figure:
             pixels[..., 1].clip(0, HEIGHT - 1), pixels[..., 0].clip(0, WIDTH - 1)
         ]
         self.visible = inside & ~(covered & self.is_behind[:, None])
-        self.girth = random.uniform(0.85, 1.45)
+        self.girth = random.uniform(0.9, 1.7)
         self.shades = random.uniform([50, 10, 10], [190, 235, 160])
         self.is_camouflaged = np.zeros(len(points), bool)
         self.creases = random.uniform(0.6, 1.0, len(_LIMBS))

@@ -32,10 +32,12 @@ class Life:
         else:
             self.body.stay((0.5, 2))
         while self.body.ticks * TICK < seconds:
-            if not self._is_inside and self._stage.is_overhead and self._random.random() < 0.7:
+            if self._maybe(0.4 if self._stage.is_overhead else 0.08):
+                self._pace()
+            if not self._is_inside and self._stage.is_overhead and self._maybe(0.6):
                 self._come_to_edge()
-                self._choose({self._fall: 4, self._dart_in: 2, self._walk: 2, self._act: 2})
-            elif not self._is_inside or self._random.random() < 0.45:
+                self._choose({self._fall: 3, self._dart_in: 3, self._walk: 2, self._act: 2})
+            elif not self._is_inside or self._maybe(0.45):
                 self._walk()
             self._act()
         return self.body
@@ -81,19 +83,25 @@ class Life:
         posture = postures.reaching(random) if self._maybe(0.3) else postures.standing(random)
         self.body.move(posture, (0.4, 1.5), turn=random.normal(0, 0.8))
         self.body.stay((0.2, 3), fidget=random.choice([0, 4, 12]))
+        self._linger()
 
     def _walk(self, leaving: bool = False) -> None:
         random, stage = self._random, self._stage
         to = stage.place_outside() if leaving else stage.place_inside()
         if stage.is_overhead and not leaving and self._maybe(0.4):  # with only their legs in view
             to = stage.place_at_edge(self.body.place + random.normal(0, 1.5, 2))
-        speed = random.uniform(1.6, 2.8) if self._maybe(0.08) else random.uniform(0.45, 1.4)
+        speed = random.uniform(1.6, 2.8) if self._maybe(0.08) else random.uniform(0.35, 1.4)
         self.body.move(postures.standing(random), (0.1, 0.4))
         start, far = self.body.ticks, np.hypot(*(to - self.body.place)) > 0.6
         self.body.travel(postures.standing(random), to, speed, stride=9 + 11 * speed)
         if far:
             self.body.label("walk", start)
         self._is_inside = not leaving
+
+    def _pace(self) -> None:
+        """To and fro. Under a ceiling camera, that is in and out of the picture."""
+        for _ in range(self._random.integers(2, 5)):
+            self._walk(leaving=self._is_inside and self._maybe(0.4))
 
     def _leave(self) -> None:
         self._walk(leaving=True)
@@ -136,14 +144,17 @@ class Life:
     def _get_down(self) -> None:
         """On purpose: in stages, each of which is held for a moment."""
         random, body = self._random, self.body
+        start = body.ticks
         body.move(
             (postures.squatting, postures.bending, postures.crouching)[random.integers(3)](random),
             (0.7, 1.6),
         )
         body.stay((0.0, 0.3))
-        if self._maybe(0.25):
+        if self._maybe(0.5 if self._stage.is_overhead else 0.3):
             body.move(postures.on_floor(random), (0.8, 1.6))
-            body.stay((0.5, 3))
+            body.label("sitdown", start)
+            body.stay((0.2, 3))
+            self._linger()
             if self._maybe(0.6):
                 body.move(self._lying_posture(pitch=-90), (1.2, 2.6), about=HIPS)
                 self._lie_and_get_up()
@@ -222,8 +233,12 @@ class Life:
                     self._lying_posture(pitch), (1, 2.5), about=HIPS, turn=random.normal(0, 0.2)
                 )
                 body.stay((0.5, 4), fidget=random.choice([0, 5]))
-            if self._maybe(0.15):
-                body.stay((5, 12), fidget=0)
+            self._linger()
+
+    def _linger(self) -> None:
+        """In any posture, or long stillness would be taken for lying."""
+        if self._maybe(0.13):
+            self.body.stay((5, 18), fidget=0)
 
     def _lie_and_get_up(self) -> None:
         self._lie()
@@ -250,8 +265,8 @@ class Life:
         body.move(postures.standing(random), (0.3, 1), turn=random.normal(0, 1.5))
         with body.labelled("sitdown"):
             body.move(postures.crouching(random), (0.4, 1.1))
-            seat = postures.reclining(random) if self._maybe(0.25) else postures.sitting(random)
-            body.move(seat, (0.35, 1.1))
+            seats = (postures.reclining, postures.on_stool, postures.sitting, postures.sitting)
+            body.move(seats[random.integers(len(seats))](random), (0.35, 1.3))
 
     def _sit(self) -> None:
         self._sit_down()
@@ -260,6 +275,7 @@ class Life:
     def _be_seated(self) -> None:
         random, body = self._random, self.body
         body.stay((0.5, 4), fidget=random.choice([0, 3, 8]))
+        self._linger()
         while self._maybe(0.45):
             posture = (postures.stooping, postures.reclining, postures.sitting)[random.integers(3)](
                 random
@@ -319,10 +335,12 @@ class Life:
         self._choose({self._bend: 2, self._squat: 2, self._sit: 3, self._leave: 2})
 
     def _fall(self) -> None:
-        toward = self._stage.centre - self.body.place
-        self._falls.from_feet(
-            toward if self._maybe(0.85 if self._stage.is_overhead else 0.3) else None
-        )
+        toward = None
+        if self._maybe(0.85 if self._stage.is_overhead else 0.25):
+            toward = self._stage.centre - self.body.place
+        elif self._maybe(0.2):  # toward the camera or away, where a body looks shortest
+            toward = np.array([0, self._random.choice([-1.0, 1.0])])
+        self._falls.from_feet(toward)
         self._after_fall()
 
     def _after_fall(self) -> None:

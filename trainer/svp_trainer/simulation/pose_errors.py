@@ -1,8 +1,9 @@
 """Stand in for the pose networks, and make their kinds of error.
 
 They lose people who are cut by the frame, seen from above, lying, small or in the dark, and for
-many ticks on end. Often they do not say so, and draw some other body in the square instead. They
-guess where hidden limbs are, and their depths are rough.
+many ticks on end. Often they do not say so, and draw some other body in the square instead. From
+above they may even be sure of it, from every angle, and follow it. They guess where hidden limbs
+are, and their depths are rough.
 """
 
 import math
@@ -61,16 +62,19 @@ class _Subject:
 
         chance = np.interp(self.visible[:, _TRUNK].sum(axis=1), [0, 2, 3, 5], [0, 0.25, 0.7, 1])
         chance *= np.interp(self.visible.sum(axis=1), [3, 9], [0.5, 1])
-        chance *= np.interp(length, [0.1, 0.33], [0.3, 1]) * np.interp(
+        chance *= np.interp(length, [0.1, 0.33], [0.2, 1]) * np.interp(
             metre, [0.05, 0.12], [0.2, 1]
         )
-        chance *= (1 - random.uniform(0.05, 0.45) * awkward) * np.interp(
-            speed, [0.15, 0.4], [1, 0.65]
-        )
+        nearness = figure.metres[:, HEAD] / figure.metres[:, ANKLES].mean(axis=1)
+        chance *= np.interp(nearness, [1.3, 1.9], [1, random.uniform(0.15, 0.7)])  # legs are hidden
+        chance *= (1 - random.uniform(0, 0.35) * awkward) * np.interp(speed, [0.15, 0.4], [1, 0.65])
         chance *= random.uniform(0.3, 0.95) if is_dim else 0.995
         chance *= np.where(figure.is_camouflaged, 0.3 if is_dim else 0.75, 1)
         self.chance = chance
         self.is_clear = ndtr(_wandering(random, 7, ticks)) < chance
+        self.is_mistaken = ndtr(_wandering(random, 6, ticks)) < random.uniform(0, 0.45)
+        self.mistaken_angle = random.uniform(0, math.tau) + _wandering(random, 30, ticks)
+        self.metre = metre
 
         doubt = np.where(
             self.visible, 0.009 + 0.11 * (1 - chance[:, None]) + 0.02 * awkward[:, None], 0.16
@@ -113,6 +117,7 @@ class SimulatedFinder:
         self._subjects = [_Subject(random, figure, is_dim) for figure in figures]
         self._fancy = random.uniform(0.2, 0.85)
         self._imagined = self._imagine()
+        self._mistakes: dict[tuple[_Subject, int], Body] = {}
 
     def detect(self, frame: Frame, square: Square) -> list[Square]:
         tick, random, found = round(frame.time / TICK), self._random, []
@@ -147,7 +152,22 @@ class SimulatedFinder:
             return Body(
                 subject.points[tick], subject.visibility[tick], subject.shape[tick], certainty, true
             )
+        if subject.is_mistaken[tick] and not subject.is_clear[tick]:
+            mistake = self._mistaken(subject, tick, centre)
+            if 0.4 < mistake.square.side / square.side < 2.2:
+                return mistake
         return self._fancied(square, centre) if random.random() < self._fancy else None
+
+    def _mistaken(self, subject: _Subject, tick: int, centre: Doubles) -> Body:
+        """A whole body on whatever shows of them, which is the same from every square."""
+        if (subject, tick) not in self._mistakes:
+            seen = subject.points[tick][subject.visible[tick]]
+            extent = float(np.ptp(seen, axis=0).max() + 0.2 * subject.metre[tick])
+            square = Square(centre[0], centre[1], 1.2 * extent, subject.mistaken_angle[tick])
+            certainty = 1 - 0.3 * self._random.random() ** 2.5
+            body = self._fancied(square, centre)
+            self._mistakes[subject, tick] = body._replace(certainty=certainty)
+        return self._mistakes[subject, tick]
 
     def _fancied(self, square: Square, centre: Doubles) -> Body:
         random = self._random

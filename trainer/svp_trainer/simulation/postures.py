@@ -129,6 +129,7 @@ bending = _family((40, 90), (5, 35), (5, 55), spine=(10, 40), elbow=(0, 30))
 squatting = _family((10, 50), (70, 105), (110, 150), spine=(5, 35), arm=(0, 60), apart=(5, 30))
 crouching = _family((20, 50), (35, 60), (55, 95), spine=(5, 30), arm=(-20, 50))
 sitting = _family((-15, 15), (75, 92), (65, 105), spine=(0, 25), elbow=(40, 100))
+on_stool = _family((-5, 25), (95, 120), (85, 130), spine=(10, 35), elbow=(40, 100), apart=(5, 30))
 reclining = _family((-48, -20), (72, 95), (20, 90), elbow=(30, 100))
 stooping = _family((30, 60), (80, 90), (80, 105), spine=(15, 45), elbow=(0, 50))
 kneeling = _family((0, 25), (0, 25), (95, 115))
@@ -141,7 +142,7 @@ propped = _family((-60, -40), (90, 120), (5, 70), spine=(10, 30), arm=(-35, 0), 
 
 
 def on_back(random: Generator) -> Posture:
-    hips = random.choice([3, random.uniform(10, 65)]) * random.uniform(0.4, 1, 2)
+    hips = random.choice([3, random.uniform(10, 75)]) * random.uniform(0.4, 1, 2)
     arms = random.choice([10, 10, 60, 160], 2) + random.normal(0, 12, 2)
     return Posture._make(
         [
