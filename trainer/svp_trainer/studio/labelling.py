@@ -24,7 +24,7 @@ def label_names(project: Project, store: LabelStore) -> dict[str, list[str]]:
         noted = project.note("names", {})
         names = {label: list(steps) for label, steps in noted.items()}
         spellings = {name_key(label): label for label in names}
-        for label, step in store.counts():
+        for label, step in sorted(store.counts(), key=lambda name: name[0]):  # steps stay in order
             if name_key(label) != AMBIGUOUS:
                 steps = names.setdefault(spellings.setdefault(name_key(label), label), [])
                 steps += [step] * bool(step and step not in steps)

@@ -56,7 +56,8 @@ async function showScreen() {
     const [tab, build] = SCREENS.get(screen) ?? [];
     if (!tab || !build) {
       const clips = await call("clips").catch(() => [null]); // the Label screen says what is wrong
-      return location.replace(link(clips.length ? "label" : "cameras"));
+      if (!signal.aborted) location.replace(link(clips.length ? "label" : "cameras"));
+      return;
     }
     document.title = `${TABS[tab]} · stream-svp studio`;
     for (const a of tabs) a.ariaCurrent = a.hash === link(tab) ? "page" : null;

@@ -107,12 +107,14 @@ export class Session {
 
   /** @param {string} name @param {Edit} edit */
   async #send(name, edit) {
-    const isOpen = name === this.clip?.name;
+    const [isOpen, selected] = [name === this.clip?.name, this.selected];
     this.#unsaved++;
     try {
       const { clip, undo } = await call("clip/edit", { clip: name, edit }, true);
       if (isOpen) this.clip = clip;
-      if (isOpen && edit.changes?.length) this.selected = undo.changes?.at(-1)?.before ?? undefined;
+      // The user may have selected another meanwhile.
+      if (isOpen && edit.changes?.length && this.selected === selected)
+        this.selected = undo.changes?.at(-1)?.before ?? undefined;
       return { clip: clip.name, edit: undo };
     } catch (error) {
       this.refresh().catch(() => {}); // the first failure is the one to show
