@@ -53,7 +53,7 @@ def local(tmp_path, labels, model_path, clip, mosquitto, monkeypatch):
             text = re.sub(r"(?<=[/@])camera/stream", f"127.0.0.1:{camera.port}/cam", text)
             return re.sub(r"(?<=[/@])broker\b", f"127.0.0.1:{mosquitto.port}", text)
 
-        (tmp_path / "svp.toml").write_text(local(blocks(CHECKOUT / "docs/tutorial.md", "toml")[0]))
+        (tmp_path / "svp.toml").write_text(local(blocks(CHECKOUT / "docs/commands.md", "toml")[0]))
         yield local
 
 
@@ -80,7 +80,7 @@ def test_commands(page, local):
             assert all(word in known for word in arguments if word.startswith("-"))
         elif arguments[0] == "watch":
             run_until(lambda log: "watching" in log, arguments)
-        elif arguments[0] == "run" and page.name == "tutorial.md" and "--check" not in arguments:
+        elif arguments[0] == "run" and page.name == "commands.md" and "--check" not in arguments:
             config = Path("svp.toml")  # so that the last step has a clip to learn from
             config.write_text(config.read_text().replace('"doubtful"', '"all", margin = 1'))
             run_until(lambda _: list(Path("saved").glob("*.csv")), arguments)
