@@ -1,0 +1,270 @@
+"""The studio from end to end: real Chromium, video, camera, daemon and broker."""
+
+import re
+import shutil
+import tomllib
+
+import psutil
+import pytest
+from playwright.sync_api import expect
+
+from browsers import MARKUP, PHONE
+from cages import session, write_deeplabcut
+from servers import free_port
+from stream_svp.daemon.plan import Plan
+from stream_svp.settings.schema import Settings
+from support import FORMAT_1, PROGRAM, running, wait_until
+from svp_trainer.annotations import read_annotations
+from svp_trainer.demo.scene import write_video
+
+PLAYING = ".editor:not(.closed) .stage img"
+
+expect.set_options(timeout=90_000)
+
+
+def press(page, keys):
+    for key in keys.split():
+        page.keyboard.press(key)
+
+
+def button(page, name):
+    return page.get_by_role("button", name=name, exact=True)
+
+
+def labelled(studio):
+    """By the trainer's reader: each video's actions, and its ambiguous time."""
+    path = studio.folder / "labels.csv"
+    return {
+        clip.video: (
+            [(action.start, action.end, action.label) for action in clip.intervals],
+            [(unsure.start, unsure.end) for unsure in clip.ambiguous],
+        )
+        for clip in (read_annotations(path).clips if path.exists() else ())
+    }
+
+
+def config(studio):
+    return tomllib.loads((studio.folder / "svp.toml").read_text())
+
+
+def drag(page, target, start, end):
+    """Between two places in the target, as shares of its width and height."""
+    box = target.bounding_box()
+    places = [(box["x"] + x * box["width"], box["y"] + y * box["height"]) for x, y in (start, end)]
+    page.mouse.move(*places[0])
+    page.mouse.down()
+    page.mouse.move(*places[1], steps=3)
+    page.mouse.up()
+
+
+def test_a_clip_is_uploaded_and_labelled_by_keys_and_by_dragging(visit, studio, pictures, tmp_path):
+    video, name = tmp_path / "<b>hall & stairs #1.ts", "clips/<b>hall & stairs #1.ts"
+    write_video(video, pictures[:200])
+    page = visit(studio.url)
+    expect(page.get_by_text("The studio is locked")).to_be_visible()
+    page.goto(studio.link)
+    page.get_by_role("link", name="I have videos already").press("Enter")
+    with page.expect_file_chooser() as chooser:
+        button(page, "Add files").press("Enter")
+    chooser.value.set_files(video)
+    button(page, "New label").press("Enter")
+    page.keyboard.type(f"{MARKUP}\n")
+    expect(page.locator(".chip").first).to_contain_text(MARKUP)
+    assert studio.token not in page.url
+
+    # Faster than pictures can be fetched, and across the edge between two runs of them.
+    press(page, "Shift+ArrowRight ArrowLeft 1 Shift+ArrowRight ArrowRight ArrowRight 1")
+    wait_until(lambda: labelled(studio) == {name: ([(0.96, 2.04, MARKUP)], [(0, 0.96), (2.04, 8)])})
+    assert page.locator("main img").count() == 1
+    assert page.locator("h2 b").count() == 0
+
+    timeline, lane = page.get_by_role("img", name="Timeline"), 0.77
+    drag(page, timeline, (2.04 / 8, lane), (3 / 8, lane))
+    wait_until(lambda: labelled(studio)[name][0] == [(0.96, pytest.approx(3, abs=0.03), MARKUP)])
+    press(page, "Control+z")
+    wait_until(lambda: labelled(studio)[name][0] == [(0.96, 2.04, MARKUP)])
+
+    other = visit(studio.link, **PHONE, color_scheme="dark")
+    expect(other.locator(".stage img")).to_be_visible()
+    assert other.locator("main").evaluate("main => main.scrollWidth") == 390
+    with (studio.folder / "labels.csv").open("a") as file:
+        file.write(f"{name},5,6,sit\n")
+    other.locator(".chip").first.tap()
+    button(other, "One frame on (→)").tap()
+    other.locator(".chip").first.tap()
+    wait_until(lambda: [action[0] for action in labelled(studio)[name][0]] == [0, 0.96, 5])
+
+    page.locator("main").focus()
+    press(page, "End Shift+ArrowLeft Space")
+    wait_until(lambda: labelled(studio)[name][1][-1][1] < 7.1)
+    press(page, "d")
+    wait_until(lambda: not labelled(studio)[name][1])
+    expect(page.get_by_text("1 of 1 clip done")).to_be_visible()
+
+
+def test_looking_teaches_nothing_and_stillness_is_skipped_unwatched(visit, studio, pictures):
+    write_video(studio.folder / "a.mp4", [pictures[0]] * 1500 + pictures[:100])
+    wait_until(lambda: studio.call("clip/motion", clip="a.mp4")["isDone"])
+    studio.call("names/add", label="walk")
+    page = visit("about:blank")
+    with page.expect_response("**/api/clip/motion"):
+        page.goto(studio.link)
+    expect(page.locator(".stage img")).to_be_visible()
+
+    press(page, "Space")
+    expect(page.locator(".now")).to_contain_text("1:0", timeout=30_000)
+    press(page, "Space")
+    page.wait_for_timeout(300)
+    assert not labelled(studio)
+    press(page, "1 ArrowRight 1")
+
+    (start, end), *_ = wait_until(lambda: labelled(studio))["a.mp4"][1]
+    assert (start, end) == (pytest.approx(0, abs=0.5), pytest.approx(59, abs=2))
+
+
+def test_training_finds_a_slip_and_proposes_the_rest(visit, studio, labels, clip, take):
+    header, *rows = [*labels.read_text().splitlines(), "take-0.mp4,0.1,0.5,jump"]
+    rows = [f"{row},{int(row[5]) % 2}" for row in rows]  # two groups make only two folds
+    (studio.folder / "labels.csv").write_text("\n".join([f"{header},group", *rows]))
+    for video in (*labels.parent.glob("take-*.mp4"), clip):
+        shutil.copy(video, studio.folder)
+    page = visit(studio.link)
+    page.get_by_role("link", name="Train", exact=True).click()
+
+    button(page, "Train a model").click()
+    (worker,) = wait_until(psutil.Process(studio.process.pid).children)
+    button(page, "Cancel").click()
+    wait_until(lambda: not worker.is_running())
+    button(page, "Train a model").click()
+    expect(page.get_by_role("progressbar", name="Progress")).to_be_visible()
+    page.get_by_role("link", name="Review").click()
+    expect(page.get_by_text("Nothing to review")).to_be_visible()
+    assert studio.finished_task().get("problem") is None
+
+    page.get_by_role("link", name="Train", exact=True).click()
+    expect(page.get_by_text("trained without it")).to_be_visible()
+    jump = page.get_by_role("article").filter(has=page.get_by_role("heading", name="jump"))
+    expect(jump).to_contain_text("Noticed 0 of 1.")
+    jump.get_by_role("link").click()
+    page.get_by_label("Kind").select_option("Missed")
+    expect(page.locator(".item")).to_have_text(re.compile("Missed: jump"))
+    expect(page.locator(PLAYING)).to_be_visible()
+    page.locator("main").focus()
+    press(page, "n")
+    wait_until(lambda: "jump" not in (studio.folder / "labels.csv").read_text())
+
+    page.goto(f"{studio.url}/#/proposals")
+    first, *others = proposals = studio.call("proposals")
+    walk = take.script.truth[0]
+    assert any(p["label"] == "walk" and abs(p["end"] - walk.end) < 1.5 for p in proposals)
+    expect(page.locator(".question")).to_contain_text(f"Is this “{first['label']}”?")
+    expect(page.locator(PLAYING)).to_be_visible()
+    assert clip.name not in labelled(studio)
+    press(page, "y")
+    actions, unwatched = wait_until(lambda: labelled(studio).get(clip.name))
+    assert actions == [(first["start"], first["end"], first["label"])]
+    assert all(any(a <= p["start"] and p["end"] <= b for a, b in unwatched) for p in others)
+
+
+def test_a_camera_goes_live_is_reviewed_and_goes_back(
+    visit, studio, mediamtx, mosquitto, model_path
+):
+    page, sent = visit(studio.link), []
+    page.on(
+        "response",
+        lambda response: response.url.endswith(("check", "cameras")) and sent.append(response),
+    )
+    button(page, "Add a camera").click()
+    page.get_by_label("Name").fill("door")
+    page.get_by_label("Address").fill(f"rtsp://127.0.0.1:{mediamtx.port}/cam")
+    page.get_by_label("User").fill(mediamtx.USER)
+    page.get_by_label("Password").fill("mistyped")
+    button(page, "Test the connection").click()
+    expect(page.get_by_role("dialog")).to_contain_text("password was refused")
+    page.get_by_label("Password").fill(mediamtx.PASSWORD)
+    button(page, "Test the connection").click()
+    expect(page.get_by_role("dialog")).to_contain_text("320x240, h264")
+    # Added from here, so that the ready-made model need not fetch its networks.
+    button(page, "Cancel").click()
+    studio.call("camera/add", name="door", address=mediamtx.url)
+    shutil.copy(FORMAT_1 / "scene.svp", studio.folder / "old.svp")
+    shutil.copy(model_path, studio.folder / "new.svp")
+    studio.call("live/put", camera="door", model="old.svp", before="people")
+    page.get_by_role("link", name="Cameras").click()
+    page.reload()
+    sent.clear()
+
+    expect(page.get_by_role("progressbar", name="fall")).to_be_visible()
+    button(page, "Record").click()
+    button(page, "Mask").click()
+    drag(page, page.locator(".shapes"), (0.5, 0.01), (0.75, 0.2))
+    page.locator(".tag").press("ArrowRight")
+    wanted = [pytest.approx([0.51, 0.01, 0.76, 0.2], abs=0.004)]
+    wait_until(lambda: config(studio)["cameras"]["door"]["masks"] == wanted)
+    button(page, "Alarm").click()
+    page.get_by_label("Name").fill("fell")
+    page.get_by_label("Ring when").select_option("“fall” happens")
+    button(page, "Save").click()
+    expect(page.get_by_role("button", name="Change fell")).to_be_visible()
+    button(page, "Stop").click()
+    expect(page.get_by_text("1 clip saved")).to_be_visible()
+    assert not any(mediamtx.PASSWORD in response.text() for response in sent)
+
+    page.get_by_role("link", name="Go live").click()
+    button(page, "Set the broker").click()
+    page.get_by_label("Address").fill(mosquitto.url)
+    button(page, "Save").click()
+    expect(page.locator("code")).to_contain_text("stream-svp run")
+    inbox, settings = mosquitto.subscribe(), studio.folder / "svp.toml"
+    command = [*PROGRAM, "run", settings, "--listen", f"127.0.0.1:{free_port()}"]
+    with running(command, log := studio.folder.with_name("daemon.out")):
+        wait_until(lambda: studio.call("live")["isRunning"])
+        button(page, "Put it live").click()
+        expect(page.get_by_text("door now uses new.svp")).to_be_visible()
+        (new,) = Plan.of(Settings.checked(config(studio), settings)).cameras["door"].model_ids
+        wait_until(lambda: [action for action in inbox.events("action") if action["model"] == new])
+
+        page.get_by_role("link", name="Review").click()
+        wait_until(lambda: studio.call("reported"), 180)
+        expect(page.locator(PLAYING)).to_be_visible()
+        press(page, "n")
+        ((clip, (actions, unwatched)),) = wait_until(lambda: labelled(studio)).items()
+        assert (actions, bool(unwatched)) == ([], True)
+        assert not (studio.folder / clip.replace("clips/", "saved/")).with_suffix(".csv").exists()
+
+        page.get_by_role("link", name="Go live").click()
+        button(page, "Go back to old.svp").click()
+        expect(page.get_by_text("door now uses old.svp")).to_be_visible()
+        assert log.with_suffix(".log").read_text().count("reloaded") == 2
+
+        # The daemon refuses a file with a slip in it, and then the file must name the old model.
+        settings.write_text(f"colour = 1\n{settings.read_text()}")
+        button(page, "Put it live").click()
+        expect(page.get_by_text("the old settings stay")).to_be_visible()
+        assert config(studio)["cameras"]["door"]["model"] == "old.svp"
+
+    button(page, "Compare").click()
+    assert studio.finished_task()["state"] == "done"
+    expect(page.get_by_text("that neither has seen")).to_be_visible()
+
+
+def test_steps_are_marked_on_a_pose_file_and_follow_their_action(visit, studio):
+    write_deeplabcut(studio.folder / "pair.csv", session(0, bouts=1)[0])
+    (studio.folder / "labels.csv").write_text("video,start,end,label\npair.csv,1,4,sniff\n")
+    for step in ("near", "touch"):
+        studio.call("names/add", label="sniff", step=step)
+    page = visit(studio.link)
+    button(page, "Give the rate").click()
+    page.keyboard.type("25\n")
+    expect(page.locator(PLAYING)).to_be_visible()
+
+    def steps():
+        (clip,) = read_annotations(studio.folder / "labels.csv").clips
+        return [(s.start, s.end, s.label) for action in clip.intervals for s in action.steps]
+
+    press(page, "ArrowDown Shift+Digit1 Shift+ArrowRight Shift+Digit2")
+    wait_until(lambda: steps() == [(1, 2, "near"), (2, 4, "touch")])
+    press(page, "ArrowRight i")
+    wait_until(lambda: steps() == [(1, 2.04, "near"), (2.04, 4, "touch")])
+    press(page, "Escape Home ArrowDown ArrowDown Delete")
+    wait_until(lambda: labelled(studio) == {"pair.csv": ([], [])})
