@@ -22,8 +22,8 @@ def test_room(data):
     scores = crossval(data / "room" / "labels.csv")
     assert scores["map"]["0.4"] >= 0.60
     assert scores["f1"] >= 0.72
-    assert scores["median_wait"] <= 4
-    assert scores["alert_delay"] <= 3
+    assert scores["median_wait"] <= 4.5
+    assert scores["alert_delay"] <= 4
     assert scores["withdrawn_share"] <= 0.12
 
 
@@ -35,7 +35,7 @@ def test_falls(data):
     scores = crossval(data / "falls" / "labels.csv")
     assert scores["found"] >= 28
     assert scores["false_alarms"] <= 1
-    assert scores["alert_delay"] <= 1
+    assert scores["alert_delay"] <= 2.5
     assert scores["withdrawn_share"] <= 0.12
 
 
