@@ -8,10 +8,10 @@ import numpy as np
 import pytest
 
 from servers import MediaMtx
-from stream_svp import Model, read_frames
+from stream_svp import ImageFrame, Model, Parser, read_frames
 from stream_svp.daemon.plan import Plan
 from stream_svp.settings.schema import Settings
-from support import assert_alerts_close, cli, json_lines, wait_until
+from support import actions_in, assert_alerts_close, cli, json_lines, wait_until
 from svp_trainer.demo.scene import write_video
 
 
@@ -36,6 +36,18 @@ def test_falls_are_noticed_in_rooms_that_it_never_saw(data):
     falls, homes = (scores("people", data / name / "labels.csv") for name in ("falls", "homes"))
     assert falls["noticed"] + homes["noticed"] >= 42
     assert falls["false_alerts"] + homes["false_alerts"] <= 5
+
+
+def test_falls_are_noticed_in_grey_dim_and_noisy_light(data):
+    """In these two, the detector sees nobody through the grain unless it is smoothed away."""
+    random = np.random.default_rng(0)
+    for name in ("s3-fall-15", "s3-fall-19"):
+        parser, events = Parser(Model.load("people")), []
+        for frame in list(read_frames(data / f"homes/{name}.mp4"))[::4]:
+            grey = frame.grey(*frame.size) / 4
+            dim = np.clip(grey + random.normal(0, 3, grey.shape), 0, 255).astype(np.uint8)
+            events += parser.push(ImageFrame(frame.time, dim))
+        assert "fall" in [action.label for action in actions_in(events + parser.finish())]
 
 
 def test_nobody_falls_in_ordinary_footage(data):
@@ -90,7 +102,7 @@ def test_the_daemon_publishes_a_fall_and_survives_a_kill(data, daemon, mosquitto
 
 def test_a_model_of_ones_own_actions_holds_in_other_rooms(data, tmp_path):
     cli("train", data / "falls/labels.csv", "--actors", "people", "-o", tmp_path / "m.svp")
-    assert scores(tmp_path / "m.svp", data / "homes/labels.csv")["noticed"] >= 8
+    assert scores(tmp_path / "m.svp", data / "homes/labels.csv")["noticed"] >= 12
 
 
 def test_footage_with_nobody_in_it_can_be_scored(data, tmp_path):

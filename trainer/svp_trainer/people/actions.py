@@ -4,12 +4,15 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import ClassVar, cast
 
+import numpy as np
+
 from stream_svp.encoders.temporal import TemporalEncoder
 from stream_svp.features import Features
 from stream_svp.model import READY_MADE, Model
 from svp_trainer.data.examples import Example
 from svp_trainer.encoders.temporal import TemporalEncoding, side_by_side, standardised
 from svp_trainer.grammar.step_order import StepOrders
+from svp_trainer.people.blinding import blinded_copies
 from svp_trainer.people.ready_made import ENCODING, FEATURES
 from svp_trainer.training.default import default_recipe
 from svp_trainer.training.recipe import Recipe
@@ -20,6 +23,7 @@ class ExtendedEncoding:
     """The ready-made model's networks, and beside them one that learns from the labels.
 
     A few clips show only a few views. The simulator's networks know postures from all of them.
+    The pose network fails in other rooms where it did not in these, so copies go without it.
     """
 
     reads_labels: ClassVar[bool] = True
@@ -42,6 +46,7 @@ class ExtendedEncoding:
             look_ahead=ENCODING.look_ahead,
             inputs=known.inputs,
         )
+        examples = [*examples, *blinded_copies(examples, np.random.default_rng(seed))]
         added, _ = encoding.fit(examples, tracks, features, seed, report)
         networks = [(part.layer, part.convolutions) for part in (known, added)]
         return standardised(side_by_side(known.inputs, networks), examples)

@@ -1,7 +1,7 @@
 """Copies of examples in which the pose network finds the body late, or never.
 
-Most bodies that go unfound in the simulator are of walkers under a ceiling camera. Without these
-copies, a model learns that a silhouette does not fall.
+A user's clips seldom lose the body, and the simulator loses mostly walkers under a ceiling camera.
+Without these copies, a model learns that a silhouette alone does nothing but walk.
 """
 
 from collections.abc import Sequence
