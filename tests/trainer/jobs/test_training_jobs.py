@@ -84,7 +84,8 @@ def arrays(tmp_path):
 
 def test_examples_in_memory_give_the_model_that_their_files_give(arrays, tmp_path):
     job = quick_job(arrays)
-    model = train([example(seed, f"{seed}.npy") for seed in range(3)], job.features, RECIPE).model
+    examples = [example(seed, f"{seed}.npy") for seed in range(3)]
+    model = train(examples, job.features, job.recipe).model
     assert saved(model, tmp_path) == saved(job.run().model, tmp_path)
     assert_finds_the_beeps(model)
 
