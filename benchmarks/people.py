@@ -238,7 +238,7 @@ def alarms_in(model, labels):
 
 
 def correcting(model):
-    """Five clips of the room that raise a false alert, as a user would give them."""
+    """Up to five clips of the room that raise a false alert, as a user would give them."""
     with tempfile.TemporaryDirectory() as folder:
         labels, names = Path(folder, "labels.csv"), []
         for clip, outcome in zip(dataset("room").clips, outcomes(model, "room"), strict=True):
