@@ -17,10 +17,6 @@ from stream_svp.video.poses.tracking import Tracking
 class PoseFile:
     def __init__(self, path: str | os.PathLike[str], rate: float | None) -> None:
         self.name = os.fspath(path)
-        if rate is None:
-            raise InputError(f"{self.name} has no times; give its frames a second with --rate")
-        check_rate(rate)
-        self.rate = rate
         self.tally = Counter[str]()
         try:
             tracking = _read(self.name)
@@ -28,6 +24,10 @@ class PoseFile:
             self.layout = PoseLayout(tracking.animals, tracking.parts, tracking.usual(), self.name)
         except (InputError, OSError) as error:
             raise InputError(f"cannot read {self.name}: {error}") from None
+        if rate is None:
+            raise InputError(f"{self.name} has no times; give its frames a second with --rate")
+        check_rate(rate)
+        self.rate = rate
 
     def close(self) -> None:
         """The file was read whole."""

@@ -46,7 +46,8 @@ def read_csv(path: str) -> Tracking:
                 rows = _rows(chain([line], lines), max(_DELIMITERS, key=line.count), number)
                 return _deeplabcut(rows) if header[1].lower() == "scorer" else _sleap(rows)
     raise InputError(
-        "it is not a pose file in UTF-8: DeepLabCut's CSV begins with the row scorer, and SLEAP's "
+        "it is not a video, and not a pose file in UTF-8: "
+        "DeepLabCut's CSV begins with the row scorer, and SLEAP's "
         "has the column frame_idx. Save other tables of numbers as .npy arrays"
     )
 
