@@ -67,7 +67,8 @@ def test_the_alert_comes_early_and_sooner_with_less_lag(model, pictures, take):
 
     (hasty, _), (alerted, decided), (patient, _) = times(0.5), times(model.max_lag), times(12)
     assert take.script.truth[-1].start < hasty <= alerted < patient
-    assert alerted < min(decided, take.script.truth[-1].start + 1.5)
+    look_ahead = model.encoder.look_ahead * model.features.tick_seconds
+    assert alerted < min(decided, take.script.truth[-1].start + 1.0 + look_ahead)
 
 
 def test_sensitivity_moves_one_label_without_retraining(model, pictures):
