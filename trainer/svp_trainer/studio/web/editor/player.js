@@ -67,6 +67,14 @@ export class Player {
     );
   }
 
+  /** From the frame that shows once the steps before it are done. @param {number} seconds */
+  skip(seconds) {
+    if (this.isPlaying) return this.seek(this.time + seconds);
+    this.#inTurn(() =>
+      this.#settle(Math.min(Math.max(this.#shownTime + seconds, 0), this.seconds)),
+    );
+  }
+
   /** The frame that shows once all seeks and steps so far are done, and before any later one.
    * Commands wait for it, so that keys take effect in the order in which they were pressed. */
   async settledTime() {
