@@ -45,7 +45,7 @@ export class Player {
   /** Of many seeks in quick succession, only the last is fetched. @param {number} time */
   seek(time) {
     this.#request++;
-    this.time = Math.min(Math.max(time, 0), this.seconds);
+    this.time = this.#within(time);
     this.listeners.moved();
     if (this.isPlaying) return void this.play();
     if (this.#waiting) return void Object.assign(this.#waiting, { time: this.time });
@@ -70,9 +70,17 @@ export class Player {
   /** From the frame that shows once the steps before it are done. @param {number} seconds */
   skip(seconds) {
     if (this.isPlaying) return this.seek(this.time + seconds);
-    this.#inTurn(() =>
-      this.#settle(Math.min(Math.max(this.#shownTime + seconds, 0), this.seconds)),
-    );
+    this.time = this.#within(this.time + seconds); // in case playing starts before its turn
+    this.#seeksInLine++;
+    this.#inTurn(() => {
+      this.#seeksInLine--;
+      return this.#settle(this.#within(this.#shownTime + seconds));
+    });
+  }
+
+  /** @param {number} time */
+  #within(time) {
+    return Math.min(Math.max(time, 0), this.seconds);
   }
 
   /** The frame that shows once all seeks and steps so far are done, and before any later one.
