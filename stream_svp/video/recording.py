@@ -17,6 +17,12 @@ log = logging.getLogger(__name__)
 _LONGEST_BROADCAST_HOLE = 3600.0
 
 
+def timeline_of(stream: Stream) -> FileTimeline:
+    """What gives a file's frames their times."""
+    longest_hole = _LONGEST_BROADCAST_HOLE if stream.demuxer.clock_resets else math.inf
+    return FileTimeline(1 / stream.rate, longest_hole)
+
+
 class Recording:
     def __init__(self, stream: Stream) -> None:
         self.stream = stream
@@ -30,8 +36,7 @@ class Recording:
 
     def __iter__(self) -> Iterator[DecodedFrame]:
         stream, scalers = self.stream, Scalers()
-        longest_hole = _LONGEST_BROADCAST_HOLE if stream.demuxer.clock_resets else math.inf
-        timeline = FileTimeline(1 / stream.rate, longest_hole)
+        timeline = timeline_of(stream)
         held = held_stamp = None
         for frame in chain(self._frames(), [None]):  # the next frame's stamp is needed to place one
             stamp = stream.stamp(frame)

@@ -11,10 +11,8 @@ import numpy as np
 
 from stream_svp.numeric import Doubles, Ints
 from stream_svp.video import Source
+from stream_svp.video.recording import timeline_of
 from stream_svp.video.stream import Stream
-from stream_svp.video.timeline import FileTimeline
-
-_LONGEST_BROADCAST_HOLE = 3600.0  # seconds, as in `Recording`, whose clock this must be
 
 
 class Keyframe(NamedTuple):
@@ -47,8 +45,7 @@ def index_of(source: Source) -> FrameIndex:
                 keyframes.append(Keyframe(number, packet.pos, seek_to))
             if packet.is_discard:
                 hidden.add(number)
-        longest_hole = _LONGEST_BROADCAST_HOLE if stream.demuxer.clock_resets else math.inf
-        timeline, values = FileTimeline(1 / stream.rate, longest_hole), np.array(stamps)
+        timeline, values = timeline_of(stream), np.array(stamps)
         is_stamped = stream.demuxer.stamped and not np.isnan(values).any()
         reorders = stream.video.codec_context.has_b_frames
         is_avi = stream.demuxer.container.format.name == "avi"
