@@ -28,6 +28,7 @@ from stream_svp.delivery.queue import BATCH
 from stream_svp.delivery.records import DamageError
 from stream_svp.delivery.state_dir import StateDir
 from stream_svp.delivery.storage import Storage
+from stream_svp.delivery.waits import Waits
 from stream_svp.errors import InputError
 from stream_svp.events import Event
 
@@ -55,6 +56,7 @@ class Outbox:
         self._queue, self._contents = self._storage.queue, self._storage.contents
         self._changed_cameras = set(self._contents.cameras)
         self._news: dict[tuple[str, int], float] = {}
+        self._waits = Waits(self.camera_states)
         self._needs_sync = self._full = False
         self._rest_until = 0.0
         self._checked_at: int | None = None
@@ -72,6 +74,11 @@ class Outbox:
     @property
     def unstored(self) -> int:
         return len(self._queue.unstored)
+
+    @property
+    def longest_wait(self) -> float:
+        """Seconds for which the oldest event has waited in this run. 0 if none waits."""
+        return self._waits.longest(self.camera_states) if self.depth else 0.0
 
     def camera_state(self, camera: str) -> CameraState:
         return self._contents.camera(camera)
@@ -161,6 +168,7 @@ class Outbox:
         """Returns its `seq`."""
         state = self.camera_state(event["camera"])
         self._queue.append(state.number(event))
+        self._waits.note_added(state)
         self._changed_cameras.add(state.camera)
         self._needs_sync = True
         return state.seq

@@ -1,6 +1,7 @@
 import os
 import resource
 import sqlite3
+import time
 from contextlib import closing, contextmanager
 from dataclasses import replace
 from urllib.parse import unquote
@@ -35,6 +36,24 @@ def test_events_and_their_numbering_survive_a_restart(tmp_path):
         second.add(gaps("a"))
         assert (second.depth, second.identity) == (3, first.identity)
         assert list(drain(second)) == [("b", 1), ("a", 2), ("a", 3)]
+
+
+def test_it_tells_how_long_the_oldest_event_has_waited(tmp_path, monkeypatch):
+    def wait_at(now):
+        monkeypatch.setattr(time, "monotonic", lambda: now)
+        return outbox.longest_wait
+
+    with closing(Outbox(tmp_path)) as outbox:
+        for now, camera, expected in [(100, "a", 0), (105, "b", 5), (107, "a", 7)]:
+            assert wait_at(now) == expected
+            outbox.add(gaps(camera))
+        for expected in (5, 3, 0):
+            outbox.acknowledge(outbox.oldest()[0])
+            assert wait_at(110) == expected
+        outbox.add(gaps("a"))
+    wait_at(500)
+    with closing(Outbox(tmp_path)) as outbox:
+        assert wait_at(502) == 2
 
 
 def test_past_capacity_the_oldest_go_and_it_is_said(tmp_path, caplog):
