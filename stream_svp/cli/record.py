@@ -1,6 +1,5 @@
 import math
 import signal
-import time
 from pathlib import Path
 from typing import Annotated
 
@@ -30,16 +29,16 @@ def record(
     from stream_svp.video import Source
     from stream_svp.video.recorder import Recorder
 
-    source, deadline = Source(location, rate, transport, tls_verify, ca_file), math.inf
+    source, is_stopped = Source(location, rate, transport, tls_verify, ca_file), False
 
     def stop(*_: object) -> None:
-        nonlocal deadline
-        deadline = 0
+        nonlocal is_stopped
+        is_stopped = True
 
     source.check()
     folder.mkdir(parents=True, exist_ok=True)
     for number in (signal.SIGINT, signal.SIGTERM):  # the clip under way must still be finished
         signal.signal(number, stop)
-    deadline = time.monotonic() + (duration or math.inf)
-    for path in Recorder(source, lambda: time.monotonic() > deadline).clips(folder, name, length):
+    recorder = Recorder(source, lambda: is_stopped, duration or math.inf)
+    for path in recorder.clips(folder, name, length):
         print(path, flush=True)

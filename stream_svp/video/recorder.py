@@ -1,5 +1,6 @@
 """Cut a source into clips, at keyframes, without re-encoding it."""
 
+import math
 import time
 from collections.abc import Callable, Iterator
 from contextlib import closing
@@ -13,11 +14,16 @@ from stream_svp.video.source import Source
 from stream_svp.video.stream import Stream
 
 _ROUNDING = 0.02  # seconds
+_LONGEST_KEYFRAME_WAIT = 125.0
 
 
 class Recorder:
-    def __init__(self, source: Source, should_stop: Callable[[], bool]) -> None:
+    def __init__(
+        self, source: Source, should_stop: Callable[[], bool], duration: float = math.inf
+    ) -> None:
+        """`duration` counts from the first keyframe, since nothing before it can be saved."""
         self._source = source
+        self._duration = duration
         self._should_stop = should_stop
         self._failure: SvpError | None = None
         self._next: Coded | None = None
@@ -29,8 +35,11 @@ class Recorder:
         with closing(Stream(self._source, since=time.monotonic())) as stream:
             packets = self._packets(stream)
             self._next = next(packets, None)
-            if self._next is None and not self._should_stop():
-                raise self._failure or stream.failure("it sent no video")
+            if self._next is None:
+                too_soon = "nothing was saved, because no keyframe had come yet"
+                raise self._failure or stream.failure(
+                    too_soon if self._should_stop() else "it sent no video"
+                )
             while self._next:
                 path = clip_path(folder, name, time.time() - self._age, suffix_for(stream))
                 write_clip(path, stream, self._clip(self._next, packets, length))
@@ -51,12 +60,13 @@ class Recorder:
     def _packets(self, stream: Stream) -> Iterator[Coded]:
         """Packets before the first keyframe cannot be decoded, so they are left out."""
         retime, begun = stream.retimer(), False
+        deadline = time.monotonic() + _LONGEST_KEYFRAME_WAIT
         try:
             for packet in stream.packets():
-                if self._should_stop():
+                if self._should_stop() or time.monotonic() > deadline:
                     return
                 if packet.is_keyframe and not begun:
-                    begun = True
+                    begun, deadline = True, time.monotonic() + self._duration
                     stream.decode(packet)  # which finds the size, if it was not announced
                 if stream.demuxer.dated and packet.pts is not None:
                     self._age = time.monotonic() - float(packet.pts * packet.time_base)

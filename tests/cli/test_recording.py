@@ -16,6 +16,7 @@ from stream_svp.daemon.clip_folder import ClipFolder, Label
 from stream_svp.probing import busy_pictures
 from stream_svp.settings.schema import ClipSettings
 from stream_svp.video import Source
+from stream_svp.video.recorder import Recorder
 from stream_svp.video.stream import Stream
 from support import PROGRAM, cli, frames_of, running, wait_until
 from svp_trainer.demo.camera import http_camera
@@ -68,6 +69,14 @@ def test_ctrl_c_finishes_the_clip_under_way(mediamtx, clip, tmp_path):
     assert set(map(Path, clips)) == set((tmp_path / "clips").iterdir())
     assert len(clips) >= 2
     assert set(pictures_of(*clips)) <= set(pictures_of(clip))
+
+
+def test_a_recording_that_ends_before_a_keyframe_is_never_silently_empty(tmp_path):
+    with serving(broadcast(noise(6 * FPS), keyframe_every=2 * FPS)[1:]) as url:
+        clip = cli("record", url, "-o", tmp_path, "--duration", 1).stdout.strip()
+        with pytest.raises(SvpError, match="no keyframe had come"):
+            list(Recorder(Source(url), lambda: True).clips(tmp_path, "door", 60))
+    assert pictures_of(clip)
 
 
 def test_a_lost_camera_leaves_a_whole_clip_with_even_times(tmp_path):
