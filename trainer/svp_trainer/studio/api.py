@@ -25,7 +25,8 @@ class Api:
         config, playback, tasks = ConfigFile(project), Playback(project), Tasks(project)
         labelling, shelf = Labelling(project, config, playback), Shelf(project, tasks)
         connections, watchings = Connections(project, config), Watchings(project, config)
-        recordings, live = Recordings(project, config), GoingLive(project, config, labelling, tasks)
+        views, live = LiveViews(project, config), GoingLive(project, config, labelling, tasks)
+        recordings = Recordings(project, views.record)
         self._tasks, self._recordings = tasks, recordings
 
         def activity() -> dict[str, Any]:
@@ -54,7 +55,7 @@ class Api:
             "camera/remove": connections.remove,
             "camera/shape": watchings.set_shape,
             "camera/alarm": watchings.set_alarm,
-            "camera/picture": LiveViews(project, config).next_picture,
+            "camera/picture": views.next_picture,
             "record/start": recordings.start,
             "record/stop": recordings.stop,
             "clips": labelling.clips,

@@ -1,8 +1,15 @@
-"""Record clips from cameras, as `stream-svp record` does."""
+"""Record clips from the connection that gives the live picture.
+
+A second connection would have nothing to save until it had opened and a keyframe had come, which
+can take many seconds. And a webcam, like some cameras, allows only one.
+"""
 
 import threading
 import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Annotated, Any
 
 from pydantic import Field
@@ -10,66 +17,148 @@ from pydantic import Field
 from stream_svp import urls
 from stream_svp.errors import InputError, SvpError
 from stream_svp.video import Source
+from stream_svp.video.clips import clip_path, suffix_for, write_clip
+from stream_svp.video.demuxing import Packet
+from stream_svp.video.live import LiveCamera
 from stream_svp.video.recorder import Recorder
-from svp_trainer.studio.cameras.config_file import ConfigFile
-from svp_trainer.studio.cameras.connections import source_of
+from stream_svp.video.retiming import Coded
 from svp_trainer.studio.project import Project
 
-_CLIP_SECONDS = 60
+CLIP_SECONDS = 60
+MAX_BYTES = 128 * 2**20
+"""Of video in memory, for each camera. A clip is cut short at the first keyframe past half."""
+
 _LAST_CLIP_WITHIN = 10.0  # seconds
+_TOO_SOON = "it was stopped before the camera's first picture came; record again"
 
 
 @dataclass
-class _Session:
+class Take:
+    """From one press of Record until Stop."""
+
+    folder: Path
+    camera: str
     deadline: float
     began: float = field(default_factory=time.monotonic)
     clips: int = 0
     problem: str | None = None
     ended: threading.Event = field(default_factory=threading.Event)
 
+    @property
+    def is_on(self) -> bool:
+        return not self.ended.is_set()
+
+    def end(self, problem: Exception | None = None) -> None:
+        if self.is_on:
+            if problem or not self.clips:
+                self.problem = urls.scrubbed(str(problem or _TOO_SOON))
+            self.ended.set()
+
+    def copy(self, file: Source) -> None:
+        """For a file that stands in for a camera."""
+        recorder = Recorder(file, lambda: time.monotonic() > self.deadline)
+        with self.saving():
+            for _ in recorder.clips(self.folder, self.camera, CLIP_SECONDS):
+                self.clips += 1
+        self.end()
+
+    @contextmanager
+    def saving(self) -> Iterator[None]:
+        """A full disk ends the take, but not the live picture."""
+        try:
+            self.folder.mkdir(exist_ok=True)
+            yield
+        except (SvpError, OSError) as error:
+            self.end(error)
+
+
+class Tape:
+    """Holds a camera's packets since its latest keyframe or, during a take, since the last clip."""
+
+    def __init__(self, camera: LiveCamera, take_under_way: Callable[[], Take | None]) -> None:
+        self._camera = camera
+        self._take_under_way = take_under_way
+        self._retime = camera.stream.retimer()
+        self._packets: list[Coded] = []
+        self._bytes = 0
+        self._latest_keyframe = 0
+        self._date = 0.0
+        """Of the latest packet, in Unix time."""
+        camera.on_packet = self._keep
+
+    def end_if_due(self, now: float) -> None:
+        """`now` is the time, on the monotonic clock, up to which the packets have been read."""
+        if (take := self._take_under_way()) and now > take.deadline:
+            self.save()
+            take.end()
+
+    def save(self) -> None:
+        """The clip under way, if there is one."""
+        if (take := self._take_under_way()) and len(self._packets) > 1:
+            stream, length = self._camera.stream, self._packets[-1].time - self._packets[0].time
+            with take.saving():
+                path = clip_path(take.folder, take.camera, self._date - length, suffix_for(stream))
+                write_clip(path, stream, self._packets)
+                take.clips += 1
+        self._forget(self._latest_keyframe)
+
+    def _keep(self, packet: Packet, arrival: float) -> None:
+        self.end_if_due(arrival)
+        coded = self._retime(packet, arrival)
+        if self._bytes > MAX_BYTES or (coded.keyframe and self._is_complete(coded.time)):
+            self.save()
+            self._forget(len(self._packets))
+        if coded.keyframe:
+            self._latest_keyframe = len(self._packets)
+        if coded.data and (coded.keyframe or self._packets):
+            self._packets.append(coded)
+            self._bytes += len(coded.data)
+            if self._camera.stream.demuxer.dated and packet.pts is not None:
+                arrival = float(packet.pts * packet.time_base)
+            self._date = time.time() - (time.monotonic() - arrival)
+
+    def _is_complete(self, now: float) -> bool:
+        if not (self._take_under_way() and self._packets):
+            return True
+        return round(now - self._packets[0].time, 1) >= CLIP_SECONDS or self._bytes > MAX_BYTES / 2
+
+    def _forget(self, count: int) -> None:
+        self._packets, self._latest_keyframe = self._packets[count:], 0
+        self._bytes = sum(len(coded.data) for coded in self._packets)
+
 
 class Recordings:
-    def __init__(self, project: Project, config: ConfigFile) -> None:
+    def __init__(self, project: Project, begin: Callable[[Take], None]) -> None:
         self._project = project
-        self._config = config
-        self._sessions: dict[str, _Session] = {}
+        self._begin = begin
+        self._takes: dict[str, Take] = {}
+        self._lock = threading.Lock()
 
     def start(self, camera: str, minutes: Annotated[float, Field(gt=0, le=24 * 60)]) -> None:
-        source = source_of(self._project, self._config.camera(camera))
-        with self._project.locked():
-            if camera in self._sessions and not self._sessions[camera].ended.is_set():
+        with self._lock:
+            if camera in self._takes and self._takes[camera].is_on:
                 raise InputError(f"{camera} is being recorded already")
-            session = self._sessions[camera] = _Session(time.monotonic() + 60 * minutes)
-        threading.Thread(target=self._run, args=(camera, source, session), daemon=True).start()
+            take = Take(self._project.inside("clips"), camera, time.monotonic() + 60 * minutes)
+            self._begin(take)
+            self._takes[camera] = take
 
     def stop(self, camera: str) -> None:
         """Returns when the clip under way has been saved."""
-        if session := self._sessions.get(camera):
-            session.deadline = 0
-            session.ended.wait(_LAST_CLIP_WITHIN)
+        if take := self._takes.get(camera):
+            take.deadline = min(take.deadline, time.monotonic())
+            take.ended.wait(_LAST_CLIP_WITHIN)
 
     def close(self) -> None:
-        for camera in list(self._sessions):
+        for camera in list(self._takes):
             self.stop(camera)
 
     def status(self) -> dict[str, Any]:
         return {
             camera: {
-                "isOn": not session.ended.is_set(),
-                "seconds": time.monotonic() - session.began,
-                "clips": session.clips,
-                "problem": session.problem,
+                "isOn": take.is_on,
+                "seconds": time.monotonic() - take.began,
+                "clips": take.clips,
+                "problem": take.problem,
             }
-            for camera, session in list(self._sessions.items())
+            for camera, take in list(self._takes.items())
         }
-
-    def _run(self, camera: str, source: Source, session: _Session) -> None:
-        recorder = Recorder(source, lambda: time.monotonic() > session.deadline)
-        try:
-            (folder := self._project.inside("clips")).mkdir(exist_ok=True)
-            for _ in recorder.clips(folder, camera, _CLIP_SECONDS):
-                session.clips += 1
-        except (SvpError, OSError) as error:
-            session.problem = urls.scrubbed(str(error))
-        finally:
-            session.ended.set()

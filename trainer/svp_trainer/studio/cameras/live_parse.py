@@ -1,0 +1,82 @@
+"""What a camera's model makes of the live picture. It is the daemon's pipeline, unpublished."""
+
+import threading
+from collections import deque
+from collections.abc import Mapping
+from typing import Any
+
+from stream_svp import urls
+from stream_svp.errors import SvpError
+from stream_svp.events import Action, Event, Started, Withdrawn
+from stream_svp.model import Model
+from stream_svp.pipeline import Pipeline
+from stream_svp.video.pictures import DecodedFrame
+from stream_svp.warmup import rehearse
+from svp_trainer.studio.cameras.watching import models_of
+from svp_trainer.studio.project import Project
+
+_HISTORY = 60.0  # seconds
+_REHEARSING = threading.Lock()
+
+
+class LiveParse:
+    """A model that fails leaves the picture, with a sentence that says why."""
+
+    def __init__(self, project: Project, table: Mapping[str, Any]) -> None:
+        self._project, self._table = project, table
+        self._models: dict[str, Model] = {}
+        self._pipeline: Pipeline | None = None
+        self._problem: str | None = None
+        self._actions: deque[dict[str, Any]] = deque(maxlen=200)
+        self._alerts: dict[str, dict[str, Any]] = {}
+        # Loading can take seconds, or fetch the pose networks, and the picture should not wait.
+        threading.Thread(target=self._load, daemon=True).start()
+
+    def _load(self) -> None:
+        try:
+            models = models_of(self._project, self._table)
+            self._models = {region or "": model for region, model in models.items()}
+            with _REHEARSING:  # so that the pose networks are fetched only once
+                for model in self._models.values():
+                    rehearse(model)
+            self._pipeline = Pipeline(self._models)
+        except SvpError as error:
+            self._problem = urls.scrubbed(str(error))
+
+    def push(self, frame: DecodedFrame) -> None:
+        try:
+            for event in self._pipeline.push(frame) if self._pipeline else ():
+                self._note(event)
+        except SvpError as error:
+            self._pipeline, self._problem = None, urls.scrubbed(str(error))
+        while self._actions and self._actions[0]["end"] < frame.time - _HISTORY:
+            self._actions.popleft()
+
+    def state(self) -> dict[str, Any]:
+        pipeline = self._pipeline
+        problems = [text.removeprefix(": ") for text in pipeline.problems] if pipeline else []
+        return {
+            "actions": [*self._actions, *self._alerts.values()],
+            "views": [self._view(pipeline, region) for region in self._models] if pipeline else [],
+            "problems": [self._problem] if self._problem else problems,
+        }
+
+    def _view(self, pipeline: Pipeline, region: str) -> dict[str, Any]:
+        model, outlook = self._models[region], pipeline.outlook(region)
+        degrees = dict.fromkeys(model.labels, 0.0)
+        for track, shares in zip(model.tracks, outlook.degrees if outlook else (), strict=False):
+            for unit, share in zip(track.grammar.units, shares.tolist(), strict=False):
+                if unit.label:
+                    degrees[unit.label] += share
+        actors = [{"actor": actor, "box": box} for actor, box in pipeline.boxes(region).items()]
+        return {"region": region, "degrees": degrees, "actors": actors}
+
+    def _note(self, event: Event) -> None:
+        if isinstance(event, Action | Withdrawn):
+            self._alerts.pop(event.id, None)
+        if isinstance(event, Action | Started):
+            shown = {"label": event.label, "region": event.camera, "actor": event.actor}
+            if isinstance(event, Action):
+                self._actions.append(shown | {"start": event.start, "end": event.end})
+            else:
+                self._alerts[event.id] = shown | {"start": event.start, "end": None}
