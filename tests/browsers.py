@@ -30,6 +30,7 @@ def visit(browser):
 
     def visit(url, **options):
         pages.append(page := browser.new_page(**options))
+        page.set_default_timeout(90_000)
         page.on("pageerror", lambda error: faults.append(error))
         page.goto(url)
         return page

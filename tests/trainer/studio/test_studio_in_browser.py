@@ -75,6 +75,7 @@ def test_a_clip_is_uploaded_and_labelled_by_keys_and_by_dragging(visit, studio, 
     # Faster than pictures can be fetched, and across the edge between two runs of them.
     press(page, "Shift+ArrowRight ArrowLeft 1 Shift+ArrowRight ArrowRight ArrowRight 1")
     wait_until(lambda: labelled(studio) == {name: ([(0.96, 2.04, MARKUP)], [(0, 0.96), (2.04, 8)])})
+    expect(page.locator(".times")).to_contain_text("2.04")
     assert page.locator("main img").count() == 1
     assert page.locator("h2 b").count() == 0
 
@@ -85,11 +86,12 @@ def test_a_clip_is_uploaded_and_labelled_by_keys_and_by_dragging(visit, studio, 
     wait_until(lambda: labelled(studio)[name][0] == [(0.96, 2.04, MARKUP)])
 
     other = visit(studio.link, **PHONE, color_scheme="dark")
-    expect(other.locator(".stage img")).to_be_visible()
+    expect(other.locator(PLAYING)).to_be_visible()
     assert other.locator("main").evaluate("main => main.scrollWidth") == 390
     with (studio.folder / "labels.csv").open("a") as file:
         file.write(f"{name},5,6,sit\n")
     other.locator(".chip").first.tap()
+    expect(other.locator(".chip").first).to_have_attribute("aria-pressed", "true")
     button(other, "One frame on (→)").tap()
     other.locator(".chip").first.tap()
     wait_until(lambda: [action[0] for action in labelled(studio)[name][0]] == [0, 0.96, 5])
@@ -102,21 +104,33 @@ def test_a_clip_is_uploaded_and_labelled_by_keys_and_by_dragging(visit, studio, 
     expect(page.get_by_text("1 of 1 clip done")).to_be_visible()
 
 
+def test_a_click_is_not_lost_when_its_button_is_drawn_again(visit, studio, pictures):
+    write_video(studio.folder / "a.mp4", pictures[:25])
+    studio.call("names/add", label="walk")
+    page = visit(studio.link)
+    expect(page.locator(PLAYING)).to_be_visible()
+    page.locator(".chip").first.hover()
+    page.mouse.down()
+    press(page, "s")
+    page.mouse.up()
+    expect(page.locator(".chip").first).to_contain_text("End walk")
+
+
 def test_looking_teaches_nothing_and_stillness_is_skipped_unwatched(visit, studio, pictures):
     write_video(studio.folder / "a.mp4", [pictures[0]] * 1500 + pictures[:100])
     wait_until(lambda: studio.call("clip/motion", clip="a.mp4")["isDone"])
     studio.call("names/add", label="walk")
     page = visit("about:blank")
-    with page.expect_response("**/api/clip/motion"):
+    with page.expect_response("**/api/clip/motion") as motion:
         page.goto(studio.link)
-    expect(page.locator(".stage img")).to_be_visible()
+    assert motion.value.json()["isDone"]
+    expect(page.locator(PLAYING)).to_be_visible()
 
     press(page, "Space")
-    expect(page.locator(".now")).to_contain_text("1:0", timeout=30_000)
-    press(page, "Space")
-    page.wait_for_timeout(300)
+    expect(page.locator(".now")).to_have_text("1:03.96")
+    expect(button(page, "Play")).to_be_visible()
     assert not labelled(studio)
-    press(page, "1 ArrowRight 1")
+    press(page, "1 ArrowLeft 1")
 
     (start, end), *_ = wait_until(lambda: labelled(studio))["a.mp4"][1]
     assert (start, end) == (pytest.approx(0, abs=0.5), pytest.approx(59, abs=2))
@@ -135,6 +149,7 @@ def test_training_finds_a_slip_and_proposes_the_rest(visit, studio, labels, clip
     (worker,) = wait_until(psutil.Process(studio.process.pid).children)
     button(page, "Cancel").click()
     wait_until(lambda: not worker.is_running())
+    expect(button(page, "Train a model")).to_be_enabled()
     button(page, "Train a model").click()
     expect(page.get_by_role("progressbar", name="Progress")).to_be_visible()
     page.get_by_role("link", name="Review").click()
@@ -220,12 +235,14 @@ def test_a_camera_goes_live_is_reviewed_and_goes_back(
     with running(command, log := studio.folder.with_name("daemon.out")):
         wait_until(lambda: studio.call("live")["isRunning"])
         button(page, "Put it live").click()
-        expect(page.get_by_text("door now uses new.svp")).to_be_visible()
+        expect(page.get_by_role("heading", name="new.svp")).to_be_visible()
         (new,) = Plan.of(Settings.checked(config(studio), settings)).cameras["door"].model_ids
         wait_until(lambda: [action for action in inbox.events("action") if action["model"] == new])
 
         page.get_by_role("link", name="Review").click()
-        wait_until(lambda: studio.call("reported"), 180)
+        wait_until(lambda: any(report["label"] for report in studio.call("reported")), 180)
+        page.locator(".item").filter(has_not_text="No action").first.click()
+        expect(page.locator(".question")).to_contain_text("Is this")
         expect(page.locator(PLAYING)).to_be_visible()
         press(page, "n")
         ((clip, (actions, unwatched)),) = wait_until(lambda: labelled(studio)).items()
@@ -234,8 +251,8 @@ def test_a_camera_goes_live_is_reviewed_and_goes_back(
 
         page.get_by_role("link", name="Go live").click()
         button(page, "Go back to old.svp").click()
-        expect(page.get_by_text("door now uses old.svp")).to_be_visible()
-        assert log.with_suffix(".log").read_text().count("reloaded") == 2
+        expect(page.get_by_role("heading", name="old.svp")).to_be_visible()
+        wait_until(lambda: log.with_suffix(".log").read_text().count("reloaded") == 2)
 
         # The daemon refuses a file with a slip in it, and then the file must name the old model.
         settings.write_text(f"colour = 1\n{settings.read_text()}")
@@ -266,5 +283,6 @@ def test_steps_are_marked_on_a_pose_file_and_follow_their_action(visit, studio):
     wait_until(lambda: steps() == [(1, 2, "near"), (2, 4, "touch")])
     press(page, "ArrowRight i")
     wait_until(lambda: steps() == [(1, 2.04, "near"), (2.04, 4, "touch")])
+    expect(page.locator(".times")).to_contain_text("2.04")
     press(page, "Escape Home ArrowDown ArrowDown Delete")
     wait_until(lambda: labelled(studio) == {"pair.csv": ([], [])})

@@ -8,7 +8,7 @@ import pytest
 
 from servers import free_port
 from studios import running_studio
-from support import refusal
+from support import refusal, wait_until
 
 
 @pytest.fixture(scope="module")
@@ -81,7 +81,12 @@ def test_no_password_reaches_the_page_even_in_an_error(studio, lines):
     answers = [studio.request(f"/api/{name}", b"{}")[1] for name in ("cameras", "broker", "live")]
     studio.request("/api/record/start", b'{"camera": "door", "minutes": 1}')
     studio.call("record/stop", camera="door")
-    answers += [studio.refusal("camera/picture", camera="door"), str(studio.call("activity"))]
+
+    def refusal_of_a_picture():
+        status, text = studio.request("/api/camera/picture", b'{"camera": "door"}')
+        return status == 400 and text
+
+    answers += [wait_until(refusal_of_a_picture), str(studio.call("activity"))]
     assert "hunter2" not in "".join(answers)
 
 

@@ -6,8 +6,13 @@ const listeners = new Set();
 /** @type {Activity} */
 let latest = { folder: "", task: null, recordings: {} };
 
+let [asked, answered] = [0, 0];
+
 export async function refreshActivity() {
-  latest = await call("activity");
+  const request = ++asked;
+  const activity = await call("activity");
+  if (request < answered) return; // a later answer has overtaken it
+  [latest, answered] = [activity, request];
   for (const listener of [...listeners]) listener(latest);
 }
 

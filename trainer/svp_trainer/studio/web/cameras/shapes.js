@@ -99,8 +99,8 @@ export function shapeEditor(camera, onSaved, signal) {
     const [x, y] = corner === undefined ? middle : corners[corner];
     const element =
       corner === undefined
-        ? h(`button.tag.${shape.kind}`, title)
-        : h(`button.corner.${shape.kind}`, { ariaLabel: `${title}, corner ${corner + 1}` });
+        ? h(`button.grip.tag.${shape.kind}`, title)
+        : h(`button.grip.corner.${shape.kind}`, { ariaLabel: `${title}, corner ${corner + 1}` });
     Object.assign(element.style, { left: percent(x), top: percent(y) });
     /** @param {number[]} by */
     const move = (by) => {

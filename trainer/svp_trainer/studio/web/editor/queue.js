@@ -84,11 +84,14 @@ export async function queueScreen(queue, names, signal) {
     current = item;
     render();
     if (!item) return editor.player.pause();
+    // At once, so that the new question never stands over the old clip.
+    if (!editor.isShowing(item.clip)) editor.extraLanes = [];
+    const opening = editor.open(item.clip, [item.start, item.end]);
     await attempt(async () => {
-      const lanes = (await queue.lanes?.(item)) ?? [];
+      const [lanes] = await Promise.all([queue.lanes?.(item), opening]);
       if (current !== item) return;
-      editor.extraLanes = lanes;
-      await editor.open(item.clip, [item.start, item.end]);
+      editor.extraLanes = lanes ?? [];
+      editor.render();
     });
   }
 

@@ -10,8 +10,17 @@ export function ask(title, body, verb, submit) {
   const problem = h("div", { role: "alert" });
   const confirm = h("button.primary", verb);
   const dialog = h("dialog", { ariaLabel: title });
-  const cancel = submit && button("Cancel", () => dialog.close());
+  const cancel = submit && button("Cancel", () => close());
   const form = h("form.stack", h("h2", title), body, problem, h("div.row.end", cancel, confirm));
+  /** The close event comes a frame later, and the keys must work again at once.
+   * @param {string} [result] */
+  function close(result) {
+    dialog.close(result);
+    dialog.remove();
+    // The button that opened it may have been replaced meanwhile.
+    if (document.activeElement === document.body)
+      document.querySelector("main")?.focus({ preventScroll: true });
+  }
   dialog.append(form);
   form.addEventListener("submit", async (event) => {
     event.preventDefault();
@@ -20,7 +29,7 @@ export function ask(title, body, verb, submit) {
     fill(problem);
     try {
       await submit?.();
-      dialog.close("submitted");
+      close("submitted");
     } catch (error) {
       fill(problem, notice("bad", sentence(error)));
     }
@@ -30,7 +39,7 @@ export function ask(title, body, verb, submit) {
   dialog.showModal();
   return new Promise((resolve) => {
     dialog.addEventListener("close", () => {
-      dialog.remove();
+      close();
       resolve(dialog.returnValue === "submitted");
     });
   });

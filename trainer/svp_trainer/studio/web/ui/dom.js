@@ -26,9 +26,30 @@ export function svg(tag, attributes, ...children) {
   return element;
 }
 
+/** @type {Element | null} The button or link that the mouse is pressing. */
+let pressed = null;
+/** @type {Map<Element, Child[]>} */
+const postponed = new Map();
+
+// A button that is replaced between press and release would never get its click.
+document.addEventListener("mousedown", ({ target, button }) => {
+  const isClick = target instanceof Element && button === 0;
+  pressed = isClick ? target.closest("a, button:not(.grip)") : null;
+});
+for (const type of ["mouseup", "dragend"]) {
+  document.addEventListener(type, () => {
+    pressed = null;
+    setTimeout(() => {
+      for (const [element, children] of [...postponed]) fill(element, children);
+    });
+  });
+}
+
 /** Replace its children. If one had the focus, whatever takes its place gets it.
  * @param {Element} element @param {Child[]} children */
 export function fill(element, ...children) {
+  if (element.contains(pressed)) return void postponed.set(element, children);
+  postponed.delete(element);
   const controls = () => [...element.querySelectorAll("button, a, select, [tabindex]")];
   const focused = document.activeElement;
   const place = focused && element.contains(focused) ? controls().indexOf(focused) : -1;
