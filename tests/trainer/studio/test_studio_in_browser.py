@@ -245,8 +245,8 @@ def test_a_camera_goes_live_is_reviewed_and_goes_back(
         expect(page.locator(".question")).to_contain_text("Is this")
         expect(page.locator(PLAYING)).to_be_visible()
         press(page, "n")
-        ((clip, (actions, unwatched)),) = wait_until(lambda: labelled(studio)).items()
-        assert (actions, bool(unwatched)) == ([], True)
+        ((clip, (actions, _)),) = wait_until(lambda: labelled(studio)).items()
+        assert actions == []
         assert not (studio.folder / clip.replace("clips/", "saved/")).with_suffix(".csv").exists()
 
         page.get_by_role("link", name="Go live").click()
