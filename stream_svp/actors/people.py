@@ -79,6 +79,11 @@ class PeopleExtractor:
         self._reported = set()
         return True
 
+    @property
+    def is_idle(self) -> bool:
+        """Whether nobody is in view, nothing may yet prove to be someone, and no search is on."""
+        return self._tracker.is_idle
+
     def body_points(self) -> dict[int, Doubles]:
         """By actor: x and y from 0 to 1 over the whole picture. For drawing."""
         bodies = self._tracker.bodies.items()

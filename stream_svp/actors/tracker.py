@@ -8,6 +8,7 @@ points while those are found, and by their silhouette when they are not.
 
 import itertools
 import math
+from collections import deque
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -49,11 +50,16 @@ class Tracker:
         visible = view.visible(foreground.WIDTH, foreground.HEIGHT)
         self._foreground = Foreground(first.grey(*_FINE), visible)
         self._tracks: list[Track] = []
-        self._sweep = search.sweep(self.grid.aspect)
+        self._sweep = deque(search.sweep(self.grid.aspect))
         self._ticks = self._swept_at = self._crowded_until = 0
+        self._latest = -math.inf
 
     def push(self, frame: Frame) -> list[Update]:
         """Take the picture of the next tick."""
+        is_repeated, self._latest = frame.time == self._latest, frame.time
+        if is_repeated and self.is_idle:  # a dozing camera gives each keyframe many times
+            self._ticks += 1
+            return []
         self._foreground.push(frame.grey(*_FINE))
         self._look(frame)
         self._sweep_on(frame)
@@ -86,7 +92,7 @@ class Tracker:
         ]
         places = [self.grid.box_mask(track.box) for track in self._tracks]
         self._add_candidates(claimed=np.logical_or.reduce([self.grid.empty(), *places]))
-        self._sweep, self._swept_at = search.sweep(self.grid.aspect), self._ticks
+        self._sweep, self._swept_at = deque(search.sweep(self.grid.aspect)), self._ticks
         return True
 
     @property
@@ -97,6 +103,11 @@ class Tracker:
     def bodies(self) -> dict[int, Body]:
         """Each actor's body, if it is being found."""
         return {track.number: track.body for track in self._tracks if track.number and track.body}
+
+    @property
+    def is_idle(self) -> bool:
+        """Whether nothing is being followed or searched for."""
+        return not self._tracks and not self._sweep
 
     @property
     def is_crowded(self) -> bool:
@@ -130,8 +141,8 @@ class Tracker:
         Later comers all move. More sweeps would only, in the end, take a chair for someone.
         """
         if self._foreground.relit and self._ticks - self._swept_at > _LEAST_SWEEP_INTERVAL:
-            self._sweep, self._swept_at = search.sweep(self.grid.aspect), self._ticks
-        for tile in next(self._sweep, ()):
+            self._sweep, self._swept_at = deque(search.sweep(self.grid.aspect)), self._ticks
+        for tile in self._sweep.popleft() if self._sweep else ():
             for square in self._finder.detect(frame, tile):
                 self._try_square(frame, square)
 

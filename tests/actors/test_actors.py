@@ -181,6 +181,20 @@ def test_the_networks_rest_in_an_empty_room(scene):
     assert 0 < max(scene.looks) < 20
 
 
+def test_a_tracker_is_idle_only_with_nobody_in_view_and_then_skips_a_repeated_picture(scene):
+    body = scene.person(-1.5)
+    body.stay((15, 15))
+    scene.walk(body, 0)
+    frames = list(scene.frames(22))
+    tracker, idle = Tracker(frames[0], View(), scene, itertools.count(1)), []
+    for frame in frames:
+        tracker.push(frame)
+        idle.append(tracker.is_idle)
+        if tracker.is_idle:
+            assert tracker.push(frame._replace(pixels=None)) == []
+    assert [is_idle for is_idle, _ in itertools.groupby(idle)] == [False, True, False]
+
+
 def test_past_the_limit_newcomers_wait_and_that_is_said(monkeypatch):
     scene = Scene(monkeypatch, distance=(4.2, 5))
     for x in np.linspace(-0.9, 0.9, MAX_ACTORS + 2):
