@@ -66,7 +66,6 @@ def test_ten_minutes_of_sitting_is_one_action(tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.xfail(reason="three minutes of footage give the encoder too few updates")
 def test_labels_that_mean_left_and_right_are_told_apart(tmp_path):
     truths = {}
     for seed in range(6):

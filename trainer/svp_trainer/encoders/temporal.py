@@ -19,7 +19,9 @@ from svp_trainer.grammar.segmentation import segment
 from svp_trainer.grammar.step_order import StepOrders
 
 _EPOCHS = 30
-_FEWEST_UPDATES, _MOST_UPDATES = 120, 3000
+# With fewer, a network tells actions from background, but not yet from each other.
+_FEWEST_UPDATES = 400
+_MOST_UPDATES = 3000
 _WIDEST_DILATION = 1.6  # seconds
 _ROW_SIZE = 14.0  # the usual length of a row as a vector, which the LDL model's penalty assumes
 

@@ -22,7 +22,9 @@ Trial = Callable[[Choices], list[Outcome]]
 """Tells how some choices do on held-out examples."""
 
 _SHARED_CAUTION = 0.5  # of a label's, as the trials share most of their luck
-_COST_OF_A_LEVEL = 0.003  # in merit, for each step from a setting's usual level
+# What each step from a setting's usual level must gain: in merit, and in examples.
+_COST_OF_A_LEVEL = 0.003
+_EXAMPLES_FOR_A_LEVEL = 0.3
 
 
 class Criterion(NamedTuple):
@@ -52,12 +54,19 @@ class Criterion(NamedTuple):
         return int(np.argmax(merits))
 
     def best_level(self, levels: Sequence[float], trial: Callable[[float], list[Outcome]]) -> float:
-        """The first level is the usual one. Merit is smoothed, so that no lucky level wins."""
+        """The first level is the usual one. Merit is smoothed, so that no lucky level wins.
+
+        A few easy examples are found at any level, and cannot show how near a miss it comes.
+        So the fewer there are, the more it takes to leave the usual level.
+        """
         ordered = sorted(levels)
-        merits = np.pad([self.merit(summarise(trial(level))) for level in ordered], 1, "edge")
+        summaries = [summarise(trial(level)) for level in ordered]
+        examples = max(summaries[0]["found"] + summaries[0]["missed"], 1)
+        cost = max(_COST_OF_A_LEVEL, _EXAMPLES_FOR_A_LEVEL / examples)
+        merits = np.pad(list(map(self.merit, summaries)), 1, "edge")
         distances = np.abs(np.arange(len(ordered)) - ordered.index(levels[0]))
         smoothed = np.convolve(merits, [0.25, 0.5, 0.25], "valid")
-        return ordered[int(np.argmax(smoothed - _COST_OF_A_LEVEL * distances))]
+        return ordered[int(np.argmax(smoothed - cost * distances))]
 
 
 @dataclass(frozen=True, kw_only=True)
