@@ -26,6 +26,8 @@ class Noise(NamedTuple):
     input_dropout: float
     hidden_dropout: float
     """The share that is hidden for a whole crop. As many again are hidden at single ticks."""
+    mixing: float = 0.0
+    """How much each value takes on of the others, as when a sensor is worn at another angle."""
 
     def scaled(self, strength: float) -> "Noise":
         return Noise(*(strength * level for level in self))
@@ -39,6 +41,8 @@ class Lessons(NamedTuple):
     """Where each example starts, and where the last one ends."""
     tasks: Sequence[Ints]
     """Each gives every tick a class, or UNKNOWN."""
+    value_width: int
+    """The inputs begin with this many values. If they are to be mixed, only their trends follow."""
 
 
 class Batch(NamedTuple):
@@ -61,7 +65,7 @@ class Crops:
     ) -> None:
         """`hidden_shape` is the number of layers, and their width."""
         self._lessons = lessons
-        self._offset = noise.offset
+        self._offset, self._mixing = noise.offset, noise.mixing
         self._random = random
         chances = np.cumsum(sum(_importance(task, balance) for task in lessons.tasks))
         self._chances = chances / chances[-1]
@@ -70,7 +74,7 @@ class Crops:
 
     def draw(self, look_ahead: int) -> Batch:
         """A tick's classes are those of `look_ahead` ticks before."""
-        random, (inputs, edges, tasks) = self._random, self._lessons
+        random, (inputs, edges, tasks, width) = self._random, self._lessons
         anchors = np.searchsorted(self._chances, random.random((CROPS, 1)), "right")
         examples = np.searchsorted(edges, anchors, "right")
         offsets = np.arange(TICKS) - random.uniform(TICKS / 5, TICKS - look_ahead, (CROPS, 1))
@@ -83,6 +87,10 @@ class Crops:
         crops += self._offset * shifts
         crops *= np.exp(_GAIN * gains)
         crops *= self._input_dropout.draw()[0]
+        if self._mixing:
+            mixture = random.standard_normal((CROPS, 1, width, width), np.float32)
+            values = crops.reshape(CROPS, TICKS, -1, width)
+            values += values @ (mixture * np.float32(self._mixing / width**0.5))
         described = ticks[:, np.maximum(np.arange(TICKS) - look_ahead, 0)]
         return Batch(crops, self._hidden_dropout.draw(), [task[described] for task in tasks])
 

@@ -11,6 +11,7 @@ from stream_svp.encoders.inputs import Inputs
 from stream_svp.encoders.layers import Affine
 from stream_svp.encoders.temporal import Convolution, TemporalEncoder, compressed
 from stream_svp.features import Features
+from stream_svp.features.vectors import VectorFeatures
 from stream_svp.numeric import Ints
 from svp_trainer.data.examples import Example, encoded
 from svp_trainer.encoders.crops import CROPS, TICKS, Crops, Lessons, Noise
@@ -44,8 +45,6 @@ class TemporalEncoding:
     """The batches that each network learns from. By default, more for more footage."""
     noise: Noise | None = None
     """By default, more for features that have more values."""
-    words: bool = False
-    """Whether the networks also read the words of the features' local descriptors."""
     appearance_width: int = 0
     """How many of the last values are an image encoder's. They are reduced to a few."""
     inputs: Inputs | None = None
@@ -68,18 +67,17 @@ class TemporalEncoding:
 
         random = np.random.default_rng(seed)
         stretches = [example.observations for example in examples]
-        inputs = self.inputs or fit_inputs(
-            stretches, features, self.appearance_width, self.words, random
-        )
+        inputs = self.inputs or fit_inputs(stretches, features, self.appearance_width, True, random)
         lessons = Lessons(
             inputs=stacked(stretches, lambda stretch: compressed(inputs.stream()(stretch))),
             edges=np.cumsum([0, *map(len, stretches)]),
             tasks=[_units(examples, step_orders) for step_orders in tracks],
+            value_width=features.value_width,
         )
         spacings = _spacings(features.tick_seconds, self.look_ahead)
         classes = [int(task.max()) + 1 for task in lessons.tasks]
         shape = Shape(inputs.width, self.width, spacings, classes)
-        noise = self.noise or _usual_noise(features.value_width)
+        noise = self.noise or _usual_noise(features)
         updates = self.updates or _usual_updates(examples)
         schedule = Schedule(updates, self.learning_rate, self.weight_decay)
         hidden_shape = (len(spacings) + 1, self.width)
@@ -139,13 +137,14 @@ def _spacings(tick_seconds: float, look_ahead: float) -> tuple[tuple[int, bool],
     return tuple((2**layer, bool(ticks >> layer & 1)) for layer in range(count))
 
 
-def _usual_noise(value_width: int) -> Noise:
+def _usual_noise(features: Features) -> Noise:
     """Among many values, others can stand in for a hidden one. Among a sensor's few, none can."""
-    redundancy = float(np.clip(math.log2(value_width / 8) / 4, 0, 1))
+    redundancy = float(np.clip(math.log2(features.value_width / 8) / 4, 0, 1))
     return Noise(
         offset=0.25,
         input_dropout=0.35 * redundancy,
         hidden_dropout=0.1 + 0.1 * redundancy,
+        mixing=0.4 * (1 - redundancy) if isinstance(features, VectorFeatures) else 0.0,
     )
 
 

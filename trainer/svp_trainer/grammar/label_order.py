@@ -14,6 +14,9 @@ _SMOOTHINGS = (0.5, 1, 2, 4, 8, 16, 32, 64)
 _LEAST_GAIN = 3.0  # in log likelihood, about 20 to 1, for an order to be believed
 _MOST_WEIGHT = 3.0  # so that a clear action is found after any other
 _LEAST_OPENING_COST = 0.5
+# The scores of neighbouring ticks say much the same, so their sum overstates the evidence. Speech
+# recognisers scale their language model for the same reason.
+_SCALE = 2.5
 _MOST_REMEMBERED = 30
 """Labels. With more, a pause forgets the last one, since each costs a state and a rule a label."""
 
@@ -31,7 +34,7 @@ def with_label_order(grammar: Grammar, segmentations: Sequence[Segmentation]) ->
             if before == after and later[0].start - earlier[-1].end <= 1:
                 seamless.add(before)
 
-    weights = succession_weights(counts)
+    weights = _SCALE * succession_weights(counts)
     last_label = {rule.target: label_of[rule.unit] for rule in grammar.rules}
 
     def weighted(rule: Rule, before: int) -> Rule:
