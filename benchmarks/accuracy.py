@@ -87,7 +87,6 @@ def ablate(fold: Fold, model: Model) -> Rows:
     for name, changes in {
         "one network": {"strengths": (1.0,)},
         "no look-ahead in the encoder": {"look_ahead": 0.0},
-        "with motion words": {"words": True},
     }.items():
         yield name, unselected(*fit_encoder(**changes), recipe)
     tests = encoded(examples_of(held_out), encoder)

@@ -1,6 +1,7 @@
 """Frames in, events out. No clock, thread or socket: the caller does the I/O."""
 
 import itertools
+import math
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple, cast
@@ -11,6 +12,7 @@ from numpy.typing import NDArray
 from stream_svp.actors.people import PeopleExtractor
 from stream_svp.actors.tracker import MAX_ACTORS
 from stream_svp.events import Event, Gap
+from stream_svp.features import Idling
 from stream_svp.features.observations import START, Blind, Left, Measured, Observations, Watched
 from stream_svp.features.observer import Observer
 from stream_svp.features.signal import SignalCheck
@@ -82,6 +84,8 @@ class Parser:
             self._vectors += 1
         measured = self._observer.push(frame)
         self._stamper.live = frame.live
+        if len(measured) > 1:
+            measured = _batched(measured)
         return [event for item in measured for event in self.observe(item)] if measured else []
 
     def observe(self, measured: Measured) -> list[Event]:
@@ -115,6 +119,19 @@ class Parser:
     def blind_reason(self) -> str | None:
         """While frames come that cannot be parsed, the reason that their `gap` will give."""
         return self._blind.reason if self._blind else None
+
+    @property
+    def is_occupied(self) -> bool:
+        """Whether an actor is in view or, in a whole scene, an action is under way."""
+        return any(stretch.actor or not stretch.is_idle for stretch in self._stretches.values())
+
+    @property
+    def longest_doze(self) -> float:
+        """Seconds of frames that could be left out now, if the picture is the same after them."""
+        extractor, model = self._observer.extractor, self._model
+        if self.is_occupied or not (isinstance(extractor, Idling) and extractor.is_idle):
+            return 0.0
+        return math.inf if model.features.follows_actors else model.briefest_visit
 
     @property
     def problems(self) -> list[str]:
@@ -253,3 +270,9 @@ class Parser:
         return [
             Gap(**self._stamper.stamp(end), start=rounded(start), end=rounded(end), reason=reason)
         ]
+
+
+def _batched(measured: list[Measured]) -> list[Measured]:
+    """The ticks of a scene that one frame completes cost little more together than one alone."""
+    ticks = [item for item in measured if isinstance(item, Observations) and not item.actor]
+    return [Observations.joined(ticks)] if len(ticks) == len(measured) else measured

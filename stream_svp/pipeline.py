@@ -6,7 +6,7 @@ Each has a parser, and may have rules, whose alarms come among its events.
 
 import itertools
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from stream_svp.alarms.ringing import Alarms
 from stream_svp.alarms.rules import Rule
@@ -14,7 +14,9 @@ from stream_svp.alarms.sightings import Sighting
 from stream_svp.alarms.witness import Witness
 from stream_svp.events import Event
 from stream_svp.features.observations import Measured
-from stream_svp.frames import AnyFrame, Box
+from stream_svp.features.sentry import Sentry
+from stream_svp.features.view import View
+from stream_svp.frames import AnyFrame, Box, Frame
 from stream_svp.model import Model
 from stream_svp.numeric import Doubles
 from stream_svp.parser import Outlook, Parser
@@ -37,6 +39,7 @@ class Pipeline:
         self._sightings: list[tuple[str, Sighting]] = []
         self._witnesses: dict[str, Witness] = {}
         self._parsers: dict[str, Parser] = {}
+        self._views: dict[str, View] = {}
         self._numbers: dict[str, Iterator[int]] = defaultdict(
             lambda: itertools.repeat(0) if in_daemon else itertools.count(1)
         )
@@ -53,6 +56,7 @@ class Pipeline:
         if view in self._parsers:
             raise ValueError(f"{view} is being parsed already")
         self._parsers[view] = Parser(model, view, numbers=self._numbers[view])
+        self._views[view] = model.view
         if self._in_daemon or view in self._alarms:
             self._witnesses[view] = Witness(model, self._parsers[view])
 
@@ -99,6 +103,20 @@ class Pipeline:
 
     def outlook(self, view: str) -> Outlook | None:
         return self._parsers[view].outlook()
+
+    def sentry(self, frame: Frame) -> Callable[[Frame], bool]:
+        """Gives a function that says of each later frame whether any view differs from the last."""
+        sentries = [Sentry(self._views[view], frame) for view in self._parsers]
+        return lambda later: any(sentry.notices(later) for sentry in sentries)
+
+    @property
+    def longest_doze(self) -> float:
+        """Seconds of frames that every view could do without, if the picture stays the same."""
+        return min((parser.longest_doze for parser in self._parsers.values()), default=0.0)
+
+    @property
+    def is_occupied(self) -> bool:
+        return any(parser.is_occupied for parser in self._parsers.values())
 
     @property
     def parsed_until(self) -> dict[str, float]:

@@ -100,6 +100,10 @@ class StretchParser:
     def actor(self) -> int | None:
         return self._actor
 
+    @property
+    def is_idle(self) -> bool:
+        return all(track.is_idle for track in self._tracks)
+
     def push(self, ticks: Observations) -> list[Event]:
         self._ticks += len(ticks)
         if ticks.boxes is not None:

@@ -39,10 +39,11 @@ def rehearse(model: Model) -> None:
 
 def warm_kernels() -> None:
     rehearse(blank_model())
+    rehearse(blank_model(words=False))
     shrink(np.zeros(9 * 9, np.uint8), 9, (0, 0, 9, 9), False, 2, 2)
 
 
-def blank_model() -> Model:
+def blank_model(words: bool = True) -> Model:
     """It has the default features, and knows only background."""
 
     def ones(*shape: int) -> Floats:
@@ -50,7 +51,7 @@ def blank_model() -> Model:
         array.flags.writeable = False  # as a file's are; Numba compiles for each kind
         return array
 
-    features = SceneFeatures()
+    features = SceneFeatures(words=words)
     width, channels = 2 * features.value_width, features.channel_widths
     inputs = Inputs(
         memories=(2.0,),

@@ -17,6 +17,9 @@ from stream_svp import Model
 from support import cli
 
 AS_A_CAMERA = {"preset": "veryfast", "bf": "0", "g": "50"}
+AT_CONSTANT_RATE = AS_A_CAMERA | {
+    "x264-params": "bitrate=600:vbv-maxrate=600:vbv-bufsize=600:nal-hrd=cbr"
+}
 
 
 class Bench:
@@ -43,13 +46,15 @@ class Bench:
         return self._clip("busy", self._traffic(), width, height, options)
 
     def still(self, **options):
-        """Its first picture, with fresh noise of 3 grey levels in each frame."""
+        """Its first picture for two minutes, with fresh noise of 3 grey levels in each frame."""
 
         def frames():
             picture = next(self._traffic()).reformat(640, 360).to_ndarray()
             random, noisy = np.random.default_rng(0), picture.copy()
-            for _ in range(500):
-                noisy[:360] = (picture[:360] + random.normal(0, 3, (360, 640))).clip(0, 255)
+            grain = random.normal(0, 3, 8 * 360 * 640).round().astype(np.int16)
+            for start in random.integers(7 * 360 * 640, size=3000):
+                noise = grain[start : start + 360 * 640].reshape(360, 640)
+                noisy[:360] = (picture[:360] + noise).clip(0, 255)
                 yield av.VideoFrame.from_ndarray(noisy, "yuv420p")
 
         return self._clip("still", frames(), 640, 360, options)
@@ -69,7 +74,8 @@ class Bench:
             yield from source.decode(video=0)
 
     def _clip(self, name, frames, width, height, options):
-        path = self.folder / f"{name}-{height}{'-camera' if options else ''}.mp4"
+        coding = "-constant" if "x264-params" in options else "-camera" if options else ""
+        path = self.folder / f"{name}-{height}{coding}.mp4"
         if not path.exists():
             with av.open(path, "w") as copy:
                 stream = copy.add_stream("libx264", 25, options, width=width, height=height)

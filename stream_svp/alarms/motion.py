@@ -8,13 +8,12 @@ import numpy as np
 
 from stream_svp.alarms.sightings import COLUMNS, ROWS
 from stream_svp.features.scene.change import Change
+from stream_svp.features.scene.patches import changed_cells
 from stream_svp.frames import Box
 from stream_svp.numeric import Bytes, Doubles
 
-_CHANGED_SHARE = 0.15  # of a cell's pixels
 _LEAST_CELLS = 3  # side by side; a hand that waves across a room covers more
 _FADING = 0.07  # of the brightness, from one picture to the next
-_NEIGHBOURS = np.ones((3, 3), np.uint8)
 _REACH = np.ones((9, 9), np.uint8)  # cells that something can cross between two pictures
 
 _LOOK = (12, 12)
@@ -43,7 +42,7 @@ class MotionMeter:
     def push(self, picture: Bytes) -> Bytes | None:
         """The cells in which something moves, or None if there are none."""
         self._change.push(picture)
-        before, self._changed = self._changed, self._patches(picture)
+        before, self._changed = self._changed, changed_cells(self._change, picture, _LEAST_CELLS)
         was, self._brightness = self._brightness, _brightness(picture, self._visible)
         if abs(self._brightness - was) > _FADING * was + 1:  # a codec follows a fade in patches
             self._changed[:] = 0
@@ -52,34 +51,9 @@ class MotionMeter:
         moved = cast(Bytes, cv2.bitwise_and(self._changed, cv2.dilate(before, _REACH)))
         return moved if moved.any() else None
 
-    def _patches(self, picture: Bytes) -> Bytes:
-        change = self._change
-        if not change.moved_count:
-            return np.zeros_like(self._changed)
-        # A picture that only sharpens or softens stays within the levels around each pixel.
-        excess = np.minimum(_beyond(picture, change.previous), _beyond(change.previous, picture))
-        changed = (excess > change.threshold) & (change.moved > 0)
-        shares = cv2.resize(
-            changed.astype(np.float32), (COLUMNS, ROWS), interpolation=cv2.INTER_AREA
-        )
-        cells = (shares > _CHANGED_SHARE).astype(np.uint8)
-        if np.count_nonzero(cells) < _LEAST_CELLS:
-            return np.zeros_like(cells)
-        _, patches, stats, _ = cv2.connectedComponentsWithStats(cells)
-        return cast(
-            Bytes,
-            cells & (stats[:, cv2.CC_STAT_AREA].take(np.asarray(patches, int)) >= _LEAST_CELLS),
-        )
-
 
 def _brightness(picture: Bytes, visible: Bytes) -> float:
     return cv2.mean(picture, visible)[0]
-
-
-def _beyond(picture: Bytes, other: Bytes) -> Bytes:
-    """By how much each pixel is brighter or darker than all those around it in the other."""
-    brighter = cv2.subtract(picture, cv2.dilate(other, _NEIGHBOURS))
-    return cast(Bytes, cv2.max(brighter, cv2.subtract(cv2.erode(other, _NEIGHBOURS), picture)))
 
 
 def look_of(picture: Bytes, view: Box, box: Box) -> list[int]:

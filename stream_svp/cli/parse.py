@@ -63,6 +63,9 @@ def parse(
     beam: Beam = None,
     max_lag: MaxLag = None,
     rate: Rate = None,
+    doze: Annotated[
+        bool, typer.Option(help="Decode only the keyframes while the scene is empty.")
+    ] = True,
 ) -> None:
     """Print the events in videos, and with --config their alarms. Needs no broker."""
     from stream_svp.exports.running import events_of_each
@@ -71,7 +74,7 @@ def parse(
 
     given = {"beam": beam, "max_lag": max_lag, "sensitivity": sensitivities(sensitivity)}
     models, rules = _configured(Model.load(model), given, config, camera)
-    sources = [Source(location, rate) for location in locations]
+    sources = [Source(location, rate, doze=doze) for location in locations]
     rules = _dated(rules, recorded_at, is_recording=not all(source.remote for source in sources))
     for source in sources:
         source.check()

@@ -2,6 +2,7 @@
 
 import logging
 import math
+import threading
 import time
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -15,6 +16,7 @@ from stream_svp.daemon.channel import AlarmPicture, Assignment, Report, Request
 from stream_svp.daemon.clipper import Clipper
 from stream_svp.daemon.continuity import Continuity
 from stream_svp.daemon.errands import Errands
+from stream_svp.daemon.load_meter import LoadMeter
 from stream_svp.daemon.lockout import LockoutGuard
 from stream_svp.errors import SourceError
 from stream_svp.events import Event
@@ -47,9 +49,12 @@ class Camera:
         send: Callable[[Report], None],
         stop: Future[str],
         requests: SimpleQueue[Request] | None = None,
+        rest: threading.Event | None = None,
     ) -> None:
-        """When it is time to stop, `stop` is given the reason."""
-        self._plan, resumptions, self._waits_for_rules = assignment
+        """When it is time to stop, `stop` is given the reason. While `rest` is set, it is blind."""
+        self._plan, resumptions, self._waits_for_rules, _ = assignment
+        self._rest = rest or threading.Event()
+        self._load = LoadMeter()
         self._send = send
         self._stop = stop
         self._source = self._plan.settings.as_source()
@@ -100,7 +105,8 @@ class Camera:
     def _read(self) -> None:
         array_rate = next(iter(self._plan.models.values())).features.rate
         options = LiveOptions(self._clock, self._freeze, self._continuity.since)
-        with closing(open_feed(self._source, array_rate, options)) as feed:
+        pipeline = self._continuity.pipeline
+        with closing(open_feed(self._source, array_rate, options, pipeline)) as feed:
             self._begin(feed)
             reason = "camera_lost"
             try:
@@ -122,7 +128,10 @@ class Camera:
     def _parse(self, feed: Feed) -> str:
         for item in feed:
             if self._stop.done():
+                self._see_held_back(feed)
                 return self._stop.result()
+            if isinstance(feed, LiveCamera):
+                feed.is_resting = self._rest.is_set()
             if not isinstance(item, Pause):
                 self._see(item)
             elif item is Pause.CLOCK_SET:
@@ -163,6 +172,11 @@ class Camera:
             self._report(pictures=pictures)
         if self._clipper and changed and reason:
             self._clipper.finish()
+
+    def _see_held_back(self, feed: Feed) -> None:
+        for item in feed.wake() if isinstance(feed, LiveCamera) else ():
+            if not isinstance(item, Pause):
+                self._see(item)
 
     def _await_delayed_video(self) -> None:
         """Go offline, but close nothing: an action cut in two would be reported twice."""
@@ -228,6 +242,7 @@ class Camera:
                 blind_reason=blind_reason,
                 tally=tally,
                 lag=live.lag if live else 0.0,
+                load=live and self._load.read(live, self._continuity.pipeline.is_occupied),
                 clock_error=self._clock.error if live else 0.0,
                 watched=self._continuity.watermarks(),
                 problems=self._problems(),

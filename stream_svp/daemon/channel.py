@@ -1,7 +1,7 @@
 """What a supervisor and its worker tell each other, over a private socket pair.
 
-The supervisor sends an `Assignment`, any `Request`s, and at the end the reason for stopping. The
-worker sends `Report`s and `Note`s. Both ends are this program, so pickle is safe.
+The supervisor sends an `Assignment`, any `Request`s or `Rest`s, and at the end the reason for
+stopping. The worker sends `Report`s and `Note`s. Both ends are this program, so pickle is safe.
 """
 
 import asyncio
@@ -14,6 +14,7 @@ from typing import Any, BinaryIO, Literal, NamedTuple
 from stream_svp.alarms.rules import PictureStyle
 from stream_svp.alarms.sightings import Sighting
 from stream_svp.daemon.plan import CameraPlan
+from stream_svp.daemon.triage import Load
 from stream_svp.events import Alarm, Event
 from stream_svp.frames import Box
 
@@ -35,6 +36,7 @@ class Assignment(NamedTuple):
     """Where each view's last parser left off."""
     waits_for_rules: bool = False
     """In a recording, so that an alarm's picture is of its moment and not of a much later one."""
+    niceness: int = 0
 
 
 class AlarmPicture(NamedTuple):
@@ -69,6 +71,12 @@ class CarryOn(NamedTuple):
     """The answer to a report that `is_waiting`."""
 
 
+class Rest(NamedTuple):
+    """Stop decoding, or start again."""
+
+    is_wanted: bool
+
+
 Request = AlarmPicture | AlarmClip | Wrong | Missed | CarryOn
 
 
@@ -92,6 +100,8 @@ class Report:
     """What has been counted since the last report."""
     lag: float = 0.0
     """Seconds for which packets wait to be decoded."""
+    load: Load | None = None
+    """Given while a live camera is connected."""
     clock_error: float = 0.0
     """Seconds by which event times are ahead of the system clock, while they slew towards it."""
     watched: Sequence[Watermark] = ()

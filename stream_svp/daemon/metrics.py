@@ -23,7 +23,8 @@ from stream_svp.events import Action, Event
 log = logging.getLogger(__name__)
 
 _TALLIES = {
-    "frames": ("frames", "Frames decoded"),
+    "frames": ("frames", "Frames watched"),
+    "dozed": ("frames_dozed", "Frames watched that needed no decoding, as the scene was empty"),
     "shed": ("frames_dropped", "Frames left out in order to keep up"),
     "damaged": ("packets_damaged", "Packets that could not be decoded"),
     "reconnects": ("reconnects", "Attempts to connect again"),
@@ -57,7 +58,7 @@ class Metrics(Collector):
         camera = ["camera"]
         self._tallies = {key: Counter(*text, camera, **common) for key, text in _TALLIES.items()}
         self._events = Counter("events", "Events decided", [*camera, "type"], **common)
-        self._rate = Gauge("frame_rate", "Frames decoded a second", camera, **common)
+        self._rate = Gauge("frame_rate", "Frames watched a second", camera, **common)
         self._lag = Gauge("lag_seconds", "How long packets wait to be decoded", camera, **common)
         self._clock = Gauge("clock_error_seconds", "Event times less the clock's", camera, **common)
         self._delay = Histogram(

@@ -8,6 +8,7 @@ import threading
 from concurrent.futures import Future
 from contextlib import suppress
 from multiprocessing.process import BaseProcess
+from pathlib import Path
 from typing import Any, Self
 
 from stream_svp.daemon.channel import framed, receive_async
@@ -49,6 +50,14 @@ class WorkerProcess:
             raise
         cls._fork_server_is_ready = True
         return cls(process, reader, writer)
+
+    @property
+    def is_runnable(self) -> bool:
+        """Whether any of its threads is running or waits for a core, and so it is not stuck."""
+        with suppress(OSError):
+            states = [path.read_bytes() for path in Path(f"/proc/{self.pid}/task").glob("*/stat")]
+            return any(state.rpartition(b") ")[2].startswith(b"R") for state in states)
+        return False
 
     def send(self, message: object) -> None:
         self._writer.write(framed(message))

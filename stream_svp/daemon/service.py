@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import socket
+import time
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
@@ -21,16 +22,19 @@ from stream_svp.daemon.metrics import Metrics
 from stream_svp.daemon.monitor import monitoring
 from stream_svp.daemon.plan import Plan
 from stream_svp.daemon.supervisor import Supervisor
+from stream_svp.daemon.triage import Shed, Triage, niceness, shedding_problems
 from stream_svp.delivery.outbox import Outbox
 from stream_svp.mqtt.commands import Command, Remark
 from stream_svp.mqtt.publisher import Publisher
 from stream_svp.mqtt.retained_topics import RetainedTopics
 from stream_svp.mqtt.topics import Topics
+from stream_svp.parallel import cores
 from stream_svp.settings.schema import Settings
 
 log = logging.getLogger(__name__)
 
 DRAIN_SECONDS = 4.0
+_LONG_WAIT = 10.0  # seconds
 _PACKET_OVERHEAD = 2000  # bytes; a topic with two long names
 
 
@@ -55,6 +59,7 @@ class Service:
         self._running: dict[str, Supervisor] = {}
         self._keeper = AlarmKeeper(outbox)
         self._activities = Activities()
+        self._triage = Triage(cores())
         self._publisher = self._new_publisher(plan.settings)
         self._reload_problem: str | None = None
         self.metrics = Metrics(self.health)
@@ -74,6 +79,7 @@ class Service:
                     for outcome in askers:
                         outcome.set_result(self._reload_problem)
                 await self._bring_cameras_into_line()
+                self._share_the_processor()
                 self._count_blind_time()
                 if self._all_have_ended():
                     self._publisher.close()
@@ -98,18 +104,26 @@ class Service:
     def health(self) -> dict[str, Any]:
         outbox, publisher = self._outbox, self._publisher
         cameras = {name: self._status(name) for name in self._plan.cameras}
+        shed, wait = self._shed(), outbox.longest_wait
         problems = [
             *publisher.problems,
             *outbox.losses.notices,
             *([f"the outbox cannot be written: {outbox.problem}"] if outbox.problem else []),
             *([f"the last reload failed: {self._reload_problem}"] if self._reload_problem else []),
-            *(f"{name} is offline" for name, status in cameras.items() if status == "offline"),
+            *shedding_problems(shed),
+            *([f"events have waited {wait:.0f} s to be delivered"] if wait > _LONG_WAIT else []),
+            *(
+                f"{name} is offline"
+                for name, status in cameras.items()
+                if status == "offline" and name not in shed
+            ),
             *(problem for supervisor in self._running.values() for problem in supervisor.problems),
         ]
         return {
             "status": "degraded" if problems else "ok",
             "problems": problems,
             "cameras": cameras,
+            "shed": shed,
             "alarms": {
                 state.camera: sorted({alarm["name"] for alarm in state.alarms.values()})
                 for state in outbox.camera_states
@@ -155,11 +169,26 @@ class Service:
                     self._keeper,
                     announce=partial(self._announce, name),
                     largest_picture=lambda: self._publisher.packet_limit - _PACKET_OVERHEAD,
+                    niceness=niceness(len(wanted), cores()),
                 )
                 self._running[name].task.add_done_callback(self._wake)
         for name in cameras:
             self._publisher.retained.show_status(name, self._status(name))
         self._publisher.wake()
+
+    def _share_the_processor(self) -> None:
+        running = self._running.items()
+        loads = {name: supervisor.load for name, supervisor in running if supervisor.load}
+        self._triage.update(loads, time.monotonic())
+        for name, supervisor in running:
+            supervisor.rest(name in self._triage.resting)
+
+    def _shed(self) -> dict[str, Shed]:
+        return {
+            name: "all" if supervisor.is_resting else "frames"
+            for name, supervisor in self._running.items()
+            if supervisor.is_resting or (supervisor.load and supervisor.load.is_behind)
+        }
 
     def _all_have_ended(self) -> bool:
         ended = [supervisor.task for supervisor in self._running.values() if supervisor.task.done()]

@@ -16,11 +16,13 @@ from stream_svp.daemon.channel import (
     Note,
     Report,
     Request,
+    Rest,
     Resumption,
 )
 from stream_svp.daemon.evidence_requests import EvidenceRequests
 from stream_svp.daemon.plan import CameraPlan
 from stream_svp.daemon.process import WorkerProcess
+from stream_svp.daemon.triage import Load
 from stream_svp.delivery.crash_recovery import CRASHED, closing_events
 from stream_svp.delivery.outbox import Outbox
 
@@ -31,6 +33,7 @@ HUNG_AFTER = 15.0
 _LONGEST_OPEN = 60.0
 _LONGEST_START = 900.0
 STOP_WITHIN = 3.0
+_STARVED_STOP_WITHIN = 12.0
 _STEADY_AFTER = 60.0
 
 
@@ -42,17 +45,21 @@ class Supervisor:
         keeper: AlarmKeeper,
         announce: Callable[[Report], None],
         largest_picture: Callable[[], int],
+        niceness: int = 0,
     ) -> None:
         """`announce` hears each report once it is stored, with the alarms that it led to."""
         self.plan = plan
         self.online = False
         self.problems: Sequence[str] = ()
+        self.load: Load | None = None
+        self.is_resting = False
         self.failure: Exception | None = None
         self.worker: WorkerProcess | None = None
         self._outbox = outbox
         self._keeper = keeper
         self._evidence = EvidenceRequests(keeper, largest_picture)
         self._announce = announce
+        self._niceness = niceness
         self._stop_reason: str | None = None
         self.task = asyncio.create_task(self._run())
         """Ends by itself only if the source is a file."""
@@ -61,15 +68,27 @@ class Supervisor:
         if self.worker:
             self.worker.send(request)
 
+    def rest(self, is_wanted: bool) -> None:
+        if self.worker and is_wanted != self.is_resting:
+            self.is_resting = is_wanted
+            self.worker.send(Rest(is_wanted))
+
     async def stop(self, reason: str) -> None:
         self._stop_reason = reason
         if self.worker and self.online:  # otherwise it has nothing more to say
             self.worker.send(reason)
             await asyncio.wait([self.task], timeout=STOP_WITHIN)
+            await self._let_it_finish()
         self.task.cancel()
         with suppress(asyncio.CancelledError):
             await self.task
         self._close_recordings(reason)
+
+    async def _let_it_finish(self) -> None:
+        """A worker that only lacks the processor would still close its own alerts properly."""
+        deadline = time.monotonic() + _STARVED_STOP_WITHIN - STOP_WITHIN
+        while self.worker and self.worker.is_runnable and time.monotonic() < deadline:
+            await asyncio.wait([self.task], timeout=1)
 
     async def _run(self) -> None:
         backoff, first = Backoff(longest=30), True
@@ -98,12 +117,12 @@ class Supervisor:
         try:
             self._evidence.note_new_worker()
             waits = any(map(self._keeper.wants_pictures, self.plan.models))
-            worker.send(Assignment(self.plan, self._resumptions(first), waits))
+            worker.send(Assignment(self.plan, self._resumptions(first), waits, self._niceness))
             finished = await self._listen(worker)
         except TimeoutError:
             hung = True
         finally:
-            self.worker = None
+            self.worker, self.is_resting = None, False
             self._close_open_events()
             ending = await worker.close()
         return None if finished else "hung" if hung else f"died ({ending})"
@@ -143,7 +162,7 @@ class Supervisor:
         return resumptions
 
     def _store(self, report: Report) -> None:
-        self.online, self.problems = report.online, report.problems
+        self.online, self.problems, self.load = report.online, report.problems, report.load
         alarms = self._keeper.follow(report.sightings)
         alarms = self._evidence.name_clips(alarms, report.clip_suffix if self.online else None)
         report = replace(report, events=[*report.events, *alarms])

@@ -10,7 +10,7 @@ from queue import SimpleQueue
 from typing import BinaryIO
 
 from stream_svp.daemon.camera import Camera
-from stream_svp.daemon.channel import Assignment, Finished, Note, Request, framed, receive
+from stream_svp.daemon.channel import Assignment, Finished, Note, Request, Rest, framed, receive
 from stream_svp.errors import SvpError
 from stream_svp.warmup import rehearse
 
@@ -30,12 +30,14 @@ def work(channel: socket.socket) -> None:
         assignment: Assignment = receive(incoming)
     except (EOFError, OSError):
         return
-    requests = SimpleQueue[Request]()
-    threading.Thread(target=_listen, args=(incoming, stop, requests), daemon=True).start()
+    with suppress(PermissionError):  # a sandbox may forbid even this
+        os.nice(assignment.niceness)
+    requests, rest = SimpleQueue[Request](), threading.Event()
+    threading.Thread(target=_listen, args=(incoming, stop, requests, rest), daemon=True).start()
     try:
         for model in assignment.plan.models.values():
             rehearse(model)  # compiles the kernels now, so that the first frames need not wait
-        Camera(assignment, send, stop, requests).run()
+        Camera(assignment, send, stop, requests, rest).run()
         send(Finished(None))
     except SvpError as error:
         send(Finished(error))
@@ -43,12 +45,16 @@ def work(channel: socket.socket) -> None:
         log.exception("%s: the worker failed", assignment.plan.name)
 
 
-def _listen(incoming: BinaryIO, stop: Future[str], requests: SimpleQueue[Request]) -> None:
+def _listen(
+    incoming: BinaryIO, stop: Future[str], requests: SimpleQueue[Request], rest: threading.Event
+) -> None:
     with suppress(EOFError, OSError):
         while True:
             message = receive(incoming)
             if isinstance(message, str):
                 stop.set_result(message)
+            elif isinstance(message, Rest):
+                (rest.set if message.is_wanted else rest.clear)()
             else:
                 requests.put(message)
     os._exit(0)  # the daemon has gone, so nothing could be stored

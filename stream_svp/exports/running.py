@@ -83,7 +83,7 @@ def _parse(pipeline: Pipeline, views: Mapping[str, Model], source: Source) -> It
     clock, array_rate = Clock(), next(iter(views.values())).features.rate
     stepped = clock.stepped
     problems: list[str] = []
-    with closing(open_feed(source, array_rate, LiveOptions(clock))) as feed:
+    with closing(open_feed(source, array_rate, LiveOptions(clock), pipeline)) as feed:
         for item in feed:
             if item is Pause.CLOCK_SET:
                 log.warning("%s: this computer's clock was set; event times follow it", source.name)

@@ -29,6 +29,15 @@ class Resumable(Protocol):
         """After `finish`, prepare to go on from this frame. False if it must be replaced."""
 
 
+@runtime_checkable
+class Idling(Protocol):
+    """An extractor that can tell when its scene is empty."""
+
+    @property
+    def is_idle(self) -> bool:
+        """Whether it needs no more frames until the picture changes."""
+
+
 class Features(Protocol):
     """A way to measure frames, with its settings."""
 

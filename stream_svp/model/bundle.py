@@ -40,6 +40,8 @@ class Model:
     """The part of the picture that it looks at; at first, the part that it was trained on."""
     signal_limits: SignalLimits | None = None
     """For vectors: what a working input looks like."""
+    briefest_visit: float = 0.0
+    """Seconds. In training, an action seldom came to an empty scene and left it in less."""
     known_as: Mapping[bytes, bytes] = field(default_factory=dict, repr=False)
     """Its file's checksum, by its digest when loaded, so that a migration keeps its `id`."""
 

@@ -58,6 +58,10 @@ class Alerts:
         self._of_cycles: dict[tuple[str, int], Alert] = {}
         """Those of the open cycles that have been accused, by their label and start."""
 
+    @property
+    def are_open(self) -> bool:
+        return bool(self._open)
+
     def lead(self, now: int, label: str, start: int, margin: float) -> list[Alert]:
         """The leading parse is in this action, by this much over any that is in another."""
         for alert in self._open:

@@ -64,6 +64,12 @@ class TrackParser:
         self._tunings = track.tunings
         self._pushed = 0
         self._recent_values: list[Floats] = []
+        self._leader: str | None = None
+
+    @property
+    def is_idle(self) -> bool:
+        """Whether no action is under way, or likely to be."""
+        return self._leader is None and not self._alerts.are_open
 
     def push(self, rows: Rows, values: Floats) -> list[tuple[int, Finding]]:
         """Take ticks, as encoded and as observed. Each finding names the tick that decided it."""
@@ -115,8 +121,9 @@ class TrackParser:
                 runs.setdefault(run.decided, []).append(run)
             for now, (unit, start, margin) in enumerate(chart.leads(), chart.now - len(tables) + 1):
                 findings = self._settle(runs[now], ending=False) if now in runs else []
-                if label := self._labels[unit]:
-                    findings += self._lead(now, label, start, margin)
+                self._leader = self._labels[unit]
+                if self._leader:
+                    findings += self._lead(now, self._leader, start, margin)
                 for finding in findings:
                     yield now, finding
 

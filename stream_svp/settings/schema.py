@@ -59,6 +59,7 @@ class CameraSettings(Watching):
     ca_file: File | None = None
     rate: float | None = Field(None, ge=MIN_RATE, le=MAX_RATE)
     frozen_after: float = Field(30, ge=0)
+    doze: bool = True
     retry_within: float = Field(15, ge=0.05, le=3600)
     clips: ClipSettings | None = None
 
@@ -68,7 +69,7 @@ class CameraSettings(Watching):
     def as_source(self) -> Source:
         location = self.source.get_secret_value()
         location = urls.with_login(location, revealed(self.user), revealed(self.password))
-        return Source(location, self.rate, self.transport, self.tls_verify, self.ca_file)
+        return Source(location, self.rate, self.transport, self.tls_verify, self.ca_file, self.doze)
 
 
 class MqttSettings(Section):

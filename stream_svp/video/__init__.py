@@ -8,6 +8,7 @@ from contextlib import closing
 from stream_svp.frames import LONGEST_INTERVAL, AnyFrame
 from stream_svp.video.arrays import ArrayFile
 from stream_svp.video.clock import Clock
+from stream_svp.video.dozing import Watcher
 from stream_svp.video.live import LiveCamera, LiveOptions, Pause
 from stream_svp.video.poses import PoseFile
 from stream_svp.video.recording import Recording
@@ -20,15 +21,21 @@ Feed = ArrayFile | PoseFile | Recording | LiveCamera
 
 
 def open_feed(
-    source: Source, array_rate: float | None = None, live: LiveOptions | None = None
+    source: Source,
+    array_rate: float | None = None,
+    live: LiveOptions | None = None,
+    watcher: Watcher | None = None,
 ) -> Feed:
-    """`array_rate` is the rate of a `.npy` array or a pose file whose source gives none."""
+    """`array_rate` is the rate of a `.npy` array or a pose file whose source gives none.
+
+    With a `watcher`, a video gives only its keyframes while the scene is empty.
+    """
     if source.is_array:
         kind = PoseFile if source.is_pose_file else ArrayFile
         return kind(source.location, array_rate if source.rate is None else source.rate)
     live = live or LiveOptions()
     stream = Stream(source, live.since)
-    return LiveCamera(stream, live) if stream.live else Recording(stream)
+    return LiveCamera(stream, live, watcher) if stream.live else Recording(stream, watcher)
 
 
 def frames_of(source: Source, array_rate: float | None = None) -> Iterator[AnyFrame]:

@@ -6,9 +6,11 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from enum import StrEnum
 
+from stream_svp.errors import SvpError
 from stream_svp.frames import LONGEST_INTERVAL
 from stream_svp.video.clock import Clock
 from stream_svp.video.demuxing import LONGEST_SILENCE, Packet
+from stream_svp.video.dozing import Decoded, Dozer, Watcher
 from stream_svp.video.failures import NO_VIDEO
 from stream_svp.video.freeze import FreezeDetector
 from stream_svp.video.pictures import DecodedFrame, Scalers
@@ -23,6 +25,7 @@ SKIP_BEYOND = 3.0
 _THINNED_INTERVAL = 0.2
 _LONGEST_KEYFRAME_WAIT = 125.0
 _IDLE_WAIT = 0.25
+_LONGEST_DOZING_SILENCE = 1.5
 _LEAST_STEP = 1e-3
 
 
@@ -52,13 +55,20 @@ class LiveOptions:
 class LiveCamera:
     """A reader that lags is first given fewer frames, and then none until a fresh keyframe."""
 
-    def __init__(self, stream: Stream, options: LiveOptions) -> None:
+    def __init__(
+        self, stream: Stream, options: LiveOptions, watcher: Watcher | None = None
+    ) -> None:
         self.stream = stream
         self.tally = stream.tally
         self.lag = 0.0
         """Seconds for which the latest packet was overdue when its turn came."""
+        self.behind_at = -math.inf
+        """When it last had frames to drop, on the monotonic clock."""
         self.on_packet: Callable[[Packet, float], None] = lambda packet, arrival: None
         """Called with every packet and its arrival time, even one that is not decoded."""
+        self.is_resting = False
+        """While this is set, nothing is decoded, as if the reader were far behind."""
+        self._dozer = Dozer(stream, watcher)
         self._timeline = LiveTimeline(1 / stream.rate, stream.demuxer.backlog)
         self._clock, self._stepped = options.clock, options.clock.stepped
         self._since = -math.inf if options.since is None else options.since
@@ -74,16 +84,34 @@ class LiveCamera:
     def __iter__(self) -> Iterator[DecodedFrame | Pause]:
         """Yields at least four times a second, and ends only by raising `SourceError`."""
         while True:
-            arrival = self._receiver.next(_IDLE_WAIT)
+            try:
+                arrival = self._receiver.next(_IDLE_WAIT)
+            except SvpError:
+                yield from self.wake()
+                raise
             self._clock.check()
             if self._clock.stepped != self._stepped:
                 self._stepped = self._clock.stepped
                 yield Pause.CLOCK_SET
             if arrival and self._must_skip(arrival):
                 self.tally["shed"] += 1 + arrival.missed
+                yield from self.wake()
                 yield Pause.OVERLOAD
+            elif arrival:
+                decoded = self._dozer.decode(arrival.packet, arrival.time)
+                yield from self._frames(decoded) or [self._why_none(arrival)]
             else:
-                yield from (arrival and self._frames(arrival)) or [self._why_none(arrival)]
+                if time.monotonic() - self._heard_at > _LONGEST_DOZING_SILENCE:
+                    yield from self.wake()
+                yield self._why_none(None)
+
+    @property
+    def is_dozing(self) -> bool:
+        return self._dozer.is_dozing
+
+    def wake(self) -> list[DecodedFrame | Pause]:
+        """The frames that dozing has held back."""
+        return self._frames(self._dozer.wake())
 
     def close(self) -> None:
         self._receiver.close()
@@ -92,22 +120,24 @@ class LiveCamera:
         self.on_packet(arrival.packet, arrival.time)
         self._heard_at = arrival.time
         self.lag = max(time.monotonic() - arrival.due, 0)
-        if self.lag > SKIP_BEYOND or arrival.missed:
+        if self.lag > THIN_OUT_BEYOND:
+            self.behind_at = time.monotonic()
+        if self.lag > SKIP_BEYOND or arrival.missed or self.is_resting:
             self._skipping = True
             self._decoded_at = arrival.time
         elif self._skipping and arrival.packet.is_keyframe and self.lag < THIN_OUT_BEYOND:
             self._skipping = False
-            self.stream.forget_frames()
+            self._dozer.forget()
         elif self._skipping:
             self._check_patience(arrival.time)
         return self._skipping
 
-    def _frames(self, arrival: Arrival) -> list[DecodedFrame | Pause]:
+    def _frames(self, decoded: list[Decoded]) -> list[DecodedFrame | Pause]:
         items: list[DecodedFrame | Pause] = []
-        for frame in self.stream.decode(arrival.packet):
-            self._decoded_at = arrival.time
+        for frame, arrival in decoded:
+            self._decoded_at = arrival
             self.tally["frames"] += 1
-            moment = self._place(self.stream.stamp(frame), arrival.time)
+            moment = self._place(self.stream.stamp(frame), arrival)
             if moment < self._since:
                 continue
             if self._freeze.is_frozen(frame, moment):

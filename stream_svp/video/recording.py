@@ -1,4 +1,4 @@
-"""Read a video that has an end: every frame, as fast as the reader takes them."""
+"""Read a video that has an end: as fast as the reader takes its frames."""
 
 import logging
 import math
@@ -7,6 +7,7 @@ from itertools import chain
 
 import av
 
+from stream_svp.video.dozing import Dozer, Watcher
 from stream_svp.video.pictures import DecodedFrame, Scalers
 from stream_svp.video.stream import Stream
 from stream_svp.video.timeline import FileTimeline
@@ -24,8 +25,9 @@ def timeline_of(stream: Stream) -> FileTimeline:
 
 
 class Recording:
-    def __init__(self, stream: Stream) -> None:
+    def __init__(self, stream: Stream, watcher: Watcher | None = None) -> None:
         self.stream = stream
+        self._dozer = Dozer(stream, watcher)
         self.tally = stream.tally
         if not (stream.demuxer.stamped or stream.source.rate):
             log.warning(
@@ -50,7 +52,7 @@ class Recording:
     def _frames(self) -> Iterator[av.VideoFrame]:
         stream, empty = self.stream, True
         for packet in stream.packets():
-            for frame in stream.decode(packet):
+            for frame, _ in self._dozer.decode(packet):
                 empty = False
                 self.tally["frames"] += 1
                 yield frame

@@ -32,6 +32,8 @@ class Source:
     """For RTSP. UDP loses packets, and the smears look like motion."""
     tls_verify: bool = True
     ca_file: Path | None = None
+    doze: bool = True
+    """Whether only keyframes may be decoded while the scene is empty."""
 
     def __post_init__(self) -> None:
         if urls.is_url(trimmed := self.location.strip()):

@@ -38,6 +38,10 @@ class Stream:
         self.rate = source.rate or (stated if 0 < stated <= MAX_RATE else _USUAL_RATE)
         """Used only where timestamps fail."""
 
+    @property
+    def reorders(self) -> bool:
+        return self._decoder.has_b_frames
+
     def packets(self) -> Iterator[Packet]:
         """The last is empty, and flushes the decoder."""
         try:
@@ -47,12 +51,18 @@ class Stream:
             failure = explained(error, self.source)
         raise failure
 
-    def decode(self, packet: Packet) -> list[av.VideoFrame]:
+    def decode(self, packet: "Packet | None") -> list[av.VideoFrame]:
         try:
             return self._decoder.decode(packet)
         except av.FFmpegError:
             self.tally["damaged"] += 1  # decoding recovers by the next keyframe
             return []
+
+    def drain(self) -> list[av.VideoFrame]:
+        """The frames that the decoder holds back. It must then be given a keyframe."""
+        frames = self.decode(None)
+        self.forget_frames()
+        return frames
 
     def forget_frames(self) -> None:
         """Packets are being skipped, so the frames that the decoder holds back are out of date."""

@@ -10,6 +10,7 @@ from stream_svp.features.observations import Measurement
 from stream_svp.features.resampling import check_rate
 from stream_svp.features.scene.background import Background
 from stream_svp.features.scene.change import Change
+from stream_svp.features.scene.coarse_flow import CoarseFlow
 from stream_svp.features.scene.motion import CHANNEL_WIDTHS, MotionPatches
 from stream_svp.features.scene.shape import SHAPE_WIDTH, describe_shape
 from stream_svp.features.view import View
@@ -21,6 +22,7 @@ _PICTURES_PER_TICK = 2
 _PICTURES_PER_LOOK = 4  # of the image encoder, which is costly
 # Shadows and slow changes of light build up against a background, but not between two pictures.
 _FOREGROUND_FACTOR = 2
+_IDLE_AFTER = 3.0  # seconds without foreground
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,8 @@ class SceneFeatures:
     rate: float = 12.5
     """Pictures a second."""
     appearance: Appearance | None = None
+    words: bool = True
+    """Whether moving patches are described too. That is most of the cost of a busy picture."""
     kind: ClassVar[str] = "scene"
     follows_actors: ClassVar[bool] = False
 
@@ -48,10 +52,11 @@ class SceneFeatures:
 
     @property
     def channel_widths(self) -> tuple[int, ...]:
-        return CHANNEL_WIDTHS
+        return CHANNEL_WIDTHS if self.words else ()
 
     def describe(self) -> str:
-        text = f"motion words and foreground shape, {WIDTH}x{HEIGHT} at {self.rate:g} fps"
+        motion = "motion words" if self.words else "motion"
+        text = f"{motion} and foreground shape, {WIDTH}x{HEIGHT} at {self.rate:g} fps"
         return f"{text}, with {self.appearance.name}" if self.appearance else text
 
     def extractor(self, first: AnyFrame, view: View) -> "SceneExtractor":
@@ -68,10 +73,14 @@ class SceneExtractor:
         self._time = first.time
         self._change = Change(first.grey(WIDTH, HEIGHT), visible)
         self._background = Background(self._change.coarse, self._change.stencil)
-        self._motion = MotionPatches(WIDTH, HEIGHT)
+        self._motion = (MotionPatches if features.words else CoarseFlow)(WIDTH, HEIGHT)
         self._values = np.zeros(features.value_width, np.float32)
         self._sum = np.zeros_like(self._values)
         self._summed = 0
+
+    @property
+    def is_idle(self) -> bool:
+        return self._background.empty_for > _IDLE_AFTER
 
     def push(self, frame: AnyFrame) -> list[Measurement]:
         """Take the frame of one sample. A slow camera's frame comes for several."""

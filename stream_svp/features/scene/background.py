@@ -34,6 +34,8 @@ class Background:
         self.foreground = np.zeros_like(picture)
         self.fresh = np.zeros_like(picture)
         """How surely each pixel differs from the lasting and the recent picture, from 0 to 1."""
+        self.empty_for = 0.0
+        """Seconds since there was any foreground."""
 
     def relight(self, picture: Floats) -> None:
         """The whole picture has changed. Start again from it, but not where someone was."""
@@ -48,6 +50,7 @@ class Background:
             self._lasting[:] = self._recent[:] = picture
             self.foreground[:] = self.fresh[:] = share = 0
 
+        self.empty_for = 0.0 if share else self.empty_for + elapsed
         elapsed = min(elapsed, _GHOST_MEMORY)
         if share:
             count, blobs = cv2.connectedComponents((self.foreground > 0).view(np.uint8))

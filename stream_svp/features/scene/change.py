@@ -76,6 +76,11 @@ class Change:
             self.moved[:] = self.moved_share[:] = self.moved_count = 0
         return cut
 
+    def previous_coarse(self) -> Floats:
+        coarse = np.empty_like(self.coarse)
+        _coarsen(self.previous, coarse)
+        return coarse
+
     def _follow(self, noise: float, contrast: float) -> None:
         self._pictures = min(self._pictures + 1, _NOISE_MEMORY)
         self._noise += (noise - self._noise) / self._pictures

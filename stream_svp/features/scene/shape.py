@@ -7,6 +7,8 @@ from stream_svp.numeric import Floats, compiled, vectorised
 _MOMENTS, _GRID, _FOLDED, _RINGS, _FLOW = 12, 5, 3, 5, 14
 _PER_MAP = _MOMENTS + _GRID**2 + _FOLDED**2 + _RINGS
 SHAPE_WIDTH = 3 * _PER_MAP + _FLOW
+FOREGROUND_MASS, MOVED_MASS = 0, 2 * _PER_MAP
+"""Places among the values."""
 
 _GRID_CELL = 4.0  # pixels of the coarse picture
 _LEAST_MASS = 2.0  # pixels; pulls the moments of a nearly empty map towards zero

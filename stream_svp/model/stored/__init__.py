@@ -44,6 +44,7 @@ class Model(Record):
     training: Training
     view: View
     signal_limits: SignalLimits | None
+    briefest_visit: float = 0.0
 
 
 def body_of(model: object) -> Body:

@@ -22,6 +22,7 @@ class SceneFeatures(Record, builds=scene.SceneFeatures):
     kind: Literal["scene"]
     rate: float
     appearance: Appearance | None
+    words: bool = True
 
 
 class StipFeatures(Record, builds=stip.StipFeatures):

@@ -28,11 +28,11 @@ def default_preset(dataset: Dataset, appearance: str | None) -> tuple[Features, 
         recipe = default_recipe(vectors.tick_seconds)
         return vectors, replace(recipe, max_lag=recipe.max_lag - _HELD_BACK)
     image_encoder = find_encoder(appearance) if appearance else None
-    scene = SceneFeatures(appearance=image_encoder)
     # Named steps differ in fine motion, which needs words. Whole actions are better without.
     has_steps = any(action.steps for clip in dataset.clips for action in clip.intervals)
+    scene = SceneFeatures(appearance=image_encoder, words=has_steps)
     width = image_encoder.width if image_encoder else 0
-    encoding = TemporalEncoding(words=has_steps, appearance_width=width)
+    encoding = TemporalEncoding(appearance_width=width)
     return scene, default_recipe(scene.tick_seconds, encoding)
 
 

@@ -5,7 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from stream_svp.features import Features
 from stream_svp.features.observations import START
+from stream_svp.features.scene import SceneFeatures
+from stream_svp.features.scene.shape import MOVED_MASS
 from svp_trainer.annotations import Interval
 from svp_trainer.data.checking import ENOUGH_EXAMPLES
 from svp_trainer.data.footage import Footage
@@ -16,6 +19,8 @@ FEWEST_TO_JUDGE = 3
 """With fewer examples of every label, finding none that was held out proves nothing."""
 
 _SHIFTS = 30
+_LEAST_MOVED = 0.8  # about ten pixels
+_LEAST_MOVING_SHARE = 0.05
 
 
 def why_blind(trained: Trained, footage: Sequence[Footage]) -> str | None:
@@ -25,7 +30,7 @@ def why_blind(trained: Trained, footage: Sequence[Footage]) -> str | None:
     labelled = sum(action.duration for video in footage for action in video.clip.intervals)
     if any(_beats_chance(outcomes) for outcomes in trained.held_out):
         return None
-    if model.features.channel_widths and _moving_share(footage) < 0.05:
+    if _is_motionless(footage, model.features):
         return (
             "almost nothing moves during the labelled actions. The subject may be too small, dim "
             "or far away, or the times may belong to other videos"
@@ -70,13 +75,21 @@ def _beats_chance(outcomes: Sequence[Outcome]) -> bool:
     return found(0) > usual + min(luck, (truths - usual) / 2)
 
 
-def _moving_share(footage: Sequence[Footage]) -> float:
-    """The share of the labelled ticks in which anything moves."""
+def _is_motionless(footage: Sequence[Footage], features: Features) -> bool:
+    """Whether next to nothing moves in the labelled ticks."""
+    is_scene = isinstance(features, SceneFeatures)
+    if not (is_scene or features.channel_widths):
+        return False
     moving = []
     for video in footage:
         for stretch in video.stretches():
+            moves = (
+                stretch.values[:, MOVED_MASS] > _LEAST_MOVED
+                if is_scene
+                else np.diff(stretch.offsets) > 0
+            )
             for action in video.clip.intervals:
                 first, last = np.searchsorted(stretch.times[:, START], [action.start, action.end])
-                moving.append(np.diff(stretch.offsets)[first:last])
-    counts = np.concatenate(moving)
-    return np.count_nonzero(counts) / max(len(counts), 1)
+                moving.append(moves[first:last])
+    ticks = np.concatenate(moving)
+    return bool(ticks.sum() < _LEAST_MOVING_SHARE * max(len(ticks), 1))

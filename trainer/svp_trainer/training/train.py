@@ -26,6 +26,7 @@ from svp_trainer.training.recipe import Recipe
 from svp_trainer.training.selection import select
 from svp_trainer.training.signal_limits import fit_signal_limits
 from svp_trainer.training.trials import Search, Trials, make_splits
+from svp_trainer.training.visits import briefest_visit
 
 
 class Trained(NamedTuple):
@@ -93,6 +94,7 @@ class _Trainer:
             max_lag=recipe.max_lag,
             training=facts,
             signal_limits=fit_signal_limits(self._examples, self._features),
+            briefest_visit=briefest_visit(self._examples, self._features),
         )
         return Trained(model, held_out)
 
