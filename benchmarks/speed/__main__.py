@@ -2,7 +2,7 @@
 
     python benchmarks/speed [PART...] [--dir DIR] [--model MODEL]
 
-It needs SVP_DATA, Mosquitto and MediaMTX, and 25 minutes with nothing else running. The peers are
+It needs SVP_DATA, Mosquitto and MediaMTX, and 40 minutes with nothing else running. The peers are
 installed into environments of their own under DIR, where the clips and the model are kept too.
 """
 
@@ -36,7 +36,9 @@ PARTS = {
     "length": parsing.stream_length,
     "start-up": programs.start_up,
     "files": programs.parallel_files,
-    "cameras": live.cameras,
+    "cameras": live.scene_cameras,
+    "people": live.people_cameras,
+    "overload": live.overload,
     "hours": programs.training_hours,
     "vectors": vectors.instructions,
 }

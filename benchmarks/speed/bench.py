@@ -59,6 +59,16 @@ class Bench:
 
         return self._clip("still", frames(), 640, 360, options)
 
+    def someone_moving(self):
+        """The clips of homes, one after another."""
+
+        def frames():
+            for video in sorted((self.data / "homes").glob("s1*.mp4")):
+                with av.open(video) as source:
+                    yield from source.decode(video=0)
+
+        return self._clip("moving", frames(), 640, 360, AS_A_CAMERA)
+
     def environment(self, name, *installs):
         """The `bin` folder of a virtual environment, after these `pip install` commands."""
         folder = self.folder / name

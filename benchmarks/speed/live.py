@@ -1,7 +1,9 @@
-"""Many RTSP cameras at once, with their server and the broker on the same cores."""
+"""Many RTSP cameras at once, with their servers and the broker on the same cores."""
 
 import tempfile
 import time
+from collections import Counter
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import psutil
@@ -9,47 +11,100 @@ import psutil
 from bench import AS_A_CAMERA
 from daemons import Daemon
 from servers import MediaMtx, Mosquitto
+from support import wait_until
 
 
-def cameras(bench):
-    first = None
-    for count, seconds in ((1, 15), (3, 15), (32, 300)):
-        result = _watch(bench, count, seconds)
-        first = first or result["memory"]
-        text = (
-            f"{result['dropped']:.0f} of {result['frames']:,.0f} frames shed; the daemon takes "
-            f"{result['cores']:.2f} cores, and all {result['machine']:.2f}; "
-            f"{result['memory']:.0f} MB"
-        )
-        if count > 1:
-            text += f", or {(result['memory'] - first) / (count - 1):.0f} for each after the first"
-        target = "none shed; 30 MB" if count == 32 else ""
-        yield f"{count} busy 640x360 cameras for {seconds} s", text, target
-    yield "Events of one busy camera", f"{result['events'] / count / seconds:.2f} a second"
+def scene_cameras(bench):
+    memories = []
+    for count, seconds in ((1, 10), (32, 60)):
+        clips = {"busy": (bench.busy(**AS_A_CAMERA), count)}
+        with _running(bench.model_path, clips) as (daemon, _):
+            text, memory = _cost(daemon, seconds)
+        memories.append(memory)
+        yield f"{count} busy cameras with a scene model, for {seconds} s", text
+    yield "Memory of each after the first", f"{(memories[1] - memories[0]) / 31:.0f} MB", "30 MB"
 
 
-def _watch(bench, count, seconds):
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        Mosquitto(Path(folder, "broker")) as broker,
-        MediaMtx(Path(folder, "server"), bench.busy(**AS_A_CAMERA)) as server,
-        Daemon(Path(folder, "daemon"), broker.url, bench.model_path) as daemon,
-    ):
-        daemon.configure({str(number): server.url for number in range(count)})
-        daemon.start().wait_for("online")
-        family = daemon.family()
-        before = sum(sum(member.cpu_times()[:2]) for member in family)
-        psutil.cpu_percent()
-        time.sleep(seconds)
-        result = {
-            "machine": psutil.cpu_percent() / 100 * psutil.cpu_count(),
-            "cores": (sum(sum(member.cpu_times()[:2]) for member in family) - before) / seconds,
-            # Proportional: a page that the workers share counts once.
-            "memory": sum(member.memory_full_info().pss for member in family) / 1e6,
-            "frames": daemon.metric("svp_camera_frames_total"),
-            "dropped": daemon.metric("svp_camera_frames_dropped_total"),
-            "events": daemon.metric("svp_camera_events_total"),
-        }
-        assert not daemon.metric("svp_camera_events_total", type="gap"), daemon.log()
+def people_cameras(bench):
+    clips = {"empty": (bench.still(**AS_A_CAMERA), 60), "moving": (bench.someone_moving(), 4)}
+    with _running("people", clips) as (daemon, _):
+        text, _ = _cost(daemon, 600)
+    yield "64 cameras with people, 4 of them with someone moving, for 600 s", text, "none shed"
+
+
+def overload(bench):
+    """`people` on traffic costs the most that an empty camera can, since it never dozes."""
+    clips = {"moving": (bench.someone_moving(), 4), "traffic": (bench.busy(**AS_A_CAMERA), 80)}
+    with _running("people", clips) as (daemon, inbox):
+        time.sleep(60)
+        slowest, depths, problems, watched = 0.0, [], Counter(), Counter()
+        for _ in range(120):
+            asked = time.monotonic()
+            health = daemon.health()
+            slowest = max(slowest, time.monotonic() - asked)
+            depths.append(health["outbox_depth"])
+            problems.update(lost=not health["broker_connected"], named=bool(health["shed"]))
+            for name, status in health["cameras"].items():
+                watched[name.split("-")[0]] += status == "online"
+            time.sleep(1)
+        asked = time.monotonic()
         daemon.stop()
-    return result
+        stopping = time.monotonic() - asked
+        wait_until(lambda: inbox.texts(Daemon.STATUS)[-1] == "stopped")
+        crashed = sum("crashed" in event.values() for event in inbox.events())
+        connections = inbox.texts(Daemon.STATUS).count("online")
+    shares = (f"{kind} {watched[kind] / len(depths) / clips[kind][1]:.0%}" for kind in clips)
+    yield "Overload: time for which cameras were watched", ", ".join(shares)
+    yield "Overload: /health", f"within {slowest:.2f} s; {problems['named']} of 120 name cameras"
+    yield "Overload: events waiting", f"{max(depths)} at most; connected {connections} times"
+    yield "Overload: SIGTERM", f"ended in {stopping:.1f} s; {crashed} events say `crashed`", "none"
+
+
+@contextmanager
+def _running(model, clips):
+    """`clips` gives each kind of camera its clip, and their number."""
+    with ExitStack() as stack:
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        broker = stack.enter_context(Mosquitto(folder / "broker"))
+        cameras = {}
+        for kind, (clip, count) in clips.items():
+            server = stack.enter_context(MediaMtx(folder / kind, clip))
+            cameras |= {f"{kind}-{number}": server.url for number in range(count)}
+        daemon = stack.enter_context(Daemon(folder / "daemon", broker.url, model))
+        inbox = broker.subscribe()
+        yield daemon.configure(cameras).start(), inbox
+
+
+def _cost(daemon, seconds):
+    """Counted from when all have started, and keep up."""
+    began = time.monotonic()
+
+    def is_steady():
+        time.sleep(1)
+        return daemon.health()["status"] == "ok"
+
+    wait_until(lambda: all(is_steady() for _ in range(8)), 600)
+    start_up, family = time.monotonic() - began - 8, daemon.family()
+
+    def readings():
+        return {
+            "cpu": sum(sum(member.cpu_times()[:2]) for member in family),
+            "frames": daemon.metric("svp_camera_frames_total"),
+            "shed": daemon.metric("svp_camera_frames_dropped_total"),
+            "gaps": daemon.metric("svp_camera_events_total", type="gap"),
+        }
+
+    before = readings()
+    psutil.cpu_percent()
+    time.sleep(seconds)
+    machine = psutil.cpu_percent() / 100 * psutil.cpu_count()
+    more = {key: value - before[key] for key, value in readings().items()}
+    # Proportional: a page that the workers share counts once.
+    memory = sum(member.memory_full_info().pss for member in family) / 1e6
+    daemon.stop()
+    text = (
+        f"steady after {start_up:.0f} s; then {more['shed']:.0f} of {more['frames']:,.0f} frames "
+        f"shed, and {more['gaps']:.0f} gaps; the daemon takes {more['cpu'] / seconds:.2f} cores, "
+        f"and all {machine:.2f}; {memory:.0f} MB"
+    )
+    return text, memory

@@ -10,10 +10,12 @@ import av
 import numpy as np
 import psutil
 
-from bench import AS_A_CAMERA, child_cpu_seconds, side_by_side
-from stream_svp import ImageFrame, Parser, read_frames
+from bench import AS_A_CAMERA, AT_CONSTANT_RATE, child_cpu_seconds, side_by_side
+from stream_svp import ImageFrame, Model, Parser, read_frames
+from stream_svp.exports.running import events_of
 from stream_svp.features.observations import Blind, Observations
 from stream_svp.features.observer import Observer
+from stream_svp.video import Source
 from support import PROGRAM
 
 
@@ -24,29 +26,29 @@ def decode(path):
 
 
 def parse(model, path):
-    parser = Parser(model)
-    for frame in read_frames(path):
-        parser.push(frame)
-    parser.finish()
+    """As the `parse` command does."""
+    return list(events_of({None: model}, Source(str(path))))
 
 
 def against_decoding(bench):
-    for name, clip, target in [
-        ("busy 640x360", bench.busy(), 3),
-        ("busy 640x360, coded as by a camera", bench.busy(**AS_A_CAMERA), 3),
-        ("still 640x360", bench.still(), 1.5),
-        ("still 640x360, coded as by a camera", bench.still(**AS_A_CAMERA), 1.5),
-        ("busy 1080p", bench.busy(1920, 1080), 1.5),
+    scene, people = bench.model, Model.load("people")
+    for name, model, clip, target in [
+        ("busy 640x360", scene, bench.busy(**AS_A_CAMERA), 1.8),
+        ("busy 1080p", scene, bench.busy(1920, 1080, **AS_A_CAMERA), 1.5),
+        ("empty 640x360", scene, bench.still(**AS_A_CAMERA), 0.5),
+        ("the same, at a constant bit rate", scene, bench.still(**AT_CONSTANT_RATE), 0.5),
+        ("empty 640x360, people", people, bench.still(**AS_A_CAMERA), 0.5),
+        ("the same, at a constant bit rate", people, bench.still(**AT_CONSTANT_RATE), 0.5),
     ]:
-        works = partial(decode, clip), partial(parse, bench.model, clip)
-        alone, whole = np.array(side_by_side(*works)) * 1000 / decode(clip)
+        works = partial(decode, clip), partial(parse, model, clip)
+        alone, whole = np.array(side_by_side(*works, rounds=3)) * 1000 / decode(clip)
         result = f"{whole / alone:.2f} times ({whole:.2f} against {alone:.2f} ms a frame)"
         yield f"Parse over decoding: {name}", result, f"{target} or less"
 
 
 def stages(bench):
     """Each is timed where it runs, between decodes, since alone it would find its caches warm."""
-    for name, clip in (("busy", bench.busy()), ("still", bench.still())):
+    for name, clip in (("busy", bench.busy(**AS_A_CAMERA)), ("still", bench.still(**AS_A_CAMERA))):
         observer, parser, spent = Observer(bench.model.features), Parser(bench.model), Counter()
 
         def timed(stage, work, *arguments, spent=spent):

@@ -242,7 +242,7 @@ class Camera:
                 blind_reason=blind_reason,
                 tally=tally,
                 lag=live.lag if live else 0.0,
-                load=live and self._load.read(live, self._continuity.pipeline.is_occupied),
+                load=self._load.read(live, self._continuity.pipeline.is_occupied) if live else None,
                 clock_error=self._clock.error if live else 0.0,
                 watched=self._continuity.watermarks(),
                 problems=self._problems(),

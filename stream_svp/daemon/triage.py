@@ -37,7 +37,7 @@ class Load(NamedTuple):
 
 
 class Triage:
-    """Like TCP, it backs off quickly, stays under the limit that it met, and then probes past it."""
+    """Like TCP, it backs off quickly, keeps under the limit that it met, and slowly probes it."""
 
     def __init__(self, cores: int) -> None:
         self._cores = cores

@@ -20,7 +20,8 @@ LONGEST_DOZE = 2.5
 """Seconds between keyframes. With more, an alert would come too late."""
 
 _FEWEST_PACKETS, _MOST_PACKETS = 5, 600  # from one keyframe to the next
-_SWELLING = 1.15  # at a variable bit rate, this gives away what came and went between keyframes
+# At a variable bit rate, larger packets give away what came and went between two keyframes.
+_SWELLING, _SWELLING_BYTES = 1.15, 20
 _MOST_PATIENCE = 16  # keyframes
 
 
@@ -127,7 +128,8 @@ class Dozer:
     def _look(self, watcher: Watcher, notices: Callable[[Frame], bool]) -> list[Decoded]:
         past, (keyframe, _) = self._group[:-2], self._group[-2:]
         size = _mean_size(past)
-        if not _may_skip(watcher, past[0], keyframe) or size > _SWELLING * self._usual_size:
+        is_swollen = size > max(_SWELLING * self._usual_size, self._usual_size + _SWELLING_BYTES)
+        if is_swollen or not _may_skip(watcher, past[0], keyframe):
             return self.wake()
         frames = self._stream.decode(keyframe.packet) + self._stream.drain()
         if len(frames) != 1 or not _is_whole(frames[0]) or notices(self._picture(frames[0])):

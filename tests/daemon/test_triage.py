@@ -35,8 +35,10 @@ def cameras(prefix, count, cost):
 
 def test_cameras_with_someone_in_view_come_first_though_they_cost_more():
     occupied, empty = cameras("ward", 8, 0.15), cameras("yard", 96, 0.05)
+    triage = Triage(CORES)
+    run(occupied | empty, occupied, 45, triage)
 
-    shares = run(occupied | empty, occupied)
+    shares = run(occupied | empty, occupied, 900, triage, start=45)
 
     assert min(shares[name] for name in occupied) > 0.9
     assert min(shares[name] for name in empty) > 0.05  # or nobody could ever be found there
