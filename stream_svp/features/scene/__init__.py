@@ -80,7 +80,8 @@ class SceneExtractor:
 
     @property
     def is_idle(self) -> bool:
-        return self._background.empty_for > _IDLE_AFTER
+        """Never with an image encoder, which sees changes of colour that would wake nothing."""
+        return self._background.empty_for > _IDLE_AFTER and not self._appearance
 
     def push(self, frame: AnyFrame) -> list[Measurement]:
         """Take the frame of one sample. A slow camera's frame comes for several."""
