@@ -90,6 +90,9 @@ class Camera:
                 if str(error) != self._failure:
                     log.warning("%s: %s; trying again", self._plan.name, error)
                 self._failure, self._lockout.problem = str(error), None
+                # Its frames and the error hold each other. So the decoder and its pictures would
+                # wait for a full collection, and dozens would pile up.
+                error.__traceback__ = None
             self._continuity.note_outage()
             self._wait_until(max(self._lockout.retry_at, time.monotonic() + self._backoff.next()))
             self._tally["reconnects"] += 1

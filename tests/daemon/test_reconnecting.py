@@ -1,5 +1,6 @@
 """What a subscriber is told when a camera drops, freezes or refuses, or the clock is set."""
 
+import gc
 import glob
 import itertools
 import os
@@ -22,6 +23,7 @@ from stream_svp.daemon.lockout import LockoutGuard
 from stream_svp.daemon.plan import Plan
 from stream_svp.settings.schema import Settings
 from stream_svp.video.clock import Clock
+from stream_svp.video.stream import Stream
 from stream_svp.warmup import rehearse
 from support import actions_in, assert_alerts_close, assert_tiles, frames_of, parse_all, wait_until
 
@@ -77,6 +79,22 @@ def test_live_mp4_is_reconnected_after_a_clean_end_with_a_true_gap(plan_for):
     assert (gap.reason, gap.live) == ("camera_lost", True)
     assert 1.5 < gap.end - gap.start < 4
     assert_tiles(reports.events())
+
+
+def test_a_lost_session_is_freed_without_the_garbage_collector(plan_for):
+    pieces = fragments(noise(FPS))
+    gc.collect()
+    gc.disable()
+    try:
+        with (
+            web_server(lambda request: request.stream(pieces, "video/mp4")) as url,
+            watching(plan_for(url)) as reports,
+        ):
+            wait_until(lambda: reports.statuses().count(True) >= 4)
+            streams = [item for item in gc.get_objects() if type(item) is Stream]
+    finally:
+        gc.enable()
+    assert sum(stream.source.location == url for stream in streams) <= 2
 
 
 @pytest.mark.slow
