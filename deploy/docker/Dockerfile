@@ -6,9 +6,10 @@ ENV UV_PROJECT_ENVIRONMENT=/opt/stream-svp UV_LINK_MODE=copy
 WORKDIR /src
 COPY . .
 RUN python -m venv /src/uv && /src/uv/bin/pip install --quiet uv==0.14.0
-# SciPy and scikit-learn are large, and only training needs them.
+# These are large, and only training needs them.
 RUN /src/uv/bin/uv sync --quiet --locked --no-dev --no-editable --python python $EXTRAS \
-    --no-install-package scipy --no-install-package scikit-learn
+    --no-install-package scipy --no-install-package scikit-learn \
+    --no-install-package jax --no-install-package jaxlib --no-install-package optax
 RUN install -m 755 deploy/docker/entrypoint.sh /opt/stream-svp/bin/entrypoint
 # Numba checks its cache against each source file's time, of which a layer keeps whole seconds.
 RUN find /opt/stream-svp -path '*/stream_svp/*.py' -exec touch -d 2025-01-01 {} + \

@@ -14,7 +14,14 @@ tests:
       - {series: 'svp_outbox_writable{instance="full"}', values: "1+0x9 0+0x20"}
       - {series: 'up{instance="dead", job="stream-svp"}', values: "1+0x9 0+0x20"}
       - {series: 'svp_reload_failed{instance="typo"}', values: "0+0x9 1+0x20"}
+      - {series: 'svp_camera_frames_dropped_total{instance="box", camera="slow"}', values: "0+9x30"}
+      - {series: 'svp_camera_frames_dropped_total{instance="box", camera="once"}', values: "0 9+0x29"}
     alert_rule_test:
+      - eval_time: 20m
+        alertname: SvpOverloaded
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: box, camera: slow}
+            exp_annotations: {summary: box cannot keep up with slow}
       - eval_time: 20m
         alertname: SvpCameraBlind
         exp_alerts:

@@ -9,6 +9,13 @@ groups:
         annotations:
           summary: "{{ $labels.camera }} is not being seen"
 
+      - alert: SvpOverloaded
+        expr: rate(svp_camera_frames_dropped_total[5m]) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} cannot keep up with {{ $labels.camera }}"
+
       - alert: SvpOutboxGrowing
         expr: min_over_time(svp_outbox_depth[10m]) > 0 and delta(svp_outbox_depth[10m]) > 0
         for: 5m

@@ -221,6 +221,12 @@ def test_the_chart_refuses_what_would_go_wrong(setting, message):
     assert message in call("helm", *HELM, "--set", setting, status=1)
 
 
+def test_the_chart_needs_no_volume_of_models():
+    rendered = yaml.safe_load_all(call("helm", *HELM, "--set", "models=null"))
+    pods = [item["spec"]["template"]["spec"] for item in rendered if item["kind"] == "StatefulSet"]
+    assert {"name": "models", "emptyDir": {}} in pods[0]["volumes"]
+
+
 def test_the_daemon_runs_on_what_the_chart_renders(tmp_path, model_path, mosquitto, mediamtx):
     rendered = list(yaml.safe_load_all(call("helm", *HELM, "--set", f"mqtt.url={mosquitto.url}")))
     ward = {item["kind"]: item for item in rendered if item["metadata"]["name"] == "site-ward"}

@@ -5,7 +5,8 @@ imagePullSecrets: []
 # A Secret of your own. Each key becomes the file /run/secrets/stream-svp/<key>.
 secretName: ""
 
-# Required: any volume that holds the models. It is mounted, read-only, at /models.
+# Any volume that holds your own models. It is mounted, read-only, at /models. The model `people`
+# needs none.
 models: {}
 
 # As in the configuration file, and the same for every group.

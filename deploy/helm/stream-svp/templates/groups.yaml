@@ -1,5 +1,5 @@
-{{- if not (and .Values.groups .Values.models .Values.mqtt.url) }}
-{{- fail "groups, models and mqtt.url are required" }}
+{{- if not (and .Values.groups .Values.mqtt.url) }}
+{{- fail "groups and mqtt.url are required" }}
 {{- end }}
 {{- include "svp.refusePasswords" (dict "key" "mqtt" "table" .Values.mqtt) }}
 {{- $owners := dict }}
@@ -91,7 +91,7 @@ spec:
       volumes:
         - name: config
           configMap: {name: {{ $name | quote }}}
-        - {{ toJson (merge (dict "name" "models") $.Values.models) }}
+        - {{ toJson (merge (dict "name" "models") (default (dict "emptyDir" dict) $.Values.models)) }}
         - name: tmp
           emptyDir: {sizeLimit: 256Mi}
         {{- if $.Values.secretName }}
