@@ -36,7 +36,7 @@ def test_a_label_is_never_read_as_markup(tmp_path):
 
 def test_inspect_shows_labels_grammar_and_training(model_path):
     text = cli("inspect", model_path).stdout
-    for fact in ("fall: 6 examples; noticed 6 of 6", "<fall/1> -> (", "motion words", "seed 0"):
+    for fact in ("fall: 6 examples; noticed 6 of 6", "<fall/1> -> (", "foreground shape", "seed 0"):
         assert fact in text
 
 

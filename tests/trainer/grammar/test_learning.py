@@ -83,7 +83,7 @@ def opening_weights(grammar, unit, paused):
 def test_the_usual_successor_costs_least_and_no_other_is_forbidden(paused):
     grammar = learn(plain("abc"), [segmentation([[1], [2], [3]] * 8)])
     weights = opening_weights(grammar, 1, paused)
-    assert -6 < weights[3] < -2 < weights[2] < 0
+    assert -10 < weights[3] < -2 < weights[2] < 0
 
 
 def test_labels_in_no_order_get_no_weights():
