@@ -33,7 +33,7 @@ def test_room_with_postures(data):
 
 def test_falls(data):
     scores = crossval(data / "falls" / "labels.csv")
-    assert scores["found"] >= 27
+    assert scores["found"] >= 28
     assert scores["false_alarms"] <= 1
     assert scores["alert_delay"] <= 2
     assert scores["withdrawn_share"] <= 0.12
