@@ -1,6 +1,6 @@
 """What has been reported of one camera, so that a new worker or daemon can carry on from it."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, Self
 
 
@@ -42,6 +42,15 @@ class CameraState:
     def to_dict(self) -> dict[str, Any]:
         return dict(vars(self))
 
+    def copy(self) -> Self:
+        return replace(
+            self,
+            alerts=dict(self.alerts),
+            covered=list(self.covered),
+            alarms=dict(self.alarms),
+            dropped_alarms=list(self.dropped_alarms),
+        )
+
     def number(self, event: dict[str, Any]) -> dict[str, Any]:
         """The event as it is to be published. Only here does the daemon give out a `seq`."""
         numbered = event | {"seq": self.seq + 1}
@@ -71,6 +80,8 @@ class CameraState:
             case {"type": "segment", "actor": int()}:  # these tile a stay, not the camera's time
                 pass
             case {"type": "segment" | "gap", "track": track} if track < len(self.covered):
+                if event["start"] < (self.covered[track] or 0):  # the clock was set back, for all
+                    self.covered = [event["start"]] * len(self.covered)
                 self.covered[track], self.blind_reason = event["end"], None
 
     @property

@@ -1,5 +1,6 @@
 """What the outbox holds, whichever of its files that is in."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Self
 
@@ -34,6 +35,8 @@ class Contents:
     """Where a camera with no state starts counting. Above 0 only if states were lost."""
     cameras: dict[str, CameraState] = field(default_factory=dict)
     facts: dict[str, bytes] = field(default_factory=dict)
+    stored: dict[str, CameraState] = field(default_factory=dict)
+    """The cameras as the disk has them. `cameras` also counts events that are only in memory."""
 
     @classmethod
     def from_summary(cls, summary: dict[str, Any], facts: dict[str, bytes]) -> Self:
@@ -43,7 +46,24 @@ class Contents:
     def camera(self, name: str) -> CameraState:
         if name not in self.cameras:
             self.cameras[name] = CameraState(name, seq=self.seq_floor, removed=self.seq_floor)
+            self.note_stored([name])
         return self.cameras[name]
+
+    def note_stored(self, cameras: Iterable[str]) -> None:
+        self.stored |= {name: self.cameras[name].copy() for name in cameras}
+
+    def states_to_store(self, events: Iterable[Waiting]) -> dict[str, CameraState]:
+        """To go with these events. None may count one that a crash could still lose."""
+        states = {name: self.stored.get(name, now).copy() for name, now in self.cameras.items()}
+        for waiting in events:
+            states[waiting.event["camera"]].follow(waiting.event)
+        for name, now in self.cameras.items():
+            if states[name].seq == now.seq:
+                states[name] = now.copy()
+            else:
+                states[name].removed = now.removed
+                states[name].dropped_alarms = list(now.dropped_alarms)
+        return states
 
     def next_revision(self) -> int:
         self.revision += 1

@@ -153,13 +153,14 @@ class Database:
         revision = contents.next_revision()
         last_id = max([contents.last_id, *(waiting.id for waiting in add)])
         count = self.count + len(add) - len(remove)
+        states = contents.states_to_store(add)
         summary = {
             "version": VERSION,
             "revision": revision,
             "last_id": last_id,
             "count": count,
             "seq_floor": contents.seq_floor,
-            "cameras": [state.to_dict() for state in contents.cameras.values()],
+            "cameras": [state.to_dict() for state in states.values()],
             "facts": sorted(contents.facts),
         }
         values = {SUMMARY: summary, **{name: contents.facts[name] for name in facts}}
@@ -175,6 +176,7 @@ class Database:
         finally:
             self._modified = os.fstat(self.descriptor).st_mtime_ns
         self.count, self._summary, contents.last_id = count, rows[SUMMARY], last_id
+        contents.stored = states
 
     def close(self) -> None:
         if self.descriptor >= 0:

@@ -7,18 +7,22 @@ filled the disk not even a delete can be committed.
 
 The file is made at its full size, of filler bytes, and records overwrite those from the start. So
 a sync changes no metadata, and whatever is neither a record nor filler is damage.
+
+The exception is a write that a kill or a power cut interrupted. Some of its sectors still hold
+filler. Nothing from there on was ever synced, or so published, and the journal simply ends there.
 """
 
 import os
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from stream_svp.delivery.records import find_records
+from stream_svp.delivery.records import find_records, is_cut_short
 from stream_svp.delivery.state_dir import is_at
-from stream_svp.files import replacing
+from stream_svp.files import sync_folder
 
 SIZE = 2**18
 _FILLER = b"\xa5"  # not zero, so that a zeroed page shows
+_SECTOR = 512  # the least that a disk writes whole
 
 
 class Damage(NamedTuple):
@@ -29,8 +33,16 @@ class Damage(NamedTuple):
 class Journal:
     def __init__(self, path: Path) -> None:
         """Start an empty one, in place of any that is there."""
-        with replacing(path) as file:
-            file.write(_FILLER * SIZE)
+        partial = path.with_name(f".{path.name}.partial")  # one name, so that kills leave one file
+        try:
+            with partial.open("wb") as file:
+                file.write(_FILLER * SIZE)
+                file.flush()
+                os.fsync(file.fileno())
+            partial.replace(path)
+        finally:
+            partial.unlink(missing_ok=True)
+        sync_folder(path.parent)
         self._path = path
         self._file = os.open(path, os.O_WRONLY)
         self._used = 0
@@ -71,11 +83,26 @@ def read_journal(path: Path) -> list[Any]:
     position = 0
     for record in find_records(data):
         if record.start > position:
+            if _is_torn(data, position, record.start):
+                return entries
             entries.append(Damage(record.start - position))
         entries.append(record.value)
         position = record.end
     rest = data[position:]
     # Records leave no space between them, so damage beyond a stretch of filler hid none.
-    if written := rest.partition(_FILLER * 16)[0]:
+    written = rest.partition(_FILLER * 16)[0]
+    if written and not _is_torn(data, position, SIZE):
         entries.append(Damage(len(written)))
     return entries
+
+
+def _is_torn(data: bytes, start: int, end: int) -> bool:
+    """Whether the bytes that are no record stop at a sector which their write never reached."""
+    edges = range(start - start % _SECTOR + _SECTOR, end + 1, _SECTOR)
+    if edges and not data[start : edges[0]].strip(_FILLER):
+        return True
+    for edge in edges:
+        if edge < end and data[edge : edge + _SECTOR] == _FILLER * _SECTOR:
+            part = data[start:edge]
+            return is_cut_short(part) and not part.endswith(_FILLER * 3)
+    return False

@@ -11,6 +11,7 @@
 """
 
 import logging
+import operator
 import secrets
 import sqlite3
 import time
@@ -46,7 +47,14 @@ _REST_AFTER_FAILURE = 10  # times as long as the attempt took: a rebuild can tak
 class Outbox:
     """Past its capacity, the oldest events go."""
 
-    def __init__(self, folder: Path, capacity: int = CAPACITY) -> None:
+    def __init__(
+        self,
+        folder: Path,
+        capacity: int = CAPACITY,
+        soon: Callable[[Callable[[], None]], object] = operator.call,
+    ) -> None:
+        """`soon` may put a commit off for a moment, so that many cameras share its one sync."""
+        self._soon = soon
         self.capacity = capacity
         self.problem: str | None = None
         """Why the last commit failed, if it did."""
@@ -57,7 +65,7 @@ class Outbox:
         self._changed_cameras = set(self._contents.cameras)
         self._news: dict[tuple[str, int], float] = {}
         self._waits = Waits(self.camera_states)
-        self._needs_sync = self._full = False
+        self._needs_sync = self._full = self._commit_is_due = False
         self._rest_until = 0.0
         self._checked_at: int | None = None
 
@@ -93,7 +101,7 @@ class Outbox:
             if self.unstored > MAX_UNSTORED:
                 self._drop(self._queue.unstored.popleft().event)
         self._needs_sync = True
-        self.commit()
+        self._commit_soon()
 
     def note_timers(self, camera: str, timers: bytes | None) -> None:
         """The next commit stores them: with an alarm that is added, or else without a sync."""
@@ -106,7 +114,7 @@ class Outbox:
         if state.blind_reason is None:
             state.blind_reason, self._needs_sync = reason, True
             self._changed_cameras.add(camera)
-            self.commit()
+            self._commit_soon()
 
     def note_watched(self, camera: str, until: float, live: bool) -> None:
         """For a model of people, whose events do not say how far an empty room has been watched."""
@@ -114,10 +122,11 @@ class Outbox:
         state.covered, state.live = [until] * len(state.covered), live
         state.blind_reason, self._needs_sync = None, True
         self._changed_cameras.add(camera)
-        self.commit()
+        self._commit_soon()
 
     def oldest(self, except_cameras: Collection[str] = ()) -> list[Waiting]:
         """The next few stored events, in order."""
+        self._commit_if_due()
         batch: list[Waiting] = []
         self._attempt(lambda: batch.extend(self._queue.oldest(except_cameras)))
         return batch
@@ -149,6 +158,7 @@ class Outbox:
 
     def commit(self) -> None:
         """Store what has changed, or keep it for the next call. Also notices a deleted file."""
+        self._commit_is_due = False
         self._forget_old_news()
         if self._attempt(self._save):
             if self.problem:
@@ -163,6 +173,15 @@ class Outbox:
             log.error("%d events are lost: the outbox could not be written", self.unstored)
         self._storage.close()
         self._folder.release()
+
+    def _commit_soon(self) -> None:
+        if not self._commit_is_due:
+            self._commit_is_due = True
+            self._soon(self._commit_if_due)
+
+    def _commit_if_due(self) -> None:
+        if self._commit_is_due:
+            self.commit()
 
     def _append(self, event: dict[str, Any]) -> int:
         """Returns its `seq`."""
@@ -253,6 +272,7 @@ def _open(folder: StateDir, losses: Losses) -> Storage:
         on_failure.callback(folder.release)
         try:
             folder.claim()
+            folder.sync()
             storage = Storage(folder, losses)
         except _DISK_ERRORS as error:
             is_locked = getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_BUSY

@@ -42,6 +42,14 @@ def checked_body(record: object) -> bytes:
     raise DamageError("a checksum is wrong")
 
 
+def is_cut_short(data: bytes) -> bool:
+    """Whether this begins as a record does, and ends before that record would."""
+    if len(data) < _HEADER.size:
+        return MARK.startswith(data[: len(MARK)])
+    mark, length, _ = _HEADER.unpack_from(data)
+    return bool(mark == MARK and len(data) < _HEADER.size + length)
+
+
 def find_records(data: bytes) -> Iterator[Found]:
     """Every whole record, wherever it lies."""
     start = -1

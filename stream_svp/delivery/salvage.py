@@ -85,6 +85,7 @@ def _migrate(rows: Iterable[Sequence[Any]], new: Database, sound: bool) -> Salva
     migration = format_1.Migration()
     new.count += new.insert(migration.events(rows))
     new.write(migration.contents, remove=migration.misplaced(new.events()))
+    migration.contents.stored.clear()  # its states may yet be changed, and no event is in memory
     contents, damaged = migration.contents, bool(migration.unreadable) or not sound
     doubts = []
     if damaged:

@@ -5,6 +5,7 @@ import fcntl
 import json
 import os
 import shutil
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -49,6 +50,13 @@ class StateDir:
         if self._lock is not None:
             os.close(self._lock)
             self._lock = None
+
+    def sync(self) -> None:
+        """A killed daemon's last writes can be read, though a power cut could still undo them."""
+        for file in (self.database, self.path / f"{self.database.name}-journal", self.journal):
+            with suppress(FileNotFoundError), file.open("rb") as opened:
+                os.fsync(opened.fileno())
+        sync_folder(self.path)
 
     def set_aside(self, file: Path, why: str) -> Path:
         """Give it a second name, such as outbox.sqlite.damaged-1. The oldest such files go."""

@@ -46,6 +46,7 @@ class Storage:
             losses.report_damage(
                 "the outbox was damaged", kept or kept_journal or None, holes, doubts
             )
+        self.contents.note_stored(self.contents.cameras)
 
     def save(self, cameras: set[str], facts: set[str], sync: bool) -> None:
         """Store the queue's changes, and those of these cameras and facts."""
@@ -60,6 +61,7 @@ class Storage:
             if not records or self._journal.append(b"".join(records), sync):
                 queue.journalled |= {waiting.id: waiting for waiting in queue.unstored}
                 queue.unstored.clear()
+                contents.note_stored(cameras)
                 return
         elif is_routine and not (cameras or queue.unstored or queue.journalled or queue.to_delete):
             self._start_journal()
