@@ -41,7 +41,8 @@ _PACKET_OVERHEAD = 2000  # bytes; a topic with two long names
 async def serve(plan: Plan, requests: Requests, reload: Callable[[], Plan]) -> None:
     """Run until asked to stop, or until every source has ended and all is acknowledged."""
     settings = plan.settings
-    with closing(Outbox(settings.state_dir, settings.outbox_limit)) as outbox:
+    soon = asyncio.get_running_loop().call_soon  # one sync for all the reports of a turn
+    with closing(Outbox(settings.state_dir, settings.outbox_limit, soon)) as outbox:
         service = Service(plan, outbox, requests)
         async with (
             monitoring(settings.monitor, service.metrics, service.health),
