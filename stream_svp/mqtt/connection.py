@@ -1,10 +1,13 @@
 """One connection to a broker: paho, driven by asyncio through its interface for outside loops.
 
-One request is in flight at a time. That keeps events in order, is within any Receive Maximum, and
-shows which message a broker hung up on. paho itself follows a Server Keep Alive.
+The caller keeps within `Limits.in_flight`. paho itself follows a Server Keep Alive.
+
+On a busy computer, a turn of the loop can take seconds. So each turn reads all that has come, and
+the broker's time to answer is counted in beats of a timer, which are as late as this process is.
 """
 
 import asyncio
+import socket
 import ssl
 import threading
 from concurrent.futures import Future, InvalidStateError
@@ -29,7 +32,9 @@ from stream_svp.mqtt.failures import (
 
 _VERSIONS = {"5": MQTTProtocolVersion.MQTTv5, "3.1.1": MQTTProtocolVersion.MQTTv311}
 _KEEPALIVE = 20  # seconds; the last will follows a silent death within one and a half of these
-_ANSWER_WITHIN = 10.0
+_BEAT = 0.5
+_ANSWER_WITHIN = 20  # beats
+_MOST_READS = 1000  # in one turn
 _MAX_INCOMING = 10_000
 _BAD_PAYLOAD = (0x95, 0x99)  # too large; in a format that is not allowed
 
@@ -49,6 +54,8 @@ class Limits:
     retain: bool = True
     qos: int = 1
     wildcards: bool = True
+    in_flight: int = 20
+    """Requests that await an answer. This is also paho's limit, and Mosquitto's."""
 
     @classmethod
     def of(cls, connack: Properties | None) -> Self:
@@ -57,6 +64,7 @@ class Limits:
             retain=bool(getattr(connack, "RetainAvailable", True)),
             qos=min(1, getattr(connack, "MaximumQoS", 1)),
             wildcards=bool(getattr(connack, "WildcardSubscriptionAvailable", True)),
+            in_flight=min(cls.in_flight, getattr(connack, "ReceiveMaximum", cls.in_flight)),
         )
 
 
@@ -71,6 +79,7 @@ class Connection:
         self._timer: asyncio.TimerHandle | None = None
         self._failure: BrokerError | None = None
         self._answers: dict[int, asyncio.Future[Any]] = {}
+        self._packets_read = self._silent_beats = 0
         self._incoming: asyncio.Queue[MQTTMessage | None] = asyncio.Queue()
         self._client = client = Client(
             CallbackAPIVersion.VERSION2,
@@ -154,6 +163,8 @@ class Connection:
             raise BrokerError(str(error)) from None
         if self._socket is None:
             raise HungUpError("the broker hung up")
+        with suppress(OSError):  # or a message would wait for the answer to the one before it
+            self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
         client.on_connect = lambda _c, _u, _f, reason, found: self._settle(0, (reason, found))
         client.on_publish = lambda _c, _u, mid, reason, _p: self._settle(mid, reason)
         client.on_subscribe = lambda _c, _u, mid, reasons, _p: self._settle(mid, reasons)
@@ -174,9 +185,7 @@ class Connection:
         answer = self._answers[mid or 0] = self._loop.create_future()
         self._watch_writes()
         try:
-            await asyncio.wait([answer], timeout=_ANSWER_WITHIN)
-            if not answer.done():
-                self._end(BrokerError("the broker does not answer"))
+            await answer
         finally:
             del self._answers[mid or 0]
         if answer.result() is None:
@@ -184,12 +193,18 @@ class Connection:
         return answer.result()
 
     def _settle(self, mid: int, answer: object) -> None:
+        self._packets_read += 1
         if mid in self._answers and not self._answers[mid].done():
+            self._silent_beats = 0
             self._answers[mid].set_result(answer)
 
     def _read(self) -> None:
         try:
-            self._client.loop_read()
+            for _ in range(_MOST_READS):
+                before = self._packets_read
+                self._client.loop_read()
+                if self._failure or self._packets_read == before:
+                    break
             # TLS may hold bytes that it has decrypted, of which the socket no longer tells.
             while not self._failure and isinstance(self._socket, ssl.SSLSocket):
                 if not self._socket.pending():
@@ -204,7 +219,11 @@ class Connection:
         self._watch_writes()
 
     def _keep_alive(self) -> None:
-        self._timer = self._loop.call_later(0.5, self._keep_alive)
+        self._timer = self._loop.call_later(_BEAT, self._keep_alive)
+        self._silent_beats = self._silent_beats + 1 if self._answers else 0
+        if self._silent_beats > _ANSWER_WITHIN:
+            self._end(BrokerError("the broker does not answer"))
+            return
         self._client.loop_misc()
         self._watch_writes()
 
@@ -217,6 +236,7 @@ class Connection:
             self._loop.remove_writer(self._socket)
 
     def _on_message(self, _client: Client, _data: object, message: MQTTMessage) -> None:
+        self._packets_read += 1
         if self._incoming.qsize() < _MAX_INCOMING:
             self._incoming.put_nowait(message)
 

@@ -7,7 +7,8 @@ proves nothing, since networks fail too. So a limit is believed only after a tes
   The first that passes shows whether the broker has retained messages and QoS 1.
 - If the broker hangs up twice running on one message, a probe topic is sent one byte, and then a
   packet of that message's size. If only the second fails, the size is at fault. Otherwise the
-  topic is.
+  topic is. Only a message that was alone in flight can be blamed, so after a hang-up the next
+  connection begins with one at a time.
 
 All this is forgotten when the broker goes away, since it may return with other settings.
 """
@@ -44,6 +45,9 @@ class Link:
         """What this broker cannot do for us, in words for `/health`."""
         self.has_suspect = False
         """Whether the last connection ended in the middle of a request that is now to be tested."""
+        self.window = 1
+        """How many requests may be in flight at once."""
+        self._in_flight = 0
         self._identifier = identifier
         self._will = will
         self._probe_topic = probe_topic
@@ -52,9 +56,9 @@ class Link:
         self._denied_until: dict[tuple[str, bool], float] = {}
 
     async def connect(self) -> Connection:
-        if not self.has_suspect:
+        is_careful, self.has_suspect = self.has_suspect, False
+        if not is_careful:
             self._forget()
-        self.has_suspect = False
         if len(self._hang_ups) == 2:
             await self._judge(self._hang_ups.pop())
         connection, will = await self._connect_with_best_will()
@@ -63,6 +67,7 @@ class Link:
             limits = replace(limits, retain=will.retain, qos=will.qos)
         limits = replace(limits, packet_size=min(limits.packet_size, self._packet_size))
         self._connection, connection.limits = connection, limits
+        self.window = 1 if is_careful else limits.in_flight
         lacking = {
             "keeps no retained messages, so states are sent only as they change": not limits.retain,
             "allows only QoS 0, so a subscriber can miss events": not limits.qos,
@@ -70,6 +75,10 @@ class Link:
         }
         self.shortcomings = [f"the broker {text}" for text, is_so in lacking.items() if is_so]
         return connection
+
+    def open_window(self) -> None:
+        """All that was in flight at the last hang-up has had its second try."""
+        self.window = self._connection.limits.in_flight
 
     async def publish(self, message: Message, retry_after: float = math.inf) -> None:
         request = _Request(message.topic, self._connection.packet_size(message), retry_after)
@@ -84,12 +93,16 @@ class Link:
         if time.monotonic() < self._denied_until.get((request.topic, is_subscription), 0):
             what = f"the subscription to {request.topic}" if is_subscription else request.topic
             raise RefusedError(f"the broker refuses {what}: it hangs up")
+        self._in_flight += 1
         try:
             await send()
         except HungUpError:
-            self._hang_ups = [request] * (2 if request in self._hang_ups else 1)
+            if self._in_flight == 1 and not self.has_suspect:
+                self._hang_ups = [request] * (2 if request in self._hang_ups else 1)
             self.has_suspect = True
             raise
+        finally:
+            self._in_flight -= 1
         if request in self._hang_ups:
             self._hang_ups.clear()
 

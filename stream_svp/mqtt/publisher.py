@@ -1,13 +1,16 @@
 """Empty the outbox into the broker, in order, through any number of reconnections.
 
-Events come first: whatever else the broker refuses is reported and passed over.
+Events come first: whatever else the broker refuses is reported and passed over. Each camera has one
+message in flight at a time, which keeps its order, and the cameras go side by side.
 """
 
 import asyncio
 import logging
 import time
-from collections.abc import Callable, Iterable
+from collections import defaultdict
+from collections.abc import Awaitable, Callable, Collection, Iterable
 from contextlib import closing, suppress
+from typing import TypeVar
 
 from stream_svp.backoff import Backoff
 from stream_svp.delivery.contents import Waiting
@@ -19,14 +22,18 @@ from stream_svp.mqtt.connection import Connection, Limits, Message
 from stream_svp.mqtt.failures import BrokerError, ConnectRefusedError, RefusedError, UnsendableError
 from stream_svp.mqtt.link import RETRY_EVENTS_AFTER, Link
 from stream_svp.mqtt.retained_topics import RetainedTopics
+from stream_svp.mqtt.subscriptions import Subscriptions
 from stream_svp.mqtt.topics import Payload, encode
 
 log = logging.getLogger(__name__)
 
 _RETRY_REFUSED = 10.0  # seconds
+_RETRY_TOPICS = 60.0
 _STEADY_AFTER = 15.0
 _RETRY_SUSPECT = 0.2
 _MAX_NAMED = 3
+
+_Item = TypeVar("_Item")
 
 
 class Publisher:
@@ -48,9 +55,7 @@ class Publisher:
         self._payload = payload
         self._obey = obey
         self._refused_until: dict[str, float] = {}
-        self._refused_topics: dict[str, str] = {}
-        self._subscriptions: dict[str, str | None] = {}
-        """Those asked for on this connection, with the refusal if there was one."""
+        self._subscriptions = Subscriptions(self._link, retained)
         self._give_up_if_refused = self._closing = False
         self._last_problem = ""
         self._work = asyncio.Event()
@@ -66,7 +71,7 @@ class Publisher:
         problems = [f"the broker refuses the events of {name}" for name in self._refused_until]
         if not self.connected:
             return ["the broker is not connected", *problems]
-        for refusals in ([*self._refused_topics.values()], self._refused_subscriptions()):
+        for refusals in ([*self.retained.refusals.values()], self._subscriptions.refusals):
             problems += refusals[:_MAX_NAMED]
             if len(refusals) > _MAX_NAMED:
                 problems[-1] += f" (and {len(refusals) - _MAX_NAMED} more topics)"
@@ -133,35 +138,51 @@ class Publisher:
 
     async def _send(self) -> None:
         retained = self.retained
-        self._refused_topics.clear()
-        self._subscriptions.clear()
+        retained.refusals.clear()
         retained.send_again()
+        self._subscriptions = Subscriptions(self._link, retained)
         # Before `online`, or a state that a crash left ON would show for a moment.
-        await self._send_messages(retained.unsent())
-        await self._subscribe()
-        await self._send_messages([Message(retained.status_topic, "online")])
+        await self._send_retained()
+        await self._subscriptions.bring_up_to_date()
+        online = [Message(retained.status_topic, "online")]
+        await self._send_messages(online)
+        retry_at = time.monotonic() + _RETRY_TOPICS
         while True:
             self._work.clear()
             now = time.monotonic()
+            if now > retry_at:
+                retry_at = now + _RETRY_TOPICS
+                retained.retry_refused()
+                await self._send_messages(
+                    online if retained.status_topic in retained.refusals else []
+                )
             resting = [camera for camera, until in self._refused_until.items() if until > now]
-            batch = self._outbox.oldest(except_cameras=resting)
-            await self._send_events(batch)
+            if batch := self._outbox.oldest(except_cameras=resting):
+                await self._send_batch(batch)
+            self._link.open_window()
             # After the events, so that `offline` follows a camera's last word.
-            await self._send_messages(retained.unsent())
-            await self._subscribe()  # a reload may have added cameras
-            if self._closing and not self._outbox.depth:
+            await self._send_retained()
+            await self._subscriptions.bring_up_to_date()  # a reload may have added cameras
+            if batch or retained.has_unsent:
+                await asyncio.sleep(0)  # nothing above waits if all of it is refused here
+            elif self._closing and not self._outbox.depth:
                 return
-            if not batch:
+            else:
                 with suppress(TimeoutError):
                     async with asyncio.timeout(1):
                         await self._work.wait()
 
-    async def _send_events(self, batch: list[Waiting]) -> None:
-        refused = set()
+    async def _send_batch(self, batch: list[Waiting]) -> None:
+        by_camera = defaultdict[str, list[Waiting]](list)
         for waiting in batch:
+            by_camera[waiting.event["camera"]].append(waiting)
+        await _side_by_side(self._send_events, by_camera.values(), self._link.window)
+        self._outbox.commit()
+
+    async def _send_events(self, events: list[Waiting]) -> None:
+        """One camera's, each after the answer to the last, so that none overtakes a refused one."""
+        for waiting in events:
             event, camera = waiting.event, waiting.event["camera"]
-            if camera in refused:
-                continue
             topic = self.retained.topics.for_event(event)
             message = Message(topic, encode(event, self._payload), retain=False)
             try:
@@ -169,57 +190,33 @@ class Publisher:
             except UnsendableError as refusal:
                 self._outbox.give_up(waiting, str(refusal))
             except RefusedError as refusal:
-                refused.add(camera)
                 is_first = camera not in self._refused_until
                 self._refused_until[camera] = time.monotonic() + _RETRY_REFUSED
                 if is_first:
                     self._complain(str(refusal), is_refusal=True)
-                continue
+                return
             else:
                 self._outbox.acknowledge(waiting)
             self._refused_until.pop(camera, None)
             await self._send_messages(self.retained.after_delivery(event))
-        if batch:
-            self._outbox.commit()
+
+    async def _send_retained(self) -> None:
+        """Those that wait now. Motion on many cameras could otherwise keep the events waiting."""
+        await _side_by_side(self._send_messages, self.retained.unsent(), self._link.window)
+        self.retained.save_catalogue()
 
     async def _send_messages(self, messages: Iterable[Message]) -> None:
+        refusals = self.retained.refusals
         for message in messages:
             try:
                 await self._link.publish(message)
             except RefusedError as refusal:
-                is_new = message.topic not in self._refused_topics
-                if is_new and len(self._refused_topics) < _MAX_NAMED:  # an ACL may deny many
+                is_new = message.topic not in refusals
+                if is_new and len(refusals) < _MAX_NAMED:  # an ACL may deny many
                     log.warning("%s; events go on without it", refusal)
-                self._refused_topics[message.topic] = str(refusal)
+                refusals[message.topic] = str(refusal)
             else:
-                self._refused_topics.pop(message.topic, None)
-
-    async def _subscribe(self) -> None:
-        before = len(self._refused_subscriptions())
-        for wildcard, plain_topics in self.retained.subscriptions.items():
-            if not await self._is_granted(wildcard):
-                for topic in [*plain_topics]:
-                    await self._is_granted(topic)
-        for refusal in self._refused_subscriptions()[before:][:_MAX_NAMED]:
-            log.warning("%s; what is published there will not be heard", refusal)
-
-    async def _is_granted(self, topic: str) -> bool:
-        if topic not in self._subscriptions:
-            try:
-                await self._link.subscribe(topic)
-                self._subscriptions[topic] = None
-            except RefusedError as refusal:
-                self._subscriptions[topic] = str(refusal)
-        return self._subscriptions[topic] is None
-
-    def _refused_subscriptions(self) -> list[str]:
-        """A refused wildcard does no harm if its plain topics were granted."""
-        return [
-            refusal
-            for wildcard, plain_topics in self.retained.subscriptions.items()
-            for topic in plain_topics or [wildcard]
-            if (refusal := self._subscriptions.get(topic))
-        ]
+                refusals.pop(message.topic, None)
 
     def _complain(self, problem: str, is_refusal: bool) -> None:
         if is_refusal and self._give_up_if_refused:
@@ -227,3 +224,25 @@ class Publisher:
         if problem != self._last_problem:
             log.warning("%s; keeping events, and trying again", problem)
         self._last_problem = problem
+
+
+async def _side_by_side(
+    send: Callable[[_Item], Awaitable[None]], items: Collection[_Item], most: int
+) -> None:
+    """Begin them in order, with at most so many under way. The first failure ends them all."""
+    pending = iter(items)
+
+    async def lane() -> None:
+        for item in pending:
+            await send(item)
+
+    if (count := min(most, len(items))) < 2:
+        await lane()
+        return
+    lanes = [asyncio.create_task(lane()) for _ in range(count)]
+    try:
+        await asyncio.gather(*lanes)
+    finally:
+        for task in lanes:
+            task.cancel()
+        await asyncio.gather(*lanes, return_exceptions=True)

@@ -37,6 +37,8 @@ class RetainedTopics:
         self._values: dict[str, str | bytes | None] = {}
         """Every topic that is ours. None where we have nothing to add to what the broker has."""
         self._unsent: dict[str, None] = {}
+        self.refusals: dict[str, str] = {}
+        """Why the broker would not take the last message, by topic. The publisher fills this in."""
         self._on_broker: dict[str, str | None] = {
             topic: config
             for topic, config in (outbox.facts.get("retained") or {}).items()
@@ -134,8 +136,7 @@ class RetainedTopics:
         # An action that is over by now still gives a pulse, or automations would miss it.
         pulse = news and event["type"] == "started"
         self._show(state, "ON" if pulse else self._state(view, str(label)))
-        if state in self._unsent:
-            yield from self._take(state)
+        yield from self._take(state)
         if event["type"] == "action":
             if began := home_assistant.start_time(event):
                 self._show(self.topics.last(view, event["label"]), began)
@@ -149,10 +150,21 @@ class RetainedTopics:
             self.show_states(view)
         self._unsent = dict.fromkeys(self._in_order())
 
-    def unsent(self) -> Iterator[Message]:
-        """Asking for the next message says that the last was delivered."""
-        while self._unsent:
-            yield from self._take(next(iter(self._unsent)))
+    def retry_refused(self) -> None:
+        """A broker may have been only busy, and a state must not stay as it was for good."""
+        events = {self.topics.camera(view, "event") for view in self._views}
+        for topic in [*self.refusals]:
+            if topic in self._on_broker:
+                self._unsent[topic] = None
+            elif topic not in events:
+                del self.refusals[topic]
+
+    def unsent(self) -> list[Iterator[Message]]:
+        """Each topic's messages. Asking for the next says that the last has been answered."""
+        return [self._take(topic) for topic in self._unsent]
+
+    def save_catalogue(self) -> None:
+        """Remember across restarts which topics may be on the broker."""
         if self._catalogue_changed:
             self._catalogue_changed = False
             self._outbox.facts.set("retained", self._on_broker)
@@ -187,8 +199,7 @@ class RetainedTopics:
             # Afresh for each topic, since much can happen while a message is on its way.
             values = self._alarms.values(view, pulse=event if is_news else None)
             self._show(topic, values.get(topic))
-            if topic in self._unsent:
-                yield from self._take(topic)
+            yield from self._take(topic)
 
     def _in_order(self) -> list[str]:
         """Entities go before their topics are emptied. `daemon` is the sign that all has gone."""
@@ -210,17 +221,20 @@ class RetainedTopics:
             self._unsent[topic] = None
 
     def _take(self, topic: str) -> Iterator[Message]:
+        if topic not in self._unsent:
+            return
         del self._unsent[topic]
         if topic not in self._values:
             yield Message(topic, "")
-            if topic not in self._values:  # a reload may have brought it back meanwhile
+            # A reload may have brought it back meanwhile.
+            if topic not in self._values and topic not in self.refusals:
                 self._on_broker.pop(topic, None)
-            self._catalogue_changed = True
+                self._catalogue_changed = True
         elif value := self._values[topic]:
             is_config = self._discovery and topic.startswith(f"{self._discovery.prefix}/device/")
             old, config = self._on_broker[topic], str(value) if is_config else None
             if config and old and (farewell := home_assistant.removals(old, config)):
                 yield Message(topic, farewell)
             yield Message(topic, value)
-            if config and old != config:
+            if config and old != config and topic not in self.refusals:
                 self._on_broker[topic], self._catalogue_changed = config, True
