@@ -107,9 +107,16 @@ class Alarms:
         ]
 
     def reconcile(self, announced: Mapping[str, str]) -> list[AlarmEvent]:
-        """Take the names, by id, of the alarms that are on. Clear those that have no cause."""
-        for state in self._state.rules.values():
-            state.ringing = {key: id_ for key, id_ in state.ringing.items() if id_ in announced}
+        """Take the names, by id, of the alarms that are on. Clear those that have no cause.
+
+        A crash can keep a `cleared` and lose the timers that went with it. That rule starts anew,
+        or it would take itself to be ringing, and stay silent.
+        """
+        for name, state in self._state.rules.items():
+            still_on = {key: id_ for key, id_ in state.ringing.items() if id_ in announced}
+            if state.ringing and not still_on:
+                self._state.rules[name] = _RuleState(state.subject)
+            state.ringing = still_on
         ringing = {id_ for state in self._state.rules.values() for id_ in state.ringing.values()}
         reasons = dict.fromkeys(self.rules, "crashed") | dict.fromkeys(self._changed, "changed")
         return [

@@ -177,7 +177,20 @@ def test_after_a_long_wait_only_an_alarm_that_is_still_true_looks_present(
         ward.start()
         retained = RetainedTopics(ward.outbox, Topics(), "box", None)
         retained.show_cameras({"ward": {"ward": ViewOutline(["lying"], alarms=["floor"])}})
-        sent = list(retained.unsent())
+        sent = [message for messages in retained.unsent() for message in messages]
         ward.deliver()
         sent += [message for event in ward.delivered for message in retained.after_delivery(event)]
         assert [m.payload for m in sent if m.topic == "svp/cameras/ward/alarm/floor"] == states
+
+
+def test_an_alarm_rings_again_if_a_kill_kept_its_event_but_not_its_timers(tmp_path):
+    with Ward(tmp_path, LYING) as ward:
+        ward.script.watch(20, ON_THE_FLOOR)
+        old_timers = ward.outbox.camera_state("ward").timers
+        ward.script.watch(40).watch(20, ON_THE_FLOOR)
+        ward.outbox.note_timers("ward", old_timers)
+        ward.outbox.commit()
+        ward.kill()
+        ward.start()
+        ward.script.watch(20, ON_THE_FLOOR)
+        assert ward.deliver()[2:] == [("alarm", None), ("cleared", "crashed"), ("alarm", None)]
