@@ -23,6 +23,7 @@ _EPOCHS = 30
 # With fewer, a network tells actions from background, but not yet from each other.
 _FEWEST_UPDATES = 400
 _MOST_UPDATES = 3000
+_MOST_AXES = 6  # of an accelerometer with a gyroscope
 _WIDEST_DILATION = 1.6  # seconds
 _ROW_SIZE = 14.0  # the usual length of a row as a vector, which the LDL model's penalty assumes
 
@@ -140,11 +141,12 @@ def _spacings(tick_seconds: float, look_ahead: float) -> tuple[tuple[int, bool],
 def _usual_noise(features: Features) -> Noise:
     """Among many values, others can stand in for a hidden one. Among a sensor's few, none can."""
     redundancy = float(np.clip(math.log2(features.value_width / 8) / 4, 0, 1))
+    is_one_sensor = isinstance(features, VectorFeatures) and features.width <= _MOST_AXES
     return Noise(
         offset=0.25,
         input_dropout=0.35 * redundancy,
         hidden_dropout=0.1 + 0.1 * redundancy,
-        mixing=0.4 * (1 - redundancy) if isinstance(features, VectorFeatures) else 0.0,
+        mixing=0.4 * (1 - redundancy) if is_one_sensor else 0.0,
     )
 
 
