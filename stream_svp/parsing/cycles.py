@@ -23,8 +23,9 @@ PAUSE = 1.0
 LONGEST_PAUSE = 30.0
 """Seconds. After this, a cycle that has steps left to do is abandoned."""
 _FEWEST_WAITED = 20  # ticks, for models whose ticks are long
-_BELIEVED = 0.5
-"""The confidence that a step needs if it is too short. A made-up step is brief and doubtful."""
+_BELIEVED, _BELIEVED_OUT_OF_TURN = 0.65, 0.8
+"""The confidence that a step needs if it is too short. A made-up step is brief and doubtful.
+One that is also out of its turn would be two mistakes at once, which is rarer still."""
 
 
 class Departure(NamedTuple):
@@ -86,7 +87,7 @@ class CycleFollower:
         """Take the step that was last seen, now that it has ended."""
         self._busy_until = part.end
         if not self._has_begun(part.start):
-            if part.confidence < _BELIEVED:
+            if part.confidence < (_BELIEVED if self._is_due(part.unit) else _BELIEVED_OUT_OF_TURN):
                 if part.start < self._unseen_until:
                     self._unseen_until = max(self._unseen_until, part.end + self._pause)
                 return
@@ -116,6 +117,10 @@ class CycleFollower:
 
     def _has_begun(self, start: int) -> bool:
         return self.under_way is not None and start == self._visit.piece_start
+
+    def _is_due(self, unit: int) -> bool:
+        """With no cycle under way, any step may be the end of one whose start was not seen."""
+        return not self.under_way or self._alignment.expects(unit)
 
     def _is_next(self, unit: int, paused: bool) -> bool:
         """Whether this step plainly begins the next cycle."""

@@ -227,6 +227,16 @@ def test_a_step_that_is_both_brief_and_doubtful_was_not_seen(script, first, expe
     assert told(actions_in(events)) == expected
 
 
+@pytest.mark.parametrize(
+    ("script", "expected"), [(".abc6de.", "abcde too_short:c"), (".ac6bde.", "abde skipped:c")]
+)
+def test_a_brief_step_needs_more_confidence_out_of_its_turn(script, expected):
+    model = model_of(too_short=7.5)
+    ticks = ticks_of(model, script, noise=0)
+    ticks.values[ticks.values[:, 3] > 0] = [-30, 4, -30, 5, -30, -30, -30]  # 0.73
+    assert told(parse(model, ticks)) == expected
+
+
 def test_a_doubtful_start_is_not_taken_for_the_first_step():
     model = model_of()
     ticks = ticks_of(model, "b16cde.", noise=0)
