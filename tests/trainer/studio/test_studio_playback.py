@@ -1,6 +1,7 @@
 """Whichever frame the studio seeks to, it has the time and the pixels that training will see."""
 
 import base64
+import shutil
 from fractions import Fraction
 
 import av
@@ -118,6 +119,13 @@ def test_pose_files_and_arrays_are_drawn_once_their_rate_is_known(tmp_path):
         assert playback.seconds(name) == pytest.approx(len(points) / RATE, abs=0.001)
         first, *_, last = map(decoded, playback.frames(name, 1, 2, 0)["pictures"])
         assert np.count_nonzero(cv2.absdiff(first, last) > 50) > 100
+
+
+def test_a_fall_close_to_the_camera_is_motion(tmp_path, data):
+    shutil.copyfile(data / "homes/s1-fall-13.mp4", tmp_path / "a.mp4")  # from 0.4 s to 1.9 s
+    playback = Playback(Project(tmp_path))
+    wait_until(lambda: playback.motion("a.mp4")["isDone"])
+    assert all(playback.motion("a.mp4")["levels"][2:4])
 
 
 def test_motion_is_zero_only_where_nothing_moves(tmp_path, pictures):

@@ -42,14 +42,22 @@ class MotionScan:
 
 
 def _of_pictures(source: Source) -> Iterator[tuple[float, int]]:
-    meter, due = None, 0.0
+    """The slow meter sees creeping, but takes a fall close to the camera for a cut."""
+    meters: dict[float, MotionMeter] = {}
+    due, most = dict.fromkeys((INTERVAL / 4, INTERVAL), 0.0), 0
     for frame in frames_of(source):
-        if frame.time >= due and not isinstance(frame, VectorFrame):
-            due, picture = (frame.time // INTERVAL + 1) * INTERVAL, frame.grey(*_SIZE)
-            meter = meter or MotionMeter(picture, np.full_like(picture, 255))
-            moved = meter.push(picture)
-            cells = 0 if moved is None else np.count_nonzero(moved)
-            yield frame.time, round(100 * min(cells / _FULL, 1) ** 0.5)
+        if isinstance(frame, VectorFrame) or frame.time < min(due.values()):
+            continue
+        picture = frame.grey(*_SIZE)
+        for period in [period for period, time in due.items() if frame.time >= time]:
+            due[period] = (frame.time // period + 1) * period
+            if period not in meters:
+                meters[period] = MotionMeter(picture, np.full_like(picture, 255))
+            if (moved := meters[period].push(picture)) is not None:
+                most = max(most, int(np.count_nonzero(moved)))
+            if period == INTERVAL:
+                yield frame.time, round(100 * min(most / _FULL, 1) ** 0.5)
+                most = 0
 
 
 def _of_numbers(source: Source) -> Iterator[tuple[float, int]]:
