@@ -59,7 +59,7 @@ class Reported:
 
 
 @dataclass
-class _Note:
+class Note:
     camera: str
     start: float
     end: float
@@ -70,7 +70,7 @@ class _Note:
     """The time of change, in nanoseconds, of the labels file as it was last written from this."""
 
 
-_NOTE = TypeAdapter(_Note)
+_NOTE = TypeAdapter(Note)
 
 
 class ClipFolder:
@@ -104,7 +104,7 @@ class ClipFolder:
         clip = folder / (name or self.new_name(start, suffix_for(stream)))
         write_clip(clip, stream, packets)
         os.utime(clip, (int(start), int(start)))
-        note = _Note(
+        note = Note(
             self._camera,
             start,
             start + packets[-1].time - packets[0].time,
@@ -133,7 +133,7 @@ class ClipFolder:
                 continue
             note.labels = labels
             if is_about_it and clip.parent == self._recent:
-                _note_path(clip).unlink()
+                note_path(clip).unlink()
                 clip = clip.replace(self._folder / clip.name)
             self._revise(clip, note, is_corrected=is_about_it)
             kept += [clip] * is_about_it
@@ -149,16 +149,16 @@ class ClipFolder:
 
     def expire(self, now: float) -> None:
         """Delete the recent clips whose time is up, and the notes of clips that have gone."""
-        for clip in _clips_in(self._recent):
+        for clip in clips_in(self._recent):
             with suppress(FileNotFoundError):  # cameras may share a folder
                 if clip.stat().st_mtime < now - self._recent_for:
-                    _delete(clip)
+                    delete_clip(clip)
         for folder in (self._folder, self._recent):
             for note in folder.glob(".*.note"):
                 if not note.with_name(note.stem[1:]).exists():
                     note.unlink(missing_ok=True)
 
-    def _revise(self, clip: Path, note: _Note, is_corrected: bool) -> None:
+    def _revise(self, clip: Path, note: Note, is_corrected: bool) -> None:
         """A labels file that a person has saved is theirs, and is left alone."""
         table = clip.with_suffix(".csv")
         if clip.parent == self._recent:
@@ -166,15 +166,13 @@ class ClipFolder:
         elif not table.exists() or table.stat().st_mtime_ns == note.written:
             _write_labels(clip, note, is_corrected or not _is_untouched(clip))
 
-    def _notes(self) -> Iterator[tuple[Path, _Note]]:
-        for clip in [*_clips_in(self._folder), *_clips_in(self._recent)]:
-            with suppress(OSError, ValidationError):
-                note = _NOTE.validate_json(_note_path(clip).read_bytes())
-                if note.camera == self._camera:
-                    yield clip, note
+    def _notes(self) -> Iterator[tuple[Path, Note]]:
+        for clip in [*clips_in(self._folder), *clips_in(self._recent)]:
+            if (note := note_of(clip)) and note.camera == self._camera:
+                yield clip, note
 
     def _make_room(self, needed: int, may_delete_kept: bool) -> None:
-        kept, recent = _clips_in(self._folder), _clips_in(self._recent)
+        kept, recent = clips_in(self._folder), clips_in(self._recent)
         others = set(self._folder.iterdir()) - {clip.with_suffix(".csv") for clip in kept}
         saved_as = "/".join(path.name for path in others if _LABELS_FILE.fullmatch(path.name))
         facts = {clip: clip.stat() for clip in [*kept, *recent]}
@@ -193,23 +191,29 @@ class ClipFolder:
         for clip in spare:
             if excess > 0:
                 excess -= facts[clip].st_size
-                _delete(clip)
+                delete_clip(clip)
 
 
-def _clips_in(folder: Path) -> list[Path]:
+def note_of(clip: Path) -> Note | None:
+    with suppress(OSError, ValidationError):
+        return _NOTE.validate_json(note_path(clip).read_bytes())
+    return None
+
+
+def clips_in(folder: Path) -> list[Path]:
     return [path for path in folder.glob("*") if _OURS.fullmatch(path.name)]
 
 
-def _note_path(clip: Path) -> Path:
+def note_path(clip: Path) -> Path:
     return clip.with_name(f".{clip.name}.note")
 
 
-def _write_note(clip: Path, note: _Note) -> None:
-    with replacing(_note_path(clip)) as file:
+def _write_note(clip: Path, note: Note) -> None:
+    with replacing(note_path(clip)) as file:
         file.write(_NOTE.dump_json(note))
 
 
-def _write_labels(clip: Path, note: _Note, is_corrected: bool) -> None:
+def _write_labels(clip: Path, note: Note, is_corrected: bool) -> None:
     labels = sorted(label for label in note.labels if label.end - label.start > 0.02)
     rows: list[list[str | float]] = [["video", "start", "end", "label", "region"]]
     rows += [
@@ -235,6 +239,6 @@ def _is_untouched(clip: Path) -> bool:
     return labels.exists() and labels.stat().st_mtime == clip.stat().st_mtime
 
 
-def _delete(clip: Path) -> None:
-    for path in (clip, clip.with_suffix(".csv"), _note_path(clip)):
+def delete_clip(clip: Path) -> None:
+    for path in (clip, clip.with_suffix(".csv"), note_path(clip)):
         path.unlink(missing_ok=True)

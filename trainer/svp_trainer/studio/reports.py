@@ -1,4 +1,6 @@
-"""What the daemon reported, from the clips and labels files that it saves.
+"""What the daemon reported, from the clips that it saves.
+
+A kept clip has a labels file, which a user may have corrected. One in `recent/` has only a note.
 
 A clip that gets a verdict is *adopted*: it moves to `clips/`, out of reach of the daemon's quota,
 and from then on `labels.csv` alone says what is in it.
@@ -14,6 +16,7 @@ from datetime import datetime
 from functools import lru_cache
 from pathlib import Path
 
+from stream_svp.daemon.clip_folder import RECENT, clips_in, delete_clip, note_of, note_path
 from stream_svp.errors import InputError
 from stream_svp.files import replacing
 from svp_trainer.annotations import read_annotations
@@ -52,17 +55,17 @@ class Reports:
         """Newest first."""
         adopted = self._project.note("adopted", {})
         reports = [Proposal(**report) for entry in adopted.values() for report in entry["reports"]]
-        for table in (table for folder in self.folders() for table in folder.glob("*.csv")):
-            with suppress(InputError, OSError):  # it may be half written, or just deleted
-                reports += [report for report in self._in(table) if report.clip not in adopted]
+        for folder in self.folders():
+            for record in [*folder.glob("*.csv"), *map(note_path, clips_in(folder / RECENT))]:
+                with suppress(InputError, OSError):  # it may be half written, or just deleted
+                    reports += [report for report in self._in(record) if report.clip not in adopted]
         return _without_repeats(reports)[::-1]
 
     def about(self, clip: str) -> list[Proposal]:
         """For one clip, by its present name."""
-        path = self._project.inside(clip)
-        if path.parent in self.folders():
+        if record := self._record_of(self._project.inside(clip)):
             with suppress(InputError, OSError):
-                return self._in(path.with_suffix(".csv"))
+                return self._in(record)
         entries = (e for e in self._project.note("adopted", {}).values() if e["clip"] == clip)
         return [Proposal(**report) for entry in entries for report in entry["reports"]]
 
@@ -75,24 +78,30 @@ class Reports:
         project = self._project
         with project.locked():
             path = project.clip(clip := self.present_name(clip))
-            table = path.with_suffix(".csv")
-            if path.parent not in self.folders() or not table.exists():
+            if not (record := self._record_of(path)):
                 return clip
             target = unused_path(project.inside("clips") / path.name)
             target.parent.mkdir(exist_ok=True)
             name = project.name_of(target)
-            reports = [asdict(replace(report, clip=name)) for report in self._in(table)]
+            reports = [asdict(replace(report, clip=name)) for report in self._in(record)]
             with path.open("rb") as original, replacing(target) as copy:
                 shutil.copyfileobj(original, copy)
             entry = {clip: {"clip": name, "reports": reports}}
             project.save_note("adopted", project.note("adopted", {}) | entry)
-            table.unlink(missing_ok=True)
-            path.unlink(missing_ok=True)
+            delete_clip(path)
             return name
 
-    def _in(self, table: Path) -> list[Proposal]:
-        facts = self._project.inside(table).stat()
-        return _read(self._project, table, (facts.st_mtime_ns, facts.st_size))
+    def _record_of(self, clip: Path) -> Path | None:
+        """The file that says what was reported in it, if it is the daemon's."""
+        folders = self.folders()
+        if clip.parent.name == RECENT and clip.parent.parent in folders:
+            return note_path(clip) if note_path(clip).exists() else None
+        table = clip.with_suffix(".csv")
+        return table if clip.parent in folders and table.exists() else None
+
+    def _in(self, record: Path) -> list[Proposal]:
+        facts = self._project.inside(record).stat()
+        return _read(self._project, record, (facts.st_mtime_ns, facts.st_size))
 
 
 def _without_repeats(reports: list[Proposal]) -> list[Proposal]:
@@ -118,24 +127,38 @@ def _prefix(clip: str) -> str:
 
 
 @lru_cache(maxsize=20_000)
-def _read(project: Project, table: Path, version: tuple[int, int]) -> list[Proposal]:
-    return list(_reports_in(project, table))
+def _read(project: Project, record: Path, version: tuple[int, int]) -> list[Proposal]:
+    found = _in_table(project, record) if record.suffix == ".csv" else _in_note(project, record)
+    return [_dated(project, report) for report in found]
 
 
-def _reports_in(project: Project, table: Path) -> Iterator[Proposal]:
+def _in_table(project: Project, table: Path) -> Iterator[Proposal]:
     clips = read_annotations(table).clips
     for number, clip in enumerate(clips):
-        name = project.name_of(table.parent / clip.video)
-        path, named = project.clip(name), recorded_at(name)
+        name, region = project.name_of(table.parent / clip.video), clip.region or ""
+        for action in clip.intervals:
+            yield Proposal(name, action.start, action.end, action.label, region)
+        if number == 0 and not any(other.intervals for other in clips):
+            yield Proposal(name, 0, stated_length(project.clip(name)), "", region)
+
+
+def _in_note(project: Project, path: Path) -> Iterator[Proposal]:
+    clip = path.with_name(path.stem.removeprefix("."))
+    for label in note.labels if (note := note_of(clip)) else ():
+        start, end = round(label.start, 2), round(label.end, 2)
+        if start < end:
+            yield Proposal(project.name_of(clip), start, end, label.label, label.region)
+
+
+def _dated(project: Project, report: Proposal) -> Proposal:
+    path, prefix = project.clip(report.clip), _prefix(report.clip)
+    if note := note_of(path):
+        began, camera = note.start, note.camera
+    else:  # it was saved by an earlier release, or copied here
+        named = recorded_at(report.clip)
         began = named.timestamp() if named else path.stat().st_mtime
-        if _ALARMS_CLIP.match(_prefix(name)):  # it is named after its end
-            began -= stated_length(path)
-        spans = [(action.start, action.end, action.label) for action in clip.intervals]
-        if number == 0 and not any(region.intervals for region in clips):
-            spans = [(0, stated_length(path), "")]
-        camera = _ALARMS_CLIP.sub(r"\1", _prefix(name))
-        for start, end, label in spans:
-            detail = f"{datetime.fromtimestamp(began + start):%a %-d %b, %H:%M}, {camera}"
-            yield Proposal(
-                name, start, end, label, clip.region or "", detail=detail, date=began + start
-            )
+        began -= stated_length(path) if _ALARMS_CLIP.match(prefix) else 0  # named after its end
+        camera = _ALARMS_CLIP.sub(r"\1", prefix)
+    date = began + report.start
+    detail = f"{datetime.fromtimestamp(date):%a %-d %b, %H:%M}, {camera}"
+    return replace(report, detail=detail, date=date)
