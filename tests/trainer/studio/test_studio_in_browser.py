@@ -265,6 +265,78 @@ def test_a_camera_goes_live_is_reviewed_and_goes_back(
     expect(page.get_by_text("that neither has seen")).to_be_visible()
 
 
+def test_a_label_is_given_its_region_and_its_person(visit, studio, pictures):
+    write_video(studio.folder / "a.mp4", pictures[:50])
+    regions = "regions = { left = [0, 0, 0.5, 1], right = [0.5, 0, 1, 1] }"
+    (studio.folder / "svp.toml").write_text(f'[cameras.ward]\nmodel = "people"\n{regions}')
+    studio.call("names/add", label="wave")
+    page = visit(studio.link)
+    expect(page.locator(PLAYING)).to_be_visible()
+
+    def actions():
+        clips = read_annotations(studio.folder / "labels.csv").clips
+        return [(clip.region, action.point) for clip in clips for action in clip.intervals]
+
+    press(page, "r 1 Shift+ArrowRight 1 w")
+    expect(button(page, "The person's place")).to_be_focused()
+    press(page, "ArrowRight ArrowRight ArrowUp Enter")
+    wait_until(lambda: actions() == [("right", (0.56, 0.47))])
+
+    press(page, "w")
+    expect(button(page, "The person's place")).to_be_focused()
+    stage = page.locator(".stage").bounding_box()
+    height = min(stage["height"], stage["width"] * 3 / 4)  # the picture is 4 by 3, and centred
+    middle = stage["x"] + stage["width"] / 2, stage["y"] + stage["height"] / 2
+    page.mouse.click(middle[0] + height / 3, middle[1] + height / 4)
+    wait_until(lambda: actions() == [("right", pytest.approx((0.75, 0.75), abs=0.01))])
+    press(page, "Control+z")
+    wait_until(lambda: actions() == [("right", (0.56, 0.47))])
+
+
+def test_polygons_are_drawn_and_an_alarm_keeps_what_was_not_touched(visit, studio, pictures):
+    write_video(studio.folder / "a.mp4", pictures[:50])
+    shutil.copy(FORMAT_1 / "scene.svp", studio.folder)
+    (settings := studio.folder / "svp.toml").write_text(
+        '[cameras.door]\nsource = "a.mp4"\nmodel = "scene.svp"\n[cameras.door.alarms.odd]\n'
+        'When = ["fall", "walk"] # mine\nclear-after = 9\npicture = true\n'
+    )
+    page = visit(studio.link)
+    page.get_by_role("link", name="Cameras").click()
+    expect(page.get_by_role("progressbar", name="fall")).to_be_visible()
+
+    def door():
+        return config(studio)["cameras"]["door"]
+
+    button(page, "Mask").click()
+    corners = [(0.2, 0.01), (0.6, 0.3), (0.3, 0.5)]
+    for corner in [*corners, corners[0]]:
+        drag(page, page.locator(".shapes"), corner, corner)
+    (mask,) = wait_until(lambda: door().get("masks"))
+    assert mask == [pytest.approx(at, abs=0.005) for at in [(0.2, 0), *corners[1:]]]
+    expect(page.locator(".tag")).to_be_focused()
+    button(page, "Zone").press("Enter")
+    page.keyboard.type("pbed\n")
+    expect(button(page, "bed")).to_be_focused()
+    press(page, "Tab ArrowUp")
+    wait_until(lambda: door()["zones"]["bed"][:2] == [[0.42, 0.34], [0.58, 0.35]])
+
+    button(page, "Change odd").click()
+    page.get_by_label("this many times").fill("3")
+    page.get_by_label("In a period of").fill("1h")
+    button(page, "Save").click()
+    kept = {"When": ["fall", "walk"], "clear-after": 9, "picture": True}
+    wait_until(lambda: door()["alarms"]["odd"] == kept | {"times": 3, "period": "1h"})
+    assert "# mine" in settings.read_text()
+
+    expect(page.get_by_role("dialog")).to_have_count(0)
+    button(page, "Change odd").click()
+    page.get_by_label("Ring when").select_option("The camera is down")
+    page.get_by_label("For", exact=True).fill("5m")
+    button(page, "Save").click()
+    down = {"without": "video", "for": "5m", "clear-after": 9}
+    wait_until(lambda: door()["alarms"]["odd"] == down)
+
+
 def test_steps_are_marked_on_a_pose_file_and_follow_their_action(visit, studio):
     write_deeplabcut(studio.folder / "pair.csv", session(0, bouts=1)[0])
     (studio.folder / "labels.csv").write_text("video,start,end,label\npair.csv,1,4,sniff\n")

@@ -73,6 +73,28 @@ def test_any_layout_of_times_reads_back_as_it_was_edited(project, table, encodin
     assert project.labels.read_bytes().startswith(table[:5].encode(encoding))
 
 
+@pytest.mark.parametrize(
+    "table",
+    [
+        "video,start,end,label\na.mp4,12.4,14,fall\n",
+        "Video;Actor Y;Actor X;Start;End;Label\na.mp4;;;12,4;14;fall\n",
+    ],
+)
+def test_a_labels_person_is_saved_kept_and_cleared(project, table):
+    project.labels.write_text(table)
+    pointed = FALL._replace(point=(0.25, 1))
+    moved = pointed._replace(end=15)
+
+    def points():
+        return [action.point for action in read_annotations(project.labels).clips[0].intervals]
+
+    apply(project, (FALL, pointed), (None, FALL._replace(start=12)))
+    apply(project, (pointed, moved))
+    assert points() == [None, (0.25, 1)]
+    apply(project, (moved, FALL))
+    assert points() == [None, None]
+
+
 def test_a_label_that_the_encoding_lacks_makes_it_utf_8(project):
     project.labels.write_bytes("video,start,end,label\na.mp4,1,2,stürzen\n".encode("cp1252"))
     apply(project, (None, Mark(3, 4, "倒")))
@@ -159,7 +181,14 @@ def test_a_table_with_a_faulty_row_is_not_written_over(project):
 
 
 @pytest.mark.parametrize(
-    "mark", [Mark(5, 5, "a"), Mark(-1, 5, "a"), Mark(5, 200, "a"), Mark(1, 2, " ")]
+    "mark",
+    [
+        Mark(5, 5, "a"),
+        Mark(-1, 5, "a"),
+        Mark(5, 200, "a"),
+        Mark(1, 2, " "),
+        FALL._replace(point=(2, 0)),
+    ],
 )
 def test_a_label_that_training_would_refuse_is_not_saved(project, mark):
     with pytest.raises(InputError):

@@ -13,6 +13,7 @@ from stream_svp.settings.schema import Settings
 from support import CHECKOUT, FORMAT_1
 from svp_trainer.studio.api import Api
 from svp_trainer.studio.models import material
+from svp_trainer.studio.models.tasks import Tasks
 from svp_trainer.studio.project import Conflict, Project
 
 BOX, TRIANGLE = [0.1, 0.2, 0.5, 0.6], [[0.1, 0.1], [0.3, 0.1], [0.2, 0.4]]
@@ -128,6 +129,27 @@ def test_a_password_is_kept_apart_and_never_follows_a_new_address(project, call)
     assert not {"user", "password"} & door(project).keys()
     call("camera/remove", name="door")
     assert call("cameras") == []
+
+
+def test_training_is_offered_only_what_fits_the_labels(project, call, monkeypatch):
+    monkeypatch.setattr(Tasks, "start", lambda *_: None)
+    (project.root / "a.mp4").touch()
+    project.labels.write_text("video,start,end,label,region\na.mp4,61,62,fall,left\n")
+    project.config.write_text(
+        f"cameras.hall.masks = [{BOX}]\ncameras.ward.regions = {{ left = {BOX}, right = {BOX} }}"
+    )
+    offered = call("train/choices")
+    assert (offered["kinds"], offered["camera"]) == (["scene", "people", "ready-made"], "ward")
+    with pytest.raises(InputError, match=r"“fall” at 1:01 in a\.mp4 is in the region left"):
+        call("train", choices={"camera": "hall"})
+    call("train", choices={"kind": "people", "camera": "ward"})
+
+    project.labels.write_text("video,start,end,label\na.mp4,1,2,wave\n")
+    offered = call("train/choices")
+    assert (offered["kinds"], offered["kind"]) == (["scene", "people"], "people")
+    assert offered["camera"] == "hall"
+    with pytest.raises(InputError, match="choose left or right"):
+        call("train", choices={"camera": "ward"})
 
 
 def test_only_clips_that_a_model_cannot_have_seen_are_compared(project):

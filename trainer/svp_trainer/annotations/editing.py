@@ -30,6 +30,8 @@ class Mark(NamedTuple):
     label: str
     step: str = ""
     region: str = ""
+    point: tuple[float, float] | tuple[()] = ()
+    """On the person whom it is about."""
 
 
 @dataclass(eq=False, slots=True)
@@ -114,6 +116,9 @@ class EditableTable:
             cells |= self._time_cells("duration", mark.end - mark.start)
         elif not old or old.end != mark.end:
             cells |= self._time_cells("end", mark.end)
+        if mark.point != (old.point if old else ()):
+            texts = [self._number(share) for share in mark.point] or ["", ""]
+            cells |= zip(("actor_x", "actor_y"), texts, strict=True)
         self._fill(line, cells)
 
     def remove(self, line: Line) -> None:
@@ -134,9 +139,12 @@ class EditableTable:
         except UnicodeEncodeError:  # a new label has a letter that the old encoding lacks
             return codecs.BOM_UTF8 + text.encode()
 
+    def _number(self, value: float) -> str:
+        return f"{value:.3f}".rstrip("0").rstrip(".").replace(".", self._decimal_mark)
+
     def _time_cells(self, column: str, seconds: float) -> dict[str, str]:
         fields = self._units[column].fields
-        text = f"{seconds:.3f}".rstrip("0").rstrip(".").replace(".", self._decimal_mark)
+        text = self._number(seconds)
         if fields == MILLISECONDS.fields:
             text = str(round(1000 * seconds))
         elif fields != SECONDS.fields:
@@ -165,4 +173,5 @@ def _mark_of(row: Row) -> Mark | None:
     if row.interval is None:
         return None
     start, end = round(row.interval.start, 3), round(row.interval.end, 3)
-    return Mark(start, end, row.interval.label, row.step or "", row.region or "")
+    point = row.interval.point or ()
+    return Mark(start, end, row.interval.label, row.step or "", row.region or "", point)

@@ -11,6 +11,7 @@ from svp_trainer.studio.cameras.live import LiveViews
 from svp_trainer.studio.cameras.recording import Recordings
 from svp_trainer.studio.cameras.watching import Watchings
 from svp_trainer.studio.labelling import Labelling
+from svp_trainer.studio.models.choices import Choices
 from svp_trainer.studio.models.going_live import GoingLive
 from svp_trainer.studio.models.shelf import Shelf
 from svp_trainer.studio.models.tasks import Tasks
@@ -23,7 +24,9 @@ _CHECKS = ConfigDict(allow_inf_nan=False, hide_input_in_errors=True)
 class Api:
     def __init__(self, project: Project) -> None:
         config, playback, tasks = ConfigFile(project), Playback(project), Tasks(project)
-        labelling, shelf = Labelling(project, config, playback), Shelf(project, tasks)
+        labelling = Labelling(project, config, playback)
+        choices = Choices(project, config, labelling.store)
+        shelf = Shelf(project, tasks, choices)
         connections, watchings = Connections(project, config), Watchings(project, config)
         views, live = LiveViews(project, config), GoingLive(project, config, labelling, tasks)
         recordings = Recordings(project, views.record)
@@ -71,6 +74,7 @@ class Api:
             "proposals": labelling.proposals,
             "reported": labelling.reported,
             "train": shelf.train,
+            "train/choices": choices.offered,
             "cancel": tasks.cancel,
             "models": shelf.models,
             "model/mistakes": shelf.mistakes,

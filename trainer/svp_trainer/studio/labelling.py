@@ -2,20 +2,26 @@
 
 from collections import Counter
 from contextlib import suppress
+from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
+from stream_svp.daemon.clip_folder import RECENT
 from stream_svp.errors import InputError
 from stream_svp.exports.palette import Palette
 from stream_svp.features.resampling import check_rate
+from stream_svp.video import Source
 from svp_trainer.annotations.records import AMBIGUOUS, MAX_LABELS, name_key
 from svp_trainer.evaluation.report.timeline import css_colour
 from svp_trainer.studio.cameras.config_file import ConfigFile
+from svp_trainer.studio.cameras.watching import shapes_in
 from svp_trainer.studio.labels import ClipLabels, Edit, LabelStore, tidy_name
 from svp_trainer.studio.playback import Playback
 from svp_trainer.studio.project import Project, is_clip
 from svp_trainer.studio.proposals import Proposal, most_informative_first, waiting
 from svp_trainer.studio.reports import Reports
+from svp_trainer.studio.spans import without
 
 
 def label_names(project: Project, store: LabelStore) -> dict[str, list[str]]:
@@ -101,32 +107,64 @@ class Labelling:
             return {"name": name, "needsRate": True}
         listed, seconds = self.store.clips(), self._playback.seconds(name)
         labels = listed.get(name) or ClipLabels([], [(0, round(seconds, 3))])
-        proposals = [p for p in self._proposed() if p.clip == name] + self.reports.about(name)
-        regions: list[str] = []
+        has_pictures, shapes = not Source(name).is_array, []
         with suppress(InputError):  # the Cameras screen says what is wrong with the file
-            regions = self._config.regions_for(name)
+            cameras = self._config.cameras_of(name) if has_pictures else []
+            shapes = [shapes_in(self._project, camera) for camera in cameras]
+        regions = (shape["name"] for shape in chain(*shapes) if shape["kind"] == "regions")
         return {
             "name": name,
             "seconds": seconds,
             "isListed": name in listed,
             "marks": labels.marks,
             "unwatched": labels.unwatched,
-            "proposals": waiting(proposals, listed),
-            "regions": regions,
+            "proposals": self._waiting(self._about(name)),
+            "hasPictures": has_pictures,
+            "regions": list(dict.fromkeys(regions)),
+            "outlines": [s for s in shapes[0] if s["kind"] != "zones"] if len(shapes) == 1 else [],
         }
 
     def edit(self, clip: str, edit: Edit) -> dict[str, Any]:
         is_listed = self.reports.present_name(clip) in self.store.clips()
         name = self.reports.present_name(clip) if is_listed else self.reports.adopt(clip)
         name = self._project.name_of(self._project.clip(name))
-        undo = self.store.apply(name, self._playback.seconds(name), edit)
+        seconds = self._playback.seconds(name)
+        with self._project.locked():
+            undo = self.store.apply(name, seconds, self._sparing_proposals(name, edit))
+            self._note_rejections(name, edit)
+        undo = replace(undo, reject=edit.reopen, reopen=edit.reject)
         return {"clip": self.clip(name), "undo": undo}
 
     def proposals(self) -> list[Proposal]:
-        return most_informative_first(waiting(self._proposed(), self.store.clips()))
+        return most_informative_first(self._waiting(self._proposed()))
 
     def reported(self) -> list[Proposal]:
-        return waiting(self.reports.all(), self.store.clips())
+        return self._waiting(self.reports.all())
+
+    def _sparing_proposals(self, clip: str, edit: Edit) -> Edit:
+        """An answer about one region, person or label must not make background of another's."""
+        added = [change.after for change in edit.changes if change.after]
+        unanswered = [
+            (proposal.start, proposal.end)
+            for proposal in self._waiting(self._about(clip))
+            if not (proposal.is_among(edit.reject) or any(map(proposal.is_labelled_by, added)))
+        ]
+        return replace(edit, watch=without(edit.watch, unanswered))
+
+    def _note_rejections(self, clip: str, edit: Edit) -> None:
+        if edit.reject or edit.reopen:
+            rejected = self._project.note("rejected", {})
+            reopened = [[*mark[:5], list(mark.point)] for mark in edit.reopen]
+            kept = [mark for mark in rejected.get(clip, []) if mark not in reopened]
+            self._project.save_note("rejected", rejected | {clip: [*kept, *edit.reject]})
+
+    def _waiting(self, proposals: list[Proposal]) -> list[Proposal]:
+        rejected = self._project.note("rejected", {})
+        unsettled = waiting(proposals, self.store.clips())
+        return [p for p in unsettled if not p.is_among(rejected.get(p.clip, ()))]
+
+    def _about(self, clip: str) -> list[Proposal]:
+        return [p for p in self._proposed() if p.clip == clip] + self.reports.about(clip)
 
     def _proposed(self) -> list[Proposal]:
         proposals = [Proposal(**proposal) for proposal in self._project.note("proposals", [])]
@@ -138,4 +176,4 @@ def _is_the_daemons(path: Path, saved: set[Path]) -> bool:
     """Such a clip belongs on the Review screen, and may be deleted at any time."""
     if path.parent in saved:
         return path.with_suffix(".csv").exists()
-    return path.parent.name == "recent" and path.parent.parent in saved
+    return path.parent.name == RECENT and path.parent.parent in saved

@@ -35,6 +35,9 @@ class Edit:
     changes: Sequence[Change] = ()
     watch: Sequence[Span] = ()
     unwatch: Sequence[Span] = ()
+    reject: Sequence[Mark] = ()
+    """Proposals that are wrong. These and the next are not in the table."""
+    reopen: Sequence[Mark] = ()
 
 
 @dataclass(frozen=True)
@@ -163,7 +166,9 @@ def _checked(mark: Mark, seconds: float) -> Mark:
     if not 0 <= start < min(end, seconds) or end > seconds + 1:
         raise InputError("a label must end after it starts, and lie within its clip")
     step, region = (name and tidy_name(name) for name in (mark.step, mark.region))
-    return Mark(start, end, tidy_name(mark.label), step, region)
+    if not all(0 <= share <= 1 for share in mark.point):
+        raise InputError("a label's person must be within the picture")
+    return Mark(start, end, tidy_name(mark.label), step, region, mark.point)
 
 
 def _rounded(spans: Sequence[Span]) -> list[Span]:

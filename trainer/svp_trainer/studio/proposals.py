@@ -1,15 +1,21 @@
 """What a model thinks happened, until a person has said whether it did.
 
-No verdict is stored. A proposal waits for as long as its time is unwatched and lacks its label, so
-accepting it is adding the label, rejecting it is marking the time as watched. Both can be undone.
+A proposal waits for as long as its time is unwatched and lacks its label. Accepting it adds the
+label, and rejecting it marks the time as watched. But no edit uncovers the time of a proposal that
+still waits, so a rejection is also noted, in case another proposal keeps its time covered.
 """
 
-from collections.abc import Iterable, Mapping
+import math
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
+from svp_trainer.annotations.editing import Mark
 from svp_trainer.annotations.records import name_key
 from svp_trainer.studio.labels import ClipLabels
 from svp_trainer.studio.spans import shared_seconds
+
+_SAME_PERSON = 0.2  # of the picture
 
 
 @dataclass(frozen=True)
@@ -24,6 +30,22 @@ class Proposal:
     detail: str = ""
     date: float = 0
     """For what a live camera reported: when it began, in Unix time."""
+    point: Sequence[float] = ()
+    """On the person whom it is about."""
+
+    def is_among(self, marks: Iterable[Sequence[Any]]) -> bool:
+        """Exactly. Each is a `Mark`, or one that has been through JSON."""
+        wanted = [self.start, self.end, self.label, "", self.region, list(self.point)]
+        return any([*mark[:5], list(mark[5])] == wanted for mark in marks)
+
+    def is_labelled_by(self, mark: Mark) -> bool:
+        has_points = self.point and mark.point
+        return (
+            mark.start < self.end
+            and self.start < mark.end
+            and (name_key(mark.label), mark.region) == (name_key(self.label), self.region)
+            and not (has_points and math.dist(self.point, mark.point) > _SAME_PERSON)
+        )
 
 
 def waiting(proposals: Iterable[Proposal], clips: Mapping[str, ClipLabels]) -> list[Proposal]:
@@ -43,9 +65,4 @@ def _is_waiting(proposal: Proposal, labels: ClipLabels) -> bool:
     span, half = (proposal.start, proposal.end), (proposal.end - proposal.start) / 2
     if shared_seconds(span, labels.unwatched) <= half:
         return False
-    return not any(
-        mark.start < proposal.end
-        and proposal.start < mark.end
-        and (name_key(mark.label), mark.region) == (name_key(proposal.label), proposal.region)
-        for mark in labels.marks
-    )
+    return not any(map(proposal.is_labelled_by, labels.marks))

@@ -10,7 +10,7 @@ import { drawBlocks, drawLane, drawRuler, GAP, heightOf, RULER } from "./timelin
  * @property {(time: number) => void} [seek]
  * @property {(block: Block | undefined) => void} [select]
  * @property {(block: Block, start: number, end: number) => void} [change]
- * @property {(start: number, end: number) => void} [create]
+ * @property {(start: number, end: number, lane: Lane) => void} [create]
  */
 
 const OVERVIEW = 14;
@@ -196,7 +196,7 @@ export class Timeline {
       held.abort();
       [this.#draft, this.#isHeld] = [undefined, false];
       if (draft && block) change?.(block, ...draft);
-      else if (draft && draft[1] - draft[0] >= SHORTEST_BLOCK) create?.(...draft);
+      else if (draft && lane && draft[1] - draft[0] >= SHORTEST_BLOCK) create?.(...draft, lane);
       this.redraw();
     };
     this.#isHeld = true;

@@ -50,13 +50,15 @@ class ConfigFile:
         folders = {name: get(get(c, "clips"), "folder") for name, c in self.cameras().items()}
         return {name: os.path.expanduser(f) for name, f in folders.items() if isinstance(f, str)}
 
-    def regions_for(self, clip: str) -> list[str]:
-        """Those of the camera that the clip is named after, or else those of any."""
+    def cameras_of(self, clip: str) -> list[Any]:
+        """The one that the clip is named after, or else all."""
         cameras = self.cameras()
         prefix = Path(clip).name.partition("-")[0]
-        named = [name for name in cameras if clip_stem(name, 0).partition("-")[0] == prefix]
-        regions = (get(cameras[name], "regions", {}) for name in named or cameras)
-        return list(dict.fromkeys(name for table in regions for name in table))
+        stems = {name: clip_stem(name, 0).partition("-")[0] for name in cameras}
+        named = [name for name, stem in stems.items() if stem == prefix]
+        # An alarm's clip has the alarm's name after the camera's.
+        named = named or [name for name, stem in stems.items() if prefix.startswith(f"{stem}_")]
+        return [cameras[name] for name in named or cameras]
 
     @contextmanager
     def editing(self) -> Iterator[tomlkit.TOMLDocument]:

@@ -17,6 +17,7 @@ from svp_trainer.studio.project import Project
 
 _HISTORY = 60.0  # seconds
 _REHEARSING = threading.Lock()
+_REHEARSED: set[str] = set()
 
 
 class LiveParse:
@@ -38,7 +39,9 @@ class LiveParse:
             self._models = {region or "": model for region, model in models.items()}
             with _REHEARSING:  # so that the pose networks are fetched only once
                 for model in self._models.values():
-                    rehearse(model)
+                    if model.id not in _REHEARSED:
+                        rehearse(model)
+                        _REHEARSED.add(model.id)
             self._pipeline = Pipeline(self._models)
         except SvpError as error:
             self._problem = urls.scrubbed(str(error))

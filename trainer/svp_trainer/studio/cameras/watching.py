@@ -1,6 +1,7 @@
 """What a camera watches for: its regions, masks, zones and alarms."""
 
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, Literal
@@ -152,14 +153,20 @@ class Watchings:
             "shapes": [],
             "alarms": {},
             "labels": [],
+            "steps": {},
+            "seesPeople": False,
+            "timeZone": None,
             "problem": None,
         }
         try:
             watching = watching_in(self._project, camera)
-            described["shapes"] = _shapes(camera)
+            described["shapes"] = shapes_in(self._project, camera)
+            described["timeZone"] = watching.time_zone
             described["alarms"] = dict(get(camera, "alarms") or {})
             models = models_of(self._project, camera)
             described["labels"] = sorted({label for m in models.values() for label in m.labels})
+            described["steps"] = _steps(models.values())
+            described["seesPeople"] = any(m.features.follows_actors for m in models.values())
             described["alarms"] = self._alarms(name, camera)
             watching.rules(name, models)
         except InputError as error:
@@ -167,7 +174,19 @@ class Watchings:
         return described
 
 
-def _shapes(camera: Mapping[str, Any]) -> list[dict[str, Any]]:
+def _steps(models: Iterable[Model]) -> dict[str, list[str]]:
+    """Of the labels that can deviate from their steps."""
+    steps: dict[str, dict[str, None]] = defaultdict(dict)
+    for model in models:
+        for unit in (unit for track in model.tracks for unit in track.grammar.units):
+            if unit.label and model.deviation_kinds(unit.label):
+                steps[unit.label][str(unit.step)] = None
+    return {label: list(names) for label, names in steps.items()}
+
+
+def shapes_in(project: Project, camera: Mapping[str, Any]) -> list[dict[str, Any]]:
+    """As they are written. Raises `InputError` if the daemon would refuse them."""
+    watching_in(project, camera)
     named = [
         {"kind": kind, "name": name, "shape": get(shape, "box", shape)}
         for kind in ("regions", "zones")

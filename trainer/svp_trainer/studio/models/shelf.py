@@ -2,22 +2,15 @@
 
 import hashlib
 from contextlib import suppress
-from dataclasses import asdict, dataclass
-from typing import Any, Literal
+from dataclasses import asdict
+from typing import Any
 
 from stream_svp.errors import InputError
 from stream_svp.model import PEOPLE
 from svp_trainer.studio.cameras.watching import load_model
+from svp_trainer.studio.models.choices import Choices, TrainingChoices
 from svp_trainer.studio.models.tasks import Tasks
 from svp_trainer.studio.project import Project
-
-
-@dataclass(frozen=True)
-class TrainingChoices:
-    purpose: Literal["test", "quick", "propose"] = "test"
-    kind: Literal["scene", "people", "ready-made"] = "scene"
-    camera: str | None = None
-    """Whose regions and masks apply."""
 
 
 def lanes_note(model_id: str, clip: str, region: str) -> str:
@@ -30,12 +23,14 @@ def check_model_name(project: Project, model: str) -> None:
 
 
 class Shelf:
-    def __init__(self, project: Project, tasks: Tasks) -> None:
+    def __init__(self, project: Project, tasks: Tasks, choices: Choices) -> None:
+        self._choices = choices
         self._project = project
         self._tasks = tasks
         self._facts: dict[tuple[str, float], tuple[str, tuple[str, ...], int]] = {}
 
     def train(self, choices: TrainingChoices) -> None:
+        self._choices.settle(choices)
         self._tasks.start("propose" if choices.purpose == "propose" else "train", asdict(choices))
 
     def models(self) -> list[dict[str, Any]]:

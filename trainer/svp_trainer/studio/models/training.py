@@ -3,7 +3,9 @@
 import logging
 import time
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, replace
+from dataclasses import asdict
+
+import numpy as np
 
 from stream_svp.errors import InputError, SvpError
 from stream_svp.events import Action
@@ -24,7 +26,8 @@ from svp_trainer.jobs.training import TrainingJob, prepare
 from svp_trainer.runner import Runner
 from svp_trainer.studio.labelling import label_names
 from svp_trainer.studio.models import material
-from svp_trainer.studio.models.shelf import TrainingChoices, lanes_note
+from svp_trainer.studio.models.choices import TrainingChoices
+from svp_trainer.studio.models.shelf import lanes_note
 from svp_trainer.studio.playback import rate_for
 from svp_trainer.studio.project import Project, unused_path
 from svp_trainer.studio.proposals import Proposal
@@ -69,7 +72,7 @@ def train(project: Project, choices: TrainingChoices, runner: Runner) -> str | N
 
     groups = {group_key(clip) for clip in dataset.clips if clip.intervals}
     if choices.purpose == "test" and isinstance(job, TrainingJob) and len(groups) > 1:
-        reviews = cross_validate(job, FOLDS, runner)
+        reviews = cross_validate(job, min(FOLDS, len(set(map(group_key, dataset.clips)))), runner)
         _save_mistakes(project, trained.model, reviews)
         judged = verdicts([review.outcome for review in reviews])
         project.save_note(note, record | {"tested": "unseen", "verdicts": [*map(asdict, judged)]})
@@ -136,10 +139,16 @@ def _propose(project: Project, model: Model, dataset: Dataset, runner: Runner) -
 
 def _proposals(review: Review) -> Iterator[Proposal]:
     clip = review.footage.clip
-    blank = Proposal(clip.video, 0, 0, "", clip.region or "")
     for action in review.events:
         if isinstance(action, Action):
-            start, end = round(action.start, 3), round(action.end, 3)
-            yield replace(
-                blank, start=start, end=end, label=action.label, confidence=action.confidence
+            box = action.box if action.actor is not None else None
+            middle = np.reshape(box, (2, 2)).mean(axis=0).clip(0, 1) if box else np.empty(0)
+            yield Proposal(
+                clip.video,
+                round(action.start, 3),
+                round(action.end, 3),
+                action.label,
+                clip.region or "",
+                action.confidence,
+                point=middle.round(3).tolist(),
             )

@@ -34,8 +34,8 @@ def main(root: str, kind: str, arguments: str) -> None:
     os.nice(10)  # cameras and the page come first
     for package in ("stream_svp", "svp_trainer"):
         logging.getLogger(package).addHandler(_Warnings())
+    from svp_trainer.studio.models.choices import TrainingChoices
     from svp_trainer.studio.models.comparing import compare
-    from svp_trainer.studio.models.shelf import TrainingChoices
     from svp_trainer.studio.models.training import train
 
     project, values = Project(Path(root)), json.loads(arguments)

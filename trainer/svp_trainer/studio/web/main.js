@@ -56,7 +56,7 @@ async function showScreen() {
     const [tab, build] = SCREENS.get(screen) ?? [];
     if (!tab || !build) {
       const clips = await call("clips").catch(() => [null]); // the Label screen says what is wrong
-      if (!signal.aborted) location.replace(link(clips.length ? "label" : "cameras"));
+      if (route().screen === screen) location.replace(link(clips.length ? "label" : "cameras"));
       return;
     }
     document.title = `${TABS[tab]} · stream-svp studio`;
@@ -74,6 +74,12 @@ async function showScreen() {
   fill(main, content);
   main.focus({ preventScroll: true });
 }
+
+/** Whether the screen has a place for this task's news. @param {Task["kind"]} kind */
+const isOnShow = (kind) =>
+  [...main.querySelectorAll(`.task.${kind}`)].some((panel) =>
+    panel.parentElement?.checkVisibility(),
+  );
 
 async function keepInTouch() {
   try {
@@ -122,7 +128,6 @@ window.addEventListener("hashchange", showScreen);
 await showScreen();
 onTaskEnd(({ kind, state, problem }) => {
   if (state === "done") toast(TASKS[kind].done);
-  else if (problem && !main.querySelector(`.task.${kind}`)?.parentElement?.checkVisibility())
-    toast(`${TASKS[kind].failed} ${sentence(problem)}`, "bad");
+  else if (problem && !isOnShow(kind)) toast(`${TASKS[kind].failed} ${sentence(problem)}`, "bad");
 });
 keepInTouch();

@@ -1,9 +1,23 @@
 // What api.py gives and takes.
 
 type Span = [start: number, end: number];
-type Mark = [start: number, end: number, label: string, step: string, region: string];
+/** Its `point` is on the person whom it is about, or is empty. */
+type Mark = [
+  start: number,
+  end: number,
+  label: string,
+  step: string,
+  region: string,
+  point: number[],
+];
 type Change = { before?: Mark | null; after?: Mark | null };
-type Edit = { changes?: Change[]; watch?: Span[]; unwatch?: Span[] };
+type Edit = {
+  changes?: Change[];
+  watch?: Span[];
+  unwatch?: Span[];
+  reject?: Mark[];
+  reopen?: Mark[];
+};
 
 /** A stretch of a clip that someone should look at. */
 type Moment = {
@@ -14,7 +28,7 @@ type Moment = {
   region: string;
   kind?: string;
 };
-type Proposal = Moment & { confidence: number | null; detail: string };
+type Proposal = Moment & { confidence: number | null; detail: string; point: number[] };
 type Mistake = Moment & { kind: string; reason: string; detected: Span | null };
 type Side = "running" | "candidate";
 
@@ -27,7 +41,9 @@ type Clip = {
   marks: Mark[];
   unwatched: Span[];
   proposals: Proposal[];
+  hasPictures: boolean;
   regions: string[];
+  outlines: Shape[];
 };
 type LabelName = { label: string; steps: string[]; colour: string; count: number };
 type Run = { times: number[]; pictures: string[]; next: number | null };
@@ -44,6 +60,9 @@ type Camera = {
   shapes: Shape[];
   alarms: Record<string, Alarm>;
   labels: string[];
+  steps: Record<string, string[]>;
+  seesPeople: boolean;
+  timeZone: string | null;
   problem: string | null;
 };
 type Login = { address: string; user: string; password: string };
@@ -89,6 +108,7 @@ type Verdict = {
   certainty: string;
   advice: string;
 };
+type Choices = { kinds: string[]; kind: string; cameras: string[]; camera: string };
 type Model = {
   name: string;
   made: number;
@@ -144,6 +164,7 @@ type Calls = {
   proposals: [undefined, Proposal[]];
   reported: [undefined, Proposal[]];
   train: [{ choices: { purpose: string; kind?: string; camera?: string | null } }, null];
+  "train/choices": [undefined, Choices];
   cancel: [undefined, null];
   models: [undefined, Model[]];
   "model/mistakes": [{ model: string }, Mistake[]];

@@ -1,7 +1,27 @@
 // Outlines as svp.toml has them: a box is left, top, right and bottom; a polygon is its corners.
 
+const SNAP = 0.02;
+
 /** Within the picture, and short enough to read in the file. @param {number} share */
-const tidy = (share) => Number(Math.min(Math.max(share, 0), 1).toFixed(3));
+export const tidy = (share) => Number(Math.min(Math.max(share, 0), 1).toFixed(3));
+
+/** @type {Record<string, number[]>} */
+export const NUDGES = {
+  ArrowLeft: [-0.01, 0],
+  ArrowRight: [0.01, 0],
+  ArrowUp: [0, -0.01],
+  ArrowDown: [0, 0.01],
+};
+
+/** Where the pointer is, from 0 to 1 across and down. @param {Element} picture @param {MouseEvent} event */
+export function shareAt(picture, { clientX, clientY }) {
+  const { left, top, width, height } = picture.getBoundingClientRect();
+  return [(clientX - left) / width, (clientY - top) / height];
+}
+
+/** A pointer seldom lands on the picture's very edge. @param {number[]} place */
+export const snapped = (place) =>
+  place.map((share) => (share < SNAP ? 0 : share > 1 - SNAP ? 1 : share));
 
 /** @param {Outline} outline @returns {outline is number[]} */
 export const isBox = (outline) => typeof outline[0] === "number";

@@ -1,7 +1,7 @@
 // The live picture with its actors and, beneath, the label distribution and the parse.
 import { Timeline } from "../../../evaluation/report/timeline.js";
 import { call, pictureUrl } from "../api.js";
-import { colourer, GREY } from "../editor/lanes.js";
+import { colourer, GREY, inRows } from "../editor/lanes.js";
 import { fill, h, sleep } from "../ui/dom.js";
 import { busy, failed, notice, sentence } from "../ui/feedback.js";
 
@@ -62,9 +62,8 @@ export function liveView(camera, overlay, names, signal) {
         }),
       ),
     );
-    const lanes = views.map(({ region }) => ({
-      name: region || "What it reports",
-      blocks: actions
+    const lanes = views.flatMap(({ region }) => {
+      const blocks = actions
         .filter((action) => action.region === region)
         .map(({ label, start, end }) => ({
           start: start - time,
@@ -72,8 +71,12 @@ export function liveView(camera, overlay, names, signal) {
           text: label,
           colour: colourOf(label),
           isTentative: end === null,
-        })),
-    }));
+        }))
+        .sort((one, other) => one.start - other.start);
+      const [first = [], ...others] = inRows(blocks);
+      const name = region || "What it reports";
+      return [{ name, blocks: first }, ...others.map((row) => ({ name: "", blocks: row }))];
+    });
     timeline.setLanes(lanes, SHOWN);
     timeline.show(-SHOWN, SHOWN);
   }

@@ -5,20 +5,31 @@ import { fill, h, svg } from "../ui/dom.js";
 import { attempt, button, iconButton } from "../ui/feedback.js";
 import { icon } from "../ui/icons.js";
 import { bindKeys } from "../ui/keys.js";
-import { boxBetween, cornersOf, isBox, shifted, withCorner } from "./geometry.js";
+import {
+  boxBetween,
+  cornersOf,
+  isBox,
+  NUDGES,
+  shareAt,
+  shifted,
+  snapped,
+  withCorner,
+} from "./geometry.js";
 
 const KINDS = {
   zones: { noun: "Zone", use: "A named place for alarms, such as bed." },
-  masks: { noun: "Mask", use: "Hides a clock, a screen or a street from the model." },
-  regions: { noun: "Region", use: "Is watched separately, as one bed or one cage." },
+  masks: { noun: "Mask", use: "It hides a clock, a screen or a street from the model." },
+  regions: { noun: "Region", use: "A part that is watched separately, as one bed or one cage." },
 };
-/** @type {Record<string, number[]>} */
-const NUDGES = {
-  ArrowLeft: [-0.01, 0],
-  ArrowRight: [0.01, 0],
-  ArrowUp: [0, -0.01],
-  ArrowDown: [0, 0.01],
-};
+const FIRST_BOX = [0.35, 0.35, 0.65, 0.65];
+const FIRST_POLYGON = [
+  [0.42, 0.35],
+  [0.58, 0.35],
+  [0.66, 0.5],
+  [0.58, 0.65],
+  [0.42, 0.65],
+  [0.34, 0.5],
+];
 const percent = (/** @type {number} */ share) => `${100 * share}%`;
 
 /** @param {string} camera @param {() => Promise<unknown>} onSaved @param {AbortSignal} signal */
@@ -41,13 +52,17 @@ export function shapeEditor(camera, onSaved, signal) {
   /** @param {Outline} shape */
   async function finish(shape) {
     const kind = drawing?.kind;
+    if (!kind || (kind === "regions" && !isBox(shape))) return;
     drawing = undefined;
     render();
     if (kind === "masks") await attempt(() => save({ kind, name: "", shape }, null, shape));
-    else if (kind)
+    else
       await askName(`New ${KINDS[kind].noun.toLowerCase()}`, KINDS[kind].use, (name) =>
         save({ kind, name, shape }, null, shape),
       );
+    const made = shapes.findLastIndex((s) => s.kind === kind && `${s.shape}` === `${shape}`);
+    const tag = overlay.querySelectorAll(".tag")[made];
+    if (tag instanceof HTMLElement) tag.focus({ preventScroll: true }); // for the arrow keys
   }
 
   function release() {
@@ -57,10 +72,7 @@ export function shapeEditor(camera, onSaved, signal) {
   }
 
   /** @param {PointerEvent} event */
-  function placeOf({ clientX, clientY }) {
-    const { left, top, width, height } = overlay.getBoundingClientRect();
-    return [(clientX - left) / width, (clientY - top) / height];
-  }
+  const placeOf = (event) => shareAt(overlay, event);
 
   /** @param {PointerEvent} down @param {(place: number[]) => void} move @param {() => void} end */
   function drag(down, move, end) {
@@ -72,11 +84,11 @@ export function shapeEditor(camera, onSaved, signal) {
   }
 
   overlay.addEventListener("pointerdown", (down) => {
-    const [draft, start] = [drawing, placeOf(down)];
+    const [draft, start] = [drawing, snapped(placeOf(down))];
     if (!draft) return;
     const stretch = (/** @type {number[]} */ place) => {
       const isDrag = Math.hypot(place[0] - start[0], place[1] - start[1]) > 0.03;
-      draft.box = isDrag && !draft.corners.length ? boxBetween(start, place) : undefined;
+      draft.box = isDrag && !draft.corners.length ? boxBetween(start, snapped(place)) : undefined;
     };
     drag(down, stretch, () => {
       const [first] = draft.corners;
@@ -152,10 +164,12 @@ export function shapeEditor(camera, onSaved, signal) {
       ]),
       dots,
     );
-    const corners =
-      drawing?.kind === "regions" ? "" : ", or click its corners and then the first again";
+    const [corners, key] =
+      drawing?.kind === "regions"
+        ? ["", ""]
+        : [", or click its corners and then the first again", " or P for a polygon,"];
     hint.textContent = drawing
-      ? `${KINDS[drawing.kind].use} Drag a box on the picture${corners}. By keyboard, press B for a box to move with the arrows.`
+      ? `${KINDS[drawing.kind].use} Drag a box on the picture${corners}. By keyboard, press B for a box${key} and move it with the arrows.`
       : "Add one, and draw it on the picture.";
     for (const [index, tool] of [...tools.children].entries()) {
       tool.ariaPressed = `${Object.keys(KINDS)[index] === drawing?.kind}`;
@@ -173,7 +187,15 @@ export function shapeEditor(camera, onSaved, signal) {
     tools,
     kinds.map((kind) => button([icon("plus"), KINDS[kind].noun], () => begin(kind))),
   );
-  bindKeys({ Escape: () => begin(undefined), b: () => finish([0.35, 0.35, 0.65, 0.65]) }, signal);
+  bindKeys(
+    {
+      Escape: () => begin(undefined),
+      Backspace: () => drawing?.corners.pop() && render(),
+      b: () => finish(FIRST_BOX),
+      p: () => finish(FIRST_POLYGON),
+    },
+    signal,
+  );
   return {
     overlay,
     card: h("section.card.stack", h("h2", "On the picture"), tools, hint, rows),

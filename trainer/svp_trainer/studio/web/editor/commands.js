@@ -16,6 +16,8 @@ const HELP = [
   ["0", "The same for time that you are unsure of"],
   ["Shift and 1 to 9", "A step of the action begins here"],
   ["I, O", "Move the selected label's start or end here"],
+  ["W", "Say who the selected label is about"],
+  ["R", "The next region, for new labels"],
   ["Delete", "Remove the selected label"],
   ["Ctrl Z, Ctrl Y", "Undo, redo"],
   ["+ −", "Zoom the timeline, as the mouse wheel does"],
@@ -61,6 +63,8 @@ export class Commands {
       ArrowDown: () => this.selectNext(1),
       i: () => this.moveEdge("start"),
       o: () => this.moveEdge("end"),
+      w: () => this.choosePerson(),
+      r: () => this.nextRegion(),
       Delete: () => this.remove(),
       Backspace: () => this.remove(),
       "Mod+z": () => this.retrace("undo"),
@@ -128,13 +132,13 @@ export class Commands {
   }
 
   /** With the label that was used last. @param {number} start @param {number} end */
-  async draw(start, end) {
+  async draw(start, end, place = this.region) {
     if (!this.#lastLabel && !this.editor.names.length) await this.addLabel();
     const label = this.#lastLabel || this.editor.names[0]?.label;
     if (!label) return;
     await this.session.edit(({ regions }) => {
-      const region = regions.includes(this.region) ? this.region : (regions[0] ?? "");
-      return edits.adding([start, end, label, "", region]);
+      const region = regions.includes(place) ? place : (regions[0] ?? "");
+      return edits.adding([start, end, label, "", region, []]);
     });
   }
 
@@ -162,6 +166,30 @@ export class Commands {
   /** @param {string} region */
   place(region) {
     return this.#editSelected((clip, mark) => edits.placing(clip, mark, region));
+  }
+
+  nextRegion() {
+    const regions = this.session.clip?.regions ?? [];
+    this.region = regions[(Math.max(regions.indexOf(this.region), 0) + 1) % regions.length] ?? "";
+    this.editor.render();
+  }
+
+  /** Show a moment of the selected action, and wait for a click on its person. */
+  async choosePerson() {
+    this.player.pause();
+    const time = await this.player.settledTime();
+    await this.session.edit(() => undefined); // the label that was just ended must be saved first
+    const { clip, selected: mark } = this.session;
+    if (!clip?.hasPictures) return;
+    if (!mark || mark[3] || mark[2] === edits.UNSURE)
+      throw new Error("Select an action first. Then say who it is about.");
+    if (time < mark[0] - 0.05 || time > mark[1]) this.player.seek((mark[0] + mark[1]) / 2);
+    this.editor.overlay.aimAt(mark);
+  }
+
+  /** @param {number[]} place */
+  point(place) {
+    return this.#editSelected((_, mark) => edits.pointing(mark, place));
   }
 
   /** @param {number} index Among the steps of the action at the playhead. */

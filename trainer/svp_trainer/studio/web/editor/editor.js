@@ -7,6 +7,7 @@ import { bindKeys } from "../ui/keys.js";
 import { Commands } from "./commands.js";
 import { labelBar } from "./label_bar.js";
 import { afterStillness, markLanes, tentativeLanes, thumbnailLane } from "./lanes.js";
+import { overlay } from "./overlay.js";
 import { Player } from "./player.js";
 import { rateQuestion } from "./rate.js";
 import { Session } from "./session.js";
@@ -53,14 +54,15 @@ export class Editor {
       seek: (time) => this.player.seek(time),
       select: (block) => this.commands.select(block && markOf(block)),
       change: (block, start, end) => attempt(() => this.commands.move(markOf(block), start, end)),
-      create: (start, end) => attempt(() => this.commands.draw(start, end)),
+      create: (start, end, lane) => attempt(() => this.commands.draw(start, end, regionOf(lane))),
     });
+    this.overlay = overlay(this);
     this.transport = transport(this);
     this.labelBar = labelBar(this);
     this.player.element.addEventListener("click", () => this.commands.togglePlay());
     this.element = h(
       "div.editor",
-      h("div.stage", this.player.element, this.#cover),
+      h("div.stage", this.player.element, this.overlay.element, this.#cover),
       h("div.desk", this.transport.element, this.timeline.element, this.labelBar.element),
     );
 
@@ -117,6 +119,7 @@ export class Editor {
 
   render() {
     this.#showLanes();
+    this.overlay.render();
     this.transport.render();
     this.labelBar.render();
   }
@@ -153,14 +156,15 @@ export class Editor {
       const [from, to] = [start, this.player.time].sort((one, other) => one - other);
       return { clip: clip.name, start: from, end: Math.max(to, from + 0.04), label, region: "" };
     });
+    const marked = markLanes(this.session, clip, this.names);
     const lanes = [
       this.#thumbnails,
       { name: "", bars: this.motion },
-      ...markLanes(this.session, clip, this.names),
+      ...marked,
       ...tentativeLanes("Proposed", clip.proposals, this.names),
       ...this.extraLanes,
     ];
-    lanes[2].blocks?.push(
+    (marked.find(({ region }) => region === this.commands.region) ?? marked[0]).blocks?.push(
       ...tentativeLanes("", marking, this.names).flatMap((lane) => lane.blocks ?? []),
     );
     this.timeline.setLanes(lanes, clip.seconds);
@@ -171,6 +175,7 @@ export class Editor {
     const isLight = (this.session.clip?.marks.length ?? 0) < 2000;
     if (this.session.begun.size || (this.player.isPlaying && isLight)) this.#showLanes();
     this.timeline.setTime(this.player.time);
+    this.overlay.render();
     this.transport.showTime();
   }
 
@@ -183,6 +188,9 @@ export class Editor {
     );
   }
 }
+
+/** @param {Lane} lane */
+const regionOf = (lane) => /** @type {import("./lanes.js").MarkLane} */ (lane).region;
 
 /** @param {Block} block */
 const markOf = (block) => /** @type {import("./lanes.js").MarkBlock} */ (block).mark;

@@ -5,7 +5,7 @@ export const UNSURE = "ambiguous";
 const SHORTEST = 0.02; // seconds
 
 /** @param {Mark} one @param {Mark | undefined} other */
-export const isSame = (one, other) => one.every((part, index) => part === other?.[index]);
+export const isSame = (one, other) => one.every((part, index) => `${part}` === `${other?.[index]}`);
 
 /** @param {Mark} mark @param {number} start @param {number} end @returns {Mark} */
 const retimed = ([, , ...rest], start, end) => [start, end, ...rest];
@@ -28,6 +28,16 @@ export function actionAt(clip, time, selected) {
 /** @param {Mark} mark @returns {Edit} */
 export const adding = (mark) => ({ changes: [{ after: mark }], watch: [[mark[0], mark[1]]] });
 
+/** @param {Proposal} proposal @returns {Mark} */
+export const asMark = ({ start, end, label, region, point }) => [
+  start,
+  end,
+  label,
+  "",
+  region,
+  point,
+];
+
 /** With its steps. @param {Clip} clip @param {Mark} mark @returns {Edit} */
 export const removing = (clip, mark) => ({
   changes: [mark, ...stepsOf(clip, mark)].map((before) => ({ before })),
@@ -36,7 +46,7 @@ export const removing = (clip, mark) => ({
 /** Steps belong to their label, so they go. @param {Clip} clip @param {Mark} mark @param {string} label @returns {Edit} */
 export const relabelling = (clip, mark, label) => ({
   changes: [
-    { before: mark, after: [mark[0], mark[1], label, "", mark[4]] },
+    { before: mark, after: [mark[0], mark[1], label, "", mark[4], mark[5]] },
     ...stepsOf(clip, mark).map((before) => ({ before })),
   ],
 });
@@ -78,7 +88,7 @@ export function beginningStep(clip, action, step, time) {
   const under = steps.find(([from, to]) => from <= start + SHORTEST && start < to - SHORTEST);
   const end = under?.[1] ?? steps.find(([from]) => from > start)?.[0] ?? action[1];
   /** @type {Change[]} */
-  const changes = [{ after: [start, end, action[2], step, action[4]] }];
+  const changes = [{ after: [start, end, action[2], step, action[4], []] }];
   if (under) {
     changes.push({
       before: under,
@@ -92,8 +102,13 @@ export function beginningStep(clip, action, step, time) {
 export const placing = (clip, mark, region) => ({
   changes: [mark, ...stepsOf(clip, mark)].map((before) => ({
     before,
-    after: [before[0], before[1], before[2], before[3], region],
+    after: [before[0], before[1], before[2], before[3], region, before[5]],
   })),
+});
+
+/** @param {Mark} mark @param {number[]} point @returns {Edit} */
+export const pointing = (mark, point) => ({
+  changes: [{ before: mark, after: [mark[0], mark[1], mark[2], mark[3], mark[4], point] }],
 });
 
 /** All but the time of proposals that still wait. @param {Clip} clip @returns {Edit} */

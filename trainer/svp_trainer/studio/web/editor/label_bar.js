@@ -28,7 +28,7 @@ export function labelBar(editor) {
   }
 
   /** @param {Mark} mark */
-  function selection([start, end, label, step, region]) {
+  function selection([start, end, label, step, region, point]) {
     const regions = [...new Set([region, ...(session.clip?.regions ?? [])])];
     const labels = [...new Set([...editor.names.map((name) => name.label), UNSURE, label])];
     const steps = editor.names.find((name) => name.label === label)?.steps ?? [];
@@ -48,11 +48,25 @@ export function labelBar(editor) {
       h("small.times", `${clock(start, 2)} to ${clock(end, 2)}`),
       button(["Start here", h("kbd", "I")], () => commands.moveEdge("start"), "quiet"),
       button(["End here", h("kbd", "O")], () => commands.moveEdge("end"), "quiet"),
+      session.clip?.hasPictures &&
+        !step &&
+        label !== UNSURE &&
+        button(
+          [point.length > 0 && icon("tick"), "Who", h("kbd", "W")],
+          () => commands.choosePerson(),
+          "quiet",
+        ),
       iconButton("bin", "Remove (Delete)", () => commands.remove()),
       steps.map(stepChip),
       label !== UNSURE && button([icon("plus"), "Step"], () => commands.addStep(label), "quiet"),
     ];
   }
+
+  const aiming = () => [
+    h("small", "Click the person, or move the ring with the arrows and press Enter."),
+    button("Whoever moves most", () => editor.overlay.finish([]), "quiet"),
+    button("Cancel", () => editor.overlay.finish(), "quiet"),
+  ];
 
   function hint() {
     if (session.begun.size) return "Go to where it ends, and press the same key again.";
@@ -67,7 +81,10 @@ export function labelBar(editor) {
     render() {
       const regions = session.clip?.regions ?? [];
       const tidy = () => call("names/tidy").then(() => editor.loadNames());
-      const setRegion = (/** @type {string} */ region) => Object.assign(commands, { region });
+      const setRegion = (/** @type {string} */ region) => {
+        commands.region = region;
+        editor.overlay.render();
+      };
       fill(
         chips,
         editor.names.map(({ label, colour, count }, index) =>
@@ -80,11 +97,17 @@ export function labelBar(editor) {
           editor.names.length ? "quiet" : "primary",
         ),
         editor.names.some(({ count }) => !count) && iconButton("bin", "Remove unused labels", tidy),
-        regions.length > 0 &&
-          h("label.row", "In", select("Region", choices(regions), commands.region, setRegion)),
+        regions.length > 1 &&
+          h(
+            "label.row",
+            "In",
+            select("Region", choices(regions), commands.region, setRegion),
+            h("kbd", "R"),
+          ),
       );
       const { selected, begun } = session;
-      fill(details, selected && !begun.size ? selection(selected) : h("small", hint()));
+      if (editor.overlay.isAiming()) fill(details, aiming());
+      else fill(details, selected && !begun.size ? selection(selected) : h("small", hint()));
     },
   };
 }

@@ -4,6 +4,7 @@ import { isSame, UNSURE } from "./edits.js";
 import { without } from "./session.js";
 
 /** @typedef {Block & {mark: Mark}} MarkBlock */
+/** @typedef {Lane & {region?: string}} MarkLane */
 
 export const GREY = "#8a93a0";
 const MOST_ROWS = 4;
@@ -17,7 +18,7 @@ export function colourer(names) {
 
 /**
  * @param {import("./session.js").Session} session @param {Clip} clip @param {LabelName[]} names
- * @returns {Lane[]}
+ * @returns {MarkLane[]}
  */
 export function markLanes(session, clip, names) {
   const colourOf = colourer(names);
@@ -29,16 +30,28 @@ export function markLanes(session, clip, names) {
     return { start, end, text, mark, isSelected, colour: colourOf(label) };
   };
   const hatched = without(clip.unwatched, session.watchedIn(clip));
-  const actions = inRows(clip.marks.filter((mark) => !mark[3]).map(blockOf));
-  const steps = inRows(clip.marks.filter((mark) => mark[3]).map(blockOf));
+  /** @param {Mark[]} marks @param {string} name @param {string} [region] */
+  function lanesOf(marks, name, region) {
+    const [first = [], ...others] = inRows(marks.filter((mark) => !mark[3]).map(blockOf));
+    const steps = inRows(marks.filter((mark) => mark[3]).map(blockOf));
+    return [
+      { name: region || !first.length ? name : "", blocks: first, hatched },
+      ...others.map((blocks) => ({ name: "", blocks, hatched })),
+      ...steps.map((blocks) => ({ name: "", blocks })),
+    ].map((lane) => ({ ...lane, region, isEditable: true }));
+  }
+  if (clip.regions.length < 2 || clip.regions.length > MOST_ROWS)
+    return lanesOf(clip.marks, "Your labels: drag here, or press a label's key");
+  const strays = clip.marks.filter((mark) => !clip.regions.includes(mark[4]));
   return [
-    ...(actions.length ? actions : [[]]).map((blocks) => ({
-      name: blocks.length ? "" : "Your labels: drag here, or press a label's key",
-      blocks,
-      hatched,
-      isEditable: true,
-    })),
-    ...steps.map((blocks) => ({ name: "", blocks, isEditable: true })),
+    ...clip.regions.flatMap((region) =>
+      lanesOf(
+        clip.marks.filter((mark) => mark[4] === region),
+        region,
+        region,
+      ),
+    ),
+    ...(strays.length ? lanesOf(strays, "") : []),
   ];
 }
 
@@ -47,10 +60,10 @@ export function tentativeLanes(name, moments, names) {
   const colourOf = colourer(names);
   const blocks = moments
     .filter(({ label }) => label)
-    .map(({ start, end, label }) => ({
+    .map(({ start, end, label, region }) => ({
       start,
       end,
-      text: `${label}?`,
+      text: `${label}?${region && ` · ${region}`}`,
       colour: colourOf(label),
       isTentative: true,
     }))
@@ -59,7 +72,7 @@ export function tentativeLanes(name, moments, names) {
 }
 
 /** Those that overlap go in different rows. @param {Block[]} blocks In order of start. */
-function inRows(blocks) {
+export function inRows(blocks) {
   /** @type {Block[][]} */
   const rows = [];
   for (const block of blocks) {

@@ -26,8 +26,8 @@ import { colourer } from "./lanes.js";
 
 /** A clip's name changes when the daemon's clip is adopted, but its base name seldom does.
  * @param {Moment} moment */
-const keyOf = ({ clip, start, label, region, kind }) =>
-  [baseName(clip), start, label, region, kind].join();
+const keyOf = ({ clip, start, end, label, region, kind }) =>
+  [baseName(clip), start, end, label, region, kind].join();
 
 /**
  * @template {Moment} Item
@@ -84,6 +84,7 @@ export async function queueScreen(queue, names, signal) {
     current = item;
     render();
     if (!item) return editor.player.pause();
+    if (item.region) editor.commands.region = item.region;
     // At once, so that the new question never stands over the old clip.
     if (!editor.isShowing(item.clip)) editor.extraLanes = [];
     const opening = editor.open(item.clip, [item.start, item.end]);

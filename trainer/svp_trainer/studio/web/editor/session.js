@@ -63,7 +63,10 @@ export class Session {
       to.push(await this.#send(last.clip, last.edit));
       this.onChange(true);
       const [change] = last.edit.changes ?? [];
-      const [start, end] = change?.after ?? change?.before ?? last.edit.unwatch?.[0] ?? [0, 0];
+      const { reopen = [], reject = [], unwatch = [] } = last.edit;
+      const [start, end] = change?.after ??
+        change?.before ??
+        [...reopen, ...reject, ...unwatch][0] ?? [0, 0];
       return { clip: last.clip, start, end, label: "", region: "" };
     });
   }

@@ -1,6 +1,6 @@
 // A model's mistakes. Many are slips in the labels, which can be corrected here.
 import { call } from "../api.js";
-import { adding, moving, relabelling, removing } from "../editor/edits.js";
+import { adding, asMark, moving, relabelling, removing } from "../editor/edits.js";
 import { queueScreen } from "../editor/queue.js";
 import { link } from "../routing.js";
 import { h, select } from "../ui/dom.js";
@@ -28,12 +28,23 @@ export function markAt(clip, { start, end, region }, label = "") {
 export const confirming = (moment) => (clip) =>
   markAt(clip, moment, moment.label)
     ? undefined
-    : adding([moment.start, moment.end, moment.label, "", moment.region]);
+    : adding([moment.start, moment.end, moment.label, "", moment.region, []]);
 
 /** Make the labels say that it did not. @param {Moment} moment @returns {(clip: Clip) => Edit} */
 export const denying = (moment) => (clip) => {
   const mark = markAt(clip, moment, moment.label);
-  return { ...(mark && removing(clip, mark)), watch: [[moment.start, moment.end]] };
+  const alike = clip.proposals.filter(
+    ({ start, end, label, region }) =>
+      label === moment.label &&
+      region === moment.region &&
+      start < moment.end &&
+      moment.start < end,
+  );
+  return {
+    ...(mark && removing(clip, mark)),
+    watch: [[moment.start, moment.end]],
+    reject: alike.map(asMark),
+  };
 };
 
 /** @param {Mistake} mistake @returns {import("../editor/queue.js").Question} */

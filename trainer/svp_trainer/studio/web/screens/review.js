@@ -1,29 +1,40 @@
 // What a model thinks happened, to call right or wrong: its proposals, and the cameras' reports.
-import { onTaskEnd } from "../activity.js";
+import { onActivity, onTaskEnd } from "../activity.js";
 import { call } from "../api.js";
-import { adding } from "../editor/edits.js";
+import { adding, asMark } from "../editor/edits.js";
 import { queueScreen } from "../editor/queue.js";
 import { link, rebuild } from "../routing.js";
 import { baseName, h } from "../ui/dom.js";
 import { empty } from "../ui/feedback.js";
 import { icon } from "../ui/icons.js";
 import { taskButton, taskPanel } from "../ui/task.js";
-import { savedChoices } from "./train.js";
 
-const HINT = "Nothing counts until you answer. If it is another action, mark that with its key.";
+const HINT = "Nothing counts until you answer. If it is another action, mark that and press N.";
+const NOT_YET = [
+  "Let the studio find more",
+  "Label a few examples, and the studio will learn from them and look through the clips that you have not watched. It asks first about what it is least sure of.",
+];
+const ALL_ANSWERED = [
+  "No proposal is waiting",
+  "It finds nothing more in the time that you have not watched, but it may have missed some. Label or record more, and let it look again.",
+];
 
 /** @param {Proposal} proposal @returns {import("../editor/queue.js").Question} */
-function question({ clip, start, end, label, region, confidence, detail }) {
+function question(proposal) {
+  const { clip, start, end, label, region, confidence, detail } = proposal;
   const sureness = confidence === null ? "" : `${Math.round(100 * confidence)}% sure · `;
   const common = { detail: detail || `${sureness}${baseName(clip)}` };
   /** @type {(clip: Clip) => Edit} */
-  const nothing = ({ seconds }) => ({ watch: [label ? [start, end] : [0, seconds + 1]] });
+  const nothing = ({ seconds }) => ({
+    watch: [label ? [start, end] : [0, seconds + 1]],
+    reject: [asMark(proposal)],
+  });
   if (label) {
     return {
       ...common,
-      title: label,
-      question: `Is this “${label}”?`,
-      yes: ["Right", () => adding([start, end, label, "", region])],
+      title: region ? `${label} · ${region}` : label,
+      question: `Is this “${label}”${region && ` in ${region}`}?`,
+      yes: ["Right", () => adding(asMark(proposal))],
       no: ["Wrong", nothing],
     };
   }
@@ -41,28 +52,33 @@ function question({ clip, start, end, label, region, confidence, detail }) {
 
 /** @type {ScreenBuilder} */
 export async function proposalsScreen(_, signal) {
-  const find = () => call("train", { choices: { ...savedChoices(), purpose: "propose" } });
+  async function find() {
+    const { kind, camera } = await call("train/choices");
+    await call("train", { choices: { kind, camera, purpose: "propose" } });
+  }
+  let hasLooked = false;
+  const start = taskButton("Find more examples", find, signal);
+  const progress = taskPanel("propose", signal);
   const finished = () => {
-    const text =
-      "Label a few examples, and the studio will learn from them and look through the clips that you have not watched. It asks first about what it is least sure of.";
-    return h(
-      "div.stack.narrow",
-      empty(
-        "train",
-        "Let the studio find more",
-        text,
-        taskButton("Find more examples", find, signal),
-      ),
-      taskPanel("propose", signal),
-    );
+    const [title, text] = hasLooked ? ALL_ANSWERED : NOT_YET;
+    const back = h("a.button", { href: link("label") }, "Back to the clips");
+    return h("div.stack.narrow", empty("train", title, text, start, back), progress);
   };
   const header = h(
     "header.stack",
     h("a.back", { href: link("label") }, icon("previous"), "Clips"),
     h("div", h("h1", "Proposals"), h("small", HINT)),
     taskButton("Learn and look again", find, signal, "plain"),
+    taskPanel("propose", signal),
   );
-  const items = () => call("proposals");
+  onActivity(({ task }) => {
+    hasLooked ||= task?.state === "done" && task.kind !== "compare";
+  }, signal);
+  async function items() {
+    const proposals = await call("proposals");
+    hasLooked ||= proposals.length > 0;
+    return proposals;
+  }
   const queue = await queueScreen(
     { header, items, question, finished },
     await call("names"),

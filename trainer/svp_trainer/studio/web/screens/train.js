@@ -24,15 +24,12 @@ const TESTS = {
     "These figures are from simulated people. To judge it on your clips, compare it under Go live.",
 };
 
-/** What was chosen for the last training in this browser. @returns {{kind?: string, camera?: string}} */
-export const savedChoices = () => JSON.parse(sessionStorage.getItem("choices") ?? "{}");
-
 /** @type {ScreenBuilder} */
 export async function trainScreen(query, signal) {
-  const [names, models, cameras] = await Promise.all([
+  const [names, models, choices] = await Promise.all([
     call("names"),
     call("models"),
-    call("cameras").catch(() => []), // the Cameras screen says what is wrong
+    call("train/choices"),
   ]);
   const used = names.filter(({ count }) => count);
   if (!used.length && !models.length) {
@@ -45,27 +42,30 @@ export async function trainScreen(query, signal) {
   return h(
     "div.page.stack",
     h("h1", "Train"),
-    trainingCard(used, cameras, signal),
+    trainingCard(used, choices, signal),
     taskPanel("train", signal),
     model && (await results(model, models, names)),
   );
 }
 
-/** @param {LabelName[]} names @param {Camera[]} cameras @param {AbortSignal} signal */
-function trainingCard(names, cameras, signal) {
-  const shaped = cameras.filter(({ shapes }) => shapes.some(({ kind }) => kind !== "zones"));
-  const kind = select("What it is for", KINDS, savedChoices().kind);
-  const views = shaped.map(({ name }) => /** @type {[string, string]} */ ([name, name]));
-  const camera = select(
-    "Regions and masks of",
-    [...views, ["", "No camera"]],
-    savedChoices().camera,
-  );
+/** @param {LabelName[]} names @param {Choices} offered @param {AbortSignal} signal */
+function trainingCard(names, offered, signal) {
+  const kinds = KINDS.filter(([name]) => offered.kinds.includes(name));
+  const kind = select("What it is for", kinds, offered.kind);
+  const views = offered.cameras.map((name) => /** @type {[string, string]} */ ([name, name]));
+  const camera = select("Regions and masks of", [...views, ["", "No camera"]], offered.camera);
   const test = h("input", { type: "checkbox", checked: true });
+  const testing = h("label.check", test, "Test it well (about four times as long)");
+  const slow = h("small.check", "This takes some minutes, and longer the first time.");
+  function showKind() {
+    testing.hidden = kind.value === "ready-made";
+    slow.hidden = !testing.hidden;
+  }
+  kind.addEventListener("change", showKind);
+  showKind();
 
   function start() {
     const choices = { kind: kind.value, camera: camera.value };
-    sessionStorage.setItem("choices", JSON.stringify(choices));
     return call("train", { choices: { ...choices, purpose: test.checked ? "test" : "quick" } });
   }
 
@@ -80,9 +80,9 @@ function trainingCard(names, cameras, signal) {
     h("div.stock", stock),
     h(
       "div.row.bottom",
-      field("What it is for", kind),
-      shaped.length > 0 && field("Regions and masks of", camera),
-      h("label.check.grow", test, "Test it well (about four times as long)"),
+      kinds.length > 1 && field("What it is for", kind),
+      views.length > 0 && field("Regions and masks of", camera),
+      h("div.grow", testing, slow),
       taskButton([icon("train"), "Train a model"], start, signal),
     ),
   );

@@ -29,6 +29,7 @@ export const TASKS = {
 const STAGES = {
   Starting: "Getting ready",
   "Measuring videos": "Looking through the clips",
+  "Simulating people": "Making simulated people to learn from too",
   Training: "Learning",
   "Training folds": "Testing it on clips that it has not seen",
 };

@@ -1,0 +1,192 @@
+// The dialog for one alarm. It shows only the keys that go with what has been chosen so far.
+import { call } from "../api.js";
+import { ask } from "../ui/dialog.js";
+import { field, h, select } from "../ui/dom.js";
+
+/**
+ * One control, and the keys of the alarm that it sets.
+ * @typedef {{element: HTMLElement, keys: string[], values: () => Alarm}} Part
+ * @typedef {[values: Alarm, text: string]} Choice
+ */
+
+/** @type {Record<string, string>} */
+export const DEVIATIONS = {
+  any: "wrong in any way",
+  skipped: "skipped",
+  out_of_order: "out of order",
+  repeated: "repeated",
+  too_long: "too long",
+  too_short: "too short",
+};
+
+/** @param {Alarm[string] | undefined} value */
+export const any = (value) => [value ?? []].flat().join(" or ");
+/** The daemon takes keys in any case, and with hyphens. @param {string} key */
+const plain = (key) => key.toLowerCase().replaceAll("-", "_");
+/** @param {Alarm} alarm @returns {Alarm} */
+export const plainKeys = (alarm) =>
+  Object.fromEntries(Object.entries(alarm).map(([key, value]) => [plain(key), value]));
+/** @param {Alarm} alarm @param {string[]} keys @returns {Alarm} */
+const only = (alarm, keys) =>
+  Object.fromEntries(Object.entries(alarm).filter(([key]) => keys.includes(key)));
+/** @param {string} key @param {string} value */
+const phrase = (key, value) =>
+  ({
+    when: `“${value}” happens`,
+    without: `“${value}” does not happen`,
+    inside: `Inside ${value}`,
+    outside: `Outside ${value}`,
+    deviation: DEVIATIONS[value],
+    picture: value === "figure" ? "Only a stick figure" : "The camera's picture",
+  })[key] ?? value;
+/** @param {string} key @param {string[]} names @returns {Choice[]} */
+const offers = (key, names) => names.map((name) => [{ [key]: name }, phrase(key, name)]);
+
+/** A value that is not among the choices, such as a list, is offered too.
+ * @param {Alarm} before @param {string} title @param {string[]} keys @param {Choice[]} choices @returns {Part} */
+function chooser(before, title, keys, choices) {
+  const present = only(before, keys);
+  const words = (/** @type {Alarm} */ values) => keys.map((key) => any(values[key])).join("|");
+  let chosen = choices.findIndex(([values]) => words(values) === words(present));
+  if (chosen < 0 && Object.keys(present).length) {
+    const texts = Object.entries(present).map(([key, value]) =>
+      value === false ? choices[0][1] : phrase(key, any(value) || "Nothing"),
+    );
+    chosen = choices.push([present, texts.join(", ")]) - 1;
+  }
+  const menu = select(
+    title,
+    choices.map(([, text], index) => [`${index}`, text]),
+    `${chosen}`,
+  );
+  const element = field(title, menu);
+  if (choices.length < 2) element.classList.add("moot");
+  const values = () => (menu.selectedIndex === chosen ? present : choices[menu.selectedIndex][0]);
+  return { element, keys, values };
+}
+
+/** @param {Alarm} before @param {string} title @param {string} key @param {string} placeholder
+ * @param {string} [hint] @param {(text: string) => Alarm[string]} [read] @returns {Part} */
+function entry(before, title, key, placeholder, hint, read = String) {
+  const input = h("input", { placeholder, value: any(before[key]), autocomplete: "off" });
+  function values() {
+    if (input.value === any(before[key])) return only(before, [key]);
+    return input.value.trim() ? { [key]: read(input.value.trim()) } : {};
+  }
+  return { element: field(title, input, hint), keys: [key], values };
+}
+
+/** Each with the test of whether it applies, given the parts before it.
+ * @param {Camera} camera @param {Alarm} before @returns {[Part, (alarm: Alarm) => unknown][][]} */
+function partsOf({ labels, steps, shapes, seesPeople }, before) {
+  /** @param {ShapeKind} kind */
+  const named = (kind) => shapes.filter((shape) => shape.kind === kind).map(({ name }) => name);
+  /** @param {string} title @param {string} key @param {string} usual @param {Choice[]} others */
+  const optional = (title, key, usual, others) =>
+    chooser(before, title, [key], [[{}, usual], ...others]);
+  const isBlind = (/** @type {Alarm} */ alarm) => any(alarm.without).toLowerCase() === "video";
+  const isPlain = (/** @type {Alarm} */ alarm) => alarm.when && !alarm.deviation;
+  const hasSteps = (/** @type {Alarm} */ { when }) =>
+    [when].flat().some((label) => Object.hasOwn(steps, `${label}`));
+  const always = () => true;
+  /** @param {string} text */
+  const periods = (text) => (/,| or /.test(text) ? text.split(/\s*,\s*| or /) : text);
+  /** @param {string} text */
+  const count = (text) => (/^\d+$/.test(text) ? Number(text) : text);
+
+  const causes = /** @type {Choice[]} */ ([
+    ...offers("when", labels),
+    ...offers("without", labels),
+    [{ without: "motion" }, "Nothing moves"],
+    [{ without: "video" }, "The camera is down"],
+  ]);
+  const places = /** @type {Choice[]} */ ([
+    [{}, "Anywhere"],
+    ...offers("inside", named("zones")),
+    ...offers("outside", named("zones")),
+  ]);
+  const deviations = offers("deviation", Object.keys(DEVIATIONS));
+  const allSteps = offers("step", [...new Set(Object.values(steps).flat())]);
+  const pictures = offers("picture", seesPeople ? ["marked", "figure"] : ["marked"]);
+  if (before.picture === true) pictures[0][0] = { picture: true };
+  const paused = /** @type {Choice[]} */ ([[{ even_if_paused: true }, "Counts as down"]]);
+  const times = entry(before, "Only after this many times", "times", "1", undefined, count);
+  return [
+    [
+      [chooser(before, "Ring when", ["when", "without"], causes), always],
+      [
+        optional("Only if a step is", "deviation", "Ring for every one", deviations),
+        (alarm) => alarm.when && (hasSteps(alarm) || before.deviation),
+      ],
+      [optional("Which step", "step", "Any", allSteps), (alarm) => alarm.deviation],
+      [entry(before, "For", "for", "At once", "Such as 30s, 5m or 12h"), (a) => !a.deviation],
+      [optional("Only after", "after", "Anything", offers("after", labels)), isPlain],
+      [chooser(before, "Where", ["inside", "outside"], places), (alarm) => !isBlind(alarm)],
+      [optional("Region", "region", "Each one", offers("region", named("regions"))), always],
+      [entry(before, "Hours", "hours", "Always", "Such as 22:00-07:00", periods), always],
+    ],
+    [
+      [times, (alarm) => alarm.when],
+      [entry(before, "In a period of", "period", "", "Such as 1h"), (alarm) => alarm.times],
+      [entry(before, "At most this long after", "within", "60s"), (alarm) => alarm.after],
+      [optional("Called off by", "until", "The usual", offers("until", labels)), isPlain],
+      [
+        entry(before, "Clears after a break of", "clear_after", "The usual"),
+        (alarm) => alarm.when || isBlind(alarm),
+      ],
+      [optional("Send to the broker", "picture", "No picture", pictures), (a) => !isBlind(a)],
+      [optional("A pause", "even_if_paused", "Does not count", paused), isBlind],
+    ],
+  ];
+}
+
+/** What the user does not touch stays as it is written.
+ * @param {Camera} camera @param {() => Promise<unknown>} onSaved @param {string} [existing] */
+export function askAlarm(camera, onSaved, existing) {
+  const written = existing === undefined ? null : camera.alarms[existing];
+  const before = plainKeys(written ?? {});
+  const [common, further] = partsOf(camera, before);
+  const name = h("input", { required: true, maxLength: 100, placeholder: "on_the_floor" });
+
+  /** It also hides the parts that do not apply, and says which must be filled in. */
+  function chosen() {
+    const alarm = { ...before };
+    for (const [{ element, keys, values }, applies] of [...common, ...further]) {
+      for (const key of keys) delete alarm[key];
+      element.hidden = !applies(alarm);
+      if (!element.hidden) Object.assign(alarm, values());
+      const input = element.querySelector("input");
+      if (!input || !["for", "period"].includes(keys[0])) continue;
+      input.required = !element.hidden && (keys[0] === "period" || !!alarm.without);
+      input.placeholder = input.required ? "" : "At once";
+    }
+    if (!alarm.hours) delete alarm.time_zone;
+    else if (!before.hours && !camera.timeZone)
+      alarm.time_zone = Intl.DateTimeFormat().resolvedOptions().timeZone;
+    return alarm;
+  }
+
+  function save() {
+    const spellings = new Map(Object.keys(written ?? {}).map((key) => [plain(key), key]));
+    const entries = Object.entries(chosen());
+    const after = Object.fromEntries(entries.map(([key, v]) => [spellings.get(key) ?? key, v]));
+    const place = { camera: camera.name, name: existing ?? name.value.trim() };
+    return call("camera/alarm", { ...place, before: written, after }).finally(onSaved);
+  }
+
+  const grid = (/** @type {typeof common} */ parts) =>
+    h(
+      "div.pair",
+      { oninput: chosen },
+      parts.map(([{ element }]) => element),
+    );
+  const open = further.some(([{ keys }]) => keys[0] in before);
+  const body = [
+    !written && field("Name", name),
+    grid(common),
+    h("details", { open }, h("summary", "Counting, clearing and pictures"), grid(further)),
+    h("small", "This is not a certified safety device. An alarm is only as good as its model."),
+  ];
+  chosen();
+  return ask(written ? `Alarm ${existing}` : "New alarm", body, "Save", save);
+}
