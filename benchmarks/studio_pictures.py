@@ -48,6 +48,11 @@ def take_pictures(page: Page) -> None:
     for _ in range(14):
         page.keyboard.press("ArrowRight")
     save("label", 5)
+    visit("Train", ".stock")
+    if not page.locator(".verdict").count():
+        page.get_by_role("button", name="Train a model").click()
+        page.wait_for_selector(".verdict", timeout=1_800_000)
+    save("train", 5)  # by when the message that it is ready has gone
     visit("Cameras", ".meters progress")
     save("cameras", 12)
 

@@ -96,12 +96,17 @@ def test_a_clip_is_uploaded_and_labelled_by_keys_and_by_dragging(visit, studio, 
     other.locator(".chip").first.tap()
     wait_until(lambda: [action[0] for action in labelled(studio)[name][0]] == [0, 0.96, 5])
 
+    shutil.copy(video, studio.folder / "copied.ts")
+    page.evaluate("dispatchEvent(new Event('focus'))")
+    expect(page.locator(".chip").nth(1)).to_contain_text("sit")
+    expect(page.locator(".item")).to_have_count(2)
+
     page.locator("main").focus()
     press(page, "End Shift+ArrowLeft Space")
     wait_until(lambda: labelled(studio)[name][1][-1][1] < 7.1)
     press(page, "d")
     wait_until(lambda: not labelled(studio)[name][1])
-    expect(page.get_by_text("1 of 1 clip done")).to_be_visible()
+    expect(page.get_by_text("1 of 2 clips done")).to_be_visible()
 
 
 def test_a_click_is_not_lost_when_its_button_is_drawn_again(visit, studio, pictures):
@@ -164,8 +169,7 @@ def test_training_finds_a_slip_and_proposes_the_rest(visit, studio, labels, clip
     page.get_by_label("Kind").select_option("Missed")
     expect(page.locator(".item")).to_have_text(re.compile("Missed: jump"))
     expect(page.locator(PLAYING)).to_be_visible()
-    page.locator("main").focus()
-    press(page, "n")
+    page.get_by_label("Kind").press("n")
     wait_until(lambda: "jump" not in (studio.folder / "labels.csv").read_text())
 
     page.goto(f"{studio.url}/#/proposals")
@@ -344,7 +348,11 @@ def test_steps_are_marked_on_a_pose_file_and_follow_their_action(visit, studio):
         studio.call("names/add", label="sniff", step=step)
     page = visit(studio.link)
     button(page, "Give the rate").click()
-    page.keyboard.type("25\n")
+    page.keyboard.type("52\n")
+    button(page, "52 fps").click()
+    page.get_by_label("Frames a second").fill("25")
+    button(page, "Save").click()
+    expect(button(page, "25 fps")).to_be_visible()
     expect(page.locator(PLAYING)).to_be_visible()
 
     def steps():

@@ -13,7 +13,9 @@ from stream_svp.settings.schema import Settings
 from support import CHECKOUT, FORMAT_1
 from svp_trainer.studio.api import Api
 from svp_trainer.studio.models import material
+from svp_trainer.studio.models.choices import TrainingChoices
 from svp_trainer.studio.models.tasks import Tasks
+from svp_trainer.studio.models.training import dataset_for
 from svp_trainer.studio.project import Conflict, Project
 
 BOX, TRIANGLE = [0.1, 0.2, 0.5, 0.6], [[0.1, 0.1], [0.3, 0.1], [0.2, 0.4]]
@@ -150,6 +152,17 @@ def test_training_is_offered_only_what_fits_the_labels(project, call, monkeypatc
     assert offered["camera"] == "hall"
     with pytest.raises(InputError, match="choose left or right"):
         call("train", choices={"camera": "ward"})
+
+
+def test_false_alarms_alone_can_correct_the_ready_made_model(project, call):
+    assert call("train/choices")["kinds"] == []
+    (project.root / "a.mp4").touch()
+    project.labels.write_text("video,start,end,label\na.mp4,5,9,ambiguous\n")
+    offered = call("train/choices")
+    assert (offered["kinds"], offered["kind"]) == (["ready-made"], "ready-made")
+    assert len(dataset_for(project, TrainingChoices(kind="ready-made")).clips) == 1
+    with pytest.raises(InputError, match="nothing is labelled"):
+        dataset_for(project, TrainingChoices(kind="scene"))
 
 
 def test_only_clips_that_a_model_cannot_have_seen_are_compared(project):

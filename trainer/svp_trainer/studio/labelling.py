@@ -17,7 +17,7 @@ from svp_trainer.evaluation.report.timeline import css_colour
 from svp_trainer.studio.cameras.config_file import ConfigFile
 from svp_trainer.studio.cameras.watching import shapes_in
 from svp_trainer.studio.labels import ClipLabels, Edit, LabelStore, tidy_name
-from svp_trainer.studio.playback import Playback
+from svp_trainer.studio.playback import Playback, rate_for
 from svp_trainer.studio.project import Project, is_clip
 from svp_trainer.studio.proposals import Proposal, most_informative_first, waiting
 from svp_trainer.studio.reports import Reports
@@ -119,6 +119,7 @@ class Labelling:
             "marks": labels.marks,
             "unwatched": labels.unwatched,
             "proposals": self._waiting(self._about(name)),
+            "rate": rate_for(self._project, [name]),
             "hasPictures": has_pictures,
             "regions": list(dict.fromkeys(regions)),
             "outlines": [s for s in shapes[0] if s["kind"] != "zones"] if len(shapes) == 1 else [],

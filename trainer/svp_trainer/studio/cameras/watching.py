@@ -170,7 +170,7 @@ class Watchings:
             described["alarms"] = self._alarms(name, camera)
             watching.rules(name, models)
         except InputError as error:
-            described["problem"] = str(error)
+            described["problem"] = str(error).replace(f"{self._project.root}/", "")
         return described
 
 

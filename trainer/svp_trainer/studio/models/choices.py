@@ -36,10 +36,12 @@ class Choices:
         """With `kind` and `camera` as they were last chosen, as far as those can still work."""
         clips, last = self._store.clips(), self._project.note("choices", {})
         has_pictures = not any(Source(clip).is_array for clip in clips)
-        kinds: list[Kind] = ["scene", "people"] if has_pictures else ["scene"]
         used = {name_key(mark.label) for labels in clips.values() for mark in labels.marks}
         known = {AMBIGUOUS, *map(name_key, load_model(self._project, PEOPLE).labels)}
-        if has_pictures and used <= known:
+        kinds: list[Kind] = []
+        if used - {AMBIGUOUS}:
+            kinds += ["scene", "people"] if has_pictures else ["scene"]
+        if clips and has_pictures and used <= known:  # it learns from false alarms alone, too
             kinds.append("ready-made")
         regions = self._regions() if has_pictures else {}
         fitting = [name for name in regions if not _misfit(clips, regions[name])]
@@ -49,7 +51,7 @@ class Choices:
         is_kept = last.get("camera") in usable and last.get("among") == list(regions)
         return {
             "kinds": kinds,
-            "kind": last["kind"] if last.get("kind") in kinds else "scene",
+            "kind": last["kind"] if last.get("kind") in kinds else next(iter(kinds), "scene"),
             "cameras": list(regions),
             "camera": last["camera"] if is_kept else usual,
         }

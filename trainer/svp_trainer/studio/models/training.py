@@ -12,6 +12,7 @@ from stream_svp.events import Action
 from stream_svp.exports.palette import Palette
 from stream_svp.model import Model
 from svp_trainer.annotations import read_annotations
+from svp_trainer.annotations.records import name_key
 from svp_trainer.data.dataset import Dataset, read_dataset
 from svp_trainer.data.folds import group_key
 from svp_trainer.evaluation.plain_words import verdicts
@@ -47,7 +48,7 @@ _REQUESTS = {
 
 def train(project: Project, choices: TrainingChoices, runner: Runner) -> str | None:
     """Returns the new model's name, unless it was only for proposing."""
-    dataset, request = _dataset(project, choices.camera), _REQUESTS[choices.kind]
+    dataset, request = dataset_for(project, choices), _REQUESTS[choices.kind]
     job = (prepare_adapting if request.start_from else prepare)(dataset, request, runner)
     trained = job.run(runner.progress)
     if choices.purpose == "propose":
@@ -80,12 +81,12 @@ def train(project: Project, choices: TrainingChoices, runner: Runner) -> str | N
     return project.name_of(path)
 
 
-def _dataset(project: Project, camera: str | None) -> Dataset:
+def dataset_for(project: Project, choices: TrainingChoices) -> Dataset:
     clips = read_annotations(project.labels).clips if project.labels.exists() else ()
-    if not any(clip.intervals for clip in clips):
+    if not any(clip.intervals or choices.kind == "ready-made" for clip in clips):
         raise InputError("nothing is labelled yet; mark a few examples under Label")
     rate = rate_for(project, [clip.video for clip in clips])
-    return read_dataset(project.labels, views=material.views_of(project, camera), rate=rate)
+    return read_dataset(project.labels, views=material.views_of(project, choices.camera), rate=rate)
 
 
 def _save_mistakes(project: Project, model: Model, reviews: Sequence[Review]) -> None:
@@ -134,7 +135,11 @@ def _propose(project: Project, model: Model, dataset: Dataset, runner: Runner) -
             proposals += [proposal for review in reviews for proposal in _proposals(review)]
         except InputError as error:
             log.warning("%s was passed over: %s", name, error)
-    project.save_note("proposals", [asdict(proposal) for proposal in proposals])
+    # The ready-made model knows more labels. To accept one of those would say that the user's
+    # other clips have none of it.
+    used = {name_key(action.label) for clip in dataset.clips for action in clip.intervals}
+    wanted = [proposal for proposal in proposals if name_key(proposal.label) in {*used, "fall"}]
+    project.save_note("proposals", [asdict(proposal) for proposal in wanted])
 
 
 def _proposals(review: Review) -> Iterator[Proposal]:

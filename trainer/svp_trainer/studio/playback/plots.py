@@ -51,6 +51,10 @@ class PosePictures:
             if seen:
                 x, y = seen[min(seen)]
                 write_text(picture, animal, (x + 8, y - 8), 13, colour)
+        if np.isnan(self.values[number]).any(axis=-1).all():
+            write_text(
+                picture, "No point was found in this frame", (_MARGIN, _HEIGHT - _MARGIN), 15
+            )
         return _narrowed(picture, width)
 
 

@@ -42,6 +42,7 @@ const tabs = Object.entries(TABS).map(([name, title]) =>
   h("a", { href: link(name) }, icon(/** @type {keyof TABS} */ (name)), title),
 );
 let visit = new AbortController();
+let shownScreen = "";
 
 async function showScreen() {
   takeToken();
@@ -72,6 +73,8 @@ async function showScreen() {
   }
   if (signal.aborted) return;
   fill(main, content);
+  if (screen !== shownScreen) main.scrollTop = 0;
+  shownScreen = screen;
   main.focus({ preventScroll: true });
 }
 

@@ -41,6 +41,7 @@ type Clip = {
   marks: Mark[];
   unwatched: Span[];
   proposals: Proposal[];
+  rate: number | null;
   hasPictures: boolean;
   regions: string[];
   outlines: Shape[];

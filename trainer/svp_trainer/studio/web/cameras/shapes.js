@@ -179,6 +179,7 @@ export function shapeEditor(camera, onSaved, signal) {
   /** @param {ShapeKind | undefined} kind */
   function begin(kind) {
     drawing = kind && kind !== drawing?.kind ? { kind, corners: [] } : undefined;
+    if (drawing) overlay.scrollIntoView({ block: "nearest" });
     render();
   }
 

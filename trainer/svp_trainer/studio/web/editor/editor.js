@@ -67,7 +67,8 @@ export class Editor {
     );
 
     bindKeys(this.commands.keys(), signal);
-    window.addEventListener("focus", () => attempt(() => this.session.refresh()), { signal });
+    const catchUp = () => Promise.all([this.session.refresh(), this.loadNames()]);
+    window.addEventListener("focus", () => attempt(catchUp), { signal });
     window.addEventListener("pagehide", () => this.player.pause(), { signal });
     window.addEventListener(
       "beforeunload",
@@ -81,6 +82,7 @@ export class Editor {
   async open(name, moment) {
     const opened = ++this.#opened;
     this.player.pause();
+    this.element.closest("main")?.scrollTo(0, 0); // on a phone, the list is beneath
     if (!this.isShowing(name)) {
       fill(this.#cover, busy("Opening the clip…"));
       this.element.classList.add("closed");

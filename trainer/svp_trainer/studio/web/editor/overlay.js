@@ -99,6 +99,7 @@ export function overlay(editor) {
     aimAt(mark) {
       aim = { mark, place: mark[5].length ? mark[5] : [0.5, 0.5] };
       editor.render();
+      frame.scrollIntoView({ block: "nearest" });
       put(cursor, aim.place).focus({ preventScroll: true });
     },
   };

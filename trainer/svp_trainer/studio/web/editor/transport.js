@@ -1,9 +1,11 @@
 // The row of controls between the picture and the timeline.
 import { clock } from "../../../evaluation/report/timeline_drawing.js";
+import { rebuild } from "../routing.js";
 import { fill, h, select } from "../ui/dom.js";
 import { button, iconButton } from "../ui/feedback.js";
 import { icon } from "../ui/icons.js";
 import { SPEEDS } from "./commands.js";
+import { askRate } from "./rate.js";
 
 /** @param {import("./editor.js").Editor} editor */
 export function transport(editor) {
@@ -12,7 +14,8 @@ export function transport(editor) {
   const [time, length] = [h("b.now"), h("small")];
   const speeds = SPEEDS.map((speed) => /** @type {[string, string]} */ ([`${speed}`, `${speed}×`]));
   const speed = select("Speed", speeds, "1", (value) => commands.setSpeed(Number(value)));
-  speed.addEventListener("change", () => speed.blur());
+  const rate = button(null, () => askRate(rebuild, session.clip?.rate), "quiet");
+  rate.title = "Change the frame rate";
   const skip = button("Skip stillness", () => commands.toggleSkipping(), "quiet");
   const undo = iconButton("undo", "Undo (Ctrl Z)", () => commands.retrace("undo"));
   const redo = iconButton("redo", "Redo (Ctrl Y)", () => commands.retrace("redo"));
@@ -35,6 +38,7 @@ export function transport(editor) {
         iconButton("forward", "One frame on (→)", () => player.step(1)),
         h("p.clock", time, length),
         speed,
+        rate,
       ),
       h(
         "div.row",
@@ -51,6 +55,8 @@ export function transport(editor) {
       showTime();
       length.textContent = ` / ${clock(player.seconds)}`;
       speed.value = `${player.speed}`;
+      rate.hidden = !session.clip?.rate;
+      rate.textContent = `${session.clip?.rate} fps`;
       skip.ariaPressed = `${editor.skipsStillness}`;
       undo.disabled = !session.undoable.length;
       redo.disabled = !session.redoable.length;

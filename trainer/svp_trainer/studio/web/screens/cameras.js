@@ -9,7 +9,7 @@ import { shapeEditor } from "../cameras/shapes.js";
 import { go, link } from "../routing.js";
 import { ask } from "../ui/dialog.js";
 import { counted, fill, h, select } from "../ui/dom.js";
-import { button, empty, iconButton, notice, sentence, toast } from "../ui/feedback.js";
+import { attempt, button, empty, iconButton, notice, sentence, toast } from "../ui/feedback.js";
 import { icon } from "../ui/icons.js";
 import { modelTitle } from "../ui/verdicts.js";
 
@@ -33,8 +33,16 @@ export async function camerasScreen(query, signal) {
   const shapes = shapeEditor(name, () => refresh(true), signal);
   const view = liveView(name, shapes.overlay, await call("names").catch(() => []), signal);
 
+  const read = async () => (await call("cameras")).find((other) => other.name === name) ?? camera;
+
+  /** Take in what another tab or program has changed. */
+  async function catchUp() {
+    const now = await read();
+    if (JSON.stringify(now) !== JSON.stringify(camera)) await refresh(true);
+  }
+
   async function refresh(isChanged = false) {
-    if (isChanged) camera = (await call("cameras")).find((other) => other.name === name) ?? camera;
+    if (isChanged) camera = await read();
     shapes.show(camera.shapes);
     fill(
       alarms,
@@ -67,6 +75,7 @@ export async function camerasScreen(query, signal) {
   }
 
   await refresh();
+  window.addEventListener("focus", () => attempt(catchUp), { signal });
   const tabs = cameras.map((other) =>
     h(
       "a.button.chip",
@@ -115,6 +124,7 @@ function recordCard(camera, signal) {
     const hadFocus = [start, stop].some((control) => control === document.activeElement);
     [start.hidden, minutes.hidden, stop.hidden] = [isOn, isOn, !isOn];
     if (hadFocus) (isOn ? stop : start).focus();
+    status.classList.toggle("bad", !!recording?.problem);
     label.hidden = !recording?.clips;
     const saved = `${counted(recording?.clips ?? 0, "clip")} saved. `;
     status.textContent = !recording

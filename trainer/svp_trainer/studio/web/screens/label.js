@@ -2,7 +2,7 @@
 import { onActivity } from "../activity.js";
 import { call, upload } from "../api.js";
 import { Editor } from "../editor/editor.js";
-import { go, link } from "../routing.js";
+import { go, link, rebuild } from "../routing.js";
 import { baseName, counted, fill, h, select } from "../ui/dom.js";
 import { attempt, button, empty, iconButton, toast } from "../ui/feedback.js";
 import { icon } from "../ui/icons.js";
@@ -20,6 +20,8 @@ export async function labelScreen(query, signal) {
   ]);
   const uploads = uploader(signal);
   if (!clips.length) {
+    const look = async () => (await call("clips")).length && rebuild();
+    window.addEventListener("focus", () => attempt(look), { signal });
     const text =
       "Drop videos or pose files on this page (up to 4 GiB each), copy them into the studio's folder, or record from a camera.";
     const record = h("a.button", { href: link("cameras") }, "Record from a camera");
@@ -107,13 +109,18 @@ export async function labelScreen(query, signal) {
     else toast("That was the last clip. Next, train a model.");
   }
 
+  async function relist() {
+    clips = await call("clips").catch(() => clips); // the editor says what is wrong
+    render();
+  }
+
+  window.addEventListener("focus", relist, { signal });
   let recorded = -1;
-  onActivity(async ({ recordings }) => {
+  onActivity(({ recordings }) => {
     const count = Object.values(recordings).reduce((sum, { clips }) => sum + clips, 0);
     const isNews = recorded >= 0 && count !== recorded;
     recorded = count;
-    if (isNews) clips = await call("clips").catch(() => clips);
-    if (isNews) render();
+    if (isNews) relist();
   }, signal);
   bindKeys({ j: () => move(1), k: () => move(-1), d: finish }, signal);
   const asked = clips.find(({ name }) => name === query.get("clip"));

@@ -159,7 +159,7 @@ function comparisonCard({ clips, labelled, verdicts, disagreements }) {
   );
   const basis = labelled
     ? `The scores are from the watched parts of ${counted(labelled, "clip")}.`
-    : "None is labelled yet, so there are no scores. Say who is right where they disagree.";
+    : `None is labelled yet, so there are no scores.${disagreements.length ? " Say who is right where they disagree." : ""}`;
   const watch = disagreements.length
     ? h(
         "a.button",

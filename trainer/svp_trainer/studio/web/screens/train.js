@@ -17,11 +17,12 @@ const KINDS = [
   ["people", "People, in any room"],
   ["ready-made", "Improve the ready-made model of falls"],
 ];
+const NO_ACTIONS =
+  "Your clips have no action in them. The ready-made model of falls can learn from those to raise fewer false alerts.";
 const TESTS = {
   unseen: "Each clip was judged by a model that was trained without it.",
   tuning: "A rough estimate: these parts of your clips also chose its settings, so it may flatter.",
-  simulation:
-    "These figures are from simulated people. To judge it on your clips, compare it under Go live.",
+  simulation: "It has been tested only on simulated people.",
 };
 
 /** @type {ScreenBuilder} */
@@ -32,7 +33,7 @@ export async function trainScreen(query, signal) {
     call("train/choices"),
   ]);
   const used = names.filter(({ count }) => count);
-  if (!used.length && !models.length) {
+  if (!choices.kinds.length && !models.length) {
     const text = `Mark about ${ENOUGH} examples of each action that you want noticed. A handful is enough for a first try.`;
     const start = h("a.button.primary", { href: link("label") }, "Label some clips");
     return h("div.page", empty("train", "Nothing to learn from yet", text, start));
@@ -42,7 +43,7 @@ export async function trainScreen(query, signal) {
   return h(
     "div.page.stack",
     h("h1", "Train"),
-    trainingCard(used, choices, signal),
+    choices.kinds.length > 0 && trainingCard(used, choices, signal),
     taskPanel("train", signal),
     model && (await results(model, models, names)),
   );
@@ -77,7 +78,7 @@ function trainingCard(names, offered, signal) {
   });
   return h(
     "section.card.stack",
-    h("div.stock", stock),
+    stock.length ? h("div.stock", stock) : h("p", NO_ACTIONS),
     h(
       "div.row.bottom",
       kinds.length > 1 && field("What it is for", kind),
@@ -113,11 +114,29 @@ async function results(model, models, names) {
       mistakes.length > 0 && all,
       h("a.button", { href: link("live", { model: model.name }) }, "Use it", icon("next")),
     ),
-    cards.length
-      ? h("div.cards", cards)
-      : notice(
-          "info",
-          `This model was not trained here, so there are no results. It knows ${model.labels.join(", ")}.`,
-        ),
+    model.tested === "simulation"
+      ? simulationCard(model)
+      : cards.length
+        ? h("div.cards", cards)
+        : notice(
+            "info",
+            `This model was not trained here, so there are no results. It knows ${model.labels.join(", ")}.`,
+          ),
   ];
 }
+
+/** A grade, or advice on what to record, would say nothing of the user's room.
+ * @param {Model} model */
+const simulationCard = ({ verdicts }) =>
+  h(
+    "section.card.stack",
+    h(
+      "p",
+      h("b", "Next: "),
+      "Record a few more minutes, and compare it with the running model under Go live. That shows how it does in your room.",
+    ),
+    h(
+      "table",
+      verdicts.map(({ label, found }) => h("tr", h("td", label), h("td.muted", found))),
+    ),
+  );

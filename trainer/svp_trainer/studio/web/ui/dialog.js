@@ -37,6 +37,7 @@ export function ask(title, body, verb, submit) {
   });
   document.body.append(dialog);
   dialog.showModal();
+  dialog.scrollTop = 0;
   return new Promise((resolve) => {
     dialog.addEventListener("close", () => {
       close();

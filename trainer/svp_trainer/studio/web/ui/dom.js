@@ -83,7 +83,17 @@ export function select(name, choices, chosen = choices[0]?.[0], onChange = undef
     h("option", { value, selected: value === chosen }, text),
   );
   const element = h("select", { ariaLabel: name }, options);
-  element.addEventListener("change", () => onChange?.(element.value));
+  let byPointer = false;
+  for (const type of ["pointerdown", "keydown"]) {
+    element.addEventListener(type, () => {
+      byPointer = type === "pointerdown";
+    });
+  }
+  element.addEventListener("change", () => {
+    // After a choice by mouse, the arrows must step through the clip and not through the menu.
+    if (byPointer && onChange) element.blur();
+    onChange?.(element.value);
+  });
   return element;
 }
 

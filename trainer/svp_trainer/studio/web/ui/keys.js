@@ -20,7 +20,8 @@ export function bindKeys(actions, signal) {
       event.defaultPrevented ||
       (event.altKey && !event.ctrlKey) ||
       document.querySelector("dialog") ||
-      target.matches("input:not([type=checkbox]), select") ||
+      target.matches("input:not([type=checkbox])") ||
+      (target.matches("select") && /^( |Enter|Arrow.*|Page.*|Home|End)$/.test(event.key)) ||
       (target.matches("button, a, input, summary") && [" ", "Enter"].includes(event.key));
     const action = actions[nameOf(event)];
     if (isTaken || !action) return;
