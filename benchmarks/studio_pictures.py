@@ -15,6 +15,7 @@ from svp_trainer.demo.scene import film, write_labels
 
 DOCS = Path(__file__).parents[1] / "docs"
 CLIPS, LABELLED = 6, 5
+WIDTH, HEIGHT = 1280, 780
 CAMERA = """[cameras.door]
 source = "clips/door-6.mp4"
 model = "people"
@@ -36,9 +37,10 @@ def take_pictures(page: Page) -> None:
         page.get_by_role("link", name=screen, exact=True).click()
         page.wait_for_selector(sign)
 
-    def save(name: str, settle: float) -> None:
+    def save(name: str, settle: float, height: int = HEIGHT) -> None:
         page.wait_for_timeout(1000 * settle)
-        page.screenshot(path=DOCS / f"studio-{name}.jpg", quality=80)
+        part = {"x": 0, "y": 0, "width": WIDTH, "height": height}
+        page.screenshot(path=DOCS / f"studio-{name}.jpg", quality=80, clip=part)
 
     visit("Label", ".item")
     page.locator(".item").first.click()
@@ -52,7 +54,7 @@ def take_pictures(page: Page) -> None:
     if not page.locator(".verdict").count():
         page.get_by_role("button", name="Train a model").click()
         page.wait_for_selector(".verdict", timeout=1_800_000)
-    save("train", 5)  # by when the message that it is ready has gone
+    save("train", 5, height=578)  # the first row of results, once the message has gone
     visit("Cameras", ".meters progress")
     save("cameras", 12)
 
@@ -72,7 +74,7 @@ def main() -> None:
                     args=["--disable-gpu", "--disable-background-networking"],
                 )
                 page = browser.new_page(
-                    viewport={"width": 1280, "height": 780}, reduced_motion="reduce"
+                    viewport={"width": WIDTH, "height": HEIGHT}, reduced_motion="reduce"
                 )
                 page.set_default_timeout(300_000)
                 page.goto(studio.stdout.readline())
