@@ -80,7 +80,7 @@ def _misfit(clips: Mapping[str, ClipLabels], regions: Collection[str]) -> str | 
     allowed = {*regions} if len(regions) > 1 else {*regions, ""}
     for clip, labels in clips.items():
         for mark in labels.marks:
-            if mark.region in allowed or (not mark.region and mark.label == AMBIGUOUS):
+            if mark.region in allowed or (not mark.region and name_key(mark.label) == AMBIGUOUS):
                 continue
             minutes, seconds = divmod(int(mark.start), 60)
             which = f"the “{mark.label}” at {minutes}:{seconds:02} in {Path(clip).name}"

@@ -1,33 +1,11 @@
 // All that the user can do to the open clip, and the key for each.
 import { call } from "../api.js";
-import { ask, askName } from "../ui/dialog.js";
-import { h } from "../ui/dom.js";
+import { askName } from "../ui/dialog.js";
 import { toast } from "../ui/feedback.js";
 import * as edits from "./edits.js";
+import { showHelp } from "./help.js";
 
 export const SPEEDS = [0.25, 0.5, 1, 2, 4, 8, 16];
-
-const HELP = [
-  ["Space", "Play or pause"],
-  ["← →", "One frame; with Shift, one second"],
-  ["Page Up, Page Down", "One minute"],
-  ["↑ ↓", "Select the previous or next label"],
-  ["1 to 9", "Start a label, and again to end it"],
-  ["0", "The same for time that you are unsure of"],
-  ["Shift and 1 to 9", "A step of the action begins here"],
-  ["I, O", "Move the selected label's start or end here"],
-  ["W", "Say who the selected label is about"],
-  ["R", "The next region, for new labels"],
-  ["Delete", "Remove the selected label"],
-  ["Ctrl Z, Ctrl Y", "Undo, redo"],
-  ["+ −", "Zoom the timeline, as the mouse wheel does"],
-  [", .", "Slower, faster"],
-  ["S", "Skip stillness, or stop skipping it"],
-  ["D", "Done: nothing else happens in this clip"],
-  ["J, K", "Next or previous in the list"],
-  ["Y, N", "Answer the question above the picture"],
-  ["Esc", "Drop a label that has been started"],
-];
 
 export class Commands {
   region = "";
@@ -80,7 +58,7 @@ export class Commands {
         this.session.begun.clear();
         this.select(undefined);
       },
-      "?": () => this.showHelp(),
+      "?": showHelp,
     };
   }
 
@@ -238,11 +216,6 @@ export class Commands {
         await this.editor.loadNames();
       },
     );
-  }
-
-  showHelp() {
-    const rows = HELP.map(([keys, meaning]) => [h("dt", h("kbd", keys)), h("dd", meaning)]);
-    return ask("Keys", h("dl.keys", rows), "Close");
   }
 
   /** @param {(clip: Clip, mark: Mark, time: number) => Edit} make */

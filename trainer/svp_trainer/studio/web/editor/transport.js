@@ -5,6 +5,7 @@ import { fill, h, select } from "../ui/dom.js";
 import { button, iconButton } from "../ui/feedback.js";
 import { icon } from "../ui/icons.js";
 import { SPEEDS } from "./commands.js";
+import { showHelp } from "./help.js";
 import { askRate } from "./rate.js";
 
 /** @param {import("./editor.js").Editor} editor */
@@ -47,7 +48,7 @@ export function transport(editor) {
         iconButton("plus", "Zoom in (+)", () => editor.timeline.zoom(2)),
         undo,
         redo,
-        iconButton("keys", "Keys (?)", () => commands.showHelp()),
+        iconButton("keys", "Keys (?)", showHelp),
       ),
     ),
     showTime,
