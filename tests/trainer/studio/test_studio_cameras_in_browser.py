@@ -44,9 +44,9 @@ def test_a_camera_goes_live_is_reviewed_and_goes_back(
     expect(page.get_by_role("progressbar", name="fall")).to_be_visible()
     button(page, "Record").click()
     button(page, "Mask").click()
-    drag(page, page.locator(".shapes"), (0.5, 0.01), (0.75, 0.2))
+    drag(page, page.locator(".shapes"), (0.5, 0.05), (0.75, 0.2))
     page.locator(".tag").press("ArrowRight")
-    wanted = [pytest.approx([0.51, 0.01, 0.76, 0.2], abs=0.004)]
+    wanted = [pytest.approx([0.51, 0.05, 0.76, 0.2], abs=0.004)]
     wait_until(lambda: config(studio)["cameras"]["door"]["masks"] == wanted)
     button(page, "Alarm").click()
     page.get_by_label("Name").fill("fell")
