@@ -43,7 +43,7 @@ class Studio:
             task = self.call("activity")["task"]
             return task and task["state"] != "running"
 
-        wait_until(has_ended, 900)
+        wait_until(has_ended, 2400)  # its priority is low, so it crawls on a busy computer
         return self.call("activity")["task"]
 
 
