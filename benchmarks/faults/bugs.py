@@ -1,0 +1,60 @@
+"""Mistakes to plant in the product. A checker that missed one of them would prove little."""
+
+import inspect
+import sys
+import textwrap
+from typing import NamedTuple
+from unittest.mock import patch
+
+from stream_svp.daemon.alarm_keeper import AlarmKeeper
+from stream_svp.daemon.supervisor import Supervisor
+from stream_svp.delivery.camera_state import CameraState
+from stream_svp.delivery.contents import Contents
+from stream_svp.delivery.journal import Journal
+from stream_svp.delivery.outbox import Outbox
+from stream_svp.delivery.queue import Queue
+from stream_svp.mqtt.publisher import Publisher
+from stream_svp.mqtt.retained_topics import RetainedTopics
+
+from .scenarios import DEADLY
+
+
+class Bug(NamedTuple):
+    owner: type
+    method: str
+    right: str
+    wrong: str
+    deadly: float = DEADLY
+    needs_every_write: bool = False
+    """It shows only after a death at a few of the writes, which a storm can miss for long."""
+
+
+BUGS = {
+    "no-sync": Bug(Journal, "append", "if sync:", "if False:"),
+    "no-folder-sync": Bug(Journal, "__init__", "sync_folder(path.parent)", "pass"),
+    "state-ahead-of-events": Bug(
+        Contents, "states_to_store", ".seq == now.seq", ".seq <= now.seq", needs_every_write=True
+    ),
+    "acknowledged-early": Bug(
+        Publisher, "_send_events", "try:", "try:\n            self._outbox.acknowledge(waiting)"
+    ),
+    "refused-is-overtaken": Bug(Publisher, "_send_events", "return", "continue"),
+    "started-forgotten": Bug(CameraState, "from_dict", "state.alerts.items()", "()"),
+    "cleared-forgotten": Bug(
+        AlarmKeeper, "use_rules", "events += alarms.reconcile", "alarms.reconcile"
+    ),
+    "no-gap-after-a-crash": Bug(Supervisor, "_resumptions", "live or not first", "not first"),
+    "retained-not-resent": Bug(RetainedTopics, "send_again", "self._unsent = ", ""),
+    "rows-never-deleted": Bug(Queue, "remove", "self.to_delete.add(waiting.id)", "pass"),
+    "news-never-forgotten": Bug(Outbox, "commit", "self._forget_old_news()", "pass", deadly=0),
+}
+
+
+def planted(name):
+    """A context in which one method of the product has been compiled again, with the mistake."""
+    owner, method, right, wrong, *_ = BUGS[name]
+    source = textwrap.dedent(inspect.getsource(getattr(owner, method)))
+    assert source.count(right) == 1, f"{owner.__name__}.{method} has changed; plant {name} anew"
+    defined = {}
+    exec(source.replace(right, wrong), vars(sys.modules[owner.__module__]), defined)
+    return patch.object(owner, method, defined[method])
