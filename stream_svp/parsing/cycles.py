@@ -26,6 +26,9 @@ _FEWEST_WAITED = 20  # ticks, for models whose ticks are long
 _BELIEVED, _BELIEVED_OUT_OF_TURN = 0.65, 0.8
 """The confidence that a step needs if it is too short. A made-up step is brief and doubtful.
 One that is also out of its turn would be two mistakes at once, which is rarer still."""
+_BRIEF, _BELIEVED_IF_BRIEF = 0.6, 0.3
+"""Varied examples allow very short steps. One out of its turn, and under this share of the shortest
+example, still needs some confidence."""
 
 
 class Departure(NamedTuple):
@@ -75,7 +78,7 @@ class CycleFollower:
             if self.under_way and not self._has_begun(run.start) and self._is_next(unit, paused):
                 yield from self._close()
             resumes = self.under_way is not None and unit == self._visit.unit
-            if resumes or run.end - run.start >= self._durations[unit].too_short:
+            if resumes or not self._confidence_needed(unit, run.end - run.start):
                 yield from self._take(unit, run.start, run.end)
         elif self.under_way:
             # A cycle that reached its end with a step missing may yet make that up.
@@ -87,7 +90,7 @@ class CycleFollower:
         """Take the step that was last seen, now that it has ended."""
         self._busy_until = part.end
         if not self._has_begun(part.start):
-            if part.confidence < (_BELIEVED if self._is_due(part.unit) else _BELIEVED_OUT_OF_TURN):
+            if part.confidence < self._confidence_needed(part.unit, part.end - part.start):
                 if part.start < self._unseen_until:
                     self._unseen_until = max(self._unseen_until, part.end + self._pause)
                 return
@@ -118,9 +121,12 @@ class CycleFollower:
     def _has_begun(self, start: int) -> bool:
         return self.under_way is not None and start == self._visit.piece_start
 
-    def _is_due(self, unit: int) -> bool:
-        """With no cycle under way, any step may be the end of one whose start was not seen."""
-        return not self.under_way or self._alignment.expects(unit)
+    def _confidence_needed(self, unit: int, ticks: int) -> float:
+        # With no cycle under way, any step may be the end of one whose start was not seen.
+        usual, is_due = self._durations[unit], not self.under_way or self._alignment.expects(unit)
+        if ticks < usual.too_short:
+            return _BELIEVED if is_due else _BELIEVED_OUT_OF_TURN
+        return 0.0 if is_due or ticks >= _BRIEF * usual.shortest_seen else _BELIEVED_IF_BRIEF
 
     def _is_next(self, unit: int, paused: bool) -> bool:
         """Whether this step plainly begins the next cycle."""

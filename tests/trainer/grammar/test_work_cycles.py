@@ -45,3 +45,10 @@ def test_hand_washes(data):
     assert held_out["Two steps swapped: one is reported as out of order"] >= 0.8
     assert held_out["Two steps swapped: reported in the usual order"] <= 0.1
     assert held_out["Steps that were done properly: accused of a deviation"] <= 0.05
+
+
+@pytest.mark.slow
+def test_steps_that_real_washes_lack_are_reported_as_skipped(data):
+    washes = data / "handwash"
+    found = shares("labelled", washes / "complete.csv", "--test", washes / "incomplete.csv")
+    assert found["Steps that the recordings lack: reported as skipped"] >= 0.8
