@@ -43,6 +43,19 @@ class Square(NamedTuple):
         return np.array([[cos, -sin], [sin, cos]])
 
 
+FAINTEST = 0.3
+"""The least chance of a detection."""
+LIKELY = 0.55
+"""The chance above which one detection is worth a look for the body."""
+
+
+class Detection(NamedTuple):
+    square: Square
+    """Where to look for the body."""
+    head: tuple[float, float]
+    chance: float
+
+
 class Body(NamedTuple):
     points: Doubles
     """The x and y of the head, and then of each pair of joints."""
@@ -78,7 +91,7 @@ class Body(NamedTuple):
 class PoseFinder(Protocol):
     """Each call runs a network, and costs far more than all else in a tick."""
 
-    def detect(self, frame: Frame, square: Square) -> list[Square]:
+    def detect(self, frame: Frame, square: Square) -> list[Detection]:
         """Where people may be within this square, the likeliest first."""
 
     def locate(self, frame: Frame, square: Square) -> Body | None:

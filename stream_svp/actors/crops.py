@@ -1,9 +1,10 @@
 """Cut out the squares that the pose networks look at, bright and clean, as in their training."""
 
-from typing import cast
+from typing import Any, cast
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from stream_svp.actors.body import Square
 from stream_svp.frames import Frame
@@ -34,7 +35,7 @@ class Cropper:
         while square.side * len(picture) > 2 * side:  # or sampling would alias
             picture = cast(Bytes, cv2.pyrDown(picture))
         crop = _cut(picture, square, side)
-        brightest = float(np.quantile(crop[::8, ::8].max(axis=2), 0.97))
+        brightest = quantile(np.maximum.reduce(cv2.split(crop[::8, ::8])), 0.97)
         gain = min(max(255 * _BRIGHT / max(brightest, 1), 1), _MOST_GAIN)
         noise = gain * self._noise
         if noise <= _HARMLESS_NOISE:
@@ -54,7 +55,13 @@ class Cropper:
 def noise_of(picture: Bytes) -> float:
     """The deviation of its grain, in grey levels. A median, so that edges do not count."""
     grain = cv2.sepFilter2D(cv2.extractChannel(picture, 1), cv2.CV_16S, _GRAIN, _GRAIN)
-    return float(np.median(np.abs(grain[::5, ::5]))) / _MEDIAN_GRAIN
+    return quantile(np.abs(grain[::5, ::5]), 0.5) / _MEDIAN_GRAIN
+
+
+def quantile(values: NDArray[Any], share: float) -> float:
+    """Many times quicker than NumPy's, which interpolates."""
+    rank = int(share * values.size)
+    return float(np.partition(values, rank, axis=None)[rank])
 
 
 def _cut(picture: Bytes, square: Square, side: int) -> Bytes:

@@ -7,9 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from stream_svp.actors.body import HIPS, SHOULDERS, Body, Square
-from stream_svp.actors.foreground import Mask
+from stream_svp.actors.foreground import Foreground, Mask
 from stream_svp.actors.silhouette import Grid, Motion, Silhouette
 from stream_svp.frames import Box
+from stream_svp.numeric import Floats
 
 # Ticks, of 0.16 s.
 REMEMBERED = 50
@@ -21,7 +22,7 @@ _CANDIDATE_STILL_FOR = 50
 _PATIENCE = 25
 _AFTER_STOPPING = 16
 _STALE_AFTER, _STALE_WAIT = 75, 6
-_LONGEST_WAIT = 64
+_LONGEST_WAIT, _STILL_WAIT = 64, 8
 
 SURE = 0.97
 """The certainty below which the network has often drawn the wrong body."""
@@ -76,6 +77,8 @@ class Track:
         self._resting = False
         self._moved_since_look = 0.0
         self._velocity = np.zeros(2)
+        self._last_seen: Floats | None = None
+        """The picture at the last look."""
 
     @property
     def is_confirmed(self) -> bool:
@@ -95,6 +98,10 @@ class Track:
         return self.number is None and self.age > _STALE_AFTER
 
     @property
+    def is_moving(self) -> bool:
+        return self._stirred_for > 0
+
+    @property
     def is_resting(self) -> bool:
         return self._resting
 
@@ -109,9 +116,14 @@ class Track:
         area = self.silhouette.area if self.silhouette else 0.0
         return self.is_at_edge and area < _LIMB * self.metre**2 and not self.unseen_scene.any()
 
-    @property
-    def wants_look(self) -> bool:
-        """Often while it moves, and ever more rarely while it is still or is not found."""
+    def wants_look(self, scene: Foreground) -> bool:
+        """Often while it moves, ever more rarely while it is not found, and not once it is still.
+
+        A still picture has nothing new to tell. If the network were asked again and again, it would
+        in the end draw a wrong body, and someone on the floor would seem to have sat up.
+        """
+        if self.number and self.body and self.still_for >= _AFTER_STOPPING:
+            return self.unlooked_for % _STILL_WAIT == 0 and self._has_changed(self.body, scene)
         has_just_stopped = _RESTS_AFTER <= self.still_for < _AFTER_STOPPING  # as after a fall
         if self.is_stale and not (self.evidence or has_just_stopped):
             return self.unlooked_for >= _STALE_WAIT
@@ -121,6 +133,13 @@ class Track:
             return not calm or self.unlooked_for >= min(2 + self.still_for // 2, _LONGEST_WAIT)
         wait = min(self.failures - _PATIENCE, max(self.still_for - _AFTER_STOPPING, 2)) // 2
         return self.unlooked_for >= min(wait, _LONGEST_WAIT)
+
+    def _has_changed(self, body: Body, scene: Foreground) -> bool:
+        """Since the last look. Someone may slump too slowly for any one tick to show motion."""
+        place = self._grid.body_mask(body, 0)
+        if self._last_seen is None or not place.any():
+            return True
+        return scene.has_changed(place, self._last_seen)
 
     def next_square(self) -> Square | None:
         """Where the body should be now, if it was seen a moment ago."""
@@ -153,9 +172,9 @@ class Track:
         place = self._grid.body_mask(self.body, 0) if self.body else self.mask
         return bool(place.any() and (changed[place].mean() < 0.3 or foreground[place].mean() > 0.5))
 
-    def note_look(self, body: Body | None, evidence: int = 0) -> None:
+    def note_look(self, body: Body | None, scene: Foreground, evidence: int = 0) -> None:
         """`evidence` is how many proofs of a person this look has given."""
-        self.unlooked_for, self._moved_since_look = 0, 0.0
+        self.unlooked_for, self._moved_since_look, self._last_seen = 0, 0.0, scene.picture
         self._velocity = np.zeros(2)
         if body and self.body:
             self._velocity = np.subtract(body.square[:2], self.body.square[:2])
@@ -170,9 +189,9 @@ class Track:
         self.doubts = self.doubts + 1 if body.certainty < SURE else 0
         self.evidence += evidence
 
-    def take_over(self, other: "Track") -> None:
+    def take_over(self, other: "Track", scene: Foreground) -> None:
         self.mask, self.box, self.silhouette = other.mask, other.box, other.silhouette
-        self.note_look(other.body, round(other.evidence))
+        self.note_look(other.body, scene, round(other.evidence))
 
     def advance(self, mask: Mask, motion: Motion) -> None:
         """End a tick, with the foreground that has been given to this track."""

@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from stream_svp.actors.crops import quantile
 from stream_svp.features.scene.change import differ
 from stream_svp.numeric import Bytes, Floats
 
@@ -15,12 +16,14 @@ Mask = NDArray[np.bool_]
 
 _NOISE_FACTOR, _CONTRAST_SHARE, _LEAST_THRESHOLD = 6.0, 0.22, 2.0
 _MOTION_SHARE = 0.7  # of the threshold; shadows build up against a scene, but not in one tick
+_CHANGED_SHARE = 0.12
 _NEW_LIGHT = 0.55  # of the picture
 _LEARNING = 0.15  # a tick, where nobody is and nothing moves
 _DARKEST_SHADOW, _SHADOW_EDGE = 0.6, 0.22
 _SAME_PATTERN = 0.6  # correlation; that of a person is seldom over 0.3
 _FIRST_TICKS, _UNCOVERING = 50, 6  # ticks
 _SOME_MOTION = 20  # pixels
+_NOWHERE = np.zeros((HEIGHT, WIDTH), bool)
 _CLOSING = np.ones((3, 3), np.uint8)
 
 
@@ -38,7 +41,7 @@ class Foreground:
         self._fine = self._older_fine = first
         self._picture = _shrunk(first)
         self._scene = self._picture.copy()
-        self._noise = 0.0
+        self._noise = self._threshold = 0.0
         self._ticks = self._moving_ticks = 0
         self._changed_first = np.zeros_like(clear)
         self._surely = np.zeros_like(self._scene)
@@ -57,10 +60,10 @@ class Foreground:
         picture, clear = self._picture, self._clear
         change = (picture - older)[clear][::3]
         noise = float(np.abs(change - change.mean()).mean()) if len(change) else 0.0
-        noise = min(noise, 1.5 * float(np.median(np.abs(change - np.median(change)))))
+        noise = min(noise, 1.5 * quantile(np.abs(change - quantile(change, 0.5)), 0.5))
         self._noise += (noise - self._noise) / 5
         contrast = float(picture[clear].std())
-        threshold = max(
+        threshold = self._threshold = max(
             _NOISE_FACTOR * max(self._noise, noise / 2),
             _CONTRAST_SHARE * contrast,
             _LEAST_THRESHOLD,
@@ -69,7 +72,9 @@ class Foreground:
         moved = differ(picture, older, self._stencil, _MOTION_SHARE * threshold, self._surely)
         self.moved = _without_specks(self._surely > 0)
         differing = differ(picture, self._scene, self._stencil, threshold, self._surely)
-        self.differs = _closed(_without_specks((self._surely > 0) & ~self._shadows()))
+        self.differs = self._surely > 0
+        if differing:
+            self.differs = _closed(_without_specks(self.differs & ~self._shadows()))
         self._ticks += 1
         if self._ticks < _FIRST_TICKS:
             self._clear_ghosts()
@@ -98,7 +103,7 @@ class Foreground:
         unevenness = cv2.morphologyEx(ratio, cv2.MORPH_GRADIENT, _CLOSING)
         return np.asarray((ratio > _DARKEST_SHADOW) & (ratio < 1) & (unevenness < _SHADOW_EDGE))
 
-    def learn(self, occupied: Mask, vacant: Mask) -> None:
+    def learn(self, occupied: Mask = _NOWHERE, vacant: Mask = _NOWHERE) -> None:
         """`vacant` is known to be empty, so what differs there is where someone used to be."""
         share = np.where(occupied | self.moved, 0, np.where(vacant, 0.8, _LEARNING))
         self._scene += (self._picture - self._scene) * share.astype(np.float32)
@@ -117,6 +122,17 @@ class Foreground:
         inside = cv2.erode(blob.view(np.uint8), _CLOSING) > 0
         seen, known = (cv2.Laplacian(image, -1)[inside] for image in (self._picture, self._scene))
         return bool(seen @ known > _SAME_PATTERN * np.linalg.norm(seen) * np.linalg.norm(known))
+
+    @property
+    def picture(self) -> Floats:
+        return self._picture
+
+    def has_changed(self, place: Mask, since: Floats) -> bool:
+        """Whether this place looks otherwise than in an earlier `picture`, but for its light."""
+        now, then = self._picture[place], since[place]
+        gain = (now.sum() + 1) / (then.sum() + 1)
+        changed = np.count_nonzero(np.abs(now - gain * then) > self._threshold)
+        return bool(changed > _CHANGED_SHARE * len(now))
 
     @property
     def flow(self) -> Floats:

@@ -13,13 +13,18 @@ import tempfile
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import platformdirs
 
 from stream_svp.actors.body import PoseFinder
 from stream_svp.errors import SvpError
 from stream_svp.files import replacing
+
+if TYPE_CHECKING:
+    from stream_svp.actors.pose import Networks
 
 log = logging.getLogger(__name__)
 
@@ -56,12 +61,8 @@ def usual_folder() -> Path:
 def fetch(folder: Path | None = None) -> dict[str, bytes]:
     """The networks by name, from the folder. They are downloaded if they are not there, whole."""
     folder = folder or usual_folder()
-    try:
-        files = {name: (folder / name).read_bytes() for name in _FILES}
-        if _are_genuine(files):
-            return files
-    except OSError:
-        pass
+    if files := _read(folder):
+        return files
     log.info("Fetching the pose networks (36 MB, once) into %s", folder)
     files = _download(folder)
     try:
@@ -80,9 +81,30 @@ def fetch(folder: Path | None = None) -> dict[str, bytes]:
 def open_finder() -> PoseFinder:
     from stream_svp.actors.pose import BlazePose  # its library is slow to import
 
-    files = fetch()
+    return BlazePose(_loaded(usual_folder()))
+
+
+def preload() -> None:
+    """So that the processes forked from this one share the weights. It never downloads them."""
+    if _read(folder := usual_folder()):
+        _loaded(folder)
+
+
+@cache
+def _loaded(folder: Path) -> "Networks":
+    from stream_svp.actors.pose import Networks
+
+    files = fetch(folder)
     with _no_stderr():  # LiteRT announces its delegate there, in the middle of a JSON log
-        return BlazePose(files[_DETECTOR], files[_LANDMARKS])
+        return Networks.of(files[_DETECTOR], files[_LANDMARKS])
+
+
+def _read(folder: Path) -> dict[str, bytes] | None:
+    try:
+        files = {name: (folder / name).read_bytes() for name in _FILES}
+    except OSError:
+        return None
+    return files if _are_genuine(files) else None
 
 
 def _are_genuine(files: dict[str, bytes]) -> bool:

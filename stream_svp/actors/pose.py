@@ -1,17 +1,19 @@
 """Google's BlazePose (Bazarevsky et al., 2020): a detector, and a network for the body's points."""
 
-import numpy as np
-from ai_edge_litert.interpreter import Interpreter
+from typing import NamedTuple
 
-from stream_svp.actors.body import Body, Square
+import numpy as np
+
+from stream_svp.actors.body import FAINTEST, LIKELY, Body, Detection, Square
 from stream_svp.actors.crops import Cropper
+from stream_svp.actors.inference import Network
 from stream_svp.frames import Frame
 from stream_svp.numeric import Doubles, Floats
 
 _DETECTOR_SIDE, _LANDMARKS_SIDE = 224, 256
 _USED = [0, 11, 12, 13, 14, 15, 16, 23, 24, 25, 26, 27, 28]
 _HIPS_MARK, _CROWN_MARK = 33, 34
-_LEAST_DETECTION, _LEAST_PRESENCE = 0.55, 0.5
+_LEAST_PRESENCE = 0.5
 _MOST_DETECTIONS = 4
 
 _ANCHORS = np.vstack(
@@ -22,46 +24,49 @@ _ANCHORS = np.vstack(
 )
 
 
-class _Network:
-    def __init__(self, content: bytes) -> None:
-        self._interpreter = Interpreter(model_content=content, num_threads=1)
-        self._interpreter.allocate_tensors()
-        self._input = self._interpreter.get_input_details()[0]["index"]
-        self._outputs = [output["index"] for output in self._interpreter.get_output_details()]
+class Networks(NamedTuple):
+    detector: Network
+    landmarks: Network
 
-    def run(self, image: Floats, *wanted: int) -> list[Floats]:
-        self._interpreter.set_tensor(self._input, image[None])
-        self._interpreter.invoke()
-        return [self._interpreter.get_tensor(self._outputs[number])[0] for number in wanted]
+    @classmethod
+    def of(cls, detector: bytes, landmarks: bytes) -> "Networks":
+        """The second also draws a mask of the person and heat maps, which are not used."""
+        return cls(Network(detector, outputs=(0, 1)), Network(landmarks, outputs=(0, 1, 4)))
 
 
 class BlazePose:
-    """Not for two threads at once."""
+    """For one camera."""
 
-    def __init__(self, detector: bytes, landmarks: bytes) -> None:
-        self._detector, self._landmarks = _Network(detector), _Network(landmarks)
+    def __init__(self, networks: Networks) -> None:
+        self._detector, self._landmarks = networks
         self._cropper: Cropper | None = None
 
-    def detect(self, frame: Frame, square: Square) -> list[Square]:
+    def detect(self, frame: Frame, square: Square) -> list[Detection]:
         image = self._crop(frame, square, _DETECTOR_SIDE)
-        offsets, logits = self._detector.run(2 * image - 1, 0, 1)
+        offsets, logits = self._detector.run(2 * image - 1)
         chances = _chance(logits[:, 0])
-        waiting = np.flatnonzero(chances > _LEAST_DETECTION)
-        marks = offsets[:, 4:8].reshape(-1, 2, 2) / _DETECTOR_SIDE + _ANCHORS[:, None]
-        faces = offsets[:, :2] / _DETECTOR_SIDE + _ANCHORS
-        found: list[Square] = []
+        kept = chances > FAINTEST
+        chances, offsets, anchors = chances[kept], offsets[kept], _ANCHORS[kept]
+        offsets /= _DETECTOR_SIDE
+        marks = offsets[:, 4:8].reshape(-1, 2, 2) + anchors[:, None]
+        faces = offsets[:, :2] + anchors
+        waiting = np.arange(len(chances))
+        found: list[Detection] = []
         while len(waiting) and len(found) < _MOST_DETECTIONS:
             best = waiting[chances[waiting].argmax()]
-            same = np.hypot(*(faces[waiting] - faces[best]).T) <= offsets[best, 2] / _DETECTOR_SIDE
+            same = np.hypot(*(faces[waiting] - faces[best]).T) <= offsets[best, 2]
             same |= waiting == best
-            mean = np.average(marks[waiting[same]], axis=0, weights=chances[waiting[same]])
-            found.append(Square.around(*_in_view(mean, square)))
+            weights = chances[waiting[same]]
+            weights *= (weights > LIKELY) | (chances[best] <= LIKELY)  # faint ones aim badly
+            hips, crown = _in_view(np.average(marks[waiting[same]], 0, weights), square)
+            x, y = _in_view(faces[best], square).tolist()
+            found.append(Detection(Square.around(hips, crown), (x, y), float(chances[best])))
             waiting = waiting[~same]
         return found
 
     def locate(self, frame: Frame, square: Square) -> Body | None:
         image = self._crop(frame, square, _LANDMARKS_SIDE)
-        marks, presence, world = self._landmarks.run(image, 0, 1, 4)
+        marks, presence, world = self._landmarks.run(image)
         if presence[0] < _LEAST_PRESENCE:
             return None
         marks, shape = marks.reshape(-1, 5), world.reshape(-1, 3)[_USED].astype(np.float64)

@@ -1,17 +1,13 @@
 """Decide where to point the pose networks, which are too costly to run everywhere."""
 
 import math
-from collections.abc import Iterator
 
-import numpy as np
-
-from stream_svp.actors.body import Body, PoseFinder, Square
+from stream_svp.actors.body import LIKELY, Body, PoseFinder, Square
 from stream_svp.actors.following import SURE, Track
 from stream_svp.actors.foreground import Mask
 from stream_svp.frames import Frame
 
 _QUARTER = math.pi / 2
-_LEAST_STILL_METRE = 0.14  # heights; tiny bodies are drawn on all kinds of clutter
 
 
 def look_for(
@@ -29,7 +25,9 @@ def look_for(
     if followed and not _deserves_second_opinion(followed, track):
         return followed, False
     square, by_detector = _guess(track)
-    squares = finder.detect(frame, square) if by_detector else [square]
+    squares = [square]
+    if by_detector:
+        squares = [found.square for found in finder.detect(frame, square) if found.chance > LIKELY]
     left, top, right, bottom = track.box
     centre = ((left + right) / 2, (top + bottom) / 2)
     nearest = min(squares, key=lambda found: math.dist(found[:2], centre), default=None)
@@ -51,35 +49,11 @@ def is_person(body: Body, frame: Frame, finder: PoseFinder, has_moved: bool) -> 
     Less is asked of something that has moved, since furniture does not.
     """
     sure, consistent = (0.9, 0.14) if has_moved else (SURE, 0.1)  # the latter in metres
-    if body.certainty < sure or not (has_moved or body.metre > _LEAST_STILL_METRE):
+    if body.certainty < sure:
         return False
     tilted = body.square._replace(angle=body.square.angle + 0.35, side=1.2 * body.square.side)
     again = finder.locate(frame, tilted)
     return again is not None and again.certainty >= sure and body.distance_to(again) < consistent
-
-
-def sweep(aspect: float) -> Iterator[list[Square]]:
-    """For each of some ticks, squares for the detector that together cover the picture.
-
-    First upright, then on each side, for someone who is lying, and then nearer.
-    """
-    side = min(aspect, 1) * (max(aspect, 1) if aspect < 1.5 else 1.25)
-    for angle in (0, _QUARTER, -_QUARTER, 2 * _QUARTER):
-        yield list(_tiles(aspect, side, angle))
-    for share, turns in ((0.65, (1, -1, 0)), (0.85, (1, -1, 0.6, -0.6, 1.4, -1.4))):
-        for quarters in turns:
-            tiles = _tiles(aspect, share * min(aspect, 1.2), quarters * _QUARTER)
-            yield from ([tile] for tile in tiles)
-
-
-def _tiles(aspect: float, side: float, angle: float) -> Iterator[Square]:
-    def centres(length: float) -> list[float]:
-        count = min(math.ceil(max(length - side, 0) / (0.75 * side) - 1e-6) + 1, 6)
-        return (
-            np.linspace(side / 2, length - side / 2, count).tolist() if count > 1 else [length / 2]
-        )
-
-    return (Square(x, y, side, angle) for y in centres(1) for x in centres(aspect))
 
 
 def _guess(track: Track) -> tuple[Square, bool]:

@@ -8,18 +8,18 @@ points while those are found, and by their silhouette when they are not.
 
 import itertools
 import math
-from collections import deque
 from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from stream_svp.actors import foreground, search
-from stream_svp.actors.body import Body, PoseFinder, Square
-from stream_svp.actors.following import LEAST_BLOB, SURE, Sighting, Track
+from stream_svp.actors.body import Body, Detection, PoseFinder
+from stream_svp.actors.following import LEAST_BLOB, Sighting, Track
 from stream_svp.actors.foreground import Foreground, Mask
 from stream_svp.actors.sharing import share_out
 from stream_svp.actors.silhouette import Grid, blobs_of
+from stream_svp.actors.sweep import Sweep
 from stream_svp.features.view import View
 from stream_svp.frames import Frame
 
@@ -27,6 +27,7 @@ MAX_ACTORS = 8
 """Past this, a newcomer waits, unless an actor's body has not been found for a minute."""
 _MAX_CANDIDATES = 6
 _FIRST_TICKS, _LEAST_SWEEP_INTERVAL, _CROWDED_FOR, _LONG_LOST = 25, 400, 190, 375  # ticks
+_BUSY_FOR, _BUSY_SWEEP_WAIT, _CALM_SWEEP_WAIT = 50, 24, 4  # ticks
 _SAME_BODY = 0.22  # metres between two sets of points
 _LONGEST_CROSSING = 12  # ticks
 _FINE = (2 * foreground.WIDTH, 2 * foreground.HEIGHT)
@@ -50,7 +51,8 @@ class Tracker:
         visible = view.visible(foreground.WIDTH, foreground.HEIGHT)
         self._foreground = Foreground(first.grey(*_FINE), visible)
         self._tracks: list[Track] = []
-        self._sweep = deque(search.sweep(self.grid.aspect))
+        self._sweep = Sweep(self.grid.aspect)
+        self._busy_until = 0
         self._ticks = self._swept_at = self._crowded_until = 0
         self._latest = -math.inf
 
@@ -92,7 +94,7 @@ class Tracker:
         ]
         places = [self.grid.box_mask(track.box) for track in self._tracks]
         self._add_candidates(claimed=np.logical_or.reduce([self.grid.empty(), *places]))
-        self._sweep, self._swept_at = deque(search.sweep(self.grid.aspect)), self._ticks
+        self._sweep, self._swept_at = Sweep(self.grid.aspect), self._ticks
         return True
 
     @property
@@ -107,7 +109,7 @@ class Tracker:
     @property
     def is_idle(self) -> bool:
         """Whether nothing is being followed or searched for."""
-        return not self._tracks and not self._sweep
+        return not self._tracks and self._sweep.is_over
 
     @property
     def is_crowded(self) -> bool:
@@ -116,7 +118,8 @@ class Tracker:
 
     def _look(self, frame: Frame) -> None:
         """At each actor that needs it, and at the candidate that has waited longest."""
-        wanting = [track for track in self._tracks if track.wants_look]
+        scene = self._foreground
+        wanting = [track for track in self._tracks if track.wants_look(scene)]
         unproven = [track for track in wanting if track.number is None and track.body is None]
         chosen = max(unproven, key=lambda track: track.unlooked_for * track.metre, default=None)
         if len(self.actors) == MAX_ACTORS and self._ticks % 12:
@@ -124,39 +127,42 @@ class Tracker:
         for track in wanting:
             if track is not chosen and track in unproven:
                 continue
-            body, detected = search.look_for(track, frame, self._foreground.differs, self._finder)
+            body, detected = search.look_for(track, frame, scene.differs, self._finder)
             if body and not track.body and self._is_taken(body):
                 body = None
             proven = (
                 body
                 and not track.is_confirmed
-                and not self._foreground.is_light(track.mask)
+                and not scene.is_light(track.mask)
                 and search.is_person(body, frame, self._finder, has_moved=True)
             )
-            track.note_look(body, evidence=(1 + detected) if proven else 0)
+            track.note_look(body, scene, evidence=(1 + detected) if proven else 0)
 
     def _sweep_on(self, frame: Frame) -> None:
         """Someone who is still from the start, or since the lights changed, is not foreground.
 
-        Later comers all move. More sweeps would only, in the end, take a chair for someone.
+        Later comers all move. More sweeps would only, in the end, take a chair for someone. While
+        somebody is up and about, the sweep goes slowly, and leaves the time to following them.
         """
         if self._foreground.relit and self._ticks - self._swept_at > _LEAST_SWEEP_INTERVAL:
-            self._sweep, self._swept_at = deque(search.sweep(self.grid.aspect)), self._ticks
-        for tile in self._sweep.popleft() if self._sweep else ():
-            for square in self._finder.detect(frame, tile):
-                self._try_square(frame, square)
+            self._sweep, self._swept_at = Sweep(self.grid.aspect), self._ticks
+        if any(track.is_moving and not track.is_stale for track in self._tracks):
+            self._busy_until = self._ticks + _BUSY_FOR
+        is_busy = self._ticks < self._busy_until
+        wait = _BUSY_SWEEP_WAIT if is_busy else _CALM_SWEEP_WAIT if self.actors else 1
+        if not self._sweep.is_over and (self._ticks - self._swept_at) % wait == 0:
+            for body in self._sweep.look(frame, self._finder, self._is_followed):
+                self._take_still(body)
 
-    def _try_square(self, frame: Frame, square: Square) -> None:
-        for track in self._tracks:
-            if track.body and math.dist(track.body.square[:2], square[:2]) < 0.45 * track.metre:
-                return
-        body = self._finder.locate(frame, square)
-        for attempt in range(2):  # the detector aims only roughly
-            if body and (attempt == 0 or body.certainty < SURE):
-                body = self._finder.locate(frame, body.square)
-        if not body or self._is_taken(body):
-            return
-        if not search.is_person(body, frame, self._finder, has_moved=False):
+    def _is_followed(self, detection: Detection) -> bool:
+        return any(
+            math.dist(track.body.square[:2], detection.square[:2]) < 0.45 * track.metre
+            for track in self._tracks
+            if track.body
+        )
+
+    def _take_still(self, body: Body) -> None:
+        if self._is_taken(body):
             return
         mask = self.grid.body_mask(body, 0.1 * body.metre)
         lost = [track for track in self._tracks if self._may_be(track, body, mask)]
@@ -164,7 +170,7 @@ class Tracker:
             track = lost[0] if lost else Track(self.grid, mask, body.box())
             self._tracks += [] if lost else [track]
             track.unseen_scene = self.grid.grown(mask, 0.1 * body.metre) & ~self._foreground.differs
-            track.note_look(body, evidence=2)
+            track.note_look(body, self._foreground, evidence=2)
 
     def _may_be(self, track: Track, body: Body, mask: Mask) -> bool:
         """Whether the track has lost this body, or has drawn a small one on a part of it."""
@@ -199,11 +205,11 @@ class Tracker:
                 and seen.age >= other.age
                 and seen.body.distance_to(other.body) < _SAME_BODY
             ):
-                other.note_look(None)
+                other.note_look(None, self._foreground)
             if other.body or not self._covers(seen.body, other.mask):
                 continue
             if seen.number is None and other.age >= seen.age:  # it has found who the other lost
-                other.take_over(seen)
+                other.take_over(seen, self._foreground)
                 dropped.append(seen)
             elif other.number is None:
                 dropped.append(other)
@@ -216,6 +222,9 @@ class Tracker:
     def _share_out(self) -> None:
         """Give each track its part of the foreground, and make candidates of the rest."""
         scene, is_early = self._foreground, self._ticks < _FIRST_TICKS
+        if not self._tracks and not scene.moved.any():
+            scene.learn()
+            return
         claimed, occupied, vacant = share_out(self._tracks, scene, self.grid, is_early)
         if (scene.moved & ~claimed).any():
             occupied |= self._add_candidates(claimed)

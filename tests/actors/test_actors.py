@@ -151,6 +151,50 @@ def test_someone_on_the_floor_is_kept_when_the_network_loses_them(scene):
     assert sum(time > 90 for time in scene.looks) < 20
 
 
+def test_a_wrong_body_on_a_still_picture_does_not_end_lying(scene):
+    body = scene.person(-0.4)
+    scene.walk(body, 0.1)
+    start = scene.fall(body)
+    locate = scene.locate
+
+    def sat_up(frame, square):
+        found = locate(frame, square)
+        if not found or frame.time < start + 6:
+            return found
+        hips, quarter = found.points[HIPS].mean(axis=0), Square(0, 0, 1, -found.square.angle).turn
+        return found._replace(points=(found.points - hips) @ quarter.T + hips)
+
+    scene.locate = sat_up
+
+    (lying,) = labelled(scene.parse(60), "lying")
+
+    assert (lying.start < start + 3, lying.end_reason) == (True, "stream_end")
+
+
+def test_someone_who_slumps_too_slowly_to_show_motion_is_looked_at_again(scene):
+    body = scene.person(0, posture=postures.on_floor(scene.random))
+    body.move(body.posture, (0.16, 0.16), about=HIPS, turn=body.turn_to(np.array([1, 0])))
+    body.stay((10, 10), fidget=0)
+    body.move(postures.on_back(scene.random), (90, 90), about=HIPS, fidget=0)
+
+    lying = labelled(scene.parse(110), "lying")[-1]
+
+    assert (lying.start > 30, lying.end_reason) == (True, "stream_end")
+
+
+def test_someone_who_passes_in_front_does_not_carry_off_who_lies_there(scene):
+    body = scene.person(-0.3)
+    scene.walk(body, 0)
+    start = scene.fall(body)
+    passer = scene.person(-1.6, depth=-0.8)
+    passer.stay((9, 9))
+    scene.walk(passer, 1.6, depth=-0.8)
+
+    (lying,) = labelled(scene.parse(35), "lying")
+
+    assert (lying.actor, lying.start < start + 3, lying.end_reason) == (1, True, "stream_end")
+
+
 def test_a_fall_that_only_the_silhouette_saw_is_reported_once_they_are_recognised(scene):
     body = scene.person(-1.3)
     body.stay((2, 2))
@@ -298,8 +342,8 @@ def test_a_description_is_free_of_place_size_and_mirroring(scene):
     bodies = [
         found
         for frame in scene.frames(4)
-        for square in scene.detect(frame, whole_picture(scene))
-        if (found := scene.locate(frame, square))
+        for detection in scene.detect(frame, whole_picture(scene))
+        if (found := scene.locate(frame, detection.square))
     ]
 
     def described(scale, flip, shift, is_found=True):

@@ -4,6 +4,7 @@ import json
 import shutil
 
 import av
+import cv2
 import numpy as np
 import pytest
 
@@ -48,6 +49,58 @@ def test_falls_are_noticed_in_grey_dim_and_noisy_light(data):
             dim = np.clip(grey + random.normal(0, 3, grey.shape), 0, 255).astype(np.uint8)
             events += parser.push(ImageFrame(frame.time, dim))
         assert "fall" in [action.label for action in actions_in(events + parser.finish())]
+
+
+def hold(parser, picture, since, seconds):
+    grain = np.random.default_rng(0).normal(0, 3, (5, *picture.shape))
+    stills = np.clip(picture + grain, 0, 255).astype(np.uint8)
+    frames = (ImageFrame(since + 0.16 * n, stills[n % 5]) for n in range(1, int(seconds / 0.16)))
+    return actions_in([event for frame in frames for event in parser.push(frame)] + parser.finish())
+
+
+def test_someone_who_fell_is_lying_though_the_network_would_now_and_then_draw_a_sitter(data):
+    parser, frames = Parser(Model.load("people")), list(read_frames(data / "homes/s3-fall-16.mp4"))
+    for frame in frames:
+        parser.push(frame)
+    actions = hold(parser, frame.rgb(*frame.size), frame.time, 60)
+    (lying,) = [action for action in actions if action.label == "lying"]
+    assert (lying.start < frame.time, lying.end_reason) == (True, "stream_end")
+
+
+@pytest.mark.parametrize("name", ["s2-fall-13", "s3-fall-01"])
+def test_someone_who_lies_there_at_start_up_is_found_and_the_furniture_is_not(data, name):
+    *_, last = read_frames(data / f"homes/{name}.mp4")
+    (lying,) = hold(Parser(Model.load("people")), last.rgb(*last.size), 0, 40)
+    assert (lying.label, lying.end_reason) == ("lying", "stream_end")
+    assert lying.box[3] > 0.9
+
+
+def blowing_curtain(room, time):
+    rows, columns = np.indices(room.shape[:2])
+    sway = rows / 4 * np.sin(2 * time + rows / 90) * np.sin(0.7 * time)
+    across = columns - 400 - sway
+    folds = (150 + 50 * np.sin(across / 5))[..., None] * (0.9, 0.5, 0.4)
+    return np.where(((abs(across) < 50) & (rows < 300))[..., None], folds, room)
+
+
+def shadow_of_a_walker(room, time):
+    x, stride = round(80 * time) % 800 - 80, round(35 * np.sin(5 * time))
+    shape = np.zeros(room.shape[:2], np.float32)
+    cv2.circle(shape, (x, 60), 22, 1, -1)
+    cv2.line(shape, (x, 115), (x, 190), 1, 56)
+    for swing in (stride, -stride):
+        cv2.line(shape, (x, 200), (x + swing, 335), 1, 26)
+        cv2.line(shape, (x, 105), (x - swing * 3 // 2, 200), 1, 16)
+    return room * (1 - 0.35 * cv2.blur(shape, (9, 9)))[..., None]
+
+
+@pytest.mark.parametrize("disturbed", [blowing_curtain, shadow_of_a_walker])
+def test_a_curtain_or_a_shadow_in_an_empty_room_is_no_actor(data, disturbed):
+    room = next(read_frames(data / "falls/adl-01-cam0.mp4")).rgb(640, 360)
+    parser = Parser(Model.load("people"))
+    for time in np.arange(0, 30, 0.16).tolist():
+        assert parser.push(ImageFrame(time, disturbed(room, time).astype(np.uint8))) == []
+        assert not parser.boxes
 
 
 def test_nobody_falls_in_ordinary_footage(data):

@@ -14,7 +14,17 @@ from numpy.random import Generator
 from scipy.signal import lfilter
 from scipy.special import ndtr
 
-from stream_svp.actors.body import ANKLES, HEAD, HIPS, KNEES, POINTS, SHOULDERS, Body, Square
+from stream_svp.actors.body import (
+    ANKLES,
+    HEAD,
+    HIPS,
+    KNEES,
+    POINTS,
+    SHOULDERS,
+    Body,
+    Detection,
+    Square,
+)
 from stream_svp.frames import Frame
 from stream_svp.numeric import Doubles
 from svp_trainer.simulation import postures
@@ -119,7 +129,7 @@ class SimulatedFinder:
         self._imagined = self._imagine()
         self._mistakes: dict[tuple[_Subject, int], Body] = {}
 
-    def detect(self, frame: Frame, square: Square) -> list[Square]:
+    def detect(self, frame: Frame, square: Square) -> list[Detection]:
         tick, random, found = round(frame.time / TICK), self._random, []
         for subject in self._subjects:
             true = _square_of(subject.points[tick])
@@ -130,7 +140,8 @@ class SimulatedFinder:
                 and true.side > square.side / 5
                 and random.random() < upright * subject.chance[tick]
             ):
-                found.append(true)
+                x, y = subject.points[tick, HEAD].tolist()
+                found.append(Detection(true, (x, y), 0.6 + 0.35 * subject.chance[tick]))
         return found
 
     def locate(self, frame: Frame, square: Square) -> Body | None:
