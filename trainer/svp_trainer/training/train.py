@@ -99,24 +99,29 @@ class _Trainer:
         return Trained(model, held_out)
 
     def _choose_encoding(self) -> tuple[Encoding, Trials]:
-        """Judged with the first value of every other setting."""
+        """Judged with the first value of every other setting.
+
+        If the last and lightest makes no mistake, it is taken: stronger noise would only make the
+        networks lean on faint cues too. But a cycle can be found although its steps are confused,
+        so with named steps it is the first that may be taken at once.
+        """
         recipe, options = self._recipe, self._recipe.options
         search = Search(self._features.tick_seconds, recipe.beam, recipe.max_lag)
+        has_steps = any(action.steps for example in self._examples for action in example.intervals)
+        turn = 1 if has_steps else -1
         candidates = []
         outcomes: list[list[Outcome]] = []
-        for encoding in recipe.encodings:
-            if outcomes and summarise(outcomes[0])["f1"] == 1:
-                self._stage.advance()  # the first made no mistake to mend
-                continue
-            fit_encoder = partial(self._fit_encoder, encoding.for_trials())
-            splits = make_splits(self._examples, fit_encoder, refit=encoding.reads_labels)
-            trials = Trials(splits, self._fit_for_trial, search)
-            candidates.append((encoding, trials))
-            outcomes.append(
-                [outcome for plan in self._plans for outcome in trials(options.first(plan))]
-            )
+        for encoding in recipe.encodings[::turn]:
+            if not (outcomes and summarise(outcomes[0])["f1"] == 1):
+                fit_encoder = partial(self._fit_encoder, encoding.for_trials())
+                splits = make_splits(self._examples, fit_encoder, refit=encoding.reads_labels)
+                trials = Trials(splits, self._fit_for_trial, search)
+                candidates.append((encoding, trials))
+                outcomes.append(
+                    [outcome for plan in self._plans for outcome in trials(options.first(plan))]
+                )
             self._stage.advance()
-        return candidates[options.criterion.winner(outcomes)]
+        return candidates[::turn][options.criterion.winner(outcomes[::turn])]
 
     def _fit_encoder(
         self, encoding: Encoding, examples: Sequence[Example]
