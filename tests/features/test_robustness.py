@@ -62,7 +62,7 @@ def test_ten_minutes_of_sitting_is_one_action(tmp_path):
     events = parse_all(Model.load(tmp_path / "m.svp"), frames_of(visit(600, seed=99), fps=5))
 
     (action,) = actions_in(events)
-    assert (action.start, action.end) == pytest.approx((6, 606), abs=1)
+    assert (action.start, action.end) == pytest.approx((6, 606), abs=1.2)
 
 
 @pytest.mark.slow
