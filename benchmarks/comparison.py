@@ -74,7 +74,7 @@ def run(task: tuple[str, int, Fold]) -> tuple[list[Outcome], float]:
         else:
             parts = examples_of(job.footage), examples_of(held_out)
             stretches = [example.observations for example in parts[0]]
-            inputs = fit_inputs(stretches, job.features, 0, False, np.random.default_rng(seed))
+            inputs = fit_inputs(stretches, job.features, 0, np.random.default_rng(seed))
             training, tests = (
                 [replace(one, rows=compressed(inputs.stream()(one.observations))) for one in part]
                 for part in parts

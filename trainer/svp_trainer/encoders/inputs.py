@@ -49,7 +49,6 @@ def fit_inputs(
     stretches: Sequence[Observations],
     features: Features,
     appearance_width: int,
-    words: bool,
     random: np.random.Generator,
 ) -> Inputs:
     memories = tuple(max(seconds / features.tick_seconds, 2.0) for seconds in _TREND_SECONDS)
@@ -59,8 +58,9 @@ def fit_inputs(
     scaling = fit_scaling(
         stacked(stretches, lambda stretch: Trends(memories)(reduced(stretch.values, reduction)))
     )
-    channel_widths = features.channel_widths if words else ()
-    vocabulary = fit_vocabulary(stretches, channel_widths, _WORDS, _DESCRIPTOR_SAMPLE, random)
+    vocabulary = fit_vocabulary(
+        stretches, features.channel_widths, _WORDS, _DESCRIPTOR_SAMPLE, random
+    )
     counts = stacked(stretches, lambda stretch: np.sqrt(vocabulary.counts(stretch)))
     return Inputs(memories, reduction, scaling, vocabulary, _principal_components(counts, _TOPICS))
 

@@ -68,7 +68,7 @@ class TemporalEncoding:
 
         random = np.random.default_rng(seed)
         stretches = [example.observations for example in examples]
-        inputs = self.inputs or fit_inputs(stretches, features, self.appearance_width, True, random)
+        inputs = self.inputs or fit_inputs(stretches, features, self.appearance_width, random)
         lessons = Lessons(
             inputs=stacked(stretches, lambda stretch: compressed(inputs.stream()(stretch))),
             edges=np.cumsum([0, *map(len, stretches)]),

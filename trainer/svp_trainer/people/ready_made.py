@@ -111,7 +111,7 @@ def _inputs(examples: Sequence[Example]) -> Inputs:
     """Without the usual trends, since an actor's description has its own."""
     stretches = [example.observations for example in examples]
     scaling = fit_scaling(np.concatenate([stretch.values for stretch in stretches]))
-    usual = fit_inputs(stretches[:1], FEATURES, 0, words=False, random=np.random.default_rng(0))
+    usual = fit_inputs(stretches[:1], FEATURES, 0, np.random.default_rng(0))
     return replace(usual, memories=(), scaling=scaling)
 
 
