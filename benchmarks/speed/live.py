@@ -4,13 +4,16 @@ import tempfile
 import time
 from collections import Counter
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 
 import psutil
 
-from bench import AS_A_CAMERA
+from bench import AS_A_CAMERA, cpu_seconds
 from daemons import Daemon
+from parsing import decode, parse
 from servers import MediaMtx, Mosquitto
+from stream_svp import Model
 from support import wait_until
 
 
@@ -34,9 +37,14 @@ def people_cameras(bench):
 
 def overload(bench):
     """`people` on traffic costs the most that an empty camera can, since it never dozes."""
-    clips = {"moving": (bench.someone_moving(), 4), "traffic": (bench.busy(**AS_A_CAMERA), 80)}
+    clips = {"moving": (bench.someone_moving(), 4), "traffic": (bench.busy(**AS_A_CAMERA), 72)}
+    model, demand = Model.load("people"), 0.0
+    for clip, count in clips.values():
+        parse(model, clip)
+        demand += count * cpu_seconds(partial(parse, model, clip)) / (decode(clip) / 25)
+    yield "Overload: what parsing them all would take", f"{demand:.1f} cores"
     with _running("people", clips) as (daemon, inbox):
-        time.sleep(60)
+        time.sleep(90)
         slowest, depths, problems, watched = 0.0, [], Counter(), Counter()
         for _ in range(120):
             asked = time.monotonic()
@@ -81,7 +89,8 @@ def _cost(daemon, seconds):
 
     def is_steady():
         time.sleep(1)
-        return daemon.health()["status"] == "ok"
+        health = daemon.health()
+        return not health["shed"] and set(health["cameras"].values()) == {"online"}
 
     wait_until(lambda: all(is_steady() for _ in range(8)), 600)
     start_up, family = time.monotonic() - began - 8, daemon.family()
@@ -91,7 +100,6 @@ def _cost(daemon, seconds):
             "cpu": sum(sum(member.cpu_times()[:2]) for member in family),
             "frames": daemon.metric("svp_camera_frames_total"),
             "shed": daemon.metric("svp_camera_frames_dropped_total"),
-            "gaps": daemon.metric("svp_camera_events_total", type="gap"),
         }
 
     before = readings()
@@ -104,7 +112,7 @@ def _cost(daemon, seconds):
     daemon.stop()
     text = (
         f"steady after {start_up:.0f} s; then {more['shed']:.0f} of {more['frames']:,.0f} frames "
-        f"shed, and {more['gaps']:.0f} gaps; the daemon takes {more['cpu'] / seconds:.2f} cores, "
+        f"shed; the daemon takes {more['cpu'] / seconds:.2f} cores, "
         f"and all {machine:.2f}; {memory:.0f} MB"
     )
     return text, memory
