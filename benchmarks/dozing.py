@@ -1,6 +1,6 @@
 """Show that dozing misses no action, and delays no alert by more than a keyframe interval.
 
-    SVP_DATA=FOLDER python benchmarks/dozing.py [--model FILE] [SET ...]
+    SVP_DATA=FOLDER python benchmarks/dozing.py [--model FILE] [--most N] [SET ...]
 
 Each video of each set is put between two empty stretches, which show its median picture with sensor
 noise. It is coded with a keyframe every 2 s, every other video at a constant bit rate, and is then
@@ -9,6 +9,7 @@ parsed with and without dozing.
 
 import argparse
 import os
+import sys
 import tempfile
 from collections import Counter
 from contextlib import closing
@@ -109,12 +110,16 @@ def main():
     arguments = argparse.ArgumentParser(description=__doc__)
     arguments.add_argument("sets", nargs="*", default=["falls", "homes", "room", "ordinary"])
     arguments.add_argument("--model", default="people")
-    options = arguments.parse_args()
+    arguments.add_argument("--most", type=int, help="videos of each set")
+    options, has_failed = arguments.parse_args(), False
     for name in options.sets:
         clips = read_dataset(Path(os.environ["SVP_DATA"], name, "labels.csv")).clips
-        counts, delays = compare(Model.load(options.model), clips)
+        counts, delays = compare(Model.load(options.model), clips[: options.most])
         figures = ", ".join(f"{what} {count}" for what, count in counts.items())
         print(f"{name}: {figures}, longest delay {max(delays, default=0):.2f} s", flush=True)
+        has_failed |= counts["missed only when dozing"] > 0
+        has_failed |= max(delays, default=0) > KEYFRAME_INTERVAL
+    sys.exit(has_failed)
 
 
 if __name__ == "__main__":
