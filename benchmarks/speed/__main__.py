@@ -28,6 +28,7 @@ from bench import Bench
 PARTS = {
     "training": programs.training,
     "decoding": parsing.against_decoding,
+    "dozing": parsing.after_start_up,
     "stages": parsing.stages,
     "dvr-scan": parsing.against_dvr_scan,
     "scoring": searching.against_scalar_loops,

@@ -2,6 +2,7 @@
 
 import time
 from collections import Counter
+from contextlib import closing
 from dataclasses import replace
 from functools import partial
 from itertools import islice
@@ -10,12 +11,13 @@ import av
 import numpy as np
 import psutil
 
-from bench import AS_A_CAMERA, AT_CONSTANT_RATE, child_cpu_seconds, side_by_side
+from bench import AS_A_CAMERA, AT_CONSTANT_RATE, child_cpu_seconds, cpu_seconds, side_by_side
 from stream_svp import ImageFrame, Model, Parser, read_frames
 from stream_svp.exports.running import events_of
 from stream_svp.features.observations import Blind, Observations
 from stream_svp.features.observer import Observer
-from stream_svp.video import Source
+from stream_svp.pipeline import Pipeline
+from stream_svp.video import Source, open_feed
 from support import PROGRAM
 
 
@@ -44,6 +46,29 @@ def against_decoding(bench):
         alone, whole = np.array(side_by_side(*works, rounds=3)) * 1000 / decode(clip)
         result = f"{whole / alone:.2f} times ({whole:.2f} against {alone:.2f} ms a frame)"
         yield f"Parse over decoding: {name}", result, f"{target} or less"
+
+
+def after_start_up(bench):
+    """`people` first searches the picture for anyone who keeps still, which a short clip feels."""
+    model, skipped = Model.load("people"), 30.0
+
+    def later_seconds(clip):
+        pipeline, began = Pipeline({"camera": model}), None
+        with closing(open_feed(Source(str(clip)), watcher=pipeline)) as feed:
+            for frame in feed:
+                if began is None and frame.time >= skipped:
+                    began = time.process_time()
+                pipeline.push(frame)
+        return time.process_time() - began
+
+    for name, options in (("variable", AS_A_CAMERA), ("constant", AT_CONSTANT_RATE)):
+        clip = bench.still(**options)
+        share = 1 - 25 * skipped / decode(clip)
+        ratios = [
+            later_seconds(clip) / share / cpu_seconds(partial(decode, clip)) for _ in range(3)
+        ]
+        measure = f"Parse over decoding: empty, people, {name} bit rate, after {skipped:g} s"
+        yield measure, f"{np.median(ratios):.2f} times", "0.5 or less"
 
 
 def stages(bench):
