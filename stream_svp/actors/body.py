@@ -1,6 +1,8 @@
 """Body points, and what a network that finds them must offer."""
 
 import math
+from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -56,7 +58,8 @@ class Detection(NamedTuple):
     chance: float
 
 
-class Body(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Body:
     points: Doubles
     """The x and y of the head, and then of each pair of joints."""
     visibility: Doubles
@@ -68,7 +71,7 @@ class Body(NamedTuple):
     square: Square
     """Where to look for them next."""
 
-    @property
+    @cached_property
     def metre(self) -> float:
         """How long a metre appears at their distance, whatever their posture."""
         weights = (self.visibility + 0.05) / (self.visibility + 0.05).sum()

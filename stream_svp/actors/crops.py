@@ -4,18 +4,20 @@ from typing import Any, cast
 
 import cv2
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from stream_svp.actors.body import Square
 from stream_svp.frames import Frame
-from stream_svp.numeric import Bytes, Floats
+from stream_svp.numeric import Bytes
 
 _TALLEST_PICTURE = 540
 _BRIGHT, _MOST_GAIN = 0.8, 10.0
 # In grey levels. Compression leaves blocks in the dark, even where it has removed the grain.
 _LEAST_NOISE, _HARMLESS_NOISE = 1.0, 2.5
 _EDGE = 2.5  # times the noise, summed over the three colours
-_GRAIN = np.array([1, -2, 1], np.float32)
+_GRAIN = np.outer([1, -2, 1], [1, -2, 1]).astype(np.float32)
+_SAMPLING = 9  # pixels; it must not keep step with a codec's blocks
 _MEDIAN_GRAIN = 6 * 0.6745  # that filter's median answer to noise of deviation 1
 
 
@@ -29,8 +31,8 @@ class Cropper:
         self._picture = frame.rgb(round(scale * width), round(scale * height))
         self._noise = max(noise_of(self._picture), _LEAST_NOISE)
 
-    def crop(self, square: Square, side: int) -> Floats:
-        """RGB, from 0 to 1."""
+    def crop(self, square: Square, side: int) -> Bytes:
+        """RGB."""
         picture = self._picture
         while square.side * len(picture) > 2 * side:  # or sampling would alias
             picture = cast(Bytes, cv2.pyrDown(picture))
@@ -39,8 +41,7 @@ class Cropper:
         gain = min(max(255 * _BRIGHT / max(brightest, 1), 1), _MOST_GAIN)
         noise = gain * self._noise
         if noise <= _HARMLESS_NOISE:
-            levels = np.minimum(np.arange(256, dtype=np.float32) * gain / 255, 1)
-            return cast(Floats, cv2.LUT(crop, levels))
+            return cast(Bytes, cv2.convertScaleAbs(crop, alpha=gain))
         # The detector is blinded by grain and by blur alike, so smooth only between the edges.
         bright = cv2.convertScaleAbs(self._picture, alpha=gain)
         shrinking = square.side * len(bright) / side
@@ -48,14 +49,15 @@ class Cropper:
             bright, (0, 0), np.clip(0.35 * shrinking, min(noise / 12, 0.8), 2)
         )
         crop = _cut(cast(Bytes, bright), square, side)
-        smooth = cv2.bilateralFilter(crop, 7, _EDGE * noise, 3)
-        return cast(Floats, smooth / np.float32(255))
+        return cast(Bytes, cv2.bilateralFilter(crop, 7, _EDGE * noise, 3))
 
 
 def noise_of(picture: Bytes) -> float:
     """The deviation of its grain, in grey levels. A median, so that edges do not count."""
-    grain = cv2.sepFilter2D(cv2.extractChannel(picture, 1), cv2.CV_16S, _GRAIN, _GRAIN)
-    return quantile(np.abs(grain[::5, ::5]), 0.5) / _MEDIAN_GRAIN
+    if min(picture.shape[:2]) < len(_GRAIN):
+        return 0.0
+    patches = sliding_window_view(picture[..., 1], _GRAIN.shape)[::_SAMPLING, ::_SAMPLING]
+    return quantile(np.abs(patches.reshape(-1, _GRAIN.size) @ _GRAIN.ravel()), 0.5) / _MEDIAN_GRAIN
 
 
 def quantile(values: NDArray[Any], share: float) -> float:

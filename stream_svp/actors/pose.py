@@ -3,10 +3,12 @@
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from stream_svp.actors.body import FAINTEST, LIKELY, Body, Detection, Square
 from stream_svp.actors.crops import Cropper
 from stream_svp.actors.inference import Network
+from stream_svp.actors.quantising import quantised
 from stream_svp.frames import Frame
 from stream_svp.numeric import Doubles, Floats
 
@@ -31,7 +33,10 @@ class Networks(NamedTuple):
     @classmethod
     def of(cls, detector: bytes, landmarks: bytes) -> "Networks":
         """The second also draws a mask of the person and heat maps, which are not used."""
-        return cls(Network(detector, outputs=(0, 1)), Network(landmarks, outputs=(0, 1, 4)))
+        return cls(
+            Network(quantised(detector, outputs=(0, 1), black=-1)),
+            Network(quantised(landmarks, outputs=(0, 1, 4), black=0)),
+        )
 
 
 class BlazePose:
@@ -43,7 +48,7 @@ class BlazePose:
 
     def detect(self, frame: Frame, square: Square) -> list[Detection]:
         image = self._crop(frame, square, _DETECTOR_SIDE)
-        offsets, logits = self._detector.run(2 * image - 1)
+        offsets, logits = self._detector.run(image)
         chances = _chance(logits[:, 0])
         kept = chances > FAINTEST
         chances, offsets, anchors = chances[kept], offsets[kept], _ANCHORS[kept]
@@ -80,10 +85,10 @@ class BlazePose:
             square=Square.around(places[_HIPS_MARK], places[_CROWN_MARK]),
         )
 
-    def _crop(self, frame: Frame, square: Square, side: int) -> Floats:
+    def _crop(self, frame: Frame, square: Square, side: int) -> NDArray[np.int8]:
         if self._cropper is None or frame is not self._cropper.frame:
             self._cropper = Cropper(frame)
-        return self._cropper.crop(square, side)
+        return (self._cropper.crop(square, side) - np.uint8(128)).view(np.int8)
 
 
 def _in_view(places: Floats | Doubles, square: Square) -> Doubles:

@@ -2,6 +2,7 @@
 
 import math
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 import cv2
 import numpy as np
@@ -10,6 +11,8 @@ from stream_svp.actors.body import BONES, HEAD, HIPS, SHOULDERS, Body
 from stream_svp.actors.foreground import HEIGHT, WIDTH, Foreground, Mask
 from stream_svp.frames import Box
 from stream_svp.numeric import Ints
+
+_BONES, _TRUNK = np.array(BONES), np.array([HEAD, *SHOULDERS, *HIPS])
 
 
 class Silhouette(NamedTuple):
@@ -45,6 +48,7 @@ class Grid:
         self.aspect = aspect
         self.pixel = np.array([aspect / WIDTH, 1 / HEIGHT])
         self.pixel_area = float(self.pixel.prod())
+        self._skeletons = WeakKeyDictionary[Body, Mask]()
 
     def empty(self) -> Mask:
         return np.zeros((HEIGHT, WIDTH), bool)
@@ -60,16 +64,18 @@ class Grid:
 
     def body_mask(self, body: Body, radius: float) -> Mask:
         """All within about `radius` of the skeleton."""
-        canvas = np.zeros((HEIGHT, WIDTH), np.uint8)
-        places = np.clip(body.points / self.pixel, -1000, 1000).astype(np.int32)
-        cv2.polylines(canvas, list(places[np.array(BONES)]), False, (1,))
-        cv2.fillConvexPoly(canvas, cv2.convexHull(places[[HEAD, *SHOULDERS, *HIPS]]), (1,))
-        return self.grown(canvas > 0, radius)
+        if body not in self._skeletons:
+            canvas = np.zeros((HEIGHT, WIDTH), np.uint8)
+            places = (body.points / self.pixel).clip(-1000, 1000).astype(np.int32)
+            cv2.polylines(canvas, list(places[_BONES]), False, (1,))
+            cv2.fillConvexPoly(canvas, cv2.convexHull(places[_TRUNK]), (1,))
+            self._skeletons[body] = canvas.view(bool)
+        return self.grown(self._skeletons[body], radius)
 
     def grown(self, mask: Mask, radius: float) -> Mask:
-        across, down = np.clip(np.rint(radius / self.pixel), 1, 20).astype(int).tolist()
+        across, down = (round(min(max(radius / side, 1), 20)) for side in self.pixel.tolist())
         kernel = np.ones((2 * down + 1, 2 * across + 1), np.uint8)
-        return cv2.dilate(mask.view(np.uint8), kernel) > 0
+        return cv2.dilate(mask.view(np.uint8), kernel).view(bool)
 
     def silhouette(self, mask: Mask) -> Silhouette | None:
         moments = cv2.moments(mask.view(np.uint8), binaryImage=True)

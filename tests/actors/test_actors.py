@@ -1,6 +1,7 @@
 """Following people, on scenes from the simulator, whose truth is known. No network is run."""
 
 import itertools
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -162,7 +163,7 @@ def test_a_wrong_body_on_a_still_picture_does_not_end_lying(scene):
         if not found or frame.time < start + 6:
             return found
         hips, quarter = found.points[HIPS].mean(axis=0), Square(0, 0, 1, -found.square.angle).turn
-        return found._replace(points=(found.points - hips) @ quarter.T + hips)
+        return replace(found, points=(found.points - hips) @ quarter.T + hips)
 
     scene.locate = sat_up
 
@@ -349,8 +350,10 @@ def test_a_description_is_free_of_place_size_and_mirroring(scene):
     def described(scale, flip, shift, is_found=True):
         describer, rows = Describer(aspect=100), []
         for seen in bodies:
-            moved = seen._replace(
-                points=seen.points * (flip * scale, scale) + shift, shape=seen.shape * (flip, 1, 1)
+            moved = replace(
+                seen,
+                points=seen.points * (flip * scale, scale) + shift,
+                shape=seen.shape * (flip, 1, 1),
             )
             box, (x, y) = moved.box(), moved.points.mean(axis=0)
             shape = Silhouette(box, x, y, 0.03 * scale**2, 0.2 * scale, 0.05 * scale, 0.4 * flip)

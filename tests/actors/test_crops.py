@@ -23,11 +23,11 @@ def test_noise_is_measured_whatever_the_edges(noise):
 
 def test_a_bright_clean_picture_is_left_as_it_is():
     frame = two_shades(60, 220, noise=0)
-    assert Cropper(frame).crop(WHOLE, 256) * 255 == pytest.approx(frame.rgb(256, 256), abs=0.01)
+    assert Cropper(frame).crop(WHOLE, 256) == pytest.approx(frame.rgb(256, 256), abs=0.01)
 
 
 def test_a_dim_picture_loses_its_grain_and_keeps_its_edges():
-    crop = 255 * Cropper(two_shades(15, 45, noise=3)).crop(WHOLE, 256)[..., 0]
+    crop = Cropper(two_shades(15, 45, noise=3)).crop(WHOLE, 256)[..., 0].astype(float)
 
     dark, bright = crop[:, :120], crop[:, 136:]
     assert bright.mean() > 170

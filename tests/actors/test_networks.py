@@ -1,4 +1,4 @@
-"""Fetching the pose networks, from package indexes of the tests' own."""
+"""Fetching the pose networks, from package indexes of the tests' own, and running them."""
 
 import os
 import shutil
@@ -8,11 +8,18 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 from ai_edge_litert.interpreter import Interpreter
+from scipy.special import expit
 
+from stream_svp import read_frames
 from stream_svp.actors import networks
+from stream_svp.actors.body import Square
+from stream_svp.actors.crops import Cropper
+from stream_svp.actors.graph import Graph
 from stream_svp.actors.inference import Network
+from stream_svp.actors.pose import Networks
 from support import cli
 
+LANDMARKS = "pose_landmark_full.tflite"
 WHEEL = "mediapipe-0.10.14-cp311-cp311-manylinux2014_x86_64.whl"
 
 
@@ -54,21 +61,51 @@ def test_preloading_downloads_nothing(tmp_path, monkeypatch):
     assert not (tmp_path / "networks").exists()
 
 
+def original(name):
+    """Gives the answers of the maker's own file, in floating point."""
+    whole = Interpreter(model_content=networks.fetch()[name])
+    whole.allocate_tensors()
+
+    def run(image):
+        whole.set_tensor(whole.get_input_details()[0]["index"], np.float32(image[None]))
+        whole.invoke()
+        return [whole.get_tensor(output["index"])[0] for output in whole.get_output_details()]
+
+    return run
+
+
 @pytest.mark.slow
 def test_a_pruned_network_answers_as_the_whole_one_does_in_any_thread():
-    content = networks.fetch()["pose_landmark_full.tflite"]
+    graph = Graph(networks.fetch()[LANDMARKS])
+    pruned = Network(graph.packed([graph.outputs[0], graph.outputs[4]]))
     images = np.random.default_rng(0).random((8, 256, 256, 3), np.float32)
     with ThreadPoolExecutor(4) as threads:
-        answers = list(threads.map(Network(content, outputs=(0, 4)).run, images))
+        answers = list(threads.map(pruned.run, images))
 
-    whole = Interpreter(model_content=content)
-    whole.allocate_tensors()
-    for image, answer in zip(images, answers, strict=True):
-        whole.set_tensor(whole.get_input_details()[0]["index"], image[None])
-        whole.invoke()
+    for expected, answer in zip(map(original(LANDMARKS), images), answers, strict=True):
         for number, values in zip((0, 4), answer, strict=True):
-            expected = whole.get_tensor(whole.get_output_details()[number]["index"])[0]
-            assert values == pytest.approx(expected, abs=1e-3)
+            assert values == pytest.approx(expected[number], abs=1e-3)
+
+
+@pytest.mark.slow
+def test_in_8_bits_the_networks_see_people_where_the_originals_do(data):
+    finder, loaded = networks.open_finder(), Networks.of(*networks.fetch().values())
+    detector, landmarks = original("pose_detection.tflite"), original(LANDMARKS)
+    chance_errors, point_errors = [], []
+    for clip in sorted((data / "homes").glob("*.mp4")):
+        frame = next(frame for frame in read_frames(clip) if frame.time > 1)
+        whole, cropper = Square(frame.size[0] / frame.size[1] / 2, 0.5, 1.2), Cropper(frame)
+        crop = cropper.crop(whole, 224)
+        logits = detector(crop / 127.5 - 1)[1], loaded.detector.run(np.int8(crop - 128.0))[1]
+        chance_errors.append(np.ptp(expit(np.max(logits, axis=(1, 2)))))
+        for detection in finder.detect(frame, whole)[:1]:
+            crop = cropper.crop(detection.square, 256)
+            offsets = landmarks(crop / 255)[0] - loaded.landmarks.run(np.int8(crop - 128.0))[0]
+            point_errors.append(np.hypot(*offsets.reshape(-1, 5)[:, :2].T).mean())
+
+    assert len(point_errors) > 10
+    assert np.median(point_errors) < 2.5  # pixels of 256
+    assert np.median(chance_errors) < 0.1
 
 
 @pytest.mark.slow

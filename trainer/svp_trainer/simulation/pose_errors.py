@@ -8,6 +8,7 @@ are, and their depths are rough.
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from numpy.random import Generator
@@ -177,7 +178,7 @@ class SimulatedFinder:
             square = Square(centre[0], centre[1], 1.2 * extent, subject.mistaken_angle[tick])
             certainty = 1 - 0.3 * self._random.random() ** 2.5
             body = self._fancied(square, centre)
-            self._mistakes[subject, tick] = body._replace(certainty=certainty)
+            self._mistakes[subject, tick] = replace(body, certainty=certainty)
         return self._mistakes[subject, tick]
 
     def _fancied(self, square: Square, centre: Doubles) -> Body:
