@@ -14,12 +14,11 @@ from stream_svp.alarms.sightings import Sighting
 from stream_svp.alarms.witness import Witness
 from stream_svp.events import Event
 from stream_svp.features.observations import Measured
-from stream_svp.features.sentry import Sentry
-from stream_svp.features.view import View
 from stream_svp.frames import AnyFrame, Box, Frame
 from stream_svp.model import Model
 from stream_svp.numeric import Doubles
 from stream_svp.parser import Outlook, Parser
+from stream_svp.sentry import Sentry
 
 
 class Pipeline:
@@ -39,7 +38,7 @@ class Pipeline:
         self._sightings: list[tuple[str, Sighting]] = []
         self._witnesses: dict[str, Witness] = {}
         self._parsers: dict[str, Parser] = {}
-        self._views: dict[str, View] = {}
+        self._models: dict[str, Model] = {}
         self._numbers: dict[str, Iterator[int]] = defaultdict(
             lambda: itertools.repeat(0) if in_daemon else itertools.count(1)
         )
@@ -56,7 +55,7 @@ class Pipeline:
         if view in self._parsers:
             raise ValueError(f"{view} is being parsed already")
         self._parsers[view] = Parser(model, view, numbers=self._numbers[view])
-        self._views[view] = model.view
+        self._models[view] = model
         if self._in_daemon or view in self._alarms:
             self._witnesses[view] = Witness(model, self._parsers[view])
 
@@ -106,7 +105,8 @@ class Pipeline:
 
     def sentry(self, frame: Frame) -> Callable[[Frame], bool]:
         """Gives a function that says of each later frame whether any view differs from the last."""
-        sentries = [Sentry(self._views[view], frame) for view in self._parsers]
+        models = [self._models[view] for view in self._parsers]
+        sentries = [Sentry(model.view, frame, model.features.follows_actors) for model in models]
         return lambda later: any(sentry.notices(later) for sentry in sentries)
 
     @property
