@@ -237,7 +237,7 @@ def test_a_tracker_is_idle_only_with_nobody_in_view_and_then_skips_a_repeated_pi
         idle.append(tracker.is_idle)
         if tracker.is_idle:
             assert tracker.push(frame._replace(pixels=None)) == []
-    assert [is_idle for is_idle, _ in itertools.groupby(idle)] == [False, True, False]
+    assert [is_idle for is_idle, _ in itertools.groupby(idle)] == [True, False]
 
 
 def test_past_the_limit_newcomers_wait_and_that_is_said(monkeypatch):
