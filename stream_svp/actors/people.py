@@ -81,7 +81,7 @@ class PeopleExtractor:
 
     @property
     def is_idle(self) -> bool:
-        """Whether nobody is in view, nothing may yet prove to be someone, and no search is on."""
+        """Whether nobody is in view, and nothing may yet prove to be someone."""
         return self._tracker.is_idle
 
     def body_points(self) -> dict[int, Doubles]:

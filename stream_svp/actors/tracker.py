@@ -60,11 +60,14 @@ class Tracker:
         """Take the picture of the next tick."""
         is_repeated, self._latest = frame.time == self._latest, frame.time
         if is_repeated and self.is_idle:  # a dozing camera gives each keyframe many times
-            self._ticks += 1
-            return []
-        self._foreground.push(frame.grey(*_FINE))
-        self._look(frame)
-        self._sweep_on(frame)
+            self._sweep_on(frame)
+            if self.is_idle:
+                self._ticks += 1
+                return []
+        else:
+            self._foreground.push(frame.grey(*_FINE))
+            self._look(frame)
+            self._sweep_on(frame)
         ended = self._drop_twins()
         self._share_out()
         self._ticks += 1
@@ -108,8 +111,8 @@ class Tracker:
 
     @property
     def is_idle(self) -> bool:
-        """Whether nothing is being followed or searched for."""
-        return not self._tracks and self._sweep.is_over
+        """Whether nothing is being followed. The sweep needs no more than keyframes."""
+        return not self._tracks
 
     @property
     def is_crowded(self) -> bool:

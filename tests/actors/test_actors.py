@@ -240,6 +240,17 @@ def test_a_tracker_is_idle_only_with_nobody_in_view_and_then_skips_a_repeated_pi
     assert [is_idle for is_idle, _ in itertools.groupby(idle)] == [True, False]
 
 
+def test_keyframes_are_enough_to_find_someone_who_lies_there_from_the_start(scene):
+    body = scene.person(0, posture=postures.on_back(scene.random))
+    body.move(body.posture, (0.16, 0.16), about=HIPS, turn=body.turn_to(np.array([1, 0])))
+    keyframes = list(scene.frames(8))[::12]
+    tracker = Tracker(keyframes[0], View(), scene, itertools.count(1))
+    for keyframe in keyframes:
+        for _ in range(12):
+            tracker.push(keyframe)
+    assert (tracker.actors, tracker.is_idle) == ([1], False)
+
+
 def test_past_the_limit_newcomers_wait_and_that_is_said(monkeypatch):
     scene = Scene(monkeypatch, distance=(4.2, 5))
     for x in np.linspace(-0.9, 0.9, MAX_ACTORS + 2):
