@@ -2,7 +2,8 @@
 
     SVP_DATA=FOLDER python benchmarks/people.py [--model FILE] [PART ...]
 
-The parts are: sets, room_labels, cameras, pairs, stillness, own_actions, correcting and cost.
+The parts are: sets, room_labels, later_starts, cameras, pairs, stillness, own_actions, correcting
+and cost.
 A fall is noticed if one is reported within 1 s of its label.
 Every `started` counts as an alert, even if it is withdrawn.
 """
@@ -88,7 +89,11 @@ def sets(model):
 
 
 def room_labels(model):
-    scores = summarise(outcomes(model, "room"))["labels"]
+    return label_scores(outcomes(model, "room"))
+
+
+def label_scores(found):
+    scores = summarise(found)["labels"]
     for label in ("standup", "walk"):
         row = scores[label]
         yield (
@@ -96,6 +101,24 @@ def room_labels(model):
             f"F1 {100 * row['f1']:.0f}; {row['noticed']} of {row['found'] + row['missed']} "
             f"noticed, {row['false_alerts']} false alerts",
         )
+
+
+def from_later(model, seconds, clip):
+    parser, events = Parser(Model.load(model)), []
+    for frame in read_frames(clip.path):
+        events += parser.push(frame) if frame.time >= seconds else []
+    return outcome_of(events + parser.finish(), clip, frame.time)
+
+
+def later_starts(model):
+    """Ticks then fall on other frames, which shows how much of each figure is luck."""
+    for seconds in (0.05, 0.1):
+        for names in (("falls", "homes"), ("ordinary",), ("room",)):
+            clips = [clip for name in names for clip in dataset(name).clips]
+            with local_pool(len(clips)) as pool:
+                found = list(pool.map(partial(from_later, model, seconds), clips))
+            yield f"{' and '.join(names)}, {seconds} s later", fall_scores(found)
+        yield from label_scores(found)
 
 
 def mirrored(frames):
@@ -287,7 +310,10 @@ def cost(model):
 
 PARTS = {
     part.__name__: part
-    for part in (sets, room_labels, cameras, pairs, stillness, own_actions, correcting, cost)
+    for part in (
+        *(sets, room_labels, later_starts, cameras, pairs, stillness),
+        *(own_actions, correcting, cost),
+    )
 }
 
 if __name__ == "__main__":

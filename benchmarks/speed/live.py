@@ -37,7 +37,7 @@ def people_cameras(bench):
 
 def overload(bench):
     """`people` on traffic costs the most that an empty camera can, since it never dozes."""
-    clips = {"moving": (bench.someone_moving(), 4), "traffic": (bench.busy(**AS_A_CAMERA), 72)}
+    clips = {"moving": (bench.someone_moving(), 4), "traffic": (bench.busy(**AS_A_CAMERA), 96)}
     model, demand = Model.load("people"), 0.0
     for clip, count in clips.values():
         parse(model, clip)
