@@ -2,7 +2,7 @@
 
     python benchmarks/speed [PART...] [--dir DIR] [--model MODEL]
 
-It needs SVP_DATA, Mosquitto and MediaMTX, and 40 minutes with nothing else running. The peers are
+It needs SVP_DATA, Mosquitto and MediaMTX, and 45 minutes with nothing else running. The peers are
 installed into environments of their own under DIR, where the clips and the model are kept too.
 """
 

@@ -20,7 +20,7 @@ groups: {}
 defaults:
   # For about 8 cameras of 640x360. A CPU limit would throttle decoding, and so shed frames.
   resources:
-    requests: {cpu: 500m, memory: 640Mi}
+    requests: {cpu: 500m, memory: 768Mi}
     limits: {memory: 1536Mi}
   storage: 2Gi
   storageClassName: ""
