@@ -14,7 +14,7 @@ import tempfile
 import time
 from dataclasses import replace
 from functools import cache, partial
-from itertools import chain, pairwise, takewhile
+from itertools import chain, pairwise
 from pathlib import Path
 from statistics import median
 
@@ -25,9 +25,7 @@ from stream_svp import Action, ImageFrame, Model, Parser, Started, read_frames
 from stream_svp.parallel import local_pool
 from svp_trainer.annotations import Interval
 from svp_trainer.data.dataset import read_dataset
-from svp_trainer.demo.scene import write_video
 from svp_trainer.evaluation.metrics import summarise
-from svp_trainer.evaluation.noticing import false_alerts
 from svp_trainer.evaluation.review import outcome_of
 from svp_trainer.jobs.people import prepare_adapting
 from svp_trainer.jobs.presets import Request
@@ -254,37 +252,25 @@ def own_actions(_):
     yield "--actors people, trained on falls, in homes", fall_scores(found)
 
 
-def alarms_in(model, labels):
-    return [
-        bool(review.outcome.only("fall").alerts) for review in evaluate(model, read_dataset(labels))
-    ]
-
-
 def correcting(model):
-    """Up to five clips of the room that raise a false alert, as a user would give them."""
+    """The everyday clips of falls/ that raise an alert, listed with no action as a user would."""
+    wrong = [
+        clip.path
+        for clip, outcome in zip(dataset("falls").clips, outcomes(model, "falls"), strict=True)
+        if outcome.only("fall").alerts and not clip.intervals
+    ]
+    if not wrong:
+        yield "--from people", "no false alarm to correct"
+        return
     with tempfile.TemporaryDirectory() as folder:
-        labels, names = Path(folder, "labels.csv"), []
-        for clip, outcome in zip(dataset("room").clips, outcomes(model, "room"), strict=True):
-            falls = as_falls(outcome)
-            for alert in false_alerts(falls.alerts, falls.truth, []):
-                start, end = alert.start - 6, alert.start + 6
-                if len(names) == 5 or any(
-                    fall.start < end and start < fall.end for fall in falls.truth
-                ):
-                    continue
-                name = f"{len(names)}.mp4"
-                frames = takewhile(lambda frame, end=end: frame.time < end, read_frames(clip.path))
-                write_video(Path(folder, name), (f.rgb(*f.size) for f in frames if f.time > start))
-                labels.write_text(f"video,start,end,label\n{name},,,\n")
-                names += [name] * alarms_in(Model.load(model), labels)[-1]
-        labels.write_text("video,start,end,label\n" + "".join(f"{name},,,\n" for name in names))
-        corrected = prepare_adapting(read_dataset(labels), Request(start_from="people")).run().model
-        yield (
-            "--from people",
-            f"{sum(alarms_in(corrected, labels))} of {len(names)} false alarms remain",
-        )
-    found = [r.outcome for name in ("falls", "homes") for r in evaluate(corrected, dataset(name))]
-    yield "--from people, in falls and homes", fall_scores(found)
+        labels = Path(folder, "labels.csv")
+        labels.write_text("video,start,end,label\n" + "".join(f"{path},,,\n" for path in wrong))
+        given = read_dataset(labels)
+    corrected = prepare_adapting(given, Request(start_from="people")).run().model
+    others = {name: dataset(name) for name in ("falls", "homes", "room", "ordinary")}
+    for name, clips in ({f"the {len(wrong)} clips": given} | others).items():
+        found = [review.outcome for review in evaluate(corrected, clips)]
+        yield f"--from people, in {name}", fall_scores(found)
 
 
 def cost(model):
