@@ -5,6 +5,9 @@
 Each video of each set is put between two empty stretches, which show its median picture with sensor
 noise. It is coded with a keyframe every 2 s, every other video at a constant bit rate, and is then
 parsed with and without dozing.
+
+An alert is *held back* for as long as the frame that raised it waited to be decoded. Its *delay* is
+how much later it came than without dozing, which includes any difference between the two parses.
 """
 
 import argparse
@@ -36,6 +39,7 @@ class Report(NamedTuple):
     action: Action
     alerted_at: float
     """How much of the stream had been read when its `started` came."""
+    held_back: float
 
 
 def write_joined(video, path, at_constant_rate):
@@ -68,14 +72,14 @@ def parse(model, path, doze):
         for frame in feed:
             timed += [(packets["read"] / FPS, event) for event in pipeline.push(frame)]
         timed += [(packets["read"] / FPS, event) for event in pipeline.finish()]
-    alerted_at = {event.id: time for time, event in timed if isinstance(event, Started)}
+    alerts = {e.id: (time, time - e.decided_at) for time, e in timed if isinstance(e, Started)}
     actions = [event for _, event in timed if isinstance(event, Action)]
-    return [Report(action, alerted_at[action.id]) for action in actions], feed.tally
+    return [Report(action, *alerts[action.id]) for action in actions], feed.tally
 
 
 def compare(model, clips):
-    """Counts, and how much later each labelled action that both parses notice was alerted."""
-    counts, delays = Counter(), []
+    """Counts; the delay of each labelled action that both notice; each alert's time held back."""
+    counts, delays, held_back = Counter(), [], []
     for number, clip in enumerate(clips):
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder, "joined.mp4")
@@ -84,6 +88,7 @@ def compare(model, clips):
             dozing, tally = parse(model, path, doze=True)
         counts.update(frames=tally["frames"], dozed=tally["dozed"])
         counts.update({"reported awake": len(awake), "reported dozing": len(dozing)})
+        held_back += [report.held_back for report in dozing]
         for truth in clip.intervals:
             before, after = (first_alert(reports, truth, offset) for reports in (awake, dozing))
             counts["noticed awake"] += before is not None
@@ -91,14 +96,16 @@ def compare(model, clips):
             counts["missed only when dozing"] += before is not None and after is None
             if before is not None and after is not None:
                 delays.append(after - before)
-    return counts, delays
+    counts["over an interval later"] = sum(delay > KEYFRAME_INTERVAL for delay in delays)
+    counts["over an interval earlier"] = sum(delay < -KEYFRAME_INTERVAL for delay in delays)
+    return counts, delays, held_back
 
 
 def first_alert(reports, truth, offset):
     # The room's labels say `falling`, and the ready-made model says `fall`.
     times = [
         alerted_at
-        for action, alerted_at in reports
+        for action, alerted_at, _ in reports
         if truth.label.startswith(action.label)
         and action.start - offset < truth.end + 1
         and action.end - offset > truth.start - 1
@@ -114,11 +121,12 @@ def main():
     options, has_failed = arguments.parse_args(), False
     for name in options.sets:
         clips = read_dataset(Path(os.environ["SVP_DATA"], name, "labels.csv")).clips
-        counts, delays = compare(Model.load(options.model), clips[: options.most])
+        counts, delays, held_back = compare(Model.load(options.model), clips[: options.most])
         figures = ", ".join(f"{what} {count}" for what, count in counts.items())
-        print(f"{name}: {figures}, longest delay {max(delays, default=0):.2f} s", flush=True)
+        delay, wait = max(delays, default=0), max(held_back, default=0)
+        print(f"{name}: {figures}, delay {delay:.2f} s, held back {wait:.2f} s at most", flush=True)
         has_failed |= counts["missed only when dozing"] > 0
-        has_failed |= max(delays, default=0) > KEYFRAME_INTERVAL
+        has_failed |= max(delay, wait) > KEYFRAME_INTERVAL
     sys.exit(has_failed)
 
 
