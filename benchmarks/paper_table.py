@@ -180,7 +180,7 @@ def main() -> None:
         dataset = read_dataset(options.labels, Reading(options.videos))
         with terminal_runner() as runner:
             job = prepare(dataset, Request(preset), runner)
-        if not job.features.channel_widths:
+        if preset == "paper" and not job.features.channel_widths:
             raise SvpError("the baselines need STIP words, and so videos rather than arrays")
         return split_by_folds(job, options.folds)
 
