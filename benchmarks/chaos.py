@@ -14,6 +14,7 @@ import tempfile
 import time
 from collections import Counter
 from contextlib import ExitStack, contextmanager
+from itertools import pairwise, starmap
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
@@ -40,7 +41,7 @@ ALARMS = {
     "blind": {"without": "video", "for": BLIND_FOR, "clear_after": 1},
     "forever": {"when": "walk", "clear_after": "1d"},
 }
-LONGEST_ALARM = 45  # watched seconds. Each gap can join an action to its next showing
+LONGEST_IDLE_ALARM = 25  # watched seconds for which it may be on with no action of its label
 
 
 class Site:
@@ -147,8 +148,10 @@ def check_alarms(events):
             assert was_on("blind", gap["start"], gap["end"]), f"no alarm for {gap}"
     for alarm in of_type("alarm"):
         if alarm["name"] != "forever":
-            seen_for = watched(alarm["decided_at"], ends.get(alarm["id"], last))
-            assert seen_for < LONGEST_ALARM, f"stuck: {alarm}"
+            start, end = alarm["decided_at"], ends.get(alarm["id"], last)
+            causes = of_type("action", label=ALARMS[alarm["name"]].get("when"))
+            times = [start, *(cause["end"] for cause in causes if start < cause["end"] < end), end]
+            assert max(starmap(watched, pairwise(times))) < LONGEST_IDLE_ALARM, f"stuck: {alarm}"
     assert (
         [alarm["name"] for alarm in still_on].count("forever")
         == len(of_type("alarm", name="forever"))
