@@ -131,7 +131,7 @@ class Camera:
     def _parse(self, feed: Feed) -> str:
         for item in feed:
             if self._stop.done():
-                self._see_held_back(feed)
+                self._see_held_back(feed, item)
                 return self._stop.result()
             if isinstance(feed, LiveCamera):
                 feed.is_resting = self._rest.is_set()
@@ -176,10 +176,12 @@ class Camera:
         if self._clipper and changed and reason:
             self._clipper.finish()
 
-    def _see_held_back(self, feed: Feed) -> None:
-        for item in feed.wake() if isinstance(feed, LiveCamera) else ():
-            if not isinstance(item, Pause):
-                self._see(item)
+    def _see_held_back(self, feed: Feed, latest: AnyFrame | Pause) -> None:
+        """`latest` may be a keyframe. Without it, the next frame would seem to last for seconds."""
+        if isinstance(feed, LiveCamera) and feed.is_dozing:
+            for item in (latest, *feed.wake()):
+                if not isinstance(item, Pause):
+                    self._see(item)
 
     def _await_delayed_video(self) -> None:
         """Go offline, but close nothing: an action cut in two would be reported twice."""

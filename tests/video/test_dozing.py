@@ -1,4 +1,5 @@
 import time
+from concurrent.futures import Future
 from contextlib import closing
 from dataclasses import replace
 
@@ -10,11 +11,16 @@ import pytest
 from daemons import Daemon
 from servers import MediaMtx
 from stream_svp import read_frames
+from stream_svp.daemon.camera import Camera
+from stream_svp.daemon.channel import Assignment
+from stream_svp.daemon.plan import Plan
 from stream_svp.features.view import View
 from stream_svp.pipeline import Pipeline
+from stream_svp.settings.schema import Settings
 from stream_svp.video import Source, open_feed
-from stream_svp.warmup import blank_model
-from support import assert_whole, wait_until
+from stream_svp.video.dozing import Dozer
+from stream_svp.warmup import blank_model, rehearse
+from support import assert_tiles, assert_whole, wait_until
 from svp_trainer.demo.scene import empty_room
 
 FPS = 10
@@ -118,3 +124,27 @@ def test_a_live_camera_dozes_and_its_time_is_tiled_up_to_the_stop(tmp_path, mosq
         stopped_at = time.time()
     wait_until(lambda: inbox.texts(Daemon.STATUS)[-1] == "stopped")
     assert stopped_at - 10 < assert_whole(inbox.events())[1] < stopped_at + 0.5
+
+
+@pytest.mark.servers
+def test_a_stop_just_at_a_dozed_keyframe_reports_no_time_to_come(tmp_path, monkeypatch):
+    MODEL.save(tmp_path / "m.svp")
+    rehearse(MODEL)
+    reports, stop, decode, deadline = [], Future(), Dozer.decode, time.monotonic() + 120
+
+    def decode_and_stop(dozer, *arguments):
+        was_dozing, frames = dozer.is_dozing, decode(dozer, *arguments)
+        assert time.monotonic() < deadline, "it never dozed"
+        if was_dozing and dozer.is_dozing and frames:
+            stop.set_result("stopped")
+        return frames
+
+    monkeypatch.setattr(Dozer, "decode", decode_and_stop)
+    with MediaMtx(tmp_path / "server", film(tmp_path / "a.mp4", 20)) as server:
+        cameras = {"door": {"source": server.url, "model": tmp_path / "m.svp"}}
+        values = {"mqtt": {"url": "127.0.0.1"}, "state_dir": tmp_path, "cameras": cameras}
+        plan = Plan.of(Settings.checked(values)).cameras["door"]
+        Camera(Assignment(plan, {}), reports.append, stop).run()
+        stopped_at = time.time()
+    events = [event for report in reports for event in report.events]
+    assert assert_tiles(events)[1] < stopped_at + 0.5
