@@ -2,6 +2,9 @@
 
 FFmpeg 8 knows only MD5 digests. Python's `urllib` sends a wrong password five times, which is
 enough to lock a camera.
+
+Headers are held as `http.client` holds them, with one character for each byte. So a realm is hashed
+and sent back as it came, whatever its encoding.
 """
 
 import base64
@@ -78,13 +81,17 @@ class Login:
 
     def _digest(self, challenge: Challenge, method: str, uri: str) -> str:
         def hashed(*parts: str) -> str:
-            return hashlib.new(_HASHES[challenge.algorithm], ":".join(parts).encode()).hexdigest()
+            data = ":".join(parts).encode("latin-1")
+            return hashlib.new(_HASHES[challenge.algorithm], data).hexdigest()
 
         self._uses += 1
-        asked, user = challenge.fields, self._user or ""
+        asked = challenge.fields
+        user, password = (
+            text.encode().decode("latin-1") for text in (self._user or "", self._password)
+        )
         realm, nonce = asked.get("realm", ""), asked.get("nonce", "")
         count, client_nonce = f"{self._uses:08x}", secrets.token_hex(8)
-        secret = hashed(user, realm, self._password)
+        secret = hashed(user, realm, password)
         if asked.get("algorithm", "").lower().endswith("-sess"):
             secret = hashed(secret, nonce, client_nonce)
         quoted = {"username": user, "realm": realm, "nonce": nonce, "uri": uri}

@@ -92,13 +92,13 @@ class RtspRelay:
 
     def _send_request(self) -> None:
         first, headers, body = self._request
-        method, uri, version = first.decode().split()
-        uri = uri.replace(self._our_origin, self._their_origin, 1)
+        first = first.replace(self._our_origin.encode(), self._their_origin.encode(), 1)
+        method, uri, version = (word.decode("latin-1") for word in first.split())
         lines = [f"{method} {uri} {version}", *(f"{key}: {text}" for key, text in headers.items())]
         with self._sending:
             if proof := self._login.authorization(method, uri):
                 lines.append(f"Authorization: {proof}")
-            self._camera.sendall("\r\n".join([*lines, "", ""]).encode() + body)
+            self._camera.sendall("\r\n".join([*lines, "", ""]).encode("latin-1") + body)
 
     def _pass_responses(self, ffmpeg: socket.socket) -> None:
         with io.BufferedReader(self._camera) as responses:

@@ -140,7 +140,7 @@ class WebClient:
             asking.add_header("Range", f"bytes={byte_range[0]}-{byte_range[-1]}")
         proof = self._may_log_in(url) and self._login.authorization("GET", asking.selector or "/")
         if proof:
-            asking.add_header("Authorization", proof.encode().decode("latin-1"))
+            asking.add_header("Authorization", proof)
         response: HTTPResponse = self._opener.open(asking, timeout=TIMEOUT)
         return response
 
