@@ -145,14 +145,15 @@ def serving(pieces, content_type="video/mp2t", **pace):
 class Gate:
     """Asks for me:s3cr@t in these ways ("Basic", "MD5", "SHA-256"), and counts wrong logins."""
 
-    def __init__(self, *ways):
+    def __init__(self, *ways, realm=b"a, camera"):
         self.nonce = "first"
         self.wrong_logins = 0
         self._ways = ways
+        self._realm = realm.decode("latin-1")  # which is how Python holds a header's bytes
         self._stale = False
 
     def challenges(self):
-        digest = f'Digest realm="a, camera", nonce="{self.nonce}", qop="auth", '
+        digest = f'Digest realm="{self._realm}", nonce="{self.nonce}", qop="auth", '
         digest += "stale=true, " * self._stale + "algorithm="
         return ['Basic realm="camera"' if way == "Basic" else digest + way for way in self._ways]
 
@@ -164,11 +165,12 @@ class Gate:
             algorithm = sent["algorithm"].replace("-", "").lower()
 
             def hashed(text):
-                return hashlib.new(algorithm, text.encode()).hexdigest()
+                return hashlib.new(algorithm, text.encode("latin-1")).hexdigest()
 
-            secret, request = hashed("me:a, camera:s3cr@t"), hashed(f"{method}:{sent['uri']}")
+            secret, request = hashed(f"me:{self._realm}:s3cr@t"), hashed(f"{method}:{sent['uri']}")
             middle = f"{sent['nonce']}:{sent['nc']}:{sent['cnonce']}:auth"
             right = sent["response"] == hashed(f"{secret}:{middle}:{request}")
+            right = right and sent["realm"] == self._realm
             self.wrong_logins += not right
             self._stale = right
             return right and sent["nonce"] == self.nonce
@@ -209,7 +211,7 @@ def guarded_rtsp(gate, open_port=None, tls=None):
                     if not gate.admits(line.split()[0].decode(), headers["Authorization"]):
                         lines = ["RTSP/1.0 401 Unauthorized", f"CSeq: {headers['CSeq']}"]
                         lines += [f"WWW-Authenticate: {way}" for way in gate.challenges()]
-                        client.sendall("\r\n".join([*lines, "", ""]).encode())
+                        client.sendall("\r\n".join([*lines, "", ""]).encode("latin-1"))
                         continue
                     if server is None:
                         server = socket.create_connection(("127.0.0.1", open_port))
@@ -235,15 +237,42 @@ class HlsCamera:
         self.began = time.time() - already_filmed
         """When the first picture was taken."""
         self.down = self.ended = False
+        self.gaps, self.gone = set(), set()
+        """Numbers of segments that cannot be fetched. The playlist marks the gaps."""
 
     def __call__(self, request):
         if self.down:
             return request.reply(status=503)
         if request.path.endswith(".ts"):
-            return request.reply(self._segments[int(request.path[1:-3])])
+            if (number := int(request.path[1:-3])) in self.gaps | self.gone:
+                return request.reply(status=404)
+            return request.reply(self._segments[number])
         filmed = min(int((time.time() - self.began) / self._seconds), len(self._segments))
         listed = range(max(filmed - self._keeps, 0), filmed)
         lines = ["#EXTM3U", f"#EXT-X-TARGETDURATION:{self._seconds}"]
         lines += [f"#EXT-X-MEDIA-SEQUENCE:{listed.start}"]
-        lines += [f"#EXTINF:{self._seconds},\n{number}.ts" for number in listed]
+        for number in listed:
+            lines += ["#EXT-X-GAP"] * (number in self.gaps)
+            lines += [f"#EXTINF:{self._seconds},", f"{number}.ts"]
         return request.reply("\n".join(lines + ["#EXT-X-ENDLIST"] * self.ended).encode())
+
+
+class BufferingHlsCamera:
+    """Like go2rtc, it answers a request for any segment with all that it has filmed since the last."""
+
+    def __init__(self, pieces):
+        self._pieces = pieces
+        self._tables = pieces[0][: 3 * 188]  # every segment must begin with them
+        self._began = time.monotonic()
+        self._sent = self._answers = 0
+
+    def __call__(self, request):
+        if not request.path.endswith(".ts"):
+            lines = ["#EXTM3U", "#EXT-X-TARGETDURATION:1", f"#EXT-X-MEDIA-SEQUENCE:{self._answers}"]
+            lines += [f"#EXTINF:0.5,\n{self._answers + ahead}.ts" for ahead in (0, 1)]
+            return request.reply("\n".join(lines).encode())
+        while (filmed := int((time.monotonic() - self._began) * FPS)) <= self._sent:
+            time.sleep(0.05)
+        body = self._tables + b"".join(self._pieces[self._sent : filmed])
+        self._sent, self._answers = filmed, self._answers + 1
+        return request.reply(body)

@@ -10,7 +10,9 @@ import time
 from collections import deque
 from collections.abc import Iterator
 from contextlib import ExitStack
+from itertools import groupby
 
+from stream_svp.errors import SvpError
 from stream_svp.frames import LONGEST_INTERVAL
 from stream_svp.video.demuxing import Demuxer, Packet, new_packet, open_container, video_in
 from stream_svp.video.failures import NO_VIDEO, NOT_VIDEO, READ_ERRORS, STOPPED
@@ -56,10 +58,18 @@ class SegmentDates:
     def __init__(self) -> None:
         self._end: float | None = None
         self._late_by: deque[float] = deque([0.0], maxlen=3)
+        self._skipped = 0.0
+
+    def skip(self, length: float) -> None:
+        """Leave room before the next batch."""
+        self._skipped += length
 
     def place(self, length: float, seen_at: float, after_break: bool) -> tuple[float, float]:
         """Return the start and end of `length` seconds of video that were listed at `seen_at`."""
-        start = seen_at - length if self._end is None else self._end
+        start = seen_at - length
+        if self._end is not None:
+            start = min(max(start, self._end), self._end + self._skipped)
+        self._skipped = 0.0
         self._late_by.append(seen_at - length - start)
         # A late segment proves nothing. If the next ones are late too, the camera lost time.
         late = self._late_by[-1] if after_break else min(self._late_by)
@@ -85,14 +95,17 @@ class LivePlaylist(Demuxer):
         source = client.source
         if playlist.encrypted:
             raise source.failure("live HLS with encrypted segments is not supported")
-        if not playlist.segments:
+        filmed = [segment for segment in playlist.segments if segment.media]
+        if not filmed:
             raise source.failure(NO_VIDEO)
         self._client = client
         self._url: str | None = url
         self._since = since
         self._newest = newest = playlist.segments[-1]
         self._header = client.fetch(*newest.header) if newest.header else b""
-        super().__init__(source, self._download(newest), resources, live=True)
+        sample = self._download(filmed[-1])
+        self._downloaded = {filmed[-1]: sample}  # go2rtc would not send it again
+        super().__init__(source, io.BytesIO(sample), resources, live=True)
         self.burst = min(max(playlist.target_duration, newest.duration), _LONGEST_TARGET)
         self._retime = Retimer(1 / float(self.video.guessed_rate or 25))
         self._dates = SegmentDates()
@@ -125,7 +138,7 @@ class LivePlaylist(Demuxer):
                     raise self.source.failure("its playlist skipped some segments")
                 if self._header_changed(wanted[-1]):
                     raise self.source.failure("its video format changed")
-                yield from self._dated(files, seen_at, first)
+                yield from self._between_gaps(wanted[-len(files) :], files, seen_at, first)
                 self._newest, grew_at, first = wanted[-1], seen_at, False
             if playlist.ended or (overdue > 0 and not files):
                 raise self.source.failure(STOPPED)
@@ -155,39 +168,54 @@ class LivePlaylist(Demuxer):
             seconds -= segment.duration
         return wanted
 
-    def _download_all(self, segments: list[Segment]) -> list[io.BytesIO]:
-        """Newest first, so that it is the oldest that are left out if they have gone."""
-        files: list[io.BytesIO] = []
-        room = _MAX_BACKLOG_BYTES
-        for segment in reversed(segments):
+    def _download_all(self, segments: list[Segment]) -> list[bytes]:
+        """Returns the last of them: those after any that has gone, and as many as there is room for.
+
+        The oldest is asked for first, since go2rtc ignores the number and sends what comes next.
+        """
+        files: list[bytes] = []
+        for segment in segments:
             try:
-                files.insert(0, self._download(segment))
-            except READ_ERRORS:
+                files.append(self._downloaded.pop(segment, None) or self._download(segment))
+            except SvpError:
                 if segment.number > self._newest.number:
                     raise
-                break
-            if (room := room - files[0].getbuffer().nbytes) < 0:
-                break
+                files.clear()
+            while sum(map(len, files[1:])) > _MAX_BACKLOG_BYTES:
+                del files[0]
         return files
 
-    def _download(self, segment: Segment) -> io.BytesIO:
-        return io.BytesIO(self._header + self._client.fetch(*segment.media))
+    def _download(self, segment: Segment) -> bytes:
+        return self._header + self._client.fetch(*segment.media) if segment.media else b""
 
     def _header_changed(self, segment: Segment) -> bool:
         if segment.header is None or segment.header == self._newest.header:
             return False
         return self._client.fetch(*segment.header) != self._header
 
-    def _dated(self, files: list[io.BytesIO], seen_at: float, first: bool) -> Iterator[Packet]:
+    def _between_gaps(
+        self, segments: list[Segment], files: list[bytes], seen_at: float, first: bool
+    ) -> Iterator[Packet]:
+        """Each unbroken run is dated by itself, since timestamps may or may not count a gap."""
+        end = seen_at - sum(segment.duration for segment in segments)
+        pairs = zip(segments, files, strict=True)
+        for is_gap, group in groupby(pairs, key=lambda pair: pair[0].media is None):
+            run = list(group)
+            length = sum(segment.duration for segment, _ in run)
+            end += length
+            if is_gap:
+                self._dates.skip(length)
+            else:
+                yield from self._dated([file for _, file in run], end, first)
+
+    def _dated(self, files: list[bytes], seen_at: float, first: bool) -> Iterator[Packet]:
         batch: list[Coded] = []
         after_break = False
         for file in files:
             for coded in self._demux_segment(file):
                 if self._retime.jumped:
                     after_break = True
-                    if (
-                        first
-                    ):  # how long the break lasted is unknown, so what came before has no date
+                    if first:  # the break's length is unknown, so what came before has no date
                         batch.clear()
                 batch.append(coded)
         if not batch:
@@ -201,8 +229,9 @@ class LivePlaylist(Demuxer):
             shown_at = decoded_at + coded.delay * scale
             yield new_packet(coded.data, decoded_at, shown_at, coded.keyframe)
 
-    def _demux_segment(self, file: io.BytesIO) -> Iterator[Coded]:
-        with open_container(file) as container:
+    def _demux_segment(self, file: bytes) -> Iterator[Coded]:
+        kind = self.container.format.name.partition(",")[0]  # a frame or two are too few to guess by
+        with open_container(io.BytesIO(file), format=kind) as container:
             for packet in container.demux(video_in(container, self.source)):
                 if packet.size:
                     yield self._retime(packet, 0)

@@ -17,7 +17,8 @@ class Resource(NamedTuple):
 class Segment(NamedTuple):
     number: int
     duration: float
-    media: Resource
+    media: Resource | None
+    """None for a gap: time for which the server has no video."""
     header: Resource | None
     """What fragmented MP4 needs in front of every segment."""
 
@@ -40,6 +41,7 @@ class Playlist:
         """Raises `ValueError` if a number in it is malformed."""
         playlist, number, duration, next_byte = cls(), 0, 0.0, 0
         header = byte_range = variant = None
+        is_gap = False
         for line in filter(None, map(str.strip, text.splitlines())):
             tag, _, value = line.partition(":")
             attributes = {name: quoted or bare for name, quoted, bare in _ATTRIBUTE.findall(value)}
@@ -53,6 +55,8 @@ class Playlist:
                 case "#EXT-X-BYTERANGE":
                     byte_range = _byte_range(value, next_byte)
                     next_byte = byte_range.stop
+                case "#EXT-X-GAP":
+                    is_gap = True
                 case "#EXT-X-MAP":
                     part = attributes.get("BYTERANGE")
                     header_url = urljoin(url, attributes.get("URI", ""))
@@ -74,9 +78,9 @@ class Playlist:
                         playlist.variants.append((bandwidth, urljoin(url, line)))
                     variant = None
                 case _:
-                    media = Resource(urljoin(url, line), byte_range)
+                    media = None if is_gap else Resource(urljoin(url, line), byte_range)
                     playlist.segments.append(Segment(number, duration, media, header))
-                    number, byte_range = number + 1, None
+                    number, byte_range, is_gap = number + 1, None, False
         return playlist
 
 

@@ -1,11 +1,13 @@
 """Every kind of source opens, and is known for live or not by what it sends."""
 
 import ctypes.util
+import io
 import itertools
 import ssl
 import threading
 import time
 from contextlib import closing, suppress
+from hashlib import md5
 from itertools import islice
 
 import av
@@ -16,6 +18,7 @@ import trustme
 
 from cameras import (
     FPS,
+    BufferingHlsCamera,
     Gate,
     HlsCamera,
     broadcast,
@@ -124,6 +127,43 @@ def test_live_hls_gives_every_frame_once_at_its_true_time_through_an_outage():
     assert -0.1 < late.min() < late.max() < 1
 
 
+def numbered(frames, pieces):
+    """Which picture of the broadcast each frame is, exactly, or -1 if it is none of them."""
+    with av.open(io.BytesIO(b"".join(pieces))) as container:
+        pictures = [frame.to_ndarray(format="gray") for frame in container.decode(video=0)]
+    numbers = {picture.tobytes(): number for number, picture in enumerate(pictures)}
+    return np.array([numbers.get(frame.grey(96, 64).tobytes(), -1) for frame in frames])
+
+
+def test_hls_from_a_server_that_ignores_segment_numbers_gives_every_picture_in_order():
+    pieces = broadcast(noise(20 * FPS))
+    with web_server(BufferingHlsCamera(pieces)) as url:
+        frames = first_frames(url, 3 * FPS)
+    assert list(numbered(frames, pieces)) == list(range(3 * FPS))
+
+
+@pytest.mark.parametrize(
+    ("gaps", "gone", "expected"),
+    [
+        ({3}, set(), [0, 1, 2, 4]),
+        ({1}, set(), [0, 2, 3]),
+        ({0, 2}, set(), [1, 3]),
+        (set(), {1}, [2, 3]),
+    ],
+    ids=["while live", "in the backlog", "the newest", "unmarked"],
+)
+def test_hls_passes_over_missing_segments_and_keeps_true_times(gaps, gone, expected):
+    pieces = broadcast(noise(20 * FPS))
+    camera = HlsCamera(pieces, 1, already_filmed=3)
+    camera.gaps, camera.gone = gaps, gone
+    with web_server(camera) as url:
+        frames = first_frames(url, len(expected) * FPS)
+    numbers = numbered(frames, pieces)
+    assert list(numbers) == [segment * FPS + frame for segment in expected for frame in range(FPS)]
+    late = np.array([frame.time for frame in frames]) - camera.began - numbers / FPS
+    assert -0.1 < late.min() <= late.max() < 0.9
+
+
 def test_a_playlist_is_read_with_its_variants_headers_and_byte_ranges():
     master = Playlist.parse(
         '#EXTM3U\r\n#EXT-X-STREAM-INF:BANDWIDTH=9,CODECS="mp4a.40.2"\r\nsound.m3u8\r\n'
@@ -147,6 +187,7 @@ def test_a_playlist_is_read_with_its_variants_headers_and_byte_ranges():
         ('#EXT-X-KEY:METHOD=AES-128,URI="key"\n#EXTINF:1,\n0.ts', "encrypted"),
         ("#EXTINF:soon,\n0.ts", "damaged"),
         ("#EXT-X-TARGETDURATION:6", "sent no video"),
+        ("#EXT-X-GAP\n#EXTINF:1,\n0.ts", "sent no video"),
     ],
 )
 def test_a_playlist_that_cannot_be_followed_says_why(line, cause):
@@ -197,6 +238,32 @@ def test_http_logs_in_and_tries_a_wrong_password_once(ways):
         with pytest.raises(LoginRefused, match="needs a user name"):
             first_frames(url)
     assert gate.wrong_logins == 1
+
+
+REALMS = ["Caméra à l'entrée".encode(), "Caméra".encode("latin-1"), "摄像机".encode("gbk")]
+
+
+@pytest.mark.parametrize("realm", REALMS)
+def test_http_logs_in_to_a_realm_that_is_not_ascii(realm):
+    with web_server(Gate("MD5", realm=realm).guarding(snapshots())) as url:
+        first_frames(logged_in(url), 1)
+
+
+@pytest.mark.servers
+def test_rtsp_logs_in_to_a_realm_that_is_not_ascii(tmp_path, clip):
+    with open_to_all(tmp_path, clip) as server:
+        for realm in REALMS:
+            with guarded_rtsp(Gate("SHA-256", realm=realm), server.port) as url:
+                first_frames(logged_in(url), 1)
+
+
+def test_a_digest_is_made_of_a_login_in_utf_8():
+    login = Login(Source("http://Jäsøn:пароль@127.0.0.1/"))
+    login.take(challenges_in(['Digest realm="r", nonce="n"']))
+    secret, request = (md5(text.encode()).hexdigest() for text in ("Jäsøn:r:пароль", "GET:/"))
+    header = login.authorization("GET", "/").encode("latin-1").decode()
+    assert 'username="Jäsøn"' in header
+    assert md5(f"{secret}:n:{request}".encode()).hexdigest() in header
 
 
 def test_an_unknown_kind_of_login_is_named():
