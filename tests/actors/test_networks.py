@@ -1,15 +1,19 @@
 """Fetching the pose networks, from package indexes of the tests' own, and running them."""
 
+import hashlib
 import os
-import shutil
+import ssl
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+import trustme
 from ai_edge_litert.interpreter import Interpreter
 from scipy.special import expit
 
+from cameras import web_server
+from servers import free_port
 from stream_svp import read_frames
 from stream_svp.actors import networks
 from stream_svp.actors.body import Square
@@ -19,8 +23,7 @@ from stream_svp.actors.inference import Network
 from stream_svp.actors.pose import Networks
 from support import cli
 
-LANDMARKS = "pose_landmark_full.tflite"
-WHEEL = "mediapipe-0.10.14-cp311-cp311-manylinux2014_x86_64.whl"
+DETECTOR, LANDMARKS = "pose_detection.tflite", "pose_landmark_full.tflite"
 
 
 def offline(folder, wheels):
@@ -35,20 +38,71 @@ def test_a_failed_fetch_says_what_to_do(clip, tmp_path):
     assert "stream-svp fetch FOLDER" in result.stderr
 
 
-def test_other_files_under_the_same_names_are_refused(tmp_path):
-    with zipfile.ZipFile(tmp_path / WHEEL, "w") as wheel:
-        wheel.writestr("mediapipe/modules/pose_detection/pose_detection.tflite", "other")
-        wheel.writestr("mediapipe/modules/pose_landmark/pose_landmark_full.tflite", "other")
-        about = "mediapipe-0.10.14.dist-info"
-        wheel.writestr(
-            f"{about}/METADATA", "Metadata-Version: 2.1\nName: mediapipe\nVersion: 0.10.14"
-        )
+def release(folder, version, content=None, platform="manylinux2014_x86_64"):
+    """A wheel in which both networks are `content`."""
+    path = folder / f"mediapipe-{version}-cp311-cp311-{platform}.whl"
+    with zipfile.ZipFile(path, "w") as wheel:
+        for name in (DETECTOR, LANDMARKS) if content else ():
+            place = name.removesuffix(".tflite").removesuffix("_full")
+            wheel.writestr(f"mediapipe/modules/{place}/{name}", content)
+        about = f"mediapipe-{version}.dist-info"
+        details = f"Metadata-Version: 2.1\nName: mediapipe\nVersion: {version}"
+        wheel.writestr(f"{about}/METADATA", details)
         wheel.writestr(f"{about}/WHEEL", "Wheel-Version: 1.0")
+
+
+def test_other_files_under_the_same_names_are_refused(tmp_path):
+    release(tmp_path, "0.10.14", "other")
 
     result = cli("fetch", status=1, env=offline(tmp_path / "networks", tmp_path))
 
     assert "checksums" in result.stderr
     assert not (tmp_path / "networks").exists()
+
+
+@pytest.mark.parametrize(
+    "releases",
+    [
+        [("0.10.21", "right", "manylinux_2_28_x86_64"), ("0.10.30",), ("1.0.0",)],
+        [("0.10.9", "right"), ("0.10.20", "other"), ("0.10.26",)],
+    ],
+)
+def test_any_release_that_holds_the_files_serves(releases, tmp_path, monkeypatch):
+    for details in releases:
+        release(tmp_path, *details)
+    for name, value in offline(tmp_path / "networks", tmp_path).items():
+        monkeypatch.setenv(name, value)
+    digest = hashlib.sha256(b"right").hexdigest()
+    files = {name: (place, digest) for name, (place, _) in networks._FILES.items()}
+    monkeypatch.setattr(networks, "_FILES", files)
+
+    assert networks.fetch() == {DETECTOR: b"right", LANDMARKS: b"right"}
+    assert (tmp_path / "networks" / DETECTOR).read_bytes() == b"right"
+
+
+def test_an_index_that_has_only_later_releases_is_not_called_unreachable(tmp_path):
+    release(tmp_path, "0.10.30")
+    result = cli("fetch", status=1, env=offline(tmp_path / "networks", tmp_path))
+    assert "no longer has a release" in result.stderr
+    assert "proxy" not in result.stderr
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("fault", "cause"),
+    [("closed", "could not be reached"), ("certificate", "certificate"), (401, "login")],
+)
+def test_a_fault_of_the_index_is_named_without_its_password(fault, cause, tmp_path):
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER) if fault == "certificate" else None
+    if tls:
+        trustme.CA().issue_cert("127.0.0.1").configure_cert(tls)
+    with web_server(lambda request: request.reply(status=401), tls) as url:
+        url = f"http://127.0.0.1:{free_port()}/" if fault == "closed" else url
+        index = {"PIP_INDEX_URL": url.replace("://", "://me:hunter2@") + "hunter2/simple"}
+        index |= {"PIP_NO_INDEX": "0", "PIP_EXTRA_INDEX_URL": "", "no_proxy": "*"}
+        result = cli("fetch", status=1, env=offline(tmp_path / "networks", tmp_path) | index)
+    assert cause in result.stderr
+    assert "hunter2" not in result.stderr
 
 
 def test_a_scene_model_needs_no_download(model_path, clip, tmp_path):
@@ -111,7 +165,8 @@ def test_in_8_bits_the_networks_see_people_where_the_originals_do(data):
 @pytest.mark.slow
 def test_a_copied_folder_serves_a_computer_with_no_network(clip, tmp_path):
     cli("fetch")
-    folder = shutil.copytree(networks.usual_folder(), tmp_path / "copied")
+    folder = tmp_path / "copied"
+    cli("fetch", folder, env=offline(networks.usual_folder(), tmp_path))
     assert cli("parse", "people", clip, env=offline(folder, tmp_path)).stderr == ""
 
     (folder / "pose_detection.tflite").write_bytes(b"damaged")
