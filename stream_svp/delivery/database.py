@@ -109,11 +109,15 @@ class Database:
                 raise DamageError("it has been overwritten")
         self._modified = os.fstat(self.descriptor).st_mtime_ns
 
-    def events(self, except_cameras: Collection[str] = (), limit: int = -1) -> Iterator[Waiting]:
+    def events(
+        self, except_cameras: Collection[str] = (), limit: int = -1, start: int = 0
+    ) -> Iterator[Waiting]:
         marks = ",".join("?" * len(except_cameras))
-        query = f"SELECT * FROM events WHERE camera NOT IN ({marks}) ORDER BY id LIMIT ?"
+        query = (
+            f"SELECT * FROM events WHERE id >= ? AND camera NOT IN ({marks}) ORDER BY id LIMIT ?"
+        )
         with noticing_damage():
-            yield from starmap(_waiting, self.sql.execute(query, [*except_cameras, limit]))
+            yield from starmap(_waiting, self.sql.execute(query, [start, *except_cameras, limit]))
 
     def readable_events(self) -> Iterator[Waiting]:
         """Row by row, so that one that is lost does not hide those behind it.

@@ -18,6 +18,8 @@ class Queue:
         self.unstored: deque[Waiting] = deque()
         self.to_delete: set[int] = set()
         """Rows of the database whose events have left."""
+        self.starts: dict[str, int] = {}
+        """For each camera, an id below which the database has none of its waiting events."""
         self._contents = contents
         self._known_holes: dict[str, int] = {}
 
@@ -35,10 +37,8 @@ class Queue:
 
     def oldest(self, except_cameras: Collection[str] = (), limit: int = BATCH) -> list[Waiting]:
         """Only those that are on the disk. Raises `DamageError` rather than pass over any."""
-        batch = []
-        if self.database.count > len(self.to_delete):
-            rows = self.database.events(except_cameras, limit + len(self.to_delete))
-            batch = [row for row in rows if row.id not in self.to_delete]
+        has_rows = self.database.count > len(self.to_delete)
+        batch = self._oldest_rows(except_cameras, limit) if has_rows else []
         recent = (w for w in self.journalled.values() if w.event["camera"] not in except_cameras)
         batch = [*batch, *islice(recent, limit)][:limit]
         is_short = not except_cameras and len(batch) < min(limit, self.stored)
@@ -70,6 +70,19 @@ class Queue:
                     self.unstored.popleft()
             if not (self.journalled or self.unstored):
                 return
+
+    def _oldest_rows(self, except_cameras: Collection[str], limit: int) -> list[Waiting]:
+        """The backlog of a camera that is left out is read through once, and not at every call."""
+        wanted = [camera for camera in self._contents.cameras if camera not in except_cameras]
+        end = self._contents.last_id + 1
+        start = min((self.starts.get(camera, 0) for camera in wanted), default=end)
+        rows = self.database.events(
+            except_cameras, limit + len(self.to_delete), start if except_cameras else 0
+        )
+        batch = [row for row in rows if row.id not in self.to_delete]
+        for camera in wanted:
+            self.starts[camera] = max(self.starts.get(camera, 0), batch[0].id if batch else end)
+        return batch
 
     def _has_new_hole(self, batch: list[Waiting]) -> bool:
         last: dict[str, int] = {}

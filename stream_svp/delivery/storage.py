@@ -101,6 +101,7 @@ class Storage:
         before = self.queue.stored
         self.queue.database = _loaded(folder.database)[0]
         self.queue.to_delete.clear()
+        self.queue.starts.clear()  # the damage may have hidden rows
         old.close()
         self.rebuilds += 1
         holes = find_holes(self.contents, self.queue) if self.queue.stored < before else []

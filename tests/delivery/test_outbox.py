@@ -8,7 +8,7 @@ from urllib.parse import unquote
 
 import psutil
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from stream_svp import Gap, InputError, Segment, Started
@@ -36,6 +36,46 @@ def test_events_and_their_numbering_survive_a_restart(tmp_path):
         second.add(gaps("a"))
         assert (second.depth, second.identity) == (3, first.identity)
         assert list(drain(second)) == [("b", 1), ("a", 2), ("a", 3)]
+
+
+def test_a_denied_cameras_backlog_is_not_read_at_every_turn(tmp_path, monkeypatch):
+    def connect(*arguments, real=sqlite3.connect, **options):
+        connection = real(*arguments, **options)
+        connection.set_progress_handler(lambda: steps.append(1), 1)
+        return connection
+
+    steps, backlog = [], 5000
+    monkeypatch.setattr(sqlite3, "connect", connect)
+    with closing(Outbox(tmp_path)) as outbox:
+        outbox.add(gaps("allowed", *["denied"] * backlog))
+        outbox.acknowledge(*outbox.oldest(["denied"]))
+        assert outbox.oldest(["denied"]) == []
+        for seq in range(2, 5):
+            assert outbox.oldest()[0].event["camera"] == "denied"  # it is tried again
+            outbox.add(gaps("allowed"))
+            outbox.facts.set("turn", seq)  # which moves the event to the database
+            steps.clear()
+            (waiting,) = outbox.oldest(["denied"])
+            outbox.acknowledge(waiting)
+            assert (waiting.event["seq"], outbox.oldest(["denied"])) == (seq, [])
+            assert len(steps) < backlog / 10
+
+
+@given(st.lists(st.tuples(st.text("abc", max_size=4), st.sets(st.sampled_from("abc")))))
+@settings(deadline=None, max_examples=25)
+def test_passing_over_cameras_never_hides_an_event(tmp_path_factory, turns):
+    expected = []
+    with closing(Outbox(tmp_path_factory.mktemp("state"))) as outbox:
+        for turn, (added, denied) in enumerate(turns):
+            outbox.add(gaps(*added))
+            outbox.facts.set("turn", turn)
+            expected += added
+            batch = outbox.oldest(denied)
+            cameras = [waiting.event["camera"] for waiting in batch]
+            assert cameras == [camera for camera in expected if camera not in denied]
+            for waiting in batch[:2]:
+                outbox.acknowledge(waiting)
+                expected.remove(waiting.event["camera"])
 
 
 def test_it_tells_how_long_the_oldest_event_has_waited(tmp_path, monkeypatch):
