@@ -5,7 +5,7 @@ blueprint:
     to acknowledge it or to call it false. It is sent again if the alarm is still on after an outage.
   domain: automation
   homeassistant:
-    min_version: 2024.11.0
+    min_version: 2025.4.0
   input:
     alarm:
       name: Alarm
@@ -24,6 +24,12 @@ blueprint:
       default: ""
       selector:
         text:
+    critical:
+      name: Sound on a muted phone
+      description: Turn it off for an alarm that can wait until the morning, such as camera_down.
+      default: true
+      selector:
+        boolean:
     picture:
       name: The alarm's picture
       default: ""
@@ -48,6 +54,7 @@ mode: parallel
 variables:
   alarm: !input alarm
   message: !input message
+  critical: !input critical
   picture: !input picture
   acknowledge: !input acknowledge
   wrong: !input wrong
@@ -87,5 +94,12 @@ actions:
                      {'action': wrong | replace('button.', 'SVP_'), 'title': 'False alarm'},
                    ] | selectattr('action') | list %}
                 {% set image = {'image': '/api/image_proxy/' ~ picture} if picture and wait.completed else {} %}
-                {{ dict(image, tag=alarm, actions=buttons, ttl=0, priority='high',
-                        push={'interruption-level': 'time-sensitive'}) }}
+                {# Android's alarm stream and an iPhone's critical alerts ignore the mute switch. #}
+                {% set sound = {
+                     'channel': 'alarm_stream',
+                     'push': {'interruption-level': 'critical',
+                              'sound': {'name': 'default', 'critical': 1, 'volume': 1.0}},
+                   } if critical else {'push': {'interruption-level': 'time-sensitive'}} %}
+                {# An iPhone shows nothing if the tag has over 64 bytes. #}
+                {% set tag = alarm if alarm | length <= 64 else alarm | sha256 %}
+                {{ dict(image, tag=tag, actions=buttons, ttl=0, priority='high', **sound) }}

@@ -1,3 +1,4 @@
+import json
 import time
 
 from servers import HomeAssistant, free_port
@@ -113,3 +114,26 @@ def test_the_blueprint_notifies_with_the_picture_and_its_buttons_work(
         home.call("button", "press", "button.door_missed_sit")
         wait_until(lambda: "missed sit" in daemon.log())
         assert "Invalid" not in home.log()
+
+
+def test_the_blueprint_can_wake_a_muted_phone_and_its_tag_fits_an_iphone(mosquitto, tmp_path):
+    """The two long names differ only in the middle."""
+    names = [f"{'ground_floor_' * 5}{side}{'_of_the_house' * 5}_fallen" for side in ("a", "b")]
+    inputs = [{"alarm": f"binary_sensor.{name}", "message": name} for name in [*names, "down"]]
+    inputs[-1]["critical"] = False
+    path, phone = "svp/alarm-notification.yaml", {"notify": "notify.phone"}
+    automations = [{"use_blueprint": {"path": path, "input": given | phone}} for given in inputs]
+    with HomeAssistant(tmp_path / "home", mosquitto, automations) as home:
+        mosquitto.publish("alarm", "ON", "-r")
+        for name in [*names, "down"]:
+            config = json.dumps({"name": name, "state_topic": "alarm"})
+            mosquitto.publish(f"homeassistant/binary_sensor/{name}/config", config, "-r")
+        wait_until(lambda: len(home.notifications()) == 3)
+        sent = {note["message"]: note["data"] for note in home.notifications()}
+
+    assert len({data["tag"] for data in sent.values()}) == 3
+    assert all(len(data["tag"].encode()) <= 64 for data in sent.values())
+    fallen, down = sent[names[0]], sent["down"]
+    assert (fallen["channel"], fallen["push"]["sound"]["critical"]) == ("alarm_stream", 1)
+    assert "channel" not in down
+    assert down["push"] == {"interruption-level": "time-sensitive"}
