@@ -258,7 +258,7 @@ class HlsCamera:
 
 
 class BufferingHlsCamera:
-    """Like go2rtc, it answers a request for any segment with all that it has filmed since the last."""
+    """Like go2rtc, whichever segment is asked for, it sends what it has filmed since the last."""
 
     def __init__(self, pieces):
         self._pieces = pieces

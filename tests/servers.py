@@ -9,11 +9,16 @@ import signal
 import socket
 import subprocess
 from contextlib import ExitStack, contextmanager, suppress
+from datetime import UTC, datetime, timedelta
+from ipaddress import ip_address
 from pathlib import Path
 
 import av
 import msgpack
 import pytest
+from cryptography import x509
+from cryptography.hazmat.primitives import hashes, serialization
+from cryptography.hazmat.primitives.asymmetric import ec
 
 from stream_svp import urls
 from support import CHECKOUT, running, wait_until
@@ -35,6 +40,30 @@ def free_port():
 def is_listening(port):
     with socket.socket() as probe:
         return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+def home_made(path, name, signer=None, other_name=None, days=30):
+    """Write a key and its certificate, as `openssl req` makes them: with no key usage.
+
+    Without a `signer`, which is another such file, it signs itself and may sign others.
+    """
+    key, now = ec.generate_private_key(ec.SECP256R1()), datetime.now(UTC)
+    subject = issuer = x509.Name([x509.NameAttribute(x509.NameOID.COMMON_NAME, name)])
+    signing_key = key
+    if signer:
+        issuer = x509.load_pem_x509_certificate(signer.read_bytes()).subject
+        signing_key = serialization.load_pem_private_key(signer.read_bytes(), None)
+    dates = now - timedelta(days=30), now + timedelta(days=days)
+    draft = x509.CertificateBuilder(
+        issuer, subject, key.public_key(), x509.random_serial_number(), *dates
+    ).add_extension(x509.BasicConstraints(not signer, None), critical=True)
+    if other_name:
+        names = x509.SubjectAlternativeName([x509.IPAddress(ip_address(other_name))])
+        draft = draft.add_extension(names, critical=False)
+    pem, plain = serialization.Encoding.PEM, serialization.NoEncryption()
+    secret = key.private_bytes(pem, serialization.PrivateFormat.PKCS8, plain)
+    path.write_bytes(secret + draft.sign(signing_key, hashes.SHA256()).public_bytes(pem))
+    return path
 
 
 class Server:
@@ -185,6 +214,13 @@ class MediaMtx(Server):
         }
         (self.folder / "mediamtx.yml").write_text(json.dumps(config))
         return [program("mediamtx"), self.folder / "mediamtx.yml"]
+
+
+def open_to_all(folder, clip, **settings):
+    users = [{"user": "any", "permissions": [{"action": "read"}]}]
+    return MediaMtx(
+        folder / "m", clip, authInternalUsers=users, rtspAuthMethods=["basic"], **settings
+    )
 
 
 class HomeAssistant:

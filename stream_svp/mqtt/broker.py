@@ -26,6 +26,8 @@ class Certificates:
         """Read afresh for each connection, so that renewed files need no restart."""
         try:
             context = ssl.create_default_context(cafile=self.ca_file)
+            # Python 3.13's stricter rules refuse the authority that Mosquitto's manual makes.
+            context.verify_flags &= ~ssl.VERIFY_X509_STRICT
             if self.cert_file:  # the password keeps OpenSSL from asking for one on the terminal
                 context.load_cert_chain(self.cert_file, self.key_file, password="")
         except OSError as error:

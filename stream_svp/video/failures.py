@@ -10,6 +10,7 @@ import av
 
 from stream_svp.errors import SvpError
 from stream_svp.video.source import Source
+from stream_svp.video.tls import PORTS
 
 READ_ERRORS = (av.FFmpegError, OSError, HTTPException, ValueError, SvpError)
 """All that opening or reading a source can raise."""
@@ -18,6 +19,17 @@ NOT_VIDEO = "what it sends is not video; check the port and the path"
 NO_SUCH_PATH = "it has no stream at that path; check what follows the address"
 NO_VIDEO = "it accepted the session, but sent no video"
 STOPPED = "it stopped sending"
+
+# OpenSSL's codes.
+_OUT_OF_DATE = (9, 10)
+_WRONG_NAME = (62, 64)
+
+
+def may_be_distrust(error: OSError, source: Source) -> bool:
+    """Whether the source's certificate may be the cause. FFmpeg says only that input failed."""
+    cause = error.reason if isinstance(error, URLError) else error
+    is_possible = isinstance(cause, ssl.SSLCertVerificationError) or error.errno == errno.EIO
+    return is_possible and source.tls_verify and source.scheme in PORTS
 
 
 def explained(error: BaseException, source: Source) -> SvpError:
@@ -49,7 +61,7 @@ def _reason(error: BaseException, source: Source) -> str:
         case socket.gaierror():
             return "its name is unknown"
         case ssl.SSLCertVerificationError():
-            return "its certificate is not trusted (see ca_file)"
+            return f"its certificate is not trusted: {_why_distrusted(error)}"
         case ssl.SSLError():
             return "TLS failed; check the scheme and the port"
         case ConnectionError() | IncompleteRead():
@@ -66,3 +78,11 @@ def _reason(error: BaseException, source: Source) -> str:
         case InvalidURL() | ValueError():
             return "its URL is not valid; in a password, write / as %2F"
     return NOT_VIDEO
+
+
+def _why_distrusted(error: ssl.SSLCertVerificationError) -> str:
+    if error.verify_code in _WRONG_NAME:
+        return "it is for another address; use that one, or give the certificate itself as ca_file"
+    if error.verify_code in _OUT_OF_DATE:
+        return f"{error.verify_message}; check the camera's clock, and make a new one on it"
+    return f"{error.verify_message}; give the certificate, or its authority's, as ca_file"

@@ -1,4 +1,4 @@
-"""Follow a live HLS playlist, and date its frames.
+"""Read HLS: follow a live playlist and date its frames, or read one that has ended.
 
 A segment is listed as soon as it is complete. So a segment that has just appeared ends about now,
 and all earlier ones can be dated backwards from it. FFmpeg's HLS reader does not tell when a
@@ -9,7 +9,7 @@ import io
 import time
 from collections import deque
 from collections.abc import Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from itertools import groupby
 
 from stream_svp.errors import SvpError
@@ -50,6 +50,50 @@ def _parsed(client: WebClient, body: Body) -> Playlist:
         return Playlist.parse(data.decode("utf-8-sig", "replace"), body.url)
     except ValueError:
         raise client.source.failure("its playlist is damaged") from None
+
+
+class EndedPlaylist(Demuxer):
+    """FFmpeg reads it, but fetches nothing, since it forgets the TLS options for segments."""
+
+    def __init__(
+        self, client: WebClient, playlist: Playlist, url: str, resources: ExitStack
+    ) -> None:
+        self._client, self._gap_urls = client, playlist.gap_urls
+        self._failure: Exception | None = None
+        options = {"http_persistent": "0", "http_multiple": "0"}
+        with self._raising_failure():
+            super().__init__(
+                client.source,
+                url,
+                resources,
+                live=False,
+                format="hls",
+                container_options=options,
+                io_open=self._fetch,
+            )
+
+    def packets(self) -> Iterator[Packet]:
+        with self._raising_failure():
+            yield from super().packets()
+
+    def _fetch(self, url: str, _flags: int, options: dict[str, str]) -> io.BytesIO:
+        """An exception cannot pass cleanly through FFmpeg, so it is kept, and ends the video."""
+        part = range(int(options.get("offset", 0)), int(options.get("end_offset", 0)))
+        try:
+            if not self._failure and url not in self._gap_urls:
+                return io.BytesIO(self._client.fetch(url, part))
+        except READ_ERRORS as error:
+            self._failure = error
+        return io.BytesIO()
+
+    @contextmanager
+    def _raising_failure(self) -> Iterator[None]:
+        try:
+            yield
+        except READ_ERRORS as error:
+            raise self._failure or error from None
+        if self._failure:
+            raise self._failure
 
 
 class SegmentDates:
@@ -169,14 +213,14 @@ class LivePlaylist(Demuxer):
         return wanted
 
     def _download_all(self, segments: list[Segment]) -> list[bytes]:
-        """Returns the last of them: those after any that has gone, and as many as there is room for.
+        """Returns the last of them: those after any that has gone, as far as there is room.
 
         The oldest is asked for first, since go2rtc ignores the number and sends what comes next.
         """
         files: list[bytes] = []
         for segment in segments:
             try:
-                files.append(self._downloaded.pop(segment, None) or self._download(segment))
+                files.append(self._downloaded.pop(segment, b"") or self._download(segment))
             except SvpError:
                 if segment.number > self._newest.number:
                     raise
@@ -230,7 +274,9 @@ class LivePlaylist(Demuxer):
             yield new_packet(coded.data, decoded_at, shown_at, coded.keyframe)
 
     def _demux_segment(self, file: bytes) -> Iterator[Coded]:
-        kind = self.container.format.name.partition(",")[0]  # a frame or two are too few to guess by
+        kind = self.container.format.name.partition(",")[
+            0
+        ]  # a frame or two are too few to guess by
         with open_container(io.BytesIO(file), format=kind) as container:
             for packet in container.demux(video_in(container, self.source)):
                 if packet.size:

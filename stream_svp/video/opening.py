@@ -7,18 +7,21 @@ A webcam is live, and a file is not. Over HTTP the response decides, never the U
 import os
 import time
 from contextlib import ExitStack, closing
+from dataclasses import replace
 
 import av
 
 from stream_svp import urls
 from stream_svp.video import web
 from stream_svp.video.demuxing import LIVE_OPTIONS, Demuxer, Pipe
-from stream_svp.video.hls import LivePlaylist, read_playlist
+from stream_svp.video.failures import may_be_distrust
+from stream_svp.video.hls import EndedPlaylist, LivePlaylist, read_playlist
 from stream_svp.video.playlist import is_playlist
 from stream_svp.video.rtsp_relay import RtspRelay
 from stream_svp.video.snapshots import Snapshots, picture_format
 from stream_svp.video.source import Source
 from stream_svp.video.srt import SrtConnection
+from stream_svp.video.tls import ffmpeg_tls_options, find_pin
 from stream_svp.video.web import Body, WebClient
 
 _TIMEOUTS = (10.0, 5.0)  # seconds, to open and to read
@@ -27,6 +30,15 @@ _NEXT_JPEG = b"\xff\xd9\xff\xd8"
 
 def open_source(source: Source, resources: ExitStack, since: float | None) -> Demuxer:
     """`resources` is given all that must be closed. For `since`, see `LivePlaylist`."""
+    try:
+        return _open(source, resources, since)
+    except OSError as error:
+        if not (may_be_distrust(error, source) and (pin := find_pin(source))):
+            raise
+    return _open(replace(source, pin=pin), resources, since)
+
+
+def _open(source: Source, resources: ExitStack, since: float | None) -> Demuxer:
     asked_at = time.monotonic()
     if source.is_webcam:
         options = LIVE_OPTIONS | ({"framerate": f"{source.rate:g}"} if source.rate else {})
@@ -52,12 +64,14 @@ def open_source(source: Source, resources: ExitStack, since: float | None) -> De
 
 def _open_session(source: Source, resources: ExitStack) -> Demuxer:
     try:
-        return _open_url(source, resources, live=True)
+        if not (source.pin and source.scheme == "rtsps"):
+            return _open_url(source, resources, live=True)
     except av.error.HTTPUnauthorizedError:
         if source.scheme not in ("rtsp", "rtsps"):
             raise
     relay = RtspRelay(source, resources)
     options = LIVE_OPTIONS | {"rtsp_transport": "tcp", "user_agent": relay.user_agent}
+    options |= ffmpeg_tls_options(source, resources)  # a redirect leads FFmpeg past the relay
     try:
         return Demuxer(
             source, relay.url, resources, live=True, container_options=options, timeout=_TIMEOUTS
@@ -69,11 +83,13 @@ def _open_session(source: Source, resources: ExitStack) -> Demuxer:
 def _open_url(
     source: Source, resources: ExitStack, live: bool, container_format: str | None = None
 ) -> Demuxer:
-    options = LIVE_OPTIONS | {
-        "rtsp_transport": source.transport,
-        "tls_verify": str(int(source.tls_verify)),  # FFmpeg's default is not to
-        **({"ca_file": str(source.ca_file)} if source.ca_file else {}),
-    }
+    if source.pin and not source.pin.name:
+        raise source.failure(
+            "its certificate is in ca_file, but names no host, as this kind of source needs; "
+            "make one on the camera with any host name, and give that as ca_file"
+        )
+    options = LIVE_OPTIONS | {"rtsp_transport": source.transport}
+    options |= ffmpeg_tls_options(source, resources)
     url = urls.normalised(source.location)
     return Demuxer(
         source,
@@ -93,9 +109,13 @@ def _open_http(source: Source, resources: ExitStack, since: float | None) -> Dem
     multipart = body.headers.get_content_maintype() == "multipart"
     if is_playlist(start):
         playlist, url = read_playlist(client, body)
-        if playlist.ended:
-            return _open_served_file(source, resources, "hls")
-        return LivePlaylist(client, playlist, url, resources, since)
+        if not playlist.ended:
+            return LivePlaylist(client, playlist, url, resources, since)
+        if not playlist.encrypted:
+            return EndedPlaylist(client, playlist, url, resources)
+        if url.lower().startswith("https:"):  # only FFmpeg decrypts, and it would trust anyone
+            raise source.failure("encrypted HLS cannot be read over https; download it first")
+        return _open_served_file(source, resources, "hls")
     if picture_format(start) and not multipart and _is_one_picture(body):
         return Snapshots(client, client.whole(body), resources)
     if body.has_length and not multipart:

@@ -32,6 +32,7 @@ class Playlist:
     segments: list[Segment] = field(default_factory=list)
     variants: list[tuple[float, str]] = field(default_factory=list)
     """In a master playlist, the bandwidth and the URL of every playlist that has video."""
+    gap_urls: set[str] = field(default_factory=set)
     target_duration: float = 0.0
     ended: bool = False
     encrypted: bool = False
@@ -78,6 +79,8 @@ class Playlist:
                         playlist.variants.append((bandwidth, urljoin(url, line)))
                     variant = None
                 case _:
+                    if is_gap:
+                        playlist.gap_urls.add(urljoin(url, line))
                     media = None if is_gap else Resource(urljoin(url, line), byte_range)
                     playlist.segments.append(Segment(number, duration, media, header))
                     number, byte_range, is_gap = number + 1, None, False

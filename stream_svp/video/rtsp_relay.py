@@ -1,4 +1,4 @@
-"""Log in to an RTSP camera that asks for SHA-256 digests, which FFmpeg 8 cannot answer.
+"""Reach an RTSP camera that FFmpeg cannot: one with SHA-256 digests, or a pinned certificate.
 
 FFmpeg connects to this relay on loopback, with no password. The relay signs its requests, and
 passes everything else through.
@@ -20,9 +20,9 @@ from stream_svp.video.failures import READ_ERRORS
 from stream_svp.video.login import Login, challenges_in
 from stream_svp.video.shared_socket import SharedSocket
 from stream_svp.video.source import LoginRefused, Source
-from stream_svp.video.web import tls_context
+from stream_svp.video.tls import PORTS, tls_context
 
-_PORTS = {"rtsp": 554, "rtsps": 322}
+_PORTS = PORTS | {"rtsp": 554}
 _CONNECT_TIMEOUT = 10.0
 _MAX_LINE = _MAX_BODY = 2**16
 _FFMPEG_9_1 = av.library_versions["libavformat"] >= (63, 16)
@@ -57,7 +57,7 @@ class RtspRelay:
         self._sending = threading.Lock()
         self._request = b"", Message(), b""
         self._may_answer = True
-        self._ffmpeg_has_tried = True
+        self._ffmpeg_has_tried = source.pin is None
         self._start(self._serve)
 
     def _start(self, job: Callable[[], None]) -> None:

@@ -4,7 +4,7 @@ import os
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from stream_svp import urls
 from stream_svp.errors import InputError, SourceError, SvpError
@@ -22,6 +22,15 @@ class LoginRefused(SourceError):
     """Trying again soon would not help, and could make the camera lock the account."""
 
 
+class Pin(NamedTuple):
+    """The one certificate that a camera may show."""
+
+    certificate: str
+    """As PEM."""
+    name: str
+    """A host that it names. Empty if it names none."""
+
+
 @dataclass(frozen=True)
 class Source:
     location: str = field(repr=False)
@@ -34,6 +43,8 @@ class Source:
     ca_file: Path | None = None
     doze: bool = True
     """Whether only keyframes may be decoded while the scene is empty."""
+    pin: Pin | None = None
+    """Set while the source is being opened, if it shows a certificate that is in `ca_file`."""
 
     def __post_init__(self) -> None:
         if urls.is_url(trimmed := self.location.strip()):

@@ -1,6 +1,5 @@
 """Fetch over HTTP. FFmpeg could, but it hides the headers that tell a file from a camera."""
 
-import ssl
 import time
 from email.message import Message
 from functools import cached_property
@@ -13,6 +12,7 @@ from stream_svp import urls
 from stream_svp.video.failures import NO_SUCH_PATH
 from stream_svp.video.login import Login, challenges_in
 from stream_svp.video.source import Source
+from stream_svp.video.tls import tls_context
 
 TIMEOUT = 15.0
 """Seconds. Some servers send nothing between keyframes, which may be 10 s apart."""
@@ -23,16 +23,6 @@ _MAX_REQUESTS = 10  # for one URL, with its redirects
 _CHUNK = 2**16
 _UNESCAPED = "%/:=&?~#+!$,;'@()*[]{}|"
 _ENDLESS = 2**31 - 1  # a length that cameras state when they have none
-
-
-def tls_context(source: Source) -> ssl.SSLContext:
-    context = ssl.create_default_context(cafile=source.ca_file)
-    # Cameras' self-made certificates seldom meet the stricter rules of Python 3.13.
-    context.verify_flags &= ~ssl.VERIFY_X509_STRICT
-    context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN
-    if not source.tls_verify:
-        context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
-    return context
 
 
 class Body:

@@ -8,7 +8,7 @@ import pytest
 import trustme
 
 from daemons import Daemon
-from servers import Mosquitto, free_port
+from servers import Mosquitto, free_port, home_made
 from stream_svp.delivery.outbox import NEWS_FOR
 from support import assert_whole, cli, wait_until
 
@@ -105,6 +105,19 @@ def test_tls_with_a_client_certificate(daemon, clip, tmp_path, version):
         assert daemon.process.wait(60) == 0
         wait_until(lambda: inbox.latest(daemon.STATUS) == "stopped")
         assert_whole(inbox.events())
+
+
+def test_tls_with_a_home_made_authority(daemon, clip, tmp_path):
+    authority, port = home_made(tmp_path / "ca.pem", "home"), free_port()
+    server = home_made(tmp_path / "server.pem", "localhost", authority)
+    secure = f"listener {port} 127.0.0.1\ncertfile {server}\nkeyfile {server}"
+    with Mosquitto(tmp_path / "tls", f"allow_anonymous true\n{secure}") as broker:
+        inbox = broker.subscribe()
+        mqtt = {"url": f"mqtts://127.0.0.1:{port}", "ca_file": authority}
+        daemon.configure({"door": clip}, mqtt).start()
+        wait_until(lambda: "IP address mismatch" in daemon.log())
+        daemon.configure({"door": clip}, mqtt | {"url": f"mqtts://localhost:{port}"}).reload()
+        wait_until(inbox.events)
 
 
 def test_a_deleted_then_damaged_state_dir(daemon, mosquitto, clip):

@@ -3,6 +3,7 @@
 import ctypes.util
 import io
 import itertools
+import re
 import ssl
 import threading
 import time
@@ -28,7 +29,7 @@ from cameras import (
     serving,
     web_server,
 )
-from servers import MediaMtx, free_port, is_listening
+from servers import free_port, is_listening, open_to_all
 from stream_svp import InputError, SourceError, read_frames
 from stream_svp.video import Source, demuxing, frames_of, open_feed
 from stream_svp.video.live import Pause
@@ -103,6 +104,35 @@ def test_a_finite_file_over_http_is_a_recording(make, with_length):
         frames = list(read_frames(url))
     assert not any(frame.live for frame in frames)
     assert [frame.time for frame in frames] == pytest.approx(np.arange(10 * FPS) / FPS)
+
+
+def test_a_recorded_playlist_may_have_gaps_but_may_not_lack_a_segment():
+    camera = HlsCamera(broadcast(noise(4 * FPS)), 1, already_filmed=4)
+    camera.ended, camera.gaps = True, {2}
+    with web_server(camera) as url:
+        assert len(list(read_frames(url))) == 3 * FPS
+        camera.gaps, camera.gone = set(), {2}
+        with pytest.raises(SourceError, match="no stream at that path"):
+            list(read_frames(url))
+
+
+def test_a_recorded_playlist_may_be_byte_ranges_of_one_fragmented_file():
+    data = b"".join(fragments(noise(2 * FPS)))
+    starts = [found.start() - 4 for found in re.finditer(b"moof", data)][::FPS]
+    lines = ["#EXTM3U", "#EXT-X-TARGETDURATION:1"]
+    lines += [f'#EXT-X-MAP:URI="a.mp4",BYTERANGE="{starts[0]}@0"']
+    for start, end in itertools.pairwise([*starts, len(data)]):
+        lines += ["#EXTINF:1,", f"#EXT-X-BYTERANGE:{end - start}@{start}", "a.mp4"]
+
+    def answer(request):
+        if not request.path.endswith(".mp4"):
+            return request.reply("\n".join([*lines, "#EXT-X-ENDLIST"]).encode())
+        first, last = map(int, re.findall(r"\d+", request.headers["Range"]))
+        return request.reply(data[first : last + 1], status=206)
+
+    with web_server(answer) as url:
+        times = [frame.time for frame in read_frames(url)]
+    assert times == pytest.approx(np.arange(2 * FPS) / FPS)
 
 
 def test_a_playlist_that_has_ended_is_a_recording():
@@ -351,13 +381,6 @@ def test_rtsp_tries_a_wrong_password_once(ways):
     with guarded_rtsp(gate) as url, pytest.raises(LoginRefused, match="password was refused"):
         first_frames(logged_in(url, "wrong"))
     assert gate.wrong_logins == 1
-
-
-def open_to_all(folder, clip, **settings):
-    users = [{"user": "any", "permissions": [{"action": "read"}]}]
-    return MediaMtx(
-        folder / "m", clip, authInternalUsers=users, rtspAuthMethods=["basic"], **settings
-    )
 
 
 @pytest.mark.servers
