@@ -1,6 +1,8 @@
 """Reading and writing whole files safely."""
 
 import errno
+import logging
+import math
 import os
 import uuid
 from collections.abc import Iterable, Iterator
@@ -9,6 +11,11 @@ from pathlib import Path
 from typing import BinaryIO
 
 from stream_svp.errors import InputError
+
+log = logging.getLogger(__name__)
+
+# A few labels are too little text to choose among more code pages than these.
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "cp1251", "cp932"]
 
 
 def read_limited(path: Path, limit: int, kind: str) -> bytes:
@@ -24,13 +31,28 @@ def read_limited(path: Path, limit: int, kind: str) -> bytes:
 
 def read_text(path: Path, limit: int, kind: str) -> str:
     """The text of a file that a person typed or a spreadsheet saved."""
-    from bs4.dammit import UnicodeDammit  # slow to import, and `--help` passes through here
-
-    data = read_limited(path, limit, kind)
-    text = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"]).unicode_markup
+    text, encoding = decoded(path, read_limited(path, limit, kind))
     if not text or text.isspace():
         raise InputError(f"the {kind} {path} is empty")
+    if not encoding.startswith("utf"):
+        log.warning(
+            "%s is not Unicode, and was read as %s; if its letters are wrong, save it as UTF-8",
+            path,
+            encoding,
+        )
     return text
+
+
+def decoded(path: Path, data: bytes) -> tuple[str, str]:
+    """The text, and the codec that would write it back."""
+    from charset_normalizer import from_bytes  # slow to import, and `--help` passes through here
+
+    # A table looks like noise to the library, which would then turn down even valid UTF-8.
+    matches = from_bytes(data, cp_isolation=_ENCODINGS, threshold=math.inf)
+    best = max(matches, key=lambda match: match.encoding == "utf_8", default=None)
+    if best is None:
+        raise InputError(f"{path} is not text in a known encoding; save it as UTF-8")
+    return str(best), "utf_8_sig" if best.bom and best.encoding == "utf_8" else best.encoding
 
 
 def check_writable(path: Path, inputs: Iterable[Path] = ()) -> None:

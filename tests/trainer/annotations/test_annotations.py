@@ -53,6 +53,32 @@ def test_the_encodings_of_spreadsheets_are_read(read, encoding):
     assert read(CLEAN, encoding) == CLIPS
 
 
+@pytest.mark.parametrize("rows", [2, 30])
+@pytest.mark.parametrize(
+    ("code_page", "names"),
+    [
+        ("cp1251", ["падение", "ходьба"]),
+        ("cp932", ["転倒", "立ち上がる"]),
+        ("cp1252", ["allongé", "à terre"]),
+        ("cp1252", ["caída", "stürzen"]),
+    ],
+)
+def test_labels_keep_their_letters_and_a_guess_is_told(read, caplog, code_page, names, rows):
+    names = names * (rows // 2)
+    lines = (f"cam{n}.mp4;{n},5;{n + 3};{name}\r\n" for n, name in enumerate(names, 10))
+    text = "video;start;end;label\r\n" + "".join(lines)
+    for encoding in ("utf-8", "utf-8-sig", "utf-16", code_page):
+        assert not caplog.text
+        assert [clip.intervals[0].label for clip in read(text, encoding)] == names
+    assert f"labels.csv is not Unicode, and was read as {code_page}" in caplog.text
+
+
+@pytest.mark.parametrize("name", ["転倒", "座る", "ходьба", "ü"])
+def test_valid_utf_8_is_never_taken_for_a_code_page(read, name):
+    rows = "".join(f"cam{n}.mp4;{n},5;{n + 3};{name}\r\n" for n in range(20))
+    assert {clip.intervals[0].label for clip in read(f"video;start;end;label\r\n{rows}")} == {name}
+
+
 @pytest.mark.parametrize(
     ("row", "message"),
     [

@@ -1,6 +1,5 @@
 """Change rows of a labels table, and leave every other byte of it as its owner wrote it."""
 
-import codecs
 import csv
 import io
 import re
@@ -9,9 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from bs4.dammit import EncodingDetector, UnicodeDammit
-
 from stream_svp.errors import InputError
+from stream_svp.files import decoded
 from stream_svp.spreadsheet import guarded
 from svp_trainer.annotations import sheet, tables
 from svp_trainer.annotations.reading import Reading
@@ -47,11 +45,8 @@ class Line:
 class EditableTable:
     def __init__(self, path: Path, data: bytes) -> None:
         """Raises `InputError` for whatever training would refuse to read."""
-        body, _ = EncodingDetector.strip_byte_order_mark(data)
-        decoded = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"])
-        self._byte_order_mark = data[: len(data) - len(body)]
-        self._encoding = decoded.original_encoding or "utf-8"
-        text, reading = decoded.unicode_markup or "", Reading(keep_going=True)
+        text, self._encoding = decoded(path, data)
+        reading = Reading(keep_going=True)
         grids, layouts = tables.text_grids(path, text), sheet.layouts(reading)
         if (table := tables.find_table(grids, layouts)) is None:
             raise tables.no_header(grids, list(layouts.values()))
@@ -135,9 +130,9 @@ class EditableTable:
         ended = [part if part.endswith(("\n", "\r")) else part + self._newline for part in parts]
         text = "".join(ended)
         try:
-            return self._byte_order_mark + text.encode(self._encoding)
+            return text.encode(self._encoding)
         except UnicodeEncodeError:  # a new label has a letter that the old encoding lacks
-            return codecs.BOM_UTF8 + text.encode()
+            return text.encode("utf_8_sig")
 
     def _number(self, value: float) -> str:
         return f"{value:.3f}".rstrip("0").rstrip(".").replace(".", self._decimal_mark)
