@@ -8,6 +8,7 @@ import pytest
 from stream_svp.errors import InputError
 from support import FORMAT_1, cli, refusal
 from svp_trainer.annotations import Reading, read_annotations
+from svp_trainer.annotations.recordings import stated_length
 
 FRAMES = ["background"] * 10 + ["take"] * 20 + ["cut tomato"] * 15 + ["background"] * 5
 ACTIONS = [(1, 3, "take"), (3, 4.5, "cut tomato")]
@@ -29,6 +30,7 @@ def write(frames, path="groundTruth/tea.txt"):
 
 def film(count, rate=10):
     with av.open("videos/tea.mp4", "w") as container:
+        container.metadata["title"] = "Teatime"
         stream = container.add_stream("libx264", rate, width=32, height=32)
         for _ in range(count):
             container.mux(stream.encode(av.VideoFrame(32, 32, "yuv420p")))
@@ -63,6 +65,14 @@ def test_a_data_set_is_read_from_any_of_its_parts(path, option):
 def test_ways_of_saving(text):
     Path("groundTruth/tea.txt").write_bytes(text.encode())
     assert actions(rate=10) == ACTIONS
+
+
+def test_a_video_whose_title_is_not_utf_8_is_read():
+    film(len(FRAMES))
+    video = Path("videos/tea.mp4")
+    video.write_bytes(video.read_bytes().replace(b"Teatime", "Théière".encode("cp1252")))
+    assert actions() == ACTIONS
+    assert stated_length(video) == 5
 
 
 def test_the_background_can_be_named():

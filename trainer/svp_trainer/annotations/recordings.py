@@ -8,6 +8,7 @@ import numpy as np
 from stream_svp.errors import InputError
 from stream_svp.numeric import Doubles
 from stream_svp.video import Source, frames_of
+from stream_svp.video.demuxing import open_container
 from svp_trainer.annotations.folders import CONTAINERS
 
 
@@ -18,7 +19,7 @@ def has_timestamps(recording: Path) -> bool:
 def stated_length(video: Path) -> float:
     """The seconds that the container says. Zero if it does not say."""
     try:
-        with av.open(str(video.absolute())) as container:
+        with open_container(str(video.absolute())) as container:
             return (container.duration or 0) / av.time_base
     except av.FFmpegError:
         return 0
@@ -48,7 +49,7 @@ def frame_edges(recording: Path, rate: float | None) -> Doubles:
 
 def _timestamps(video: Path) -> list[float]:
     try:
-        with av.open(str(video.absolute())) as container:
+        with open_container(str(video.absolute())) as container:
             stream = container.streams.best("video")
             return [
                 float(stamp * packet.time_base)
