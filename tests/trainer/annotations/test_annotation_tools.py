@@ -254,6 +254,19 @@ def test_label_studio_frames_are_inclusive_and_their_rate_is_never_guessed(saved
             spans(saved("a.json", tasks))
 
 
+@pytest.mark.parametrize("second_task", [1, 2], ids=["two annotators", "imported twice"])
+def test_label_studio_never_adds_up_two_accounts_of_a_video(saved, second_task):
+    def row(task, video, start):
+        value = {"ranges": [{"start": start, "end": 48}], "timelinelabels": ["fall"]}
+        return {"id": task, "video": video, "annotation_id": start, "videoLabels": [value]}
+
+    rows = [row(1, "a.mp4", 25), row(3, "b.mp4", 1), {"id": 4, "video": "b.mp4"}]
+    expected = [("a.mp4", 1, 2, "fall"), ("b.mp4", 0, 2, "fall")]
+    assert spans(saved("a.json", rows), frame_rate=24) == expected
+    with pytest.raises(InputError, match=r"task 1.* a\.mp4 has 2 annotations; keep one"):
+        spans(saved("a.json", [*rows, row(second_task, "a.mp4", 27)]), frame_rate=24)
+
+
 def test_via_projects_and_both_exports(saved, data):
     first, *others = spans(data / "labels/via3-project.json")
     assert first == ("01NVb-003-072-2 echo cont.mp4", 354.04942, 359.17442, "4CV_NP")

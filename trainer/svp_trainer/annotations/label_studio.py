@@ -4,10 +4,11 @@ Timeline labels are frames, from 1 and inclusive, at the *project's* rate and no
 """
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from itertools import product
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import unquote
 
 from pydantic import BaseModel, FiniteFloat
@@ -55,6 +56,14 @@ class _Task(BaseModel):
     label_config: str | None = None
 
 
+class _Account(NamedTuple):
+    """One annotator's labels for a whole video."""
+
+    where: str
+    task: _Task
+    annotation: _Annotation
+
+
 def recognises(document: Any) -> bool:
     return isinstance(document, list) or (
         isinstance(document, dict) and bool({"annotation", "data"} & document.keys())
@@ -62,12 +71,8 @@ def recognises(document: Any) -> bool:
 
 
 def rows(path: Path, document: Any, reading: Reading) -> Iterator[Row]:
-    def convert(where: str, task: _Task) -> Iterator[Row]:
-        annotation = _chosen_annotation(where, task)
-        if annotation is None:  # not yet labelled, which is not the same as nothing happening
-            reading.leave_out(where, "tasks that nobody has annotated")
-            return
-        video = _video(where, task)
+    def convert(video: str, accounts: list[_Account]) -> Iterator[Row]:
+        where, task, annotation = _chosen(video, accounts)
         yield Row(where, video)
         for value in (result.value for result in annotation.result):
             spans = [
@@ -92,7 +97,7 @@ def rows(path: Path, document: Any, reading: Reading) -> Iterator[Row]:
             result.value.ranges for annotation in task.annotations for result in annotation.result
         ):
             _rate(str(path), task)
-    yield from reading.convert_all(convert, ((f"{path}, task {task.id}", task) for task in tasks))
+    yield from reading.convert_all(convert, _accounts_by_video(path, tasks, reading).items())
 
 
 def _as_full_task(item: dict[str, Any]) -> dict[str, Any]:
@@ -113,12 +118,33 @@ def _as_full_task(item: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def _chosen_annotation(where: str, task: _Task) -> _Annotation | None:
-    done = [annotation for annotation in task.annotations if not annotation.was_cancelled]
-    done = [annotation for annotation in done if annotation.ground_truth] or done
-    if len(done) > 1:
-        raise InputError(f"{where} has {len(done)} annotations; keep one, or mark one as the truth")
-    return done[0] if done else None
+def _accounts_by_video(
+    path: Path, tasks: list[_Task], reading: Reading
+) -> dict[str, list[_Account]]:
+    """JSON-MIN repeats a task for each annotator, and a video may have been imported twice."""
+    accounts = defaultdict(list)
+    for task in tasks:
+        where = f"{path}, task {task.id}"
+        done = [_Account(where, task, one) for one in task.annotations if not one.was_cancelled]
+        if not done:  # not yet labelled, which is not the same as nothing happening
+            reading.leave_out(where, "tasks that nobody has annotated")
+            continue
+        try:
+            accounts[_video(where, task)] += done
+        except InputError as error:
+            reading.fault(error)
+    return accounts
+
+
+def _chosen(video: str, accounts: list[_Account]) -> _Account:
+    accounts = [account for account in accounts if account.annotation.ground_truth] or accounts
+    if len(accounts) > 1:
+        tasks = dict.fromkeys(f"task {account.task.id}" for account in accounts)
+        raise InputError(
+            f"{' and '.join([accounts[0].where, *list(tasks)[1:]])}: {video} has {len(accounts)} "
+            f"annotations; keep one, or mark one as the truth and export JSON, not JSON-MIN"
+        )
+    return accounts[0]
 
 
 def _video(where: str, task: _Task) -> str:
