@@ -60,6 +60,12 @@ def test_named_animals_are_told_apart_by_name():
     assert values_of(POINTS, named, ("male", "female")) != pytest.approx(values, abs=0.1)
 
 
+def test_an_older_model_that_took_numbers_for_identities_reads_other_names():
+    older = replace(FEATURES, names=("mouse1", "mouse2"))
+    values = values_of(POINTS, older, older.names)
+    assert values_of(POINTS, older, ("indv1", "indv2")) == pytest.approx(values)
+
+
 def test_only_the_past_is_used():
     np.testing.assert_array_equal(values_of(POINTS[:90]), values_of(POINTS)[:30])
 

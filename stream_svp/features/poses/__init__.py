@@ -1,5 +1,6 @@
 """Animals' body points, as numbers that do not depend on place, direction or the camera's zoom."""
 
+import re
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import ClassVar
@@ -13,10 +14,19 @@ from stream_svp.features.poses.bodies import Bodies, Points, Skeleton
 from stream_svp.features.poses.following import Follower
 from stream_svp.features.resampling import check_rate
 from stream_svp.features.view import View
-from stream_svp.frames import MAX_ANIMALS, AnyFrame, PoseFrame, PoseLayout, as_vector
+from stream_svp.frames import (
+    MAX_ANIMALS,
+    AnyFrame,
+    PoseFrame,
+    PoseLayout,
+    as_vector,
+    is_placeholder,
+)
 from stream_svp.numeric import Ints
 
 MAX_NAMED = 4
+
+_NUMBERING = re.compile(r"[\W_]*\d+$|(^|[\W_]+)[A-Da-d]$|(?<=[a-z])[A-D]$")
 
 
 @dataclass(frozen=True)
@@ -81,12 +91,20 @@ def _places(
             f"{layout.source} has {_counted(usual)}, but the model is for {_counted(animals)}"
         )
     if not set(names) <= set(layout.animals):
-        raise InputError(
-            f"{layout.source} has the animals {', '.join(layout.animals)}, but the model tells "
-            f"{' and '.join(names)} apart; give them those names"
-        )
+        if are_identities(names) or len(layout.animals) != animals:
+            raise InputError(
+                f"{layout.source} has the animals {', '.join(layout.animals)}, but the model tells "
+                f"{' and '.join(names)} apart; give them those names"
+            )
+        names = ()  # a model of 0.2.0 may have kept names that mean nothing
     rows = [layout.animals.index(name) for name in names or sorted(layout.animals)]
     return np.array(rows)[:, None], np.array([layout.parts.index(part) for part in parts])
+
+
+def are_identities(animals: tuple[str, ...]) -> bool:
+    """Whether the names say who is who. A tracker deals out mouse1 and mouse2 by chance."""
+    stems = {_NUMBERING.sub("", animal).casefold() for animal in animals}
+    return len(stems) == len(animals) and not any(map(is_placeholder, animals))
 
 
 def parts_difference(given: tuple[str, ...], wanted: tuple[str, ...]) -> str:

@@ -43,6 +43,22 @@ def test_the_order_of_columns_does_not_change_the_features(tmp_path):
     assert (one.animals, one.names, one.per_tick) == (2, (), 3)
 
 
+@pytest.mark.parametrize(
+    "animals",
+    [("mouse1", "mouse2"), ("indv1", "indv2"), ("Rat_A", "rat_B"), ("flyA", "flyB"), ("m", "m 2")],
+)
+def test_animals_that_are_only_numbered_are_treated_alike(tmp_path, animals):
+    write_deeplabcut(tmp_path / "a.csv", POINTS, animals)
+    features = array_features(dataset_of(tmp_path, "a.csv"), 0.1)
+    assert (features.animals, features.names) == (2, ())
+
+
+@pytest.mark.parametrize("animals", [("female1", "male1"), ("F", "M"), ("cat", "rat")])
+def test_names_that_differ_by_more_than_a_number_are_identities(tmp_path, animals):
+    write_deeplabcut(tmp_path / "a.csv", POINTS, animals)
+    assert array_features(dataset_of(tmp_path, "a.csv"), 0.1).names == animals
+
+
 @pytest.mark.parametrize(("others", "names"), [(("pup", "dam"), ("dam", "pup")), (("a", "b"), ())])
 def test_animals_are_told_apart_if_every_file_names_them_alike(tmp_path, others, names):
     write_deeplabcut(tmp_path / "a.csv", POINTS, ("dam", "pup"))

@@ -9,10 +9,10 @@ import numpy as np
 
 from stream_svp.errors import InputError
 from stream_svp.features import Features
-from stream_svp.features.poses import MAX_NAMED, PoseFeatures, parts_difference
+from stream_svp.features.poses import MAX_NAMED, PoseFeatures, are_identities, parts_difference
 from stream_svp.features.poses.bodies import Skeleton
 from stream_svp.features.vectors import VectorFeatures
-from stream_svp.frames import TRANSPOSED, PoseLayout, is_placeholder
+from stream_svp.frames import TRANSPOSED, PoseLayout
 from stream_svp.video import Source
 from stream_svp.video.arrays import ArrayFile
 from stream_svp.video.poses import PoseFile
@@ -150,10 +150,10 @@ def _check_alike(layout: PoseLayout, first: PoseLayout) -> None:
 
 
 def _animals(layouts: Sequence[PoseLayout]) -> tuple[int, tuple[str, ...]]:
-    """Their number, and their names if the user gave the same ones in every file."""
+    """Their number, and their names if those say who is who and are the same in every file."""
     names = tuple(sorted(layouts[0].animals))
     same = all(tuple(sorted(layout.animals)) == names for layout in layouts)
-    if same and 1 < len(names) <= MAX_NAMED and not any(map(is_placeholder, names)):
+    if same and 1 < len(names) <= MAX_NAMED and are_identities(names):
         return len(names), names
     fullest = max(layouts, key=lambda layout: layout.usual or 0)
     count = fullest.usual or 0
