@@ -8,30 +8,98 @@ import pytest
 from stream_svp import InputError, Model, Parser
 from stream_svp.features.observations import Observations
 from support import actions_in, cli
-from svp_trainer.annotations import Interval, read_annotations
+from svp_trainer.annotations import Clip, Interval, read_annotations
+from svp_trainer.data import cache
 from svp_trainer.data.actors import assign_to_actors
+from svp_trainer.data.footage import Footage, examples_of, warn_of_unowned
 from svp_trainer.jobs.people import build_people
 from svp_trainer.people import adapting
+from svp_trainer.people.ready_made import FEATURES
 from svp_trainer.simulation.episodes import episode
 
 
-def stay(actor, start, end, left, liveliness):
+def stay(actor, start, end, left, step=0.0):
+    """Someone upright, who goes `step` across the picture at each tick."""
     edges = np.arange(start, end + 0.01, 0.16)
     times = np.column_stack([edges[:-1], edges[1:], edges[1:]])
-    values = np.random.default_rng(0).normal(0, liveliness, (len(times), 5)).astype("f4")
-    return Observations.of_values(
-        times, values, actor, np.tile([left, 0.2, left + 0.2, 0.9], (len(times), 1))
-    )
+    values = np.zeros((len(times), FEATURES.value_width), "f4")
+    lefts = left + step * np.arange(len(times))[:, None]
+    return Observations.of_values(times, values, actor, lefts * [1, 0, 1, 0] + [0, 0.2, 0.2, 0.9])
 
 
 @pytest.mark.parametrize(
-    ("start", "point", "owner"),
-    [(1, None, 0), (6, None, 1), (6, (0.2, 0.5), 0), (6, (0.5, 0.05), None), (30, None, None)],
+    ("start", "point", "owner", "unsure"),
+    [
+        (1, None, 0, ()),
+        (6, None, None, (0, 1)),
+        (6, (0.2, 0.5), 0, ()),
+        (6, (0.95, 0.5), 1, ()),
+        (6, (0.5, 0.05), None, (0, 1)),
+        (30, None, None, ()),
+    ],
 )
-def test_an_action_goes_to_the_person_at_its_point_or_else_to_the_liveliest(start, point, owner):
+def test_an_action_goes_to_the_only_person_or_the_one_at_its_point(start, point, owner, unsure):
     action = Interval(start, start + 2, "wave", point=point)
-    shares = assign_to_actors([action], [stay(1, 0, 10, 0.1, 0.1), stay(2, 5, 10, 0.7, 1)])
-    assert shares == [(action,) * (index == owner) for index in range(2)]
+    shares = assign_to_actors([action], [stay(1, 0, 10, 0.1), stay(2, 5, 10, 0.7)])
+    assert shares == [((action,) * (n == owner), (action,) * (n in unsure)) for n in range(2)]
+
+
+def test_a_passer_by_who_crosses_the_point_does_not_get_the_action():
+    action = Interval(0, 8, "rest", point=(0.45, 0.55))
+    shares = assign_to_actors([action], [stay(1, 0, 8, 0.4), stay(2, 0, 8, 0.05, step=0.015)])
+    assert shares == [((action,), ()), ((), ())]
+
+
+def test_someone_who_was_lost_and_found_again_is_not_taught_as_background():
+    action = Interval(0, 10, "rest")
+    shares = assign_to_actors([action], [stay(1, 0, 7, 0.4), stay(2, 8, 10, 0.4)])
+    assert shares == [((action,), ()), ((), (action,))]
+
+
+@pytest.fixture(scope="module")
+def lying_and_walking():
+    """Two simulated people, over the same 3 s, and what each does then."""
+
+    def doing(label, actor):
+        examples = (example for seed in range(40) for example in episode((99, seed)))
+        example, action = next(
+            (example, action)
+            for example in examples
+            for action in example.intervals
+            if action.label == label and action.duration > 3
+        )
+        ticks = example.observations
+        boxes = np.tile([0.4, 0.2, 0.6, 0.9], (len(ticks), 1))
+        return replace(ticks, times=ticks.times + 100 - action.end, actor=actor, boxes=boxes)
+
+    return [doing("lying", 1), doing("walk", 2)]
+
+
+@pytest.mark.parametrize(("label", "owner"), [("Lying", 0), ("walk", 1)])
+def test_lying_goes_to_who_lies_and_not_to_a_passer_by(lying_and_walking, label, owner):
+    action = Interval(97, 100, label)
+    shares = assign_to_actors([action], lying_and_walking)
+    assert shares == [((action,) * (index == owner), ()) for index in range(2)]
+
+
+def test_a_bystander_does_not_get_the_action_of_someone_who_is_hardly_seen(lying_and_walking):
+    action = Interval(97, 300, "lying")
+    shares = assign_to_actors([action], [lying_and_walking[0], stay(2, 90, 300, 0.1)])
+    assert shares == [((), (action,))] * 2
+
+
+def test_an_action_that_may_be_anyones_is_left_out_with_a_warning(tmp_path, caplog):
+    with cache.storing(tmp_path / "entry") as store:
+        store(stay(1, 0, 10, 0.1))
+        store(stay(2, 5, 10, 0.7))
+    alone, crowded = Interval(1, 3, "wave"), Interval(6, 8, "wave", where="a.csv, line 3")
+    footage = [Footage(Clip("a.mp4", (alone, crowded)), tmp_path / "entry", 10)]
+
+    warn_of_unowned(footage)
+
+    assert "left out 1 labelled actions, the first at a.csv, line 3" in caplog.text
+    taught = [(example.intervals, example.ambiguous) for example in examples_of(footage)]
+    assert taught == [((alone,), (crowded,)), ((), (crowded,))]
 
 
 def test_a_point_is_read_and_printed_again(tmp_path):

@@ -26,7 +26,7 @@ from stream_svp.features.view import View
 from stream_svp.video import Source, frames_of
 from svp_trainer.annotations import Clip
 from svp_trainer.data import cache
-from svp_trainer.data.actors import assign_to_actors, during
+from svp_trainer.data.actors import Share, assign_to_actors, during
 from svp_trainer.data.dataset import Dataset
 from svp_trainer.data.examples import Example
 from svp_trainer.runner import QUIET, Runner
@@ -35,6 +35,11 @@ log = logging.getLogger(__name__)
 
 END_SLACK = 1.0  # seconds by which a typed end may pass the video's
 _LONGEST_STRETCH = 2**15  # ticks; it bounds the memory that measuring a long video takes
+_NO_OWNER = (
+    "nobody is found there, or several people are and nothing says who is meant; "
+    "`parse people VIDEO --render OUT.mp4` shows who is found, and the columns actor_x and actor_y "
+    "choose one"
+)
 _HIDDEN = {
     MOVED: "%s: the camera moves during %d of its labelled actions, and nothing is seen while it "
     "does; use a fixed camera",
@@ -114,12 +119,27 @@ def examples_of(footage: Iterable[Footage]) -> list[Example]:
         if any(stretch.actor for stretch in stretches):
             shares = assign_to_actors(clip.intervals, stretches)
         else:
-            shares = [during(clip.intervals, stretch) for stretch in stretches]
+            shares = [Share(during(clip.intervals, stretch)) for stretch in stretches]
         examples += [
-            Example(stretch, intervals, clip.video, clip.group, clip.ambiguous)
-            for stretch, intervals in zip(stretches, shares, strict=True)
+            Example(stretch, own, clip.video, clip.group, (*clip.ambiguous, *unsure))
+            for stretch, (own, unsure) in zip(stretches, shares, strict=True)
         ]
     return examples
+
+
+def warn_of_unowned(footage: Sequence[Footage]) -> None:
+    """For a model of people: say which actions training cannot give to anyone."""
+    unowned = []
+    for video in footage:
+        owned = {interval for example in examples_of([video]) for interval in example.intervals}
+        unowned += [interval for interval in video.clip.intervals if interval not in owned]
+    if unowned:
+        log.warning(
+            "left out %d labelled actions, the first at %s, because %s",
+            len(unowned),
+            unowned[0].where,
+            _NO_OWNER,
+        )
 
 
 def check_seen(footage: Sequence[Footage]) -> None:
@@ -130,7 +150,7 @@ def check_seen(footage: Sequence[Footage]) -> None:
         return
     cause = "the camera moves or frames are missing; use a fixed camera"
     if any(cache.spells(video.entry)[1] for video in footage):
-        cause = "nobody is found there; `parse people VIDEO --render OUT.mp4` shows who is"
+        cause = _NO_OWNER
     if any(
         spell.reason == NO_SIGNAL for video in footage for spell in cache.spells(video.entry)[0]
     ):

@@ -8,7 +8,7 @@ from stream_svp.features.view import View
 from svp_trainer.annotations.records import name_key
 from svp_trainer.data.dataset import Dataset
 from svp_trainer.data.examples import Example
-from svp_trainer.data.footage import Footage, check_seen, examples_of, load_footage
+from svp_trainer.data.footage import Footage, check_seen, examples_of, load_footage, warn_of_unowned
 from svp_trainer.jobs.presets import Request, check_for_people
 from svp_trainer.people import adapting
 from svp_trainer.people.ready_made import EPISODES, FEATURES, HELD_OUT, LABELS, fit_people
@@ -57,4 +57,6 @@ def prepare_adapting(dataset: Dataset, request: Request, runner: Runner = QUIET)
                 f"{interval.where}: the ready-made model has no label {interval.label!r}, only "
                 f"{', '.join(LABELS)}; rename it, or learn new labels with --actors people"
             )
-    return AdaptingJob(load_footage(dataset, FEATURES, runner), request.seed)
+    footage = load_footage(dataset, FEATURES, runner)
+    warn_of_unowned(footage)
+    return AdaptingJob(footage, request.seed)

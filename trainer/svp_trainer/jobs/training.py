@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from stream_svp.features import Features
 from stream_svp.features.view import View
 from svp_trainer.data.dataset import Dataset
-from svp_trainer.data.footage import Footage, check_seen, examples_of, load_footage
+from svp_trainer.data.footage import Footage, check_seen, examples_of, load_footage, warn_of_unowned
 from svp_trainer.jobs.presets import Request, resolve
 from svp_trainer.progress import Progress, ignore_progress
 from svp_trainer.runner import QUIET, Runner
@@ -41,4 +41,7 @@ def prepare(
 ) -> TrainingJob:
     """Check all that can be checked, and then measure the videos."""
     features, recipe = resolve(request or Request(), dataset)
-    return TrainingJob(load_footage(dataset, features, runner), features, recipe)
+    footage = load_footage(dataset, features, runner)
+    if features.follows_actors:
+        warn_of_unowned(footage)
+    return TrainingJob(footage, features, recipe)
