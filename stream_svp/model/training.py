@@ -45,3 +45,5 @@ class Training:
     mirrored: bool
     """Whether it also learned from mirror images, as some models of 0.1.0 did."""
     labels: dict[str, LabelRecord]
+    recordings: tuple[str, ...] | None = None
+    """A digest of each file that it learned from. Models of 0.2.0 and before do not say."""

@@ -33,6 +33,7 @@ class Training(Record, builds=training.Training):
     seconds: float
     mirrored: bool
     labels: dict[str, LabelRecord]
+    recordings: tuple[str, ...] | None = None
 
 
 class Model(Record):

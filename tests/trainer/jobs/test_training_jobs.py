@@ -1,5 +1,6 @@
 """Training as a caller other than the command line sees it, on small arrays."""
 
+import json
 import shutil
 from dataclasses import replace
 
@@ -8,11 +9,13 @@ import pytest
 
 from cages import session, write_deeplabcut
 from stream_svp import Model
+from stream_svp.exports.running import events_of
 from stream_svp.features.observations import Observations
 from stream_svp.features.vectors import VectorFeatures
 from stream_svp.model import Training
-from support import actions_in, parse_all
-from svp_trainer.annotations import Interval
+from stream_svp.video import Source
+from support import FORMATS, actions_in, cli, parse_all
+from svp_trainer.annotations import Clip, Interval
 from svp_trainer.data.dataset import Dataset, read_dataset
 from svp_trainer.data.examples import Example
 from svp_trainer.data.folds import inner_folds
@@ -24,7 +27,7 @@ from svp_trainer.grammar.step_order import StepOrder
 from svp_trainer.jobs import cross_validation
 from svp_trainer.jobs.presets import Request
 from svp_trainer.jobs.scoring import evaluate
-from svp_trainer.jobs.training import prepare
+from svp_trainer.jobs.training import prepare, remembering
 from svp_trainer.runner import Runner
 from svp_trainer.training.default import default_recipe
 from svp_trainer.training.train import train
@@ -85,7 +88,7 @@ def arrays(tmp_path):
 def test_examples_in_memory_give_the_model_that_their_files_give(arrays, tmp_path):
     job = quick_job(arrays)
     examples = [example(seed, f"{seed}.npy") for seed in range(3)]
-    model = train(examples, job.features, job.recipe).model
+    model = remembering(train(examples, job.features, job.recipe).model, job.footage)
     assert saved(model, tmp_path) == saved(job.run().model, tmp_path)
     assert_finds_the_beeps(model)
 
@@ -126,14 +129,14 @@ def test_another_seed_gives_other_weights(arrays):
 @pytest.fixture
 def models_by_held_out_video(monkeypatch, tmp_path):
     def cross_validate(job):
-        models, review = {}, cross_validation.review
+        models, review = {}, cross_validation.review_recording
 
-        def watch(model, footage):
-            models[footage.clip.video] = saved(model, tmp_path)
-            return review(model, footage)
+        def watch(model, regions, doze):
+            models[regions[0].clip.video] = saved(model, tmp_path)
+            return review(model, regions, doze)
 
         with monkeypatch.context() as patch:
-            patch.setattr(cross_validation, "review", watch)
+            patch.setattr(cross_validation, "review_recording", watch)
             cross_validation.cross_validate(job, 2, Runner(executor=InThisProcess()))
         return models
 
@@ -233,3 +236,54 @@ def test_a_label_that_is_never_seen_is_left_out_with_a_warning(arrays, caplog):
 
     assert model.labels == ("beep",)
     assert "no action labelled 'unseen' can be seen" in caplog.text
+
+
+@pytest.mark.slow
+def test_scores_say_which_clips_the_model_was_trained_on_whatever_their_names(arrays, tmp_path):
+    path, report = tmp_path / "model.svp", tmp_path / "report.html"
+    quick_job(arrays).run().model.save(path)
+    (tmp_path / "0.npy").rename(tmp_path / "renamed.npy")
+    np.save(tmp_path / "0.npy", signal(7))
+    write_labels(arrays, {"0.npy": BEEPS})
+    unseen = cli("evaluate", path, arrays, "--json", "--report", report)
+    assert json.loads(unseen.stdout)["training_clips"] == 0
+    assert "expect it to notice" in report.read_text()
+    assert "trained on" not in report.read_text() + unseen.stderr
+
+    write_labels(arrays, {"0.npy": BEEPS, "renamed.npy": BEEPS})
+    printed = cli("evaluate", path, arrays, "--report", report).stdout
+    for text in (printed, report.read_text()):
+        assert "trained on 1 of the 2 clips" in text
+    assert "expect it to notice" not in report.read_text()
+
+
+def test_a_model_that_does_not_know_its_clips_claims_nothing(tmp_path):
+    folder = FORMATS / "model-1"
+    (tmp_path / "a.csv").write_text(f"video,start,end,label\n{folder}/unseen.npy,,,\n")
+    result = cli("evaluate", folder / "arrays.svp", tmp_path / "a.csv", "--json")
+    assert json.loads(result.stdout)["training_clips"] is None
+    assert "too old to say which clips" in result.stderr
+
+
+def test_cross_validation_notices_a_copy_in_another_fold(arrays):
+    shutil.copy(arrays.with_name("0.npy"), arrays.with_name("1.npy"))
+    reviews = cross_validation.cross_validate(
+        quick_job(arrays), 3, Runner(executor=InThisProcess())
+    )
+    flags = {review.footage.clip.video: review.outcome.trained_on for review in reviews}
+    assert flags == {"0.npy": True, "1.npy": True, "2.npy": False}
+
+
+def test_evaluate_dozes_as_parse_does(model, pictures, tmp_path):
+    def outline(events):
+        return [{**event.to_dict(), "camera": None, "id": None} for event in events]
+
+    path, model = tmp_path / "a.mp4", replace(model, briefest_visit=5.0)
+    write_video(path, [pictures[0]] * 300 + pictures)
+    dataset, scored = Dataset([Clip("a.mp4", (), path=path)]), {}
+    for doze in (True, False):
+        (review,) = evaluate(model, dataset, doze=doze)
+        parsed = [event for _, event in events_of({None: model}, Source(str(path), doze=doze))]
+        scored[doze] = outline(review.events)
+        assert scored[doze] == outline(parsed)
+    assert scored[True] != scored[False]

@@ -122,7 +122,7 @@ def _accounts_by_video(
     path: Path, tasks: list[_Task], reading: Reading
 ) -> dict[str, list[_Account]]:
     """JSON-MIN repeats a task for each annotator, and a video may have been imported twice."""
-    accounts = defaultdict(list)
+    accounts: dict[str, list[_Account]] = defaultdict(list)
     for task in tasks:
         where = f"{path}, task {task.id}"
         done = [_Account(where, task, one) for one in task.annotations if not one.was_cancelled]

@@ -5,7 +5,14 @@ import typer
 from stream_svp.cli.options import AsJson
 from stream_svp.errors import InputError
 from stream_svp.files import check_writable
-from svp_trainer.cli.options import DataOptions, Labels, ReportFile, TrainingOptions, with_groups
+from svp_trainer.cli.options import (
+    DataOptions,
+    Doze,
+    Labels,
+    ReportFile,
+    TrainingOptions,
+    with_groups,
+)
 
 
 @with_groups
@@ -16,6 +23,7 @@ def crossval(
     folds: Annotated[int, typer.Option(min=2, help="A group is never split.")] = 5,
     as_json: AsJson = False,
     report: ReportFile = None,
+    doze: Doze = True,
 ) -> None:
     """Train and score by folds, to see how a model does on clips that it has not seen."""
     from svp_trainer.cli.progress import terminal_runner
@@ -30,7 +38,7 @@ def crossval(
         check_writable(report, labels)
     dataset = data.dataset(labels)
     with terminal_runner(method.scheduler) as runner:
-        reviews = cross_validate(prepare(dataset, method.request(), runner), folds, runner)
+        reviews = cross_validate(prepare(dataset, method.request(), runner), folds, runner, doze)
     print_scores([review.outcome for review in reviews], as_json)
     if report:
         title = f"Cross-validation of {labels[0].name}"

@@ -22,6 +22,9 @@ Labels = Annotated[
     list[Path], typer.Argument(metavar="LABELS...", help="Annotation files, or folders of them.")
 ]
 Seed = Annotated[int, typer.Option(min=0, max=2**32, help="The same seed gives the same model.")]
+Doze = Annotated[
+    bool, typer.Option(help="As in `parse`: decode only the keyframes while the scene is empty.")
+]
 ReportFile = Annotated[
     Path | None, typer.Option(metavar="FILE.html", help="Write a page of timelines and mistakes.")
 ]

@@ -46,6 +46,8 @@ def print_scores(outcomes: Sequence[Outcome], as_json: bool) -> None:
         return
     console = new_console()
     console.print(score_text.headline(scores), style="bold")
+    if caveat := score_text.caveat(scores):
+        console.print(caveat, style="bold yellow")
     console.print(_table(scores, _ALERT_COLUMNS))
     for remark in score_text.alert_remarks(scores):
         console.print(remark, end="\n\n")

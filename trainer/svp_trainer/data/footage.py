@@ -1,5 +1,6 @@
 """Labelled clips with their observations: what training and scoring work on."""
 
+import hashlib
 import logging
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -58,6 +59,10 @@ class Footage:
     seconds: float
     """Without any holes in the video, or time in which it was blind."""
     view: View = field(default_factory=View)
+    rate: float | None = None
+    """As in its `Dataset`."""
+    digest: str = ""
+    """Of the file's content, so it stays the same when the file is renamed or copied."""
 
     def stretches(self) -> list[Observations]:
         """The parts between the video's holes, and of at most about an hour; usually one.
@@ -83,7 +88,7 @@ def load_footage(dataset: Dataset, features: Features, runner: Runner = QUIET) -
     """Measure the videos that are not in the cache."""
     views = [dataset.view_of(clip) for clip in dataset.clips]
     entries = _entries(dataset.clips, views, features, dataset.rate, runner)
-    return list(map(_checked, dataset.clips, views, entries))
+    return list(map(partial(_checked, dataset.rate), dataset.clips, views, entries))
 
 
 def remeasured(footage: Sequence[Footage], features: Features, runner: Runner) -> list[Footage]:
@@ -223,7 +228,7 @@ class _Measurer:
         self._store(Observations.joined(self._open.pop(actor)))
 
 
-def _checked(clip: Clip, view: View, entry: Path) -> Footage:
+def _checked(rate: float | None, clip: Clip, view: View, entry: Path) -> Footage:
     blind, watched = cache.spells(entry)
     spans = [(spell.start, spell.end) for spell in watched] or [
         (float(stretch.times[0, START]), float(stretch.times[-1, END]))
@@ -239,4 +244,6 @@ def _checked(clip: Clip, view: View, entry: Path) -> Footage:
     if hidden:
         log.warning(_HIDDEN[blind[0].reason], clip.video, hidden)
     seconds = sum(end - start for start, end in spans)
-    return Footage(clip, entry, seconds, view)
+    with clip.path.open("rb") as file:
+        digest = hashlib.file_digest(file, "sha256").hexdigest()[:16]
+    return Footage(clip, entry, seconds, view, rate, digest)

@@ -43,6 +43,8 @@ class Outcome:
     alerts: Sequence[RaisedAlert] | None = None
     """Every `started`, withdrawn or not. None for detections that come without alerts."""
     start: float = 0.0
+    trained_on: bool | None = None
+    """Whether the model learned from this very recording, if that is known."""
 
     @property
     def raised(self) -> Sequence[RaisedAlert]:
@@ -151,7 +153,10 @@ def summarise(outcomes: Sequence[Outcome]) -> dict[str, Any]:
         labels[label]["f1_at"] = segmental.f1_at_overlaps(label_runs)
     true_aps = [row["ap"] for row in labels.values() if row["found"] + row["missed"]]
     mean_ap = {str(iou): fmean([ap[str(iou)] for ap in true_aps] or [0]) for iou in IOUS}
+    known = [outcome.trained_on for outcome in outcomes if outcome.trained_on is not None]
     return {
+        "clips": len(outcomes),
+        "training_clips": sum(known) if known else None,
         **_alert_scores(outcomes),
         "map": mean_ap,
         **_timing_scores(outcomes),

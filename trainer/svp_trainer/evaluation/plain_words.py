@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from scipy.stats import binomtest, chi2
@@ -60,7 +60,7 @@ def _verdict(label: str, outcomes: Sequence[Outcome]) -> Verdict:
     cries_wolf = _cries_wolf(false_alerts, seconds)
     if always_on:
         cries_wolf += f" It also stayed on for {_period(stray)} when nothing was happening."
-    return Verdict(
+    verdict = Verdict(
         label=label,
         grade="weak" if always_on else _grade(noticed, actions, false_alerts, seconds),
         noticed=noticed,
@@ -70,6 +70,15 @@ def _verdict(label: str, outcomes: Sequence[Outcome]) -> Verdict:
         cries_wolf=cries_wolf,
         certainty=_certainty(noticed, actions),
         advice=_advice(label, noticed, actions, false_alerts, seconds, look_alikes),
+    )
+    if not any(outcome.trained_on for outcome in outcomes):
+        return verdict
+    return replace(
+        verdict,
+        grade="weak" if verdict.grade == "weak" else "untested",
+        cries_wolf=_cries_wolf(false_alerts, seconds=0),
+        certainty="Clips that it was trained on do not show what to expect.",
+        advice="Score it on clips that it has not seen.",
     )
 
 

@@ -1,15 +1,19 @@
 """Run models over labelled footage, through the streaming parser."""
 
 import math
+from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from stream_svp.events import Action, Event, Started
+from stream_svp.exports.running import whole_parses
 from stream_svp.features.observations import Observations
 from stream_svp.model import Model
 from stream_svp.parser import Outlook
 from stream_svp.parsing.grammar import Unit
 from stream_svp.pipeline import Pipeline
+from stream_svp.video import Source
 from svp_trainer.annotations import Clip
 from svp_trainer.data.footage import Footage
 from svp_trainer.evaluation.metrics import Detection, Outcome
@@ -28,8 +32,32 @@ class Review(NamedTuple):
     outlooks: list[Outlook]
 
 
+def by_recording(footage: Sequence[Footage]) -> list[list[Footage]]:
+    """The regions of each."""
+    regions = defaultdict(list)
+    for video in footage:
+        regions[video.clip.path].append(video)
+    return list(regions.values())
+
+
+def review_recording(model: Model, regions: Sequence[Footage], doze: bool = True) -> list[Review]:
+    """Review its regions together, with the events that `parse` gives.
+
+    What is dozed through depends on the packets and on the parse, so the cache cannot stand in.
+    """
+    if not (doze and (model.features.follows_actors or model.briefest_visit)):
+        return [review(model, video) for video in regions]
+    models = {video.clip.region: model.tuned(view=video.view) for video in regions}
+    source = Source(str(regions[0].clip.path), regions[0].rate)
+    parses = whole_parses(models, source, with_outlooks=True)
+    return [
+        _reviewed(model, video, parse.events, parse.outlooks)
+        for video, parse in zip(regions, parses, strict=True)
+    ]
+
+
 def review(model: Model, footage: Footage) -> Review:
-    """Parse one video from its cached observations. The events are those that `parse` gives."""
+    """Parse one video from its cached observations, as `parse --no-doze` would."""
     view = footage.clip.video
     pipeline = Pipeline({view: model})
     stride = math.ceil(sum(map(len, footage.stretches())) / _OUTLOOKS)
@@ -41,12 +69,18 @@ def review(model: Model, footage: Footage) -> Review:
         for start in range(0, len(item), stride):
             events += pipeline.observe(view, item.part(start, start + stride))
             outlooks.append(pipeline.outlook(view))
-    events += pipeline.finish()
+    return _reviewed(model, footage, events + pipeline.finish(), list(filter(None, outlooks)))
+
+
+def _reviewed(
+    model: Model, footage: Footage, events: list[Event], outlooks: list[Outlook]
+) -> Review:
+    outcome = outcome_of(events, footage.clip, footage.seconds)
+    if (learned := model.training.recordings) is not None:
+        outcome = replace(outcome, trained_on=footage.digest in learned)
     units = [track.grammar.units for track in model.tracks]
-    timeline = sorted(filter(None, outlooks), key=lambda outlook: outlook.time)
-    return Review(
-        footage, outcome_of(events, footage.clip, footage.seconds), events, units, timeline
-    )
+    timeline = sorted(outlooks, key=lambda outlook: outlook.time)
+    return Review(footage, outcome, events, units, timeline[:: len(timeline) // _OUTLOOKS or 1])
 
 
 def outcome_of(events: Sequence[Event], clip: Clip, seconds: float) -> Outcome:

@@ -21,6 +21,17 @@ def headline(scores: Mapping[str, Any]) -> str:
     return f"{text}."
 
 
+def caveat(scores: Mapping[str, Any]) -> str:
+    """Empty unless the scores are known to flatter the model."""
+    if not scores["training_clips"]:
+        return ""
+    return (
+        f"The model was trained on {scores['training_clips']} of the "
+        f"{counted(scores['clips'], 'clip')} scored, so it will do worse on new footage than these "
+        "figures say. Give `evaluate` other clips, or give `crossval` one copy of each."
+    )
+
+
 def alert_remarks(scores: Mapping[str, Any]) -> Iterator[str]:
     """What the headline leaves out, above all whatever makes it look better than the model is."""
     if withdrawn := scores["false_alerts_withdrawn"]:

@@ -2,13 +2,14 @@
 
 import logging
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 from stream_svp.errors import InputError
 from svp_trainer.data.arrays import refitted, shapes_observations
 from svp_trainer.data.folds import group_key, make_folds
 from svp_trainer.data.footage import Footage, remeasured
-from svp_trainer.evaluation.review import Review, review
+from svp_trainer.evaluation.review import Review, by_recording, review_recording
 from svp_trainer.jobs.training import TrainingJob
 from svp_trainer.runner import QUIET, Runner
 
@@ -21,9 +22,12 @@ class Fold(NamedTuple):
     held_out: list[Footage]
 
 
-def cross_validate(job: TrainingJob, count: int, runner: Runner = QUIET) -> list[Review]:
+def cross_validate(
+    job: TrainingJob, count: int, runner: Runner = QUIET, doze: bool = True
+) -> list[Review]:
     """Review each video with a model that was trained only on the other folds."""
-    by_fold = runner.map("Training folds", _run_fold, split_by_folds(job, count, runner))
+    folds = split_by_folds(job, count, runner)
+    by_fold = runner.map("Training folds", partial(_run_fold, doze), folds)
     return [result for fold in by_fold for result in fold]
 
 
@@ -52,6 +56,7 @@ def _holding_out(job: TrainingJob, held_out: list[Footage], runner: Runner) -> F
     return Fold(replace(job, footage=training, features=features), held_out)
 
 
-def _run_fold(fold: Fold) -> list[Review]:
+def _run_fold(doze: bool, fold: Fold) -> list[Review]:
     model = fold.job.run().model
-    return [review(model, video) for video in fold.held_out]
+    recordings = by_recording(fold.held_out)
+    return [one for regions in recordings for one in review_recording(model, regions, doze)]

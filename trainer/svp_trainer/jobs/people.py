@@ -1,15 +1,15 @@
 """Build the ready-made model, alone or with a user's clips."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from stream_svp.errors import InputError
-from stream_svp.features.view import View
 from svp_trainer.annotations.records import name_key
 from svp_trainer.data.dataset import Dataset
 from svp_trainer.data.examples import Example
 from svp_trainer.data.footage import Footage, check_seen, examples_of, load_footage, warn_of_unowned
 from svp_trainer.jobs.presets import Request, check_for_people
+from svp_trainer.jobs.training import remembering
 from svp_trainer.people import adapting
 from svp_trainer.people.ready_made import EPISODES, FEATURES, HELD_OUT, LABELS, fit_people
 from svp_trainer.progress import Progress, ignore_progress
@@ -44,8 +44,7 @@ class AdaptingJob:
         labelled = {interval.label for example in examples for interval in example.intervals}
         users = adapting.completed(examples, labelled)
         model, held_out = build_people(self.seed, self.episodes, Runner(progress), users)
-        views = {video.view for video in self.footage}
-        return Trained(replace(model, view=views.pop() if len(views) == 1 else View()), held_out)
+        return Trained(remembering(model, self.footage), held_out)
 
 
 def prepare_adapting(dataset: Dataset, request: Request, runner: Runner = QUIET) -> AdaptingJob:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from stream_svp.features import Features
 from stream_svp.features.view import View
+from stream_svp.model import Model
 from svp_trainer.data.dataset import Dataset
 from svp_trainer.data.footage import Footage, check_seen, examples_of, load_footage, warn_of_unowned
 from svp_trainer.jobs.presets import Request, resolve
@@ -30,10 +31,15 @@ class TrainingJob:
         labels = {action.label for video in self.footage for action in video.clip.intervals}
         for label in sorted(labels - set(model.labels)):
             log.warning("no action labelled %r can be seen, so the model lacks that label", label)
-        views = {video.view for video in self.footage}
-        view = views.pop() if len(views) == 1 else View()
         facts = replace(model.training, videos=len(self.footage))  # each region counts
-        return Trained(replace(model, view=view, training=facts), held_out)
+        return Trained(remembering(replace(model, training=facts), self.footage), held_out)
+
+
+def remembering(model: Model, footage: list[Footage]) -> Model:
+    """With the files that it learned from, and their view if they share one."""
+    views = {video.view for video in footage}
+    facts = replace(model.training, recordings=tuple(sorted({video.digest for video in footage})))
+    return replace(model, view=views.pop() if len(views) == 1 else View(), training=facts)
 
 
 def prepare(

@@ -97,6 +97,7 @@ def fit_people(
         seconds=round(sum(example.end - example.start for example in examples), 3),
         mirrored=False,
         labels=records,
+        recordings=(),
     )
     return Trained(Model(FEATURES, encoder, tuple(fitted), _BEAM, _MAX_LAG, facts), outcomes)
 
