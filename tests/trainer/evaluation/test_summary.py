@@ -160,6 +160,28 @@ def test_an_empty_room_is_watched_unless_events_are_missing():
     assert budget(camera.events, "eat", "watched", "blind") == [(20, 100)]
 
 
+def visits(camera, count):
+    for _ in range(count):
+        camera.do("eat", 5).wait(10)
+    return camera
+
+
+@pytest.mark.parametrize("repeated", range(6))
+def test_an_empty_room_is_not_watched_between_two_daemons_that_both_count_from_1(repeated):
+    first, second = visits(Camera(start=2e9, actor=1), 1), visits(Camera("cage", 2e9 + 1000, 1), 3)
+    second.events.insert(repeated, second.events[repeated])
+    assert budget(first.events + second.events, "eat", "watched", "blind") == [(40, 995)]
+
+
+def test_an_empty_room_is_blind_while_the_daemon_is_down_and_only_once():
+    """After a crash, a gap may begin before the last one ended."""
+    camera = visits(Camera(start=2e9, actor=1), 1).gap(100)
+    camera.wait(20)
+    camera.send(Gap, reason="crashed", start=camera.now - 50, end=camera.wait(200)["end"])
+    visits(camera, 1)
+    assert budget(camera.events, "eat", "watched", "blind") == [(20, 320)]
+
+
 def test_two_actors_at_once_both_count():
     camera = Camera(actor=1).do("eat", 10)
     camera.now, camera.actor = 0, 2

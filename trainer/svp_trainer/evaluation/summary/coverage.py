@@ -50,7 +50,11 @@ class SeqRuns:
         runs = np.array(self._runs).reshape(-1, 4)
         runs = runs[np.lexsort((runs[:, 2], runs[:, 0]))]
         sent_at = {} if live else {0.0: 0.0}
+        latest = (0.0, 0.0)  # time and seq
         for run in runs:  # a duplicate, or a second file, may have come between two neighbours
+            if run[0] > latest[0] and run[2] <= latest[1]:  # a new daemon, which counts afresh
+                sent_at.clear()
+            latest = max(latest, (run[1], run[3]))
             run[0] = sent_at.get(run[2] - 1, run[0])
             sent_at[run[3]] = run[1]
         return np.sort(runs[:, :2])

@@ -12,6 +12,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
+from stream_svp.delivery.crash_recovery import CRASHED
 from stream_svp.errors import InputError
 from stream_svp.numeric import Doubles
 from svp_trainer.evaluation.summary.coverage import SeqRuns, SpanList
@@ -95,7 +96,10 @@ class _Camera:
     def timeline(self, name: str) -> Timeline:
         if self._segments and not self._known_actions and self._runs.has_breaks:
             log.warning("%s has segments but no action; save its actions topic too", name)
-        gaps = {reason: gaps.spans for reason, gaps in self._gaps.items()}
+        gaps: dict[str, Doubles] = {}
+        for reason in sorted(self._gaps, key=lambda reason: reason == CRASHED):
+            # When a crash came is not known, so its gap may reach back into another.
+            gaps[reason] = without(self._gaps[reason].spans, joined(gaps.values()))
         blind = joined(gaps.values())
         bouts = self._finished_bouts(blind)
         segments = self._all_segments.spans
