@@ -16,6 +16,7 @@ from stream_svp.features import Idling
 from stream_svp.features.observations import START, Blind, Left, Measured, Observations, Watched
 from stream_svp.features.observer import Observer
 from stream_svp.features.signal import SignalCheck
+from stream_svp.features.steadying.steadier import BLANK, Steadier
 from stream_svp.frames import AnyFrame, Box, Frame, VectorFrame, as_picture
 from stream_svp.model import Model
 from stream_svp.numeric import Doubles
@@ -28,7 +29,7 @@ _DEVIATIONS_KEPT = 1000
 _CROWDED = f"more than {MAX_ACTORS} people are in view, so the latest to come are not followed"
 _DISPLACED = (
     "the camera no longer shows the view that it began with, so the model, masks and regions may "
-    "not fit; turn it back, or check them and restart"
+    "not fit; turn it back, or check them and accept the new view (the topic accept_view)"
 )
 
 
@@ -129,6 +130,8 @@ class Parser:
     def longest_doze(self) -> float:
         """Seconds of frames that could be left out now, if the picture is the same after them."""
         extractor, model = self._observer.extractor, self._model
+        if self.blind_reason == BLANK:
+            return math.inf
         if self.is_occupied or not (isinstance(extractor, Idling) and extractor.is_idle):
             return 0.0
         return math.inf if model.features.follows_actors else model.briefest_visit
@@ -160,6 +163,11 @@ class Parser:
     @property
     def live(self) -> bool:
         return self._stamper.live
+
+    @property
+    def steadier(self) -> Steadier | None:
+        """None unless it reads pictures."""
+        return self._observer.steadier
 
     @property
     def steady_frame(self) -> Frame | None:

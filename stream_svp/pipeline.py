@@ -5,7 +5,8 @@ Each has a parser, and may have rules, whose alarms come among its events.
 """
 
 import itertools
-from collections import defaultdict
+import statistics
+from collections import defaultdict, deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from stream_svp.alarms.ringing import Alarms
@@ -14,11 +15,17 @@ from stream_svp.alarms.sightings import Sighting
 from stream_svp.alarms.witness import Witness
 from stream_svp.events import Event
 from stream_svp.features.observations import Measured
-from stream_svp.frames import AnyFrame, Box, Frame
+from stream_svp.frames import AnyFrame, Box, Frame, VectorFrame
 from stream_svp.model import Model
-from stream_svp.numeric import Doubles
+from stream_svp.numeric import Bytes, Doubles
 from stream_svp.parser import Outlook, Parser
 from stream_svp.sentry import Sentry
+
+_TOO_SLOW = (
+    "the camera is too slow: it gives under {:.2g} frames a second, so quick actions are missed; "
+    "raise its frame rate"
+)
+_INTERVALS_KEPT, _FEWEST_INTERVALS = 25, 3
 
 
 class Pipeline:
@@ -42,6 +49,9 @@ class Pipeline:
         self._numbers: dict[str, Iterator[int]] = defaultdict(
             lambda: itertools.repeat(0) if in_daemon else itertools.count(1)
         )
+        self._intervals: deque[float] = deque(maxlen=_INTERVALS_KEPT)
+        self._last_frame_at: float | None = None
+        """None if frames may have been left out since."""
         self._alarms = {
             view: Alarms(view, view_rules, numbers=self._numbers[view])
             for view, view_rules in (rules or {}).items()
@@ -66,6 +76,9 @@ class Pipeline:
         return events
 
     def push(self, frame: AnyFrame) -> list[Event]:
+        if self._last_frame_at is not None and not isinstance(frame, VectorFrame):
+            self._intervals.append(frame.time - self._last_frame_at)
+        self._last_frame_at = frame.time
         views = self._parsers.items()
         return [e for view, parser in views for e in self._followed(view, parser.push(frame))]
 
@@ -75,6 +88,7 @@ class Pipeline:
 
     def finish(self, reason: str = "stream_end") -> list[Event]:
         """Frames have stopped. If they come again, a gap with this reason covers the wait."""
+        self._last_frame_at = None
         views = self._parsers.items()
         return [e for view, parser in views for e in self._followed(view, parser.finish(reason))]
 
@@ -107,7 +121,24 @@ class Pipeline:
         """Gives a function that says of each later frame whether any view differs from the last."""
         models = [self._models[view] for view in self._parsers]
         sentries = [Sentry(model.view, frame, model.features.follows_actors) for model in models]
-        return lambda later: any(sentry.notices(later) for sentry in sentries)
+
+        def notices(later: Frame) -> bool:
+            self._last_frame_at = None  # dozing says nothing of the camera's rate
+            return any(sentry.notices(later) for sentry in sentries)
+
+        return notices
+
+    @property
+    def first_view(self) -> Bytes | None:
+        """A small picture of what the camera should show. `expect_view` takes it back."""
+        steadiers = (parser.steadier for parser in self._parsers.values())
+        return next((steadier.first_view.picture for steadier in steadiers if steadier), None)
+
+    def expect_view(self, picture: Bytes | None) -> None:
+        """With None, whatever the camera shows next is its proper view."""
+        for parser in self._parsers.values():
+            if parser.steadier:
+                parser.steadier.expect(picture)
 
     @property
     def longest_doze(self) -> float:
@@ -133,8 +164,14 @@ class Pipeline:
     @property
     def problems(self) -> list[str]:
         """Sentences that begin with their view's name."""
-        views = self._parsers.items()
-        return [f"{view}: {problem}" for view, parser in views for problem in parser.problems]
+        is_known = len(self._intervals) >= _FEWEST_INTERVALS
+        interval = statistics.median(self._intervals) if is_known else 0.0
+        problems = []
+        for view, parser in self._parsers.items():
+            least = self._models[view].least_frame_rate
+            slow = [_TOO_SLOW.format(least)] if interval * least > 1 else []
+            problems += [f"{view}: {problem}" for problem in parser.problems + slow]
+        return problems
 
     def _followed(self, view: str, events: list[Event]) -> list[Event]:
         """The parser's events, and then the alarms that they lead to."""

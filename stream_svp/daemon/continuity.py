@@ -109,9 +109,11 @@ class Continuity:
         now = time.monotonic() + self._clock.epoch
         went_back = (step < 0 and gap < 0) or self._parsed_until > now + _LONGEST_OVERLAP
         if frame.live != self._live or (frame.live and went_back):
+            first_view = self.pipeline.first_view
             for view, model in self._models.items():
                 self.pipeline.end(view, Pause.CLOCK_SET.value)  # it has finished, so says nothing
                 self.pipeline.start(view, model)
+            self.pipeline.expect_view(first_view)
         self._live = frame.live
         if not frame.live:
             return

@@ -32,8 +32,6 @@ from stream_svp.frames import (
     as_picture,
 )
 
-MOVED = "moved"
-
 _ROUNDING = 1e-6  # seconds
 
 
@@ -43,7 +41,8 @@ class Observer:
     def __init__(self, features: Features, view: View | None = None) -> None:
         self._features = features
         self._view = view or View()
-        self._steadier = None if features.vector_width else Steadier(self._view)
+        may_be_plain = not features.follows_actors  # no room is
+        self.steadier = None if features.vector_width else Steadier(self._view, may_be_plain)
         self._longest_interval = max(LONGEST_INTERVAL, 2.5 / features.rate)
         self._stretch: _Stretch | None = None
         self._last_extractor: Extractor | None = None
@@ -52,7 +51,7 @@ class Observer:
     @property
     def displaced(self) -> bool:
         """Whether the camera shows another view than it did at first."""
-        return self._steadier is not None and self._steadier.displaced
+        return self.steadier is not None and self.steadier.first_view.is_lost
 
     @property
     def steady_frame(self) -> AnyFrame | None:
@@ -74,7 +73,7 @@ class Observer:
         ended = self.finish()
         # The frame before a `finish` is taken to last a while, and may have covered this one.
         if frame.time > self._measured_until - _ROUNDING:
-            self._stretch = _Stretch(self._features, frame, self._open_extractor, self._steadier)
+            self._stretch = _Stretch(self._features, frame, self._open_extractor, self.steadier)
         return ended
 
     def finish(self) -> list[Measured]:
@@ -133,7 +132,7 @@ class _Stretch:
         self._frame: AnyFrame | None = None
         self.steady: AnyFrame | None = None
         self.extractor: Extractor | None = None
-        """None while the camera is moving, or there is no signal."""
+        """None while the camera is moving, the picture is blank, or there is no signal."""
         self._origin = self._covered = first.time
         self._ticks = 0
 
@@ -164,7 +163,8 @@ class _Stretch:
         if self.steady is None:
             items = self._close(self._time_of(self._samples - 1))
             start, self._covered = self._covered, min(self._time_of(self._samples), end)
-            return [*items, Blind(start, self._covered, NO_SIGNAL if sample is None else MOVED)]
+            reason = self._steadier.blind_reason if self._steadier else NO_SIGNAL
+            return [*items, Blind(start, self._covered, reason)]
         if self.extractor is None:
             self.extractor = self._open_extractor(self.steady)
             self._origin, self._ticks = self._covered, 0

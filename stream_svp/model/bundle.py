@@ -23,6 +23,9 @@ READY_MADE = Path(__file__).with_name(f"{PEOPLE}.svp")
 LONGEST_LAG = 600.0
 MAX_CELLS = 20_000_000
 
+_FRAMES_IN_A_STEP = 6  # at its longest
+_ALWAYS_ENOUGH = 3.5  # frames a second
+
 
 @dataclass(frozen=True, eq=False)
 class Model:
@@ -116,6 +119,14 @@ class Model:
         """Seconds from a moment until its parse is final: `max_lag`, and the look-ahead."""
         ticks = self.encoder.look_ahead + max(track.head.after for track in self.tracks)
         return self.max_lag + ticks * self.features.tick_seconds
+
+    @cached_property
+    def least_frame_rate(self) -> float:
+        """Frames a second below which its quickest actions are too few pictures to be told."""
+        grammars = [track.grammar for track in self.tracks]
+        steps = [rule.longest for g in grammars for rule in g.rules if g.units[rule.unit].label]
+        seconds = min(steps, default=1) * self.features.tick_seconds
+        return min(_FRAMES_IN_A_STEP / seconds, _ALWAYS_ENOUGH)
 
     @property
     def labels(self) -> tuple[str, ...]:

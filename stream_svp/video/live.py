@@ -73,7 +73,7 @@ class LiveCamera:
         self._clock, self._stepped = options.clock, options.clock.stepped
         self._since = -math.inf if options.since is None else options.since
         self._freeze = options.freeze
-        self._freeze.begin_session()
+        self._freeze.begin_session(stream.video.codec_context.name)
         self._longest_wait = LONGEST_INTERVAL + 3 * stream.demuxer.burst
         self._scalers = Scalers()
         self._skipping = False

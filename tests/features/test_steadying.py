@@ -83,7 +83,7 @@ def test_a_wholly_other_view_is_a_problem_once_it_lasts():
     steadier, displaced = Steadier(View()), []
     for second in range(200):
         steadier.push(ImageFrame(second, other if 20 < second < 120 else ROOM))
-        displaced.append(steadier.displaced)
+        displaced.append(steadier.first_view.is_lost)
     assert [displaced[second] for second in (10, 40, 110, 150)] == [False, False, True, False]
 
 
@@ -139,7 +139,7 @@ def test_something_large_that_passes_is_not_taken_for_the_camera(room):
         picture = room.copy()
         picture[10:, 2 * number : 2 * number + 90] = coat
         assert steadier.push(ImageFrame(number / 12.5, picture))
-    assert not steadier.displaced
+    assert not steadier.first_view.is_lost
 
 
 def test_scoring_sees_the_gap_that_a_parse_sees(model, pictures, tmp_path, caplog):

@@ -51,7 +51,7 @@ class Landmarks:
     """A picture, prepared to be found again. Masked parts are left out."""
 
     def __init__(self, picture: Bytes, visible: Bytes) -> None:
-        self._picture = picture
+        self.picture = picture
         self._visible = cast(Bytes, cv2.erode(visible, np.ones((2 * _RADIUS + 3,) * 2, np.uint8)))
         self._points = _find_corners(picture, self._visible)
         self._bases = _patch_bases(picture, self._points)
@@ -92,7 +92,7 @@ class Landmarks:
 
     @cached_property
     def _detail(self) -> Bytes:
-        return _detail(self._picture)
+        return _detail(self.picture)
 
     def _best_fit(self, detail: Bytes, guess: Motion) -> Motion | None:
         if self.is_blank:

@@ -7,11 +7,16 @@ from typing import cast
 import cv2
 import numpy as np
 
+from stream_svp.features.blank import BlankCheck
 from stream_svp.features.steadying.landmarks import HEIGHT, STILL, WIDTH, Motion
-from stream_svp.features.steadying.tracker import CameraTracker
+from stream_svp.features.steadying.tracker import CameraTracker, FirstView
 from stream_svp.features.view import View
 from stream_svp.frames import WHOLE, Box, Frame
 from stream_svp.numeric import Bytes, Floats
+
+MOVED, BLANK = "moved", "blank"
+
+_LONGEST_BLINK = 1.0  # seconds of blank pictures for which the last one stands in
 
 # Shifting a picture by part of a pixel is never exact. While the camera shakes, a change that is
 # under this share of the contrast around a pixel only creeps in, and so averages out.
@@ -54,10 +59,15 @@ class Steadier:
     Motion is judged on the whole picture, since one actor can fill a region.
     """
 
-    def __init__(self, view: View) -> None:
+    def __init__(self, view: View, may_be_plain: bool = True) -> None:
         self._view = view
         self._visible = view.visible(WIDTH, HEIGHT) if view.masks else None
-        self._tracker = CameraTracker(replace(view, box=WHOLE).visible(WIDTH, HEIGHT))
+        unmasked = replace(view, box=WHOLE).visible(WIDTH, HEIGHT)
+        self._tracker = CameraTracker(unmasked)
+        self._blank_check = BlankCheck(unmasked, may_be_plain)
+        self._latest: SteadyFrame | None = None
+        self.blind_reason = MOVED
+        """Why `push` last gave None."""
         left, top, right, bottom = view.box
         self._to_whole = np.array(
             [[right - left, 0, left * WIDTH], [0, bottom - top, top * HEIGHT], [0, 0, 1]]
@@ -67,17 +77,30 @@ class Steadier:
         self._shaken_at = -math.inf
 
     @property
-    def displaced(self) -> bool:
-        return self._tracker.first_view.is_lost
+    def first_view(self) -> FirstView:
+        return self._tracker.first_view
+
+    def expect(self, picture: Bytes | None) -> None:
+        """Take this for the first view or, with None, whatever the camera shows next."""
+        self._tracker.expect(picture)
+        if picture is not None:
+            self._blank_check.is_blank(picture)  # it learns whether the view is a plain one
 
     def restart(self) -> None:
         """The next frame follows a hole."""
         self._tracker.restart()
-        self._shown = None
+        self._shown = self._latest = None
 
     def push(self, frame: Frame) -> SteadyFrame | None:
-        """None while the camera moves too far for that to be cancelled."""
+        """None while the picture is blank, or the camera moves too far for that to be cancelled."""
         picture = frame.grey(WIDTH, HEIGHT)
+        if not self._blank_check.is_blank(picture):
+            self._latest, self.blind_reason = self._steady(frame, picture), MOVED
+        elif not self._latest or frame.time - self._latest.time > _LONGEST_BLINK:
+            self._shown, self._latest, self.blind_reason = None, None, BLANK
+        return self._latest
+
+    def _steady(self, frame: Frame, picture: Bytes) -> SteadyFrame | None:
         motion = self._tracker.push(picture, frame.time)
         if motion is None:
             self._shown = None

@@ -22,18 +22,27 @@ _OTHER_VIEW, _SAME_VIEW = 0.25, 0.55  # likeness
 class FirstView:
     """Whether the camera still shows what it showed at first."""
 
-    def __init__(self, visible: Bytes) -> None:
+    def __init__(self, visible: Bytes, picture: Bytes | None = None) -> None:
+        """`picture` is what it showed in an earlier run."""
         self.turned = False
         """Whether the camera has been seen to move, and not to come back."""
         self.is_lost = False
         self._visible = visible
-        self._view: Landmarks | None = None
-        self._confirmed = False
+        self._view = None if picture is None else Landmarks(picture, visible)
+        self._confirmed = picture is not None
         """Whether that was seen twice. If not, someone may just have been passing the lens."""
-        self._alike_at = -math.inf
+        self._alike_at = self._compared_at = -math.inf
+
+    @property
+    def picture(self) -> Bytes | None:
+        """The same object, until other light or furniture has made another take its place."""
+        return self._view.picture if self._view else None
 
     def compare(self, picture: Bytes, time: float) -> None:
         """Take a picture from a camera at rest."""
+        before, self._compared_at = self._compared_at, time
+        if time - before > 2 * _RENEW_AFTER and not self.is_lost:  # blind time is no evidence
+            self._alike_at = time
         if self._view and not self.is_lost and not self.turned and self._view.in_place(picture):
             self._confirmed, self._alike_at = True, time
             return
@@ -65,6 +74,9 @@ class CameraTracker:
         self._to_landmarks = STILL
         self._from_landmarks = STILL
         self._compare_at = -math.inf
+
+    def expect(self, picture: Bytes | None) -> None:
+        self.first_view, self._compare_at = FirstView(self._visible, picture), -math.inf
 
     def restart(self) -> None:
         """The next picture follows a hole, and becomes the anchor."""

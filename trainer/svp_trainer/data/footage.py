@@ -21,8 +21,9 @@ from stream_svp.features.observations import (
     Observations,
     Watched,
 )
-from stream_svp.features.observer import MOVED, Observer
+from stream_svp.features.observer import Observer
 from stream_svp.features.signal import NO_SIGNAL
+from stream_svp.features.steadying.steadier import BLANK, MOVED
 from stream_svp.features.view import View
 from stream_svp.video import Source, frames_of
 from svp_trainer.annotations import Clip
@@ -44,6 +45,8 @@ _NO_OWNER = (
 _HIDDEN = {
     MOVED: "%s: the camera moves during %d of its labelled actions, and nothing is seen while it "
     "does; use a fixed camera",
+    BLANK: "%s: nothing can be seen in the picture during %d of its labelled actions; that time is "
+    "left out",
     NO_SIGNAL: "%s: all the values are missing for part of %d of its labelled actions; that time "
     "is left out",
 }
