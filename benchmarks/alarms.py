@@ -16,13 +16,13 @@ import numpy as np
 
 from stream_svp import ImageFrame, Model, read_frames
 from stream_svp.alarms.limits import Area
-from stream_svp.alarms.rules import default_rules
+from stream_svp.alarms.rules import fallen_rule
 from stream_svp.pipeline import Pipeline
 from svp_trainer.data.dataset import read_dataset
 
 DATA = Path(os.environ.get("SVP_DATA", "data"))
 MODEL = Model.load("people")
-(RULE,) = default_rules(MODEL, Area())
+RULE = fallen_rule(MODEL, Area())
 TICK, STILL_FOR, GAP = 0.16, 60, 100
 
 

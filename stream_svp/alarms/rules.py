@@ -11,6 +11,7 @@ from stream_svp.model import Model
 
 MOTION, VIDEO = "motion", "video"
 ANY = "any"
+FALLEN = "fallen"
 
 PictureStyle = Literal["marked", "figure"]
 
@@ -103,21 +104,21 @@ class Rule:
                 raise InputError(f"the model has no step {step!r}, only {', '.join(steps)}")
 
 
-def default_rules(model: Model, bed: Area) -> list[Rule]:
-    """For a camera with none: someone fell and has not got up. `bed` is where that is left out."""
-    if not (model.features.follows_actors and {"fall", "lying"} <= set(model.labels)):
-        return []
-    if not (bed.cells(model.view.box) & model.view.visible(COLUMNS, ROWS)).any():
-        return []
+def fallen_rule(model: Model, out_of_bed: Area) -> Rule:
+    """Someone fell and has not got up. Raises `InputError` if this model cannot tell."""
+    if not model.features.follows_actors:
+        raise InputError("it needs a model of people")
     rising = tuple(label for label in ("standup", "walk") if label in model.labels)
-    return [
-        Rule(
-            name="fallen",
-            after=("fall",),
-            when=("lying",),
-            seconds=20.0,
-            until=rising,
-            clear_after=60.0,
-            area=bed,
-        )
-    ]
+    return Rule(
+        name=FALLEN,
+        after=("fall",),
+        when=("lying",),
+        seconds=20.0,
+        until=rising,
+        clear_after=60.0,
+        area=out_of_bed,
+    ).fitted_to(model)
+
+
+CAMERA_DOWN = Rule(name="camera_down", lack="video", seconds=300.0)
+"""It goes with `fallen`, which cannot ring while its camera is blind."""

@@ -22,7 +22,7 @@ from stream_svp.cli.options import (
     sensitivities,
 )
 from stream_svp.errors import InputError
-from stream_svp.events import Action
+from stream_svp.events import Action, view_name
 from stream_svp.files import check_writable
 from stream_svp.spreadsheet import write_rows
 
@@ -99,13 +99,11 @@ def _configured(
         return models, {}
     name, settings = read_camera(config, camera)
     rules = settings.rules(name, models)
-    for region in views if any(rules.values()) else ():
-        models[region] = model.tuned(
-            view=views[region],
-            beam=given["beam"] or settings.beam,
-            max_lag=given["max_lag"] or settings.max_lag,
-            sensitivity=settings.sensitivity_in(region) | given["sensitivity"],
-        )
+    for region, why in settings.without_fallen(models).items():
+        if why.is_surprising:
+            log.warning("%s: %s", view_name(name, region), why)
+    if any(rules.values()):
+        models = settings.overridden(**given).tuned(dict.fromkeys(views, model))
     return models, rules
 
 

@@ -69,7 +69,9 @@ def run(
     )
 
     if check:
-        print("\n".join(_summary(_load(config, options))))
+        plan = _load(config, options)
+        _fetch_networks(plan)
+        print("\n".join(_summary(plan)))
         return
     import asyncio
 
@@ -86,6 +88,13 @@ def _load(config: Path | None, options: dict[str, Any]) -> "Plan":
 
     values = _merged(read_toml(config), options) if config else options
     return Plan.of(Settings.checked(values, config))
+
+
+def _fetch_networks(plan: "Plan") -> None:
+    from stream_svp.actors import networks
+
+    if plan.needs_networks:
+        networks.fetch()
 
 
 def _given(**values: Any) -> dict[str, Any]:
@@ -127,6 +136,8 @@ def _summary(plan: "Plan") -> list[str]:
             lines.append(f"  {view}: {', '.join(model.labels)} in {source}")
             if rules := plan.rules[view]:
                 lines.append(f"    alarms: {', '.join(rule.name for rule in rules)}")
+            if why := plan.without_fallen.get(view):
+                lines.append(f"    {why}")
     return lines
 
 
@@ -138,6 +149,8 @@ async def _serve_until_signalled(load: Callable[[], "Plan"]) -> None:
 
     plan = load()
     logs.configure(plan.settings.log_format)
+    if plan.is_batch:  # a daemon would go on trying, but this has to end
+        _fetch_networks(plan)
     requests, loop = Requests(), asyncio.get_running_loop()
     loop.add_signal_handler(signal.SIGINT, requests.stop)
     loop.add_signal_handler(signal.SIGTERM, requests.stop)

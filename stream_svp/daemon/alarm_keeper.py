@@ -4,8 +4,9 @@ import time
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from stream_svp.alarms.ringing import AlarmEvent, Alarms
-from stream_svp.alarms.rules import Rule
+from stream_svp.alarms.rules import FALLEN, Rule
 from stream_svp.alarms.sightings import Sighting, Unseen
+from stream_svp.daemon.plan import Plan
 from stream_svp.delivery.crash_recovery import CRASHED
 from stream_svp.delivery.outbox import Outbox
 
@@ -52,6 +53,25 @@ class AlarmKeeper:
             if not alarms.rules:
                 del self._alarms[view], self._outlines[view]
         return events
+
+    def note_lost_defaults(self, plan: Plan) -> list[str]:
+        """The problems of views that had the alarm `fallen`, or were meant to, and now cannot."""
+        before, now = self._outbox.facts.get("fallen") or {}, {}
+        problems = []
+        for name, camera in plan.cameras.items():
+            had = before.get(name, [])
+            having = [v for v in camera.models if any(r.name == FALLEN for r in plan.rules[v])]
+            lost = {
+                view: why
+                for view in camera.models
+                if (why := plan.without_fallen.get(view))
+                and (why.is_surprising or view in had or (had and not having))
+            }
+            problems += [f"{view}: {why}" for view, why in lost.items()]
+            if having or lost:
+                now[name] = [*having, *lost]
+        self._outbox.facts.set("fallen", now)
+        return problems
 
     def follow(self, sightings: Iterable[tuple[str, Sighting]]) -> list[AlarmEvent]:
         events: list[AlarmEvent] = []

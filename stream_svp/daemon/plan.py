@@ -7,12 +7,12 @@ from functools import cache
 from pathlib import Path
 from typing import Self
 
-from stream_svp.actors import networks
 from stream_svp.alarms.rules import Rule
 from stream_svp.errors import InputError
 from stream_svp.events import view_name
 from stream_svp.model import Model
 from stream_svp.mqtt.views import ViewOutline, Views
+from stream_svp.settings.alarms import NoFallen
 from stream_svp.settings.schema import CameraSettings, Settings
 
 
@@ -32,23 +32,30 @@ class CameraPlan:
     identity: str = field(default_factory=lambda: uuid.uuid4().hex, compare=False)
     """Shared by the workers that follow one another under this plan."""
 
+    @property
+    def needs_networks(self) -> bool:
+        return any(model.features.follows_actors for model in self.models.values())
+
 
 @dataclass(frozen=True)
 class Plan:
     settings: Settings
     cameras: dict[str, CameraPlan]
     rules: dict[str, list[Rule]]
-    """By view."""
+    without_fallen: dict[str, NoFallen]
+    """These two are by view."""
 
     @classmethod
     def of(cls, settings: Settings) -> Self:
         load = cache(Model.load)
-        cameras, rules = {}, {}
+        cameras, rules, without_fallen = {}, {}, {}
         for name, camera_settings in settings.cameras.items():
             by_region = _models(name, camera_settings, load)
             models = {view_name(name, region): model for region, model in by_region.items()}
             for region, view_rules in camera_settings.rules(name, by_region).items():
                 rules[view_name(name, region)] = view_rules
+            for region, why in camera_settings.without_fallen(by_region).items():
+                without_fallen[view_name(name, region)] = why
             model_ids = tuple(model.id for model in models.values())
             cameras[name] = CameraPlan(
                 name, camera_settings.without_rules(), models, model_ids, settings.state_dir
@@ -61,7 +68,7 @@ class Plan:
                         f"cameras.{owners[name]} and cameras.{camera.name} would both publish "
                         f"as {name!r}; rename a camera or a region"
                     )
-        return cls(settings, cameras, rules)
+        return cls(settings, cameras, rules, without_fallen)
 
     def camera_of(self, view: str) -> CameraPlan | None:
         return next((camera for camera in self.cameras.values() if view in camera.models), None)
@@ -81,6 +88,10 @@ class Plan:
         }
 
     @property
+    def needs_networks(self) -> bool:
+        return any(camera.needs_networks for camera in self.cameras.values())
+
+    @property
     def is_batch(self) -> bool:
         return not any(camera.as_source().remote for camera in self.settings.cameras.values())
 
@@ -91,21 +102,15 @@ def _models(
     """By region."""
     models, key = {}, f"cameras.{camera}"
     try:
-        for name, view in settings.views().items():
-            region = settings.regions.get(name or "")
-            key = f"cameras.{camera}" + (f".regions.{name}" if region else "")
-            path = (region and region.model) or settings.model
+        for name in settings.views():
+            key = f"cameras.{camera}" + (f".regions.{name}" if name else "")
+            path = (settings.regions[name].model if name else None) or settings.model
             if path is None:
                 raise InputError("model: this is required")
-            sensitivity = settings.sensitivity_in(name)
-            model = load(path).tuned(
-                beam=settings.beam, max_lag=settings.max_lag, sensitivity=sensitivity, view=view
-            )
+            model = models[name] = load(path)
             if (model.features.vector_width is not None) != settings.as_source().is_array:
                 raise InputError(f"{path} cannot read this source: one is video, and one arrays")
-            if model.features.follows_actors:
-                networks.fetch()  # now, so that a failure is seen, and not in each worker
-            models[name] = model
+        key = f"cameras.{camera}"
+        return settings.tuned(models)
     except InputError as error:
         raise InputError(f"{key}: {error}") from None
-    return models

@@ -2,14 +2,23 @@
 
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, NamedTuple, Self
 from zoneinfo import ZoneInfo, available_timezones
 
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, model_validator
 
 from stream_svp.alarms.limits import DAY, Area, Hours
-from stream_svp.alarms.rules import MOTION, VIDEO, PictureStyle, Rule, default_rules
+from stream_svp.alarms.rules import (
+    CAMERA_DOWN,
+    FALLEN,
+    MOTION,
+    VIDEO,
+    PictureStyle,
+    Rule,
+    fallen_rule,
+)
 from stream_svp.errors import InputError
 from stream_svp.events import DeviationKind
 from stream_svp.features.view import Polygon
@@ -20,6 +29,7 @@ from stream_svp.settings.values import AnyCase, Name, Section, read_toml
 MAX_ALARMS = MAX_ZONES = 32
 LONGEST_TIME = 366 * 86400.0
 BED = "bed"
+DEFAULT_ALARMS = (FALLEN, CAMERA_DOWN.name)
 
 _UNITS = {
     spelling: seconds
@@ -80,8 +90,15 @@ def _picture(value: object) -> object:
     return "marked" if value is True else None if value is False else value
 
 
-def _none_if_false(value: Any) -> Any:
-    return {} if value is False else value
+def _removals(alarms: Any) -> Any:
+    """None stands for a default alarm that is switched off."""
+    if alarms is False:
+        return dict.fromkeys(DEFAULT_ALARMS)
+    if not isinstance(alarms, dict):
+        return alarms
+    if any(alarm is False and name not in DEFAULT_ALARMS for name, alarm in alarms.items()):
+        raise ValueError(f"only {' and '.join(DEFAULT_ALARMS)} can be switched off with false")
+    return {name: None if alarm is False else alarm for name, alarm in alarms.items()}
 
 
 OneOrMore = BeforeValidator(_listed)
@@ -188,32 +205,102 @@ class AlarmSettings(Section):
         return Hours(self.hours, ZoneInfo(time_zone)) if self.hours and time_zone else None
 
 
+class NoFallen(NamedTuple):
+    """Why a view does not have the default alarm."""
+
+    cause: str
+    is_surprising: bool
+    """Whether its model is plainly meant for falls."""
+
+    def __str__(self) -> str:
+        return (
+            f"the default alarm {FALLEN} is off, because {self.cause}. "
+            f"If that is meant, write alarms.{FALLEN} = false"
+        )
+
+
 class Watching(Geometry):
     """What both the daemon and `parse` read of a camera."""
 
     zones: dict[Name, Mask] = Field({}, max_length=MAX_ZONES)
-    alarms: Annotated[
-        Annotated[dict[Name, AlarmSettings], Field(max_length=MAX_ALARMS)] | None,
-        BeforeValidator(_none_if_false),
-    ] = None
+    alarms: Annotated[dict[Name, AlarmSettings | None], BeforeValidator(_removals)] = Field(
+        {}, max_length=MAX_ALARMS
+    )
     time_zone: TimeZone | None = None
     beam: float | None = Field(None, gt=0, allow_inf_nan=True)
     max_lag: float | None = Field(None, gt=0, le=LONGEST_LAG)
     sensitivity: dict[str, float] = Field({})
 
-    def sensitivity_in(self, region: str | None) -> dict[str, float]:
-        given = self.regions[region].sensitivity if region else None
-        return self.sensitivity if given is None else given
+    def overridden(
+        self, beam: float | None, max_lag: float | None, sensitivity: dict[str, float]
+    ) -> Self:
+        """With a command's options in the place of the file's values."""
+        regions = {
+            name: region.model_copy(update={"sensitivity": region.sensitivity | sensitivity})
+            for name, region in self.regions.items()
+        }
+        tuning = {"beam": beam or self.beam, "max_lag": max_lag or self.max_lag}
+        return self.model_copy(
+            update=tuning | {"sensitivity": self.sensitivity | sensitivity, "regions": regions}
+        )
+
+    def tuned(self, models: Mapping[str | None, Model]) -> dict[str | None, Model]:
+        """Each region's model, as it is to run. The camera's `sensitivity` holds in every region
+        whose model has that label, unless the region gives the label another.
+        """
+        labels = {label for model in models.values() for label in model.labels}
+        tuned, views = {}, self.views()
+        for name, model in models.items():
+            others = labels.difference(model.labels)
+            sensitivity = {k: v for k, v in self.sensitivity.items() if k not in others}
+            sensitivity |= self.regions[name].sensitivity if name else {}
+            tuned[name] = model.tuned(
+                beam=self.beam, max_lag=self.max_lag, sensitivity=sensitivity, view=views[name]
+            )
+        return tuned
 
     def rules(
         self, camera: str, models: Mapping[str | None, Model]
     ) -> dict[str | None, list[Rule]]:
-        """By region. A rule holds in each region where it can come true, and must in one."""
-        if self.alarms is None:
-            beds = tuple(zone for name, zone in self.zones.items() if name.lower() == BED)
-            return {region: default_rules(models[region], Area(outside=beds)) for region in models}
+        """By region: the default alarms that are neither replaced nor removed, and the user's."""
+        rules = self._written_rules(camera, models)
+        for region, listed in rules.items():
+            if FALLEN not in self.alarms:
+                with suppress(InputError):  # `without_fallen` says why
+                    listed.insert(0, fallen_rule(models[region], self._out_of_bed))
+            if CAMERA_DOWN.name not in self.alarms and any(r.name == FALLEN for r in listed):
+                listed.append(CAMERA_DOWN)
+        return rules
+
+    def without_fallen(self, models: Mapping[str | None, Model]) -> dict[str | None, NoFallen]:
+        """The regions that cannot have the default alarm, unless the user has declined it."""
+        lacking, in_bed = {}, {}
+        for region, model in models.items() if FALLEN not in self.alarms else ():
+            try:
+                fallen_rule(model, Area())
+            except InputError as error:
+                has_a_part = model.features.follows_actors and {"fall", "lying"} & {*model.labels}
+                lacking[region] = NoFallen(str(error), is_surprising=bool(has_a_part))
+                continue
+            try:
+                fallen_rule(model, self._out_of_bed)
+            except InputError:
+                in_bed[region] = NoFallen(f"the zone {BED} covers all that it sees", True)
+        # A region may well be all bed, so long as another watches the floor.
+        return lacking | in_bed if len(lacking | in_bed) == len(models) else lacking
+
+    @property
+    def _out_of_bed(self) -> Area:
+        return Area(outside=tuple(zone for name, zone in self.zones.items() if name.lower() == BED))
+
+    def _written_rules(
+        self, camera: str, models: Mapping[str | None, Model]
+    ) -> dict[str | None, list[Rule]]:
+        """A rule holds in each region where it can come true, and must in one."""
         rules: dict[str | None, list[Rule]] = {region: [] for region in models}
         for name, alarm in self.alarms.items():
+            if alarm is None:
+                continue
             refusals = []
             for region in alarm.region or models:
                 try:

@@ -35,7 +35,7 @@ Mask = Annotated[Polygon, BeforeValidator(_corners), AfterValidator(check_polygo
 class Region(Section):
     box: Annotated[Box, AfterValidator(check_box)]
     model: ModelPlace | None = None
-    sensitivity: dict[str, float] | None = None
+    sensitivity: dict[str, float] = Field({})
 
 
 class Geometry(Section):

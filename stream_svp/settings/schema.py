@@ -64,7 +64,7 @@ class CameraSettings(Watching):
     clips: ClipSettings | None = None
 
     def without_rules(self) -> Self:
-        return self.model_copy(update={"zones": {}, "alarms": None, "time_zone": None})
+        return self.model_copy(update={"zones": {}, "alarms": {}, "time_zone": None})
 
     def as_source(self) -> Source:
         location = self.source.get_secret_value()

@@ -1,9 +1,13 @@
 import tomllib
+from contextlib import closing
 
 import pytest
 
 from stream_svp import InputError, Model
+from stream_svp.daemon.alarm_keeper import AlarmKeeper
 from stream_svp.daemon.plan import Plan
+from stream_svp.delivery.outbox import Outbox
+from stream_svp.model import file, stored
 from stream_svp.settings.alarms import AlarmSettings, Watching
 from stream_svp.settings.schema import Settings
 from support import FORMAT_1, cli, json_lines, refusal
@@ -83,14 +87,57 @@ def test_so_is_one_that_asks_what_this_kind_of_model_cannot_know(model, rule, co
 
 
 def test_the_default_alarm_leaves_out_a_bed_and_can_be_switched_off():
-    (rule,) = rules_of(ZONES)[None]
+    rule, _ = rules_of(ZONES)[None]
     assert (rule.name, rule.area.holds((0.6, 0.4, 0.9, 0.6))) == ("fallen", False)
     assert rule.area.holds((0.1, 0.4, 0.4, 0.6))
     assert rules_of("alarms = false") == rules_of("", FORMAT_1 / "scene.svp") == {None: []}
 
 
+@pytest.mark.parametrize(
+    ("text", "waits"),
+    [
+        ("", {"fallen": 20, "camera_down": 300}),
+        ("alarms = {}", {"fallen": 20, "camera_down": 300}),
+        ('alarms.a = { without = "video", for = 9 }', {"fallen": 20, "a": 9, "camera_down": 300}),
+        ('alarms.fallen = { when = "lying", for = 7 }', {"fallen": 7, "camera_down": 300}),
+        ('alarms.camera_down = { without = "video", for = 7 }', {"fallen": 20, "camera_down": 7}),
+        ("alarms.camera_down = false", {"fallen": 20}),
+        ('alarms = { fallen = false, a = { when = "walk" } }', {"a": 0}),
+    ],
+)
+def test_rules_add_to_the_default_alarms_or_replace_them_by_name(text, waits):
+    assert {rule.name: rule.seconds for rule in rules_of(text)[None]} == waits
+
+
+def test_a_mistyped_name_switches_nothing_off_in_silence():
+    with pytest.raises(InputError, match="only fallen and camera_down can be switched off"):
+        rules_of("alarms.camera-down = false")
+
+
+def test_the_timers_of_the_default_alarm_carry_over_from_0_2_0():
+    assert rules_of("")[None][0].subject == "6c6419dc3513db7d"
+
+
+def test_a_region_changes_the_sensitivity_of_only_the_labels_that_it_names():
+    camera = Watching.checked(
+        tomllib.loads("""
+        sensitivity = { fall = 0.5, lying = 0.25, walk = -1 }
+        regions.left = { box = [0, 0, 0.5, 1], sensitivity = { walk = 2 } }
+        regions.right = [0.5, 0, 1, 1]
+        """)
+    )
+    people, scene = Model.load("people"), Model.load(FORMAT_1 / "scene.svp")
+    views, tuned = camera.views(), camera.tuned({"left": people, "right": scene})
+    left = people.tuned(sensitivity={"fall": 0.5, "lying": 0.25, "walk": 2}, view=views["left"])
+    right = scene.tuned(sensitivity={"fall": 0.5, "walk": -1}, view=views["right"])
+    assert (tuned["left"].id, tuned["right"].id) == (left.id, right.id)
+    with pytest.raises(InputError, match="no label 'lying'"):
+        camera.tuned({"left": scene, "right": scene})
+
+
 def test_a_rule_holds_in_the_regions_where_it_can():
     text = f"""{ZONES}
+    alarms.fallen = false
     regions = {{ left = [0, 0, 0.4, 1], right = [0.6, 0, 1, 1] }}
     alarms.in_bed = {{ when = "lying", inside = "bed" }}
     alarms.anywhere = {{ when = "fall" }}
@@ -101,19 +148,15 @@ def test_a_rule_holds_in_the_regions_where_it_can():
 
 
 def test_another_action_between_the_two_ends_the_wait_unless_the_rule_says_otherwise():
-    (rule,) = rules_of('alarms.a = { after = "fall", when = "lying" }')[None]
+    (rule,) = rules_of('alarms.a = { after = "fall", when = "lying" }\nalarms.fallen = false')[None]
     assert {"standup", "walk"} <= set(rule.until)
-    (rule,) = rules_of('alarms.a = { after = "fall", when = "lying", until = [] }')[None]
+    rule, _ = rules_of('alarms.fallen = { after = "fall", when = "lying", until = [] }')[None]
     assert rule.until == ()
 
 
 def test_a_change_of_rules_does_not_restart_the_camera(model_path):
-    def plan(**camera):
-        cameras = {"door": {"source": "rtsp://127.0.0.1/", "model": model_path, **camera}}
-        return Plan.of(Settings.checked({"mqtt": {"url": "127.0.0.1"}, "cameras": cameras}))
-
-    changed = plan(alarms={"a": {"when": "fall"}}, zones={"bed": [0, 0, 1, 1]})
-    assert changed.cameras == plan().cameras
+    changed = plan_of(model=model_path, alarms={"a": {"when": "fall"}}, zones={"bed": [0, 0, 1, 1]})
+    assert changed.cameras == plan_of(model=model_path).cameras
 
 
 def test_parse_tries_a_cameras_rules_on_a_recording(model_path, clip, tmp_path):
@@ -138,3 +181,50 @@ def test_check_names_a_rule_that_it_refuses(model_path, tmp_path):
     )
     complaint = cli("run", tmp_path / "svp.toml", "--check", status=2).stderr
     assert "cameras.door.alarms.down: the model has no label 'lying'" in " ".join(complaint.split())
+
+
+@pytest.fixture
+def without_lying(tmp_path):
+    """The ready-made model, with that label under another name."""
+
+    def renamed(value):
+        if isinstance(value, dict):
+            return {renamed(key): renamed(item) for key, item in value.items()}
+        if isinstance(value, list | tuple):
+            return [renamed(item) for item in value]
+        return "resting" if isinstance(value, str) and value == "lying" else value
+
+    file.write(tmp_path / "resting.svp", renamed(stored.body_of(Model.load("people"))))
+    return tmp_path / "resting.svp"
+
+
+def plan_of(**camera):
+    cameras = {"door": {"source": "rtsp://127.0.0.1/", **camera}}
+    return Plan.of(Settings.checked({"mqtt": {"url": "127.0.0.1"}, "cameras": cameras}))
+
+
+def test_a_camera_that_loses_its_default_alarm_says_so_until_that_is_meant(tmp_path, without_lying):
+    def problems(**camera):
+        """At a new start."""
+        with closing(Outbox(tmp_path / "state")) as outbox:
+            return AlarmKeeper(outbox).note_lost_defaults(plan_of(**camera))
+
+    scene = FORMAT_1 / "scene.svp"
+    assert problems(model=scene) == problems(model="people") == []
+    for _ in range(2):
+        (problem,) = problems(model=scene)
+        assert problem.startswith("door: the default alarm fallen is off, because it needs a model")
+    assert problems(model=scene, alarms={"fallen": False}) == problems(model=scene) == []
+
+    assert "no label 'lying'" in problems(model=without_lying)[0]
+    assert "bed covers all" in problems(model="people", zones={"Bed": [0, 0, 1, 1]})[0]
+    halves = {"left": [0, 0, 0.5, 1], "right": [0.5, 0, 1, 1]}
+    assert problems(model="people", zones={"bed": [0, 0, 0.6, 1]}, regions=halves) == []
+
+
+def test_check_says_why_a_camera_lacks_the_default_alarm(tmp_path):
+    (tmp_path / "svp.toml").write_text(
+        f'mqtt.url = "127.0.0.1"\n[cameras.door]\nsource = "rtsp://127.0.0.1/"\n'
+        f'model = "{FORMAT_1 / "scene.svp"}"'
+    )
+    assert "alarm fallen is off" in cli("run", tmp_path / "svp.toml", "--check").stdout

@@ -10,7 +10,7 @@ import pytest
 from alarm_scripts import BED, FAR_FLOOR, FLOOR, NOT_IN_BED, Script, motion_in
 from stream_svp import Model
 from stream_svp.alarms.limits import Hours
-from stream_svp.alarms.rules import Rule, default_rules
+from stream_svp.alarms.rules import Rule, fallen_rule
 from stream_svp.alarms.sightings import COLUMNS, ROWS, OpenAction
 from stream_svp.stretch_parser import CertainDeviation
 
@@ -27,8 +27,7 @@ def person(label, box=FLOOR, number=1):
 
 @pytest.fixture(scope="module")
 def default_rule():
-    (rule,) = default_rules(Model.load("people"), NOT_IN_BED)
-    return rule
+    return fallen_rule(Model.load("people"), NOT_IN_BED)
 
 
 @pytest.fixture

@@ -3,6 +3,7 @@
 import os
 import shutil
 import tomllib
+from dataclasses import replace
 from datetime import datetime
 
 import pytest
@@ -87,10 +88,14 @@ def test_a_first_alarm_does_not_silence_the_default_one(project, call):
         ).cameras["door"]
         return camera.rules("door", {None: Model.load(READY_MADE)})[None]
 
-    (default,) = rules()
+    fallen, camera_down = rules()
     call("camera/alarm", camera="door", name="up", before=None, after={"when": "walk"})
-    assert default in rules()
-    for name, alarm in call("cameras")[0]["alarms"].items():
+    assert (fallen, camera_down) == (rules()[0], rules()[-1])
+    assert door(project)["alarms"] == {"up": {"when": "walk"}}
+    shown = call("cameras")[0]["alarms"]["fallen"]
+    call("camera/alarm", camera="door", name="fallen", before=shown, after=shown | {"for": 9})
+    assert rules()[1:] == [replace(fallen, seconds=9), camera_down]
+    for name, alarm in reversed(call("cameras")[0]["alarms"].items()):
         call("camera/alarm", camera="door", name=name, before=alarm, after=None)
     assert rules() == []
 

@@ -17,7 +17,7 @@ from pydantic import Field
 from stream_svp import urls
 from stream_svp.errors import InputError, SvpError
 from stream_svp.video import Source
-from stream_svp.video.clips import clip_path, suffix_for, write_clip
+from stream_svp.video.clips import Coding, clip_path, suffix_for, write_clip
 from stream_svp.video.demuxing import Packet
 from stream_svp.video.live import LiveCamera
 from stream_svp.video.recorder import Recorder
@@ -98,7 +98,7 @@ class Tape:
             stream, length = self._camera.stream, self._packets[-1].time - self._packets[0].time
             with take.saving():
                 path = clip_path(take.folder, take.camera, self._date - length, suffix_for(stream))
-                write_clip(path, stream, self._packets)
+                write_clip(path, Coding(stream), self._packets)
                 take.clips += 1
         self._forget(self._latest_keyframe)
 

@@ -3,14 +3,16 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
+from itertools import chain
 from pathlib import Path
 from typing import Any, Literal
 
 import tomlkit
 
+from stream_svp.alarms.rules import Rule
 from stream_svp.errors import InputError
 from stream_svp.model import PEOPLE, READY_MADE, Model
-from stream_svp.settings.alarms import BED, AlarmSettings, Watching
+from stream_svp.settings.alarms import BED, DEFAULT_ALARMS, AlarmSettings, Watching
 from stream_svp.settings.values import Name
 from svp_trainer.studio.cameras.config_file import (
     ConfigFile,
@@ -50,18 +52,12 @@ def watching_in(project: Project, camera: Mapping[str, Any]) -> Watching:
 def models_of(project: Project, camera: Mapping[str, Any]) -> dict[str | None, Model]:
     """By region, tuned as the daemon will tune them."""
     watching, models = watching_in(project, camera), {}
-    for name, view in watching.views().items():
-        region = watching.regions.get(name or "")
-        path = (region and region.model) or get(camera, "model")
+    for region in watching.views():
+        path = (watching.regions[region].model if region else None) or get(camera, "model")
         if not isinstance(path, str | Path):
             raise InputError("it has no model yet; choose one under Go live")
-        models[name] = load_model(project, path).tuned(
-            beam=watching.beam,
-            max_lag=watching.max_lag,
-            sensitivity=watching.sensitivity_in(name),
-            view=view,
-        )
-    return models
+        models[region] = load_model(project, path)
+    return watching.tuned(models)
 
 
 class Watchings:
@@ -100,12 +96,11 @@ class Watchings:
                 raise Conflict(_CHANGED if before else f"there is an alarm named {name} already")
             if after:
                 AlarmSettings.checked(after)
-            if not get(table, "alarms"):  # a first rule would silently replace the default one
-                table.pop(spelled(table, "alarms"), None)
-                for default, rule in present.items():
-                    subtable(table, "alarms")[default] = inline(rule)
+            if get(values, "alarms") is False:
+                del table[spelled(table, "alarms")]
+                subtable(table, "alarms").update(dict.fromkeys(DEFAULT_ALARMS, False))
             alarms = subtable(table, "alarms")
-            if after and before:
+            if after and before and name in alarms:
                 for key in before.keys() - after.keys():
                     del alarms[name][key]
                 alarms[name].update({k: v for k, v in after.items() if before.get(k) != v})
@@ -113,35 +108,28 @@ class Watchings:
                 alarms[name] = inline(after)
             else:
                 alarms.pop(name, None)
-            if not alarms:
-                del table[spelled(table, "alarms")]
-                table["alarms"] = False
+                if name in DEFAULT_ALARMS:
+                    subtable(table, "alarms")[name] = False
+            if not get(table, "alarms"):
+                table.pop(spelled(table, "alarms"), None)
             self._check(camera, camera_in(document.unwrap(), camera), rules=bool(after))
 
     def _check(self, name: str, camera: Mapping[str, Any], rules: bool) -> None:
         watching = watching_in(self._project, camera)
         watching.views()
-        if rules and watching.alarms:
+        if rules and any(watching.alarms.values()):
             watching.rules(name, models_of(self._project, camera))
 
     def _alarms(self, name: str, camera: Mapping[str, Any]) -> dict[str, Any]:
-        """With the default alarm written out, if it applies."""
-        if (written := get(camera, "alarms")) is not None:
-            return dict(written or {})
-        watching = watching_in(self._project, camera)
+        """With the default alarms written out, where they apply."""
+        watching, written = watching_in(self._project, camera), _written_alarms(camera)
         beds = [zone for zone in watching.zones if zone.lower() == BED]
-        return {
-            rule.name: {
-                "after": list(rule.after),
-                "when": list(rule.when),
-                "for": round(rule.seconds),
-                "until": list(rule.until or ()),
-                "clear_after": round(rule.clear_after),
-                **({"outside": beds} if beds else {}),
-            }
-            for rules in watching.rules(name, models_of(self._project, camera)).values()
-            for rule in rules
-        }
+        try:
+            rules = watching.rules(name, models_of(self._project, camera))
+        except InputError:  # so that the rule which is refused can be mended
+            return written
+        defaults = (rule for rule in chain(*rules.values()) if rule.name not in written)
+        return {rule.name: _as_written(rule, beds) for rule in defaults} | written
 
     def _described(self, name: str, camera: Any) -> dict[str, Any]:
         """Only keys that hold no secret are copied."""
@@ -162,16 +150,32 @@ class Watchings:
             watching = watching_in(self._project, camera)
             described["shapes"] = shapes_in(self._project, camera)
             described["timeZone"] = watching.time_zone
-            described["alarms"] = dict(get(camera, "alarms") or {})
+            described["alarms"] = self._alarms(name, camera)
             models = models_of(self._project, camera)
             described["labels"] = sorted({label for m in models.values() for label in m.labels})
             described["steps"] = _steps(models.values())
             described["seesPeople"] = any(m.features.follows_actors for m in models.values())
-            described["alarms"] = self._alarms(name, camera)
             watching.rules(name, models)
         except InputError as error:
             described["problem"] = str(error).replace(f"{self._project.root}/", "")
         return described
+
+
+def _written_alarms(camera: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: alarm for name, alarm in (get(camera, "alarms") or {}).items() if alarm}
+
+
+def _as_written(default: Rule, beds: list[str]) -> dict[str, Any]:
+    if default.lack:
+        return {"without": default.lack, "for": round(default.seconds)}
+    return {
+        "after": list(default.after),
+        "when": list(default.when),
+        "for": round(default.seconds),
+        "until": list(default.until or ()),
+        "clear_after": round(default.clear_after),
+        **({"outside": beds} if beds else {}),
+    }
 
 
 def _steps(models: Iterable[Model]) -> dict[str, list[str]]:
