@@ -1,14 +1,19 @@
-"""A pool of processes on this computer."""
+"""Work that is done beside the caller's: in a pool of processes, or in a thread."""
 
 import multiprocessing
 import os
 import signal
-from collections.abc import Iterator
-from concurrent.futures import Executor, ProcessPoolExecutor
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import Executor, Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager
+from typing import ParamSpec, TypeVar
 
 from stream_svp.errors import SvpError
+
+_Arguments = ParamSpec("_Arguments")
+_Result = TypeVar("_Result")
 
 
 def cores() -> int:
@@ -29,3 +34,28 @@ def local_pool(jobs: int) -> Iterator[Executor]:
 
 def _prepare_worker() -> None:
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # on Ctrl-C, stop at once and in silence
+
+
+class Detached(Executor):
+    """Gives each call a thread that the program does not wait for when it exits.
+
+    It would wait for those of a `ThreadPoolExecutor`, and a download or a disk can hang.
+    """
+
+    def submit(
+        self,
+        function: Callable[_Arguments, _Result],
+        /,
+        *arguments: _Arguments.args,
+        **options: _Arguments.kwargs,
+    ) -> Future[_Result]:
+        def work() -> None:
+            try:
+                outcome.set_result(function(*arguments, **options))
+            except Exception as error:
+                outcome.set_exception(error)
+
+        outcome = Future[_Result]()
+        outcome.set_running_or_notify_cancel()
+        threading.Thread(target=work, daemon=True).start()
+        return outcome

@@ -10,6 +10,7 @@ import typer
 
 from stream_svp import urls
 from stream_svp.cli import logs
+from stream_svp.cli.confirm import confirm
 from stream_svp.cli.fetch import fetch
 from stream_svp.cli.inspect import inspect
 from stream_svp.cli.parse import parse
@@ -45,7 +46,7 @@ def _build_app() -> typer.Typer:
     app.callback()(_program)
     for entry in entry_points(group="stream_svp.commands"):
         app.command(entry.name)(entry.load())
-    for command in (probe, record, parse, run, reload, watch, inspect, fetch):
+    for command in (probe, record, parse, run, reload, watch, confirm, inspect, fetch):
         app.command()(command)
     return app
 

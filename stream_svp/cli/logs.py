@@ -3,6 +3,7 @@
 import json
 import logging
 import time
+from collections import Counter
 from datetime import UTC, datetime
 from typing import Literal
 
@@ -11,6 +12,7 @@ from stream_svp import urls
 Style = Literal["plain", "text", "json"]
 
 _REPEATS, _REPEAT_WINDOW = 3, 600.0  # times, in seconds
+_OF_ONE_KIND = 20
 _MAX_REMEMBERED = 10_000
 
 
@@ -41,18 +43,25 @@ class _Formatter(logging.Formatter):
 
 
 class _Repeats(logging.Filter):
-    """A camera that comes and goes all night must not fill the log."""
+    """A camera that comes and goes all night must not fill the log, nor may a flood of commands.
+
+    Messages are of one kind if they differ only after their first value, which is the camera.
+    """
 
     def __init__(self) -> None:
         super().__init__()
-        self._seen: dict[str, int] = {}
+        self._seen = Counter[object]()
         self._since = time.monotonic()
 
     def filter(self, record: logging.LogRecord) -> bool:
         if time.monotonic() - self._since > _REPEAT_WINDOW or len(self._seen) > _MAX_REMEMBERED:
-            self._seen, self._since = {}, time.monotonic()
+            self._seen, self._since = Counter(), time.monotonic()
         text = record.getMessage()
-        count = self._seen[text] = self._seen.get(text, 0) + 1
-        if count == _REPEATS:
+        subject = str(record.args[0]) if isinstance(record.args, tuple) and record.args else ""
+        kind = (str(record.msg), subject)
+        if self._seen[kind] >= _OF_ONE_KIND or self._seen[text] >= _REPEATS:
+            return False
+        self._seen.update([kind, text])
+        if self._seen[kind] == _OF_ONE_KIND or self._seen[text] == _REPEATS:
             record.msg, record.args = f"{text} (repeats are left out for up to 10 minutes)", ()
-        return count <= _REPEATS
+        return True

@@ -13,6 +13,8 @@ from queue import SimpleQueue
 from stream_svp.alarms.sightings import Sighting
 from stream_svp.backoff import Backoff
 from stream_svp.daemon.channel import AlarmPicture, Assignment, Report, Request
+from stream_svp.daemon.clip_folder import ClipFolder
+from stream_svp.daemon.clip_writer import ClipWriter
 from stream_svp.daemon.clipper import Clipper
 from stream_svp.daemon.continuity import Continuity
 from stream_svp.daemon.errands import Errands
@@ -38,6 +40,7 @@ _BLIND = {
     "overload": "this computer cannot keep up; skipping ahead",
     "frozen": "the picture is frozen",
     "moved": "the camera is moving; waiting for it to settle",
+    "blank": "nothing can be seen: the picture is black, or the lens is covered",
     "no_signal": "the input is stuck, or unlike anything in training",
 }
 
@@ -52,7 +55,7 @@ class Camera:
         rest: threading.Event | None = None,
     ) -> None:
         """When it is time to stop, `stop` is given the reason. While `rest` is set, it is blind."""
-        self._plan, resumptions, self._waits_for_rules, _ = assignment
+        self._plan, resumptions, self._waits_for_rules, _, first_view = assignment
         self._rest = rest or threading.Event()
         self._load = LoadMeter()
         self._send = send
@@ -60,13 +63,18 @@ class Camera:
         self._source = self._plan.settings.as_source()
         self._clock = Clock()
         self._continuity = Continuity(self._plan.models, resumptions, self._clock)
+        self._continuity.pipeline.expect_view(first_view)
+        self._reported_view = first_view
         self._errands = Errands(self._plan, self._continuity.pipeline, requests or SimpleQueue())
         self._sightings: list[tuple[str, Sighting]] = []
-        self._freeze = FreezeDetector(self._plan.settings.frozen_after)
+        self._freeze = FreezeDetector(
+            self._plan.settings.frozen_after, next(iter(self._plan.models.values())).view
+        )
         self._lockout = LockoutGuard(self._plan)
         self._backoff = Backoff(longest=self._plan.settings.retry_within)
         self._feed: Feed | None = None
         self._clipper: Clipper | None = None
+        self._writer: ClipWriter | None = None
         self._has_been_live = False
         self._online = False
         self._blind_reason: str | None = None
@@ -78,6 +86,13 @@ class Camera:
 
     def run(self) -> None:
         """Return when the source is a file that has ended, or when told to stop."""
+        try:
+            self._watch()
+        finally:
+            if self._writer:
+                self._writer.close()
+
+    def _watch(self) -> None:
         self._wait_until(self._lockout.retry_at)
         while not self._stop.done():
             try:
@@ -123,7 +138,9 @@ class Camera:
         if isinstance(feed, LiveCamera):
             self._has_been_live = True
             if clips := self._plan.settings.clips:
-                self._clipper = Clipper(self._plan, clips, feed)
+                name, regions = self._plan.name, list(self._plan.settings.regions)
+                self._writer = self._writer or ClipWriter(ClipFolder(clips, name, regions), name)
+                self._clipper = Clipper(self._plan, clips, feed, self._writer)
         elif self._has_been_live:  # parsing it would report the same actions again
             raise self._source.failure("its live stream has ended, and it now gives a recording")
         self._feed = feed
@@ -214,13 +231,15 @@ class Camera:
         """All that is wrong just now. Each is logged when it first appears."""
         name, continuity = self._plan.name, self._continuity
         clock_problem = continuity.clock_problem if self._source.remote else None
-        problems = [f"{name}: {text}" for text in (self._lockout.problem, clock_problem) if text]
+        texts = (self._lockout.problem, clock_problem, self._writer and self._writer.problem)
+        problems = [f"{name}: {text}" for text in texts if text]
         problems += continuity.pipeline.problems
         for problem in problems:
             if problem not in self._logged_problems:
                 log.warning("%s", problem)
         self._logged_problems = problems
-        return [*problems, f"{name}: {self._failure}"] if self._failure else problems
+        cause = self._failure or _BLIND.get(self._blind_reason or "")  # logged when it arose
+        return [*problems, f"{name}: {cause}"] if cause else problems
 
     def _report(
         self,
@@ -239,7 +258,9 @@ class Camera:
             tally += self._feed.tally
             self._feed.tally.clear()
         live = self._feed if isinstance(self._feed, LiveCamera) else None
-        self._reported_at = time.monotonic()
+        view, known = self._continuity.pipeline.first_view, self._reported_view
+        self._reported_at, self._reported_view = time.monotonic(), view
+        saves_clips = not (self._writer and self._writer.problem)
         self._send(
             Report(
                 online=self._online,
@@ -253,7 +274,8 @@ class Camera:
                 problems=self._problems(),
                 sightings=sightings,
                 is_waiting=is_waiting,
-                clip_suffix=self._clipper.suffix if self._clipper else None,
+                clip_suffix=self._clipper.suffix if self._clipper and saves_clips else None,
+                first_view=view if view is not known and self._has_been_live else None,
                 pictures=pictures,
             )
         )

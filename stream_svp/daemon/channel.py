@@ -17,6 +17,7 @@ from stream_svp.daemon.plan import CameraPlan
 from stream_svp.daemon.triage import Load
 from stream_svp.events import Alarm, Event
 from stream_svp.frames import Box
+from stream_svp.numeric import Bytes
 
 _HEADER = 8  # bytes, giving the length of what follows
 
@@ -37,6 +38,8 @@ class Assignment(NamedTuple):
     waits_for_rules: bool = False
     """In a recording, so that an alarm's picture is of its moment and not of a much later one."""
     niceness: int = 0
+    first_view: Bytes | None = None
+    """What the camera showed in earlier runs."""
 
 
 class AlarmPicture(NamedTuple):
@@ -67,6 +70,10 @@ class Missed(NamedTuple):
     times: tuple[float, float] | None
 
 
+class AcceptView(NamedTuple):
+    """What the camera shows now is its proper view."""
+
+
 class CarryOn(NamedTuple):
     """The answer to a report that `is_waiting`."""
 
@@ -77,7 +84,7 @@ class Rest(NamedTuple):
     is_wanted: bool
 
 
-Request = AlarmPicture | AlarmClip | Wrong | Missed | CarryOn
+Request = AlarmPicture | AlarmClip | Wrong | Missed | AcceptView | CarryOn
 
 
 class Watermark(NamedTuple):
@@ -113,6 +120,8 @@ class Report:
     clip_suffix: str | None = None
     """Given while clips are being saved."""
     pictures: Sequence[tuple[AlarmPicture, bytes]] = ()
+    first_view: Bytes | None = None
+    """Given when a live camera's has changed, to be remembered for later runs."""
 
 
 class Note(NamedTuple):

@@ -1,32 +1,44 @@
 """Saved clips, under a quota, and what a user says was wrong in them.
 
-A *kept* clip has a labels file beside it. The two are given the same time of change. If those
-differ, someone has corrected the labels, and the pair is never deleted. Nor is a clip that another
-labels file is named after.
+A *kept* clip has a labels file beside it, which holds the model's guess until a person *confirms*
+it: by saying so, by calling something in it wrong or missed, or by changing the file. Training
+takes only confirmed clips. They are never deleted, nor is one that another labels file is named
+after.
 
 Other clips wait in `recent/` for a while, in case one is called wrong. They have no labels file, so
 training on the folder passes them over. Every clip has a hidden note of what was reported in it.
 """
 
+import io
 import os
 import re
+import shutil
+import time
+from collections import deque
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import chain
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 from pydantic import TypeAdapter, ValidationError
 
-from stream_svp.errors import SvpError
+from stream_svp.errors import InputError, SvpError
 from stream_svp.files import replacing
 from stream_svp.settings.schema import ClipSettings
 from stream_svp.spreadsheet import write_rows
-from stream_svp.video.clips import clip_path, suffix_for, write_clip
+from stream_svp.video.clips import Coding, unused_name, write_clip
 from stream_svp.video.retiming import Coded
-from stream_svp.video.stream import Stream
 
 RECENT = "recent"
+
+Place = Literal["recent", "kept", "missed"]
+"""Why a clip is saved. One of a miss is kept and confirmed."""
+
+_CONFIRMED = "confirmed"
+_SURVEY_EVERY = 300.0  # seconds
+_FIRST_SIZE = 10**5  # bytes that the first clip is taken to need
 
 _OURS = re.compile(r".*-\d{8}-\d{6}(-\d+)?\.(mp4|mkv|mov)")
 _LABELS_FILE = re.compile(r".*\.(csv|tsv|txt|xls[xm]?|ods|numbers|eaf|json|boris)", re.IGNORECASE)
@@ -38,6 +50,9 @@ class Label(NamedTuple):
     label: str
     region: str
     id: str = ""
+
+    def overlaps(self, start: float, end: float) -> bool:
+        return self.start < end and start < self.end
 
     def within(self, start: float, end: float) -> "Label":
         """Cut to a clip of these Unix times, and counted from its start."""
@@ -66,11 +81,22 @@ class Note:
     regions: list[str]
     labels: list[Label]
     reported: list[Reported] = field(default_factory=list)
+    confirmed: bool | None = None
     written: int | None = None
-    """The time of change, in nanoseconds, of the labels file as it was last written from this."""
+    """A note of 0.2.0 has no `confirmed`, but this: its labels file's date, in nanoseconds."""
+
+    @property
+    def is_confirmed(self) -> bool:
+        if self.confirmed is None:  # it was dated after its clip if it had been corrected
+            return (self.written or 0) / 1e9 > int(self.start) + 0.5
+        return self.confirmed
 
 
 _NOTE = TypeAdapter(Note)
+
+
+class NoRoom(SvpError):
+    """For this clip. There may be room for another kind."""
 
 
 class ClipFolder:
@@ -81,28 +107,60 @@ class ClipFolder:
         self._quota = settings.quota_mb * 1e6
         self._camera = camera
         self._regions = list(regions)
+        self.takes_recent = True
+        """False while kept clips fill the quota, since a recent one pushes none of them out."""
+        self._names_on_disk: set[str] = set()
+        self._names_given: deque[str] = deque(maxlen=1000)
+        self._last_size = min(_FIRST_SIZE, self._quota / 10)
+        self._survey_at = 0.0
 
     def new_name(self, start: float, suffix: str) -> str:
-        """For a clip that is yet to be saved."""
-        return clip_path(self._folder, self._camera, start, suffix, also_in=self._recent).name
+        """For a clip that is yet to be saved. It does not touch the disk."""
+
+        def is_taken(name: str) -> bool:
+            return name in self._names_on_disk or name in self._names_given
+
+        self._names_given.append(unused_name(self._camera, start, suffix, is_taken))
+        return self._names_given[-1]
+
+    def check(self) -> None:
+        """Raises `SvpError` or `OSError` unless a clip as large as the last could be kept."""
+        self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        if not os.access(self._folder, os.W_OK | os.X_OK):
+            raise SvpError(f"{self._folder} cannot be written")
+        if shutil.disk_usage(self._folder).free < self._last_size:
+            raise SvpError(f"the disk of {self._folder} is full")
+        if time.monotonic() > self._survey_at:  # which takes long in a large folder
+            self._names_on_disk = {clip.name for clip in self._clips()}
+            self.takes_recent = self._to_delete(self._last_size, "recent") is not None
+            if not self.takes_recent and self._to_delete(self._last_size, "kept") is None:
+                raise self._no_room("kept")
+            self._survey_at = time.monotonic() + _SURVEY_EVERY
 
     def add(
         self,
+        name: str,
         start: float,
-        stream: Stream,
+        coding: Coding,
         packets: Sequence[Coded],
         labels: Sequence[Label],
-        *,
-        name: str | None = None,
         reported: Sequence[Reported] = (),
-        place: Literal["recent", "kept", "corrected"] = "kept",
+        place: Place = "kept",
     ) -> Path:
+        """Raises `NoRoom` if the quota does not allow it."""
         folder = self._recent if place == "recent" else self._folder
         for path in (self._folder, folder):
             path.mkdir(mode=0o700, parents=True, exist_ok=True)
-        self._make_room(sum(len(packet.data) + 16 for packet in packets) + 4096, place != "recent")
-        clip = folder / (name or self.new_name(start, suffix_for(stream)))
-        write_clip(clip, stream, packets)
+        size = sum(len(packet.data) + 16 for packet in packets) + 4096
+        self._survey_at = 0.0
+        if place != "missed":  # those are far longer than most
+            self._last_size = min(size, self._quota)
+        if (old_clips := self._to_delete(size, place)) is None:
+            raise self._no_room(place)
+        for old in old_clips:
+            delete_clip(old)
+        clip = folder / name
+        write_clip(clip, coding, packets)
         os.utime(clip, (int(start), int(start)))
         note = Note(
             self._camera,
@@ -115,7 +173,7 @@ class ClipFolder:
         if place == "recent":
             _write_note(clip, note)
         else:
-            _write_labels(clip, note, is_corrected=place == "corrected")
+            _write_labels(clip, note, confirms=place == "missed")
         return clip
 
     def reported(self) -> list[tuple[Reported, Path]]:
@@ -131,21 +189,20 @@ class ClipFolder:
             is_about_it = any(item.id in ids for item in note.reported)
             if not is_about_it and labels == note.labels:
                 continue
-            note.labels = labels
             if is_about_it and clip.parent == self._recent:
                 note_path(clip).unlink()
                 clip = clip.replace(self._folder / clip.name)
-            self._revise(clip, note, is_corrected=is_about_it)
+            self._revise(clip, note, labels, confirms=is_about_it)
             kept += [clip] * is_about_it
         return kept
 
     def mark_missed(self, missed: Label, mistaken: Collection[str]) -> None:
         """Add it, from Unix time, to each clip that shows it, and take out these actions."""
         for clip, note in self._notes():
-            if missed.start < note.end and note.start < missed.end:
-                note.labels = [label for label in note.labels if label.id not in mistaken]
-                note.labels.append(missed.within(note.start, note.end))
-                self._revise(clip, note, is_corrected=False)
+            if missed.overlaps(note.start, note.end):
+                labels = [label for label in note.labels if label.id not in mistaken]
+                labels.append(missed.within(note.start, note.end))
+                self._revise(clip, note, labels, confirms=False)
 
     def expire(self, now: float) -> None:
         """Delete the recent clips whose time is up, and the notes of clips that have gone."""
@@ -158,40 +215,87 @@ class ClipFolder:
                 if not note.with_name(note.stem[1:]).exists():
                     note.unlink(missing_ok=True)
 
-    def _revise(self, clip: Path, note: Note, is_corrected: bool) -> None:
-        """A labels file that a person has saved is theirs, and is left alone."""
-        table = clip.with_suffix(".csv")
+    def _revise(self, clip: Path, note: Note, labels: list[Label], confirms: bool) -> None:
+        """A labels file that a person has changed is theirs, and is left alone."""
         if clip.parent == self._recent:
-            _write_note(clip, note)
-        elif not table.exists() or table.stat().st_mtime_ns == note.written:
-            _write_labels(clip, note, is_corrected or not _is_untouched(clip))
+            _write_note(clip, replace(note, labels=labels))
+        elif not clip.with_suffix(".csv").exists() or _is_as_written(clip, note):
+            _write_labels(clip, replace(note, labels=labels), confirms)
+
+    def _clips(self) -> list[Path]:
+        return [*clips_in(self._folder), *clips_in(self._recent)]
 
     def _notes(self) -> Iterator[tuple[Path, Note]]:
-        for clip in [*clips_in(self._folder), *clips_in(self._recent)]:
+        for clip in self._clips():
             if (note := note_of(clip)) and note.camera == self._camera:
                 yield clip, note
 
-    def _make_room(self, needed: int, may_delete_kept: bool) -> None:
-        kept, recent = clips_in(self._folder), clips_in(self._recent)
-        others = set(self._folder.iterdir()) - {clip.with_suffix(".csv") for clip in kept}
-        saved_as = "/".join(path.name for path in others if _LABELS_FILE.fullmatch(path.name))
-        facts = {clip: clip.stat() for clip in [*kept, *recent]}
-        untouched = [clip for clip in kept if clip.stem not in saved_as and _is_untouched(clip)]
-        spare = [
-            clip
-            for group in (recent, untouched if may_delete_kept else [])
-            for clip in sorted(group, key=lambda clip: facts[clip].st_mtime)
-        ]
+    def _to_delete(self, needed: float, place: Place) -> list[Path] | None:
+        """The clips that must go to make room, or None if that would not be enough."""
+        facts = {}
+        for clip in self._clips():
+            with suppress(FileNotFoundError):  # cameras may share a folder
+                facts[clip] = clip.stat()
+        oldest_first = sorted(facts, key=lambda clip: facts[clip].st_mtime)
+        spare: Iterator[Path] = (clip for clip in oldest_first if clip.parent == self._recent)
+        if place != "recent":
+            spare = chain(spare, self._guesses(oldest_first))
         excess = sum(fact.st_size for fact in facts.values()) + needed - self._quota
-        if excess > sum(facts[clip].st_size for clip in spare):
-            which = "corrected" if may_delete_kept else "kept"
-            raise SvpError(
-                f"{which} clips fill the quota of {self._folder}; move them, or raise quota_mb"
-            )
-        for clip in spare:
-            if excess > 0:
-                excess -= facts[clip].st_size
-                delete_clip(clip)
+        if place == "missed":  # they are never deleted, so they must leave room for alarms
+            candidates = list(spare)
+            if excess + self._quota / 2 > sum(facts[clip].st_size for clip in candidates):
+                return None
+            spare = iter(candidates)
+        old_clips = []
+        while excess > 0:
+            if (old := next(spare, None)) is None:
+                return None
+            old_clips.append(old)
+            excess -= facts[old].st_size
+        return old_clips
+
+    def _guesses(self, clips: Sequence[Path]) -> Iterator[Path]:
+        """The kept ones that nobody has confirmed, or named another labels file after."""
+        others = set(self._folder.iterdir()) - {clip.with_suffix(".csv") for clip in clips}
+        saved_as = "/".join(path.name for path in others if _LABELS_FILE.fullmatch(path.name))
+        for clip in clips:
+            if clip.parent == self._folder and clip.stem not in saved_as and _is_untouched(clip):
+                yield clip
+
+    def _no_room(self, place: Place) -> NoRoom:
+        which = "kept" if place == "recent" else "confirmed"
+        share = "half of the quota" if place == "missed" else "the quota"
+        return NoRoom(
+            f"this and the {which} clips fill {share} of {self._folder}; "
+            f"move them, or raise quota_mb"
+        )
+
+
+def is_guess(clip: Path, table: Path) -> bool:
+    """Whether this labels file is the daemon's own for this clip, and nobody has confirmed it."""
+    if table != clip.with_suffix(".csv") or not _OURS.fullmatch(clip.name):
+        return False
+    if note_of(clip):
+        return _is_untouched(clip)
+    header, *rows = _lines(table)  # notes are hidden, so a copy may well lack them
+    says_no = header.endswith(f",{_CONFIRMED}") and all(row.endswith(",no") for row in rows)
+    return says_no or _is_untouched(clip)
+
+
+def confirm(clip: Path) -> None:
+    """A person has watched it, and found its labels right."""
+    table, note = clip.with_suffix(".csv"), note_of(clip)
+    if not (_OURS.fullmatch(clip.name) and clip.is_file() and (note or table.is_file())):
+        raise InputError(f"{clip} is not a clip that the daemon saved")
+    if note and not table.exists():
+        if clip.parent.name == RECENT:
+            note_path(clip).unlink()
+            clip = clip.replace(clip.resolve().parents[1] / clip.name)
+        _write_labels(clip, note, confirms=True)
+    elif note and _is_as_written(clip, note):
+        _write_labels(clip, note, confirms=True)
+    elif is_guess(clip, table):  # this also dates it anew
+        table.write_bytes(re.sub(rb",no(?=\r?$)", b",yes", table.read_bytes(), flags=re.MULTILINE))
 
 
 def note_of(clip: Path) -> Note | None:
@@ -213,30 +317,56 @@ def _write_note(clip: Path, note: Note) -> None:
         file.write(_NOTE.dump_json(note))
 
 
-def _write_labels(clip: Path, note: Note, is_corrected: bool) -> None:
+def _write_labels(clip: Path, note: Note, confirms: bool) -> None:
+    note = replace(note, confirmed=confirms or note.is_confirmed, written=None)
+    with replacing(clip.with_suffix(".csv")) as file:
+        file.write(_table(clip, note).encode("utf-8-sig"))  # the mark tells Excel that it is UTF-8
+    _write_note(clip, note)
+
+
+def _table(clip: Path, note: Note) -> str:
     labels = sorted(label for label in note.labels if label.end - label.start > 0.02)
     rows: list[list[str | float]] = [["video", "start", "end", "label", "region"]]
     rows += [
-        [clip.name, round(label.start, 2), round(label.end, 2), label.label, label.region]
+        [
+            clip.name,
+            round(float(label.start), 2),
+            round(float(label.end), 2),
+            label.label,
+            label.region,
+        ]
         for label in labels
     ]
     busy = {label.region for label in labels}
     rows += [
         [clip.name, "", "", "", region] for region in note.regions or [""] if region not in busy
     ]
-    table = clip.with_suffix(".csv")
-    # The byte-order mark tells Excel that it is UTF-8.
-    with table.open("w", encoding="utf-8-sig", newline="") as file:
-        write_rows(file, (row if note.regions else row[:4] for row in rows))
-    changed = clip.stat().st_mtime + 2 * is_corrected  # FAT counts in twos
-    os.utime(table, (changed, changed))
-    note.written = table.stat().st_mtime_ns
-    _write_note(clip, note)
+    rows = rows if note.regions else [row[:4] for row in rows]
+    if note.confirmed is not None:
+        answer = "yes" if note.confirmed else "no"
+        rows = [[*rows[0], _CONFIRMED], *([*row, answer] for row in rows[1:])]
+    write_rows(text := io.StringIO(), rows)
+    return text.getvalue()
+
+
+def _lines(table: Path) -> list[str]:
+    return table.read_text("utf-8-sig", errors="replace").splitlines() or [""]
+
+
+def _is_as_written(clip: Path, note: Note) -> bool:
+    return _lines(clip.with_suffix(".csv")) == _table(clip, note).splitlines()
 
 
 def _is_untouched(clip: Path) -> bool:
-    labels = clip.with_suffix(".csv")
-    return labels.exists() and labels.stat().st_mtime == clip.stat().st_mtime
+    """Whether its labels file is certainly still the model's guess."""
+    try:
+        if note := note_of(clip):
+            return not note.is_confirmed and _is_as_written(clip, note)
+        # 0.1.0 wrote no notes, but gave both files one date, in whole seconds.
+        dated = clip.stat().st_mtime
+        return dated.is_integer() and clip.with_suffix(".csv").stat().st_mtime == dated
+    except FileNotFoundError:
+        return False
 
 
 def delete_clip(clip: Path) -> None:

@@ -5,26 +5,27 @@ import math
 from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Literal
+from functools import partial
 
 from stream_svp.alarms.missed import likeliest_time
 from stream_svp.alarms.sightings import Moment, Sighting
 from stream_svp.daemon.channel import AlarmClip, Missed, Wrong
-from stream_svp.daemon.clip_folder import ClipFolder, Label, Reported
+from stream_svp.daemon.clip_folder import Label, Place, Reported
+from stream_svp.daemon.clip_writer import ClipWriter
 from stream_svp.daemon.corrections import mark_wrong
 from stream_svp.daemon.plan import CameraPlan
 from stream_svp.daemon.recent_video import LONGEST_CLIP, RecentVideo
-from stream_svp.errors import SvpError
 from stream_svp.events import Action, Event, Started, Withdrawn, region_in
 from stream_svp.frames import AnyFrame
 from stream_svp.settings.schema import ClipSettings
-from stream_svp.video.clips import suffix_for
+from stream_svp.video.clips import Coding, suffix_for
 from stream_svp.video.live import LiveCamera
 from stream_svp.video.pictures import DecodedFrame
 
 log = logging.getLogger(__name__)
 
 _SPARE = 0.5  # seconds
+_MISSED = "missed"
 
 
 @dataclass
@@ -32,18 +33,22 @@ class _Wanted:
     start: float
     end: float
     name: str
-    place: Literal["recent", "kept", "corrected"]
+    place: Place
     reported: list[Reported] = field(default_factory=list)
 
 
 class Clipper:
-    def __init__(self, plan: CameraPlan, settings: ClipSettings, camera: LiveCamera) -> None:
+    """It decides what to save, between two frames. The writer does all that touches the disk."""
+
+    def __init__(
+        self, plan: CameraPlan, settings: ClipSettings, camera: LiveCamera, writer: ClipWriter
+    ) -> None:
         self.suffix = suffix_for(camera.stream)
         self._plan = plan
         self._settings = settings
         self._stream = camera.stream
         self._video = RecentVideo(camera)
-        self._folder = ClipFolder(settings, plan.name, list(plan.settings.regions))
+        self._writer, self._folder = writer, writer.folder
         self._wait = max(model.longest_wait for model in plan.models.values()) + _SPARE
         self._alerts: dict[str, Started] = {}
         self._labels: deque[Label] = deque()
@@ -97,8 +102,7 @@ class Clipper:
             if alert.camera == request.view and request.which in (alert.id, alert.label):
                 self._want(alert, self._now, is_kept=False)
         self._save_wanted()
-        if wrong := mark_wrong(self._folder, self._plan.name, request, self._now):
-            self._wrong += wrong.rests_on
+        self._writer.do(partial(self._mark_wrong, request, self._now))
 
     def mark_missed(self, request: Missed) -> None:
         """Keep all that is held, so that the clip has the action even if the guess is wrong."""
@@ -116,24 +120,31 @@ class Clipper:
                 "%s: no clip was kept: the video that is held shows no missed %s", view, name
             )
             return
+        if any(
+            label.label == name and label.overlaps(*times)
+            for label in here
+            if label.id.startswith(_MISSED)
+        ):
+            log.info("%s: that missed %s has been labelled already", view, name)
+            return
         tracks = [track.grammar.labels for track in self._plan.models[view].tracks]
         rivals = next(labels for labels in tracks if name in labels)
-        mistaken = [
-            label.id
-            for label in here
-            if label.label in rivals and label.start < times[1] and times[0] < label.end
-        ]
-        missed = Label(*times, name, region, id=f"missed at {self._now}")
+        mistaken = [label.id for label in here if label.label in rivals and label.overlaps(*times)]
+        missed = Label(*times, name, region, id=f"{_MISSED} at {self._now}")
         self._save_wanted()
-        try:
-            self._folder.mark_missed(missed, mistaken)
-        except OSError as error:
-            log.warning("%s: earlier clips were not corrected: %s", view, error)
+        self._writer.do(partial(self._folder.mark_missed, missed, mistaken))
         self._wrong += mistaken
         self._labels.append(missed)
         clip = self._folder.new_name(held_from, self.suffix)
-        self._save(_Wanted(held_from, self._now, clip, "corrected"))
-        log.info("%s: the missed %s is labelled in %s", view, name, clip)
+        self._save(
+            _Wanted(held_from, self._now, clip, "missed"),
+            f"{view}: the missed {name} is labelled in {clip}",
+        )
+
+    def _mark_wrong(self, request: Wrong, now: float) -> None:
+        """In the writer's thread."""
+        if wrong := mark_wrong(self._folder, self._plan.name, request, now):
+            self._wrong += wrong.rests_on
 
     def _note(self, event: Event) -> Event:
         settings = self._settings
@@ -143,14 +154,17 @@ class Clipper:
             alert = replace(self._alerts.pop(event.id), start=event.start)
             self._labels.append(self._label(alert, event.end))
             is_kept = settings.keep == "all" or event.confidence < settings.doubtful_below
-            if is_kept or settings.keep_others_for:
+            if is_kept or (settings.keep_others_for and self._folder.takes_recent):
                 return replace(event, clip=self._want(alert, event.end, is_kept))
         elif isinstance(event, Withdrawn):
             alert = self._alerts.pop(event.id)
             return replace(event, clip=self._want(alert, event.decided_at, is_kept=True))
         return event
 
-    def _want(self, alert: Started, end: float, is_kept: bool) -> str:
+    def _want(self, alert: Started, end: float, is_kept: bool) -> str | None:
+        """The name of the clip that it will be in. None while no clip can be saved."""
+        if self._writer.problem:
+            return None
         start, margin = alert.start - self._settings.margin, self._settings.margin
         if self._wanted is None:
             name = self._folder.new_name(max(start, end - LONGEST_CLIP), self.suffix)
@@ -166,27 +180,24 @@ class Clipper:
         if wanted:
             self._save(wanted)
 
-    def _save(self, wanted: _Wanted) -> None:
-        end = min(wanted.end, self._now)
+    def _save(self, wanted: _Wanted, news: str | None = None) -> None:
+        """`news` is logged once it is on the disk."""
+        end, coding = min(wanted.end, self._now), Coding(self._stream)
         start, packets = self._video.between(wanted.start, end)
-        labels = [
-            label.within(start, end)
-            for label in self._known_labels()
-            if label.start < end and label.end > start
+        shown = [
+            label.within(start, end) for label in self._known_labels() if label.overlaps(start, end)
         ]
-        try:
-            if packets:
-                self._folder.add(
-                    start,
-                    self._stream,
-                    packets,
-                    labels,
-                    name=wanted.name,
-                    reported=wanted.reported,
-                    place=wanted.place,
-                )
-        except (SvpError, OSError) as error:
-            log.warning("%s: no clip was saved: %s", self._plan.name, error)
+
+        def write() -> None:
+            labels = [label for label in shown if label.id not in self._wrong]  # as known by now
+            self._folder.add(
+                wanted.name, start, coding, packets, labels, wanted.reported, wanted.place
+            )
+            if news:
+                log.info("%s", news)
+
+        if packets:
+            self._writer.do(write, sum(len(packet.data) for packet in packets))
 
     def _known_labels(self) -> list[Label]:
         """The actions and open alerts that nobody has called wrong."""

@@ -6,9 +6,11 @@ signal: the daemon's user, and root.
 
 import asyncio
 import logging
+import math
 import os
 import socket
 import struct
+import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, closing, suppress
 
@@ -26,12 +28,18 @@ class Requests:
     """What the world outside wants of a running daemon."""
 
     def __init__(self) -> None:
-        self.stopping = self.reloading = False
+        self.reloading = False
+        self.stop_asked_at = math.inf
+        """On the monotonic clock."""
         self.changed = asyncio.Event()
         self.awaiting_reload: list[asyncio.Future[str | None]] = []
 
+    @property
+    def stopping(self) -> bool:
+        return self.stop_asked_at < math.inf
+
     def stop(self) -> None:
-        self.stopping = True
+        self.stop_asked_at = min(self.stop_asked_at, time.monotonic())
         self.changed.set()
 
     def reload(self) -> None:
@@ -94,7 +102,10 @@ def ask_to_reload(pid: int) -> None:
         reason = answer[1:].decode(errors="replace")
         raise InputError(f"not reloaded, so the old settings stay: {reason}")
     if answer != _DONE:
-        raise SvpError(f"the daemon in process {pid} did not answer")
+        raise SvpError(
+            f"the daemon in process {pid} did not answer; if its log says that it is fetching "
+            f"networks, it will use the new settings once it has them"
+        )
 
 
 def _address(pid: int) -> str:

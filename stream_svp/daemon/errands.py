@@ -5,7 +5,15 @@ import math
 from queue import SimpleQueue
 
 from stream_svp.alarms.episode import SAME_PLACE, overlap
-from stream_svp.daemon.channel import AlarmClip, AlarmPicture, CarryOn, Missed, Request, Wrong
+from stream_svp.daemon.channel import (
+    AcceptView,
+    AlarmClip,
+    AlarmPicture,
+    CarryOn,
+    Missed,
+    Request,
+    Wrong,
+)
 from stream_svp.daemon.clipper import Clipper
 from stream_svp.daemon.plan import CameraPlan
 from stream_svp.frames import AnyFrame, Box, as_picture
@@ -32,6 +40,8 @@ class Errands:
             match request := self._requests.get():
                 case CarryOn():
                     until_told = False
+                case AcceptView():
+                    self._pipeline.expect_view(None)
                 case AlarmPicture():
                     pictures.append((request, self._draw(request, frame)))
                 case AlarmClip() if clipper:

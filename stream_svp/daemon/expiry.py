@@ -7,6 +7,7 @@ from collections.abc import Callable
 
 from stream_svp.daemon.clip_folder import ClipFolder
 from stream_svp.daemon.plan import Plan
+from stream_svp.parallel import Detached
 
 log = logging.getLogger(__name__)
 
@@ -18,7 +19,9 @@ async def expire_clips(present_plan: Callable[[], Plan]) -> None:
         for name, camera in present_plan().cameras.items():
             try:
                 if clips := camera.settings.clips:
-                    await asyncio.to_thread(ClipFolder(clips, name).expire, time.time())
+                    await asyncio.wrap_future(
+                        Detached().submit(ClipFolder(clips, name).expire, time.time())
+                    )
             except OSError as error:
                 log.warning("%s: old clips cannot be deleted: %s", name, error)
         await asyncio.sleep(_EVERY)

@@ -4,8 +4,6 @@ import asyncio
 import os
 import signal
 import socket
-import threading
-from concurrent.futures import Future
 from contextlib import suppress
 from multiprocessing.process import BaseProcess
 from pathlib import Path
@@ -14,6 +12,7 @@ from typing import Any, Self
 from stream_svp.daemon.channel import framed, receive_async
 from stream_svp.daemon.forking import CONTEXT, kill_fork_server
 from stream_svp.daemon.worker import work
+from stream_svp.parallel import Detached
 
 _LONGEST_FORK = 20.0  # seconds
 
@@ -35,10 +34,8 @@ class WorkerProcess:
     async def start(cls) -> Self:
         ours, theirs = socket.socketpair()
         reader, writer = await asyncio.open_unix_connection(sock=ours)
-        started = Future[BaseProcess]()
-        started.set_running_or_notify_cancel()
         # The first start may wait for kernels to compile, and a stop must not wait for that.
-        threading.Thread(target=_fork, args=(theirs, started), daemon=True).start()
+        started = Detached().submit(_fork, theirs)
         try:
             async with asyncio.timeout(_LONGEST_FORK if cls._fork_server_is_ready else None):
                 process = await asyncio.wrap_future(started)
@@ -87,12 +84,11 @@ class WorkerProcess:
         return "it cannot be killed"
 
 
-def _fork(channel: socket.socket, started: Future[BaseProcess]) -> None:
+def _fork(channel: socket.socket) -> BaseProcess:
     with channel:
         process = CONTEXT.Process(target=work, args=(channel,))
         try:
             process.start()
         except (OSError, EOFError) as error:
-            started.set_exception(OSError(f"cannot start a worker: {error}"))
-        else:
-            started.set_result(process)
+            raise OSError(f"cannot start a worker: {error}") from None
+        return process

@@ -8,33 +8,45 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 from stream_svp import urls
+from stream_svp.actors import networks
 from stream_svp.alarms.ringing import AlarmEvent
-from stream_svp.daemon import remarks, systemd
+from stream_svp.backoff import Backoff
+from stream_svp.daemon import systemd
 from stream_svp.daemon.activity import Activities
 from stream_svp.daemon.alarm_keeper import AlarmKeeper
-from stream_svp.daemon.channel import Report
+from stream_svp.daemon.channel import AcceptView, Report
 from stream_svp.daemon.control import Requests, answering_reloads
 from stream_svp.daemon.expiry import expire_clips
+from stream_svp.daemon.first_views import FirstViews
 from stream_svp.daemon.metrics import Metrics
 from stream_svp.daemon.monitor import monitoring
 from stream_svp.daemon.plan import Plan
+from stream_svp.daemon.remarks import Remarks
 from stream_svp.daemon.supervisor import Supervisor
 from stream_svp.daemon.triage import Shed, Triage, niceness, shedding_problems
 from stream_svp.delivery.outbox import Outbox
-from stream_svp.mqtt.commands import Command, Remark
+from stream_svp.errors import SvpError
+from stream_svp.mqtt.commands import Command, NewView, Remark
 from stream_svp.mqtt.publisher import Publisher
 from stream_svp.mqtt.retained_topics import RetainedTopics
 from stream_svp.mqtt.topics import Topics
-from stream_svp.parallel import cores
+from stream_svp.parallel import Detached, cores
 from stream_svp.settings.schema import Settings
 
 log = logging.getLogger(__name__)
 
-DRAIN_SECONDS = 4.0
-_LONG_WAIT = 10.0  # seconds
+_Result = TypeVar("_Result")
+
+# Seconds.
+_LONGEST_DRAIN = 4.0
+_DONE_WITHIN = 9.0  # of a request to stop, so that the process is gone within 10
+_LONG_WAIT = 10.0
+_FETCH_AGAIN_WITHIN = 300.0
+
+_FETCHING = "the pose networks are being fetched; cameras with a model of people wait for them"
 _PACKET_OVERHEAD = 2000  # bytes; a topic with two long names
 
 
@@ -59,26 +71,40 @@ class Service:
         self._enabled: dict[str, bool] = outbox.facts.get("enabled") or {}
         self._running: dict[str, Supervisor] = {}
         self._keeper = AlarmKeeper(outbox)
+        self._remarks = Remarks(self._keeper)
+        self._first_views = FirstViews(outbox.facts)
         self._activities = Activities()
         self._triage = Triage(cores())
         self._publisher = self._new_publisher(plan.settings)
         self._reload_problem: str | None = None
+        self._networks_problem = _FETCHING if plan.needs_networks else None
+        """Until the pose networks are here, the cameras that need them are not started."""
+        self._lost_alarms: list[str] = []
         self.metrics = Metrics(self.health)
 
     async def run(self, load: Callable[[], Plan]) -> None:
         requests = self._requests
         self._show_cameras()
         self._publishing = self._start_publishing()
-        tidying = asyncio.create_task(expire_clips(lambda: self._plan))
+        chores: list[asyncio.Future[Any]] = [
+            asyncio.create_task(expire_clips(lambda: self._plan)),
+            asyncio.create_task(self._fetch_networks()),
+        ]
+        loading: asyncio.Future[Plan] | None = None
+        askers: list[asyncio.Future[str | None]] = []
         systemd.notify("READY=1")
         try:
             while not (requests.stopping or self._publishing.done()):
-                if requests.reloading:
-                    askers, requests.awaiting_reload = requests.awaiting_reload, []
-                    requests.reloading = False
-                    await self._reload(load)
+                if loading and loading.done():
+                    await self._reload(loading)
                     for outcome in askers:
                         outcome.set_result(self._reload_problem)
+                    loading = None
+                if requests.reloading and not loading:
+                    askers, requests.awaiting_reload = requests.awaiting_reload, []
+                    requests.reloading = False
+                    loading = _in_thread(partial(self._next_plan, load))
+                    loading.add_done_callback(self._wake)
                 await self._bring_cameras_into_line()
                 self._share_the_processor()
                 self._count_blind_time()
@@ -89,9 +115,12 @@ class Service:
                 await requests.pause()
         finally:
             systemd.notify("STOPPING=1")
-            tidying.cancel()
+            requests.stop()
+            for chore in [*chores, loading] if loading else chores:
+                chore.cancel()
+            asked_at = requests.stop_asked_at
             await asyncio.gather(
-                *(supervisor.stop("stopped") for supervisor in self._running.values())
+                *(supervisor.stop("stopped", asked_at) for supervisor in self._running.values())
             )
             self._keeper.save()
             await self._drain()
@@ -111,6 +140,8 @@ class Service:
             *outbox.losses.notices,
             *([f"the outbox cannot be written: {outbox.problem}"] if outbox.problem else []),
             *([f"the last reload failed: {self._reload_problem}"] if self._reload_problem else []),
+            *self._lost_alarms,
+            *filter(None, [self._plan.needs_networks and self._networks_problem]),
             *shedding_problems(shed),
             *([f"events have waited {wait:.0f} s to be delivered"] if wait > _LONG_WAIT else []),
             *(
@@ -146,7 +177,12 @@ class Service:
 
     async def _bring_cameras_into_line(self) -> None:
         cameras = self._plan.cameras
-        wanted = {name: plan for name, plan in cameras.items() if self._enabled.get(name, True)}
+        wanted = {
+            name: plan
+            for name, plan in cameras.items()
+            if self._enabled.get(name, True)
+            and not (plan.needs_networks and self._networks_problem)
+        }
         unwanted = [
             name
             for name, supervisor in self._running.items()
@@ -155,7 +191,7 @@ class Service:
         await asyncio.gather(
             *(
                 self._running[name].stop(
-                    "reloaded" if self._enabled.get(name, True) else "disabled"
+                    "reloaded" if self._enabled.get(name, True) else "disabled", time.monotonic()
                 )
                 for name in unwanted
             )
@@ -237,7 +273,13 @@ class Service:
     def _obey(self, command: Command) -> None:
         if isinstance(command, Remark):
             if plan := self._plan.camera_of(command.view):
-                self._ring(remarks.obey(command, plan, self._running.get(plan.name), self._keeper))
+                self._ring(self._remarks.obey(command, plan, self._running.get(plan.name)))
+            return
+        if isinstance(command, NewView):
+            log.info("%s: its present view is accepted", command.camera)
+            self._first_views.forget(command.camera)
+            if supervisor := self._running.get(command.camera):
+                supervisor.ask(AcceptView())
             return
         if command.retained and command.camera in self._enabled:
             return
@@ -247,9 +289,30 @@ class Service:
         self._outbox.facts.set("enabled", self._enabled)
         self._wake()
 
-    async def _reload(self, load: Callable[[], Plan]) -> None:
+    async def _fetch_networks(self) -> None:
+        """At the start. Meanwhile, the cameras that need none are watched."""
+        backoff = Backoff(5, _FETCH_AGAIN_WITHIN)
+        while self._plan.needs_networks:
+            try:
+                await _in_thread(networks.fetch)
+                break
+            except SvpError as error:
+                log.error("%s", error)
+                self._networks_problem = str(error)
+            await asyncio.sleep(backoff.next())
+        self._networks_problem = None
+        self._wake()
+
+    def _next_plan(self, load: Callable[[], Plan]) -> Plan:
+        """In a thread, while the old plan runs on."""
+        plan = load()
+        if plan.needs_networks and not self._networks_problem:
+            networks.fetch()
+        return plan
+
+    async def _reload(self, loading: asyncio.Future[Plan]) -> None:
         try:
-            plan = await asyncio.to_thread(load)
+            plan = loading.result()
         except Exception as error:  # whatever it is, it must not stop the cameras
             log.error("not reloaded, so the old settings stay: %s", error)
             self._reload_problem = urls.scrubbed(str(error)) or type(error).__name__
@@ -271,7 +334,11 @@ class Service:
     def _show_cameras(self) -> None:
         cameras = self._plan.cameras
         self.metrics.show_cameras(cameras)
+        self._first_views.keep_only(cameras)
         self._ring(self._keeper.use_rules(self._plan.rules))
+        self._lost_alarms = self._keeper.note_lost_defaults(self._plan)
+        for problem in self._lost_alarms:
+            log.warning("%s", problem)
         self._publisher.retained.show_cameras({name: self._plan.outlines(name) for name in cameras})
         self._enabled = {name: on for name, on in self._enabled.items() if name in cameras}
         self._outbox.facts.set("enabled", self._enabled)
@@ -290,8 +357,13 @@ class Service:
 
     async def _drain(self) -> None:
         self._publisher.close()
+        left = self._requests.stop_asked_at + _DONE_WITHIN - time.monotonic()
         with suppress(TimeoutError):
-            await asyncio.wait_for(self._publishing, DRAIN_SECONDS)
+            await asyncio.wait_for(self._publishing, min(left, _LONGEST_DRAIN))
 
     def _wake(self, _: object = None) -> None:
         self._requests.changed.set()
+
+
+def _in_thread(work: Callable[[], _Result]) -> asyncio.Future[_Result]:
+    return asyncio.get_running_loop().run_in_executor(Detached(), work)

@@ -20,6 +20,7 @@ from stream_svp.daemon.channel import (
     Resumption,
 )
 from stream_svp.daemon.evidence_requests import EvidenceRequests
+from stream_svp.daemon.first_views import FirstViews
 from stream_svp.daemon.plan import CameraPlan
 from stream_svp.daemon.process import WorkerProcess
 from stream_svp.daemon.triage import Load
@@ -32,8 +33,8 @@ log = logging.getLogger(__name__)
 HUNG_AFTER = 15.0
 _LONGEST_OPEN = 60.0
 _LONGEST_START = 900.0
-STOP_WITHIN = 3.0
-_STARVED_STOP_WITHIN = 12.0
+_STOP_WITHIN = 3.0
+_STARVED_STOP_WITHIN = 7.5
 _STEADY_AFTER = 60.0
 
 
@@ -57,6 +58,7 @@ class Supervisor:
         self.worker: WorkerProcess | None = None
         self._outbox = outbox
         self._keeper = keeper
+        self._views = FirstViews(outbox.facts)
         self._evidence = EvidenceRequests(keeper, largest_picture)
         self._announce = announce
         self._niceness = niceness
@@ -73,22 +75,22 @@ class Supervisor:
             self.is_resting = is_wanted
             self.worker.send(Rest(is_wanted))
 
-    async def stop(self, reason: str) -> None:
+    async def stop(self, reason: str, asked_at: float) -> None:
+        """`asked_at` is on the monotonic clock. The worker's time to finish counts from then."""
         self._stop_reason = reason
         if self.worker and self.online:  # otherwise it has nothing more to say
             self.worker.send(reason)
-            await asyncio.wait([self.task], timeout=STOP_WITHIN)
-            await self._let_it_finish()
+            deadline, patience = asked_at + _STARVED_STOP_WITHIN, _STOP_WITHIN
+            while (left := deadline - time.monotonic()) > 0:
+                await asyncio.wait([self.task], timeout=min(patience, left))
+                # One that only lacks the processor would still close its own alerts properly.
+                if not (self.worker and self.worker.is_runnable):
+                    break
+                patience = 1.0
         self.task.cancel()
         with suppress(asyncio.CancelledError):
             await self.task
         self._close_recordings(reason)
-
-    async def _let_it_finish(self) -> None:
-        """A worker that only lacks the processor would still close its own alerts properly."""
-        deadline = time.monotonic() + _STARVED_STOP_WITHIN - STOP_WITHIN
-        while self.worker and self.worker.is_runnable and time.monotonic() < deadline:
-            await asyncio.wait([self.task], timeout=1)
 
     async def _run(self) -> None:
         backoff, first = Backoff(longest=30), True
@@ -117,7 +119,17 @@ class Supervisor:
         try:
             self._evidence.note_new_worker()
             waits = any(map(self._keeper.wants_pictures, self.plan.models))
-            worker.send(Assignment(self.plan, self._resumptions(first), waits, self._niceness))
+            is_camera = self.plan.settings.as_source().remote
+            first_view = self._views.get(self.plan.name) if is_camera else None
+            worker.send(
+                Assignment(
+                    self.plan,
+                    self._resumptions(first),
+                    waits,
+                    self._niceness,
+                    first_view,
+                )
+            )
             finished = await self._listen(worker)
         except TimeoutError:
             hung = True
@@ -177,6 +189,8 @@ class Supervisor:
                 self.ask(request)
         if report.is_waiting:
             self.ask(CarryOn())
+        if report.first_view is not None:
+            self._views.keep(self.plan.name, report.first_view)
         for watermark in report.watched:
             self._outbox.note_watched(*watermark)
         for name in self.plan.models if report.blind_reason else ():

@@ -28,7 +28,13 @@ class Remark(NamedTuple):
     times: tuple[float, float] | None = None
 
 
-Command = Switch | Remark
+class NewView(NamedTuple):
+    """The camera was turned on purpose."""
+
+    camera: str
+
+
+Command = Switch | Remark | NewView
 
 
 class _Fields(BaseModel):

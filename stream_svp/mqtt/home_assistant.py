@@ -50,6 +50,16 @@ class Discovery:
             availability=[daemon],
             qos=1,
         )
+        if any(outline.sees_motion for outline in views.values()):
+            add(
+                platform="button",
+                key=[camera],
+                name="Accept the present view",
+                command_topic=self.topics.camera(camera, "accept_view"),
+                entity_category="config",
+                availability=[daemon],
+                qos=1,
+            )
         for view, outline in views.items():
             region, labels = region_in(view, camera), outline.labels
             add(

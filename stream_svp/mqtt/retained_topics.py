@@ -10,7 +10,7 @@ from typing import Any
 from stream_svp.delivery.outbox import Outbox
 from stream_svp.mqtt import home_assistant
 from stream_svp.mqtt.alarm_topics import AlarmTopics
-from stream_svp.mqtt.commands import VERBS, Command, Switch, Verb, read_remark
+from stream_svp.mqtt.commands import VERBS, Command, NewView, Switch, Verb, read_remark
 from stream_svp.mqtt.connection import Message
 from stream_svp.mqtt.home_assistant import Discovery
 from stream_svp.mqtt.topics import Topics, is_publishable
@@ -48,6 +48,7 @@ class RetainedTopics:
         self._catalogue_changed = False
         self._commands: dict[str, str] = {}
         self._owners: dict[str, str] = {}
+        self._turnable: dict[str, str] = {}
         self._remarks: dict[Verb, dict[str, str]] = {}
 
     @property
@@ -60,6 +61,8 @@ class RetainedTopics:
             for verb, views in self._remarks.items()
             if views
         }
+        if self._turnable:
+            remarks[self.topics.for_any_camera("accept_view")[0]] = self._turnable.keys()
         return {commands: self._commands.keys(), owners: self._owners.keys(), **birth, **remarks}
 
     @property
@@ -74,6 +77,11 @@ class RetainedTopics:
         listening = [view for view, has in self._views.items() if has.alarms or has.saves_clips]
         self._remarks = {verb: {topics.camera(v, verb): v for v in listening} for verb in VERBS}
         self._commands = {topics.command(camera): camera for camera in cameras}
+        self._turnable = {
+            topics.camera(camera, "accept_view"): camera
+            for camera, views in cameras.items()
+            if any(outline.sees_motion for outline in views.values())
+        }
         self._owners = {topics.camera(camera, "daemon"): camera for camera in cameras}
         values: dict[str, str | bytes | None] = {self.status_topic: None}
         self._alarms.show_views(self._views)
@@ -177,6 +185,8 @@ class RetainedTopics:
                 if remark := read_remark(views[topic], verb, text):
                     return remark
                 log.warning("%s: ignored a message to `%s` that it cannot read", views[topic], verb)
+        if topic in self._turnable and text and not retained:
+            return NewView(self._turnable[topic])
         if topic in self._commands and text:
             if text.strip().upper() in ("ON", "OFF"):
                 return Switch(self._commands[topic], text.strip().upper() == "ON", retained)

@@ -1,8 +1,10 @@
 """Save what a camera sends, without decoding it."""
 
+import io
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from datetime import datetime
+from itertools import chain, count, filterfalse
 from pathlib import Path
 
 import av
@@ -22,16 +24,14 @@ def clip_stem(name: str, time: float) -> str:
     return f"{plain}-{datetime.fromtimestamp(time):%Y%m%d-%H%M%S}"
 
 
-def clip_path(
-    folder: Path, name: str, time: float, suffix: str, also_in: Path | None = None
-) -> Path:
-    """With a name that is not yet taken, in either folder."""
+def unused_name(name: str, time: float, suffix: str, is_taken: Callable[[str], bool]) -> str:
     stem = clip_stem(name, time)
-    path, number = folder / f"{stem}{suffix}", 1
-    while path.exists() or (also_in and (also_in / path.name).exists()):
-        number += 1
-        path = folder / f"{stem}-{number}{suffix}"
-    return path
+    names = chain([f"{stem}{suffix}"], (f"{stem}-{number}{suffix}" for number in count(2)))
+    return next(filterfalse(is_taken, names))
+
+
+def clip_path(folder: Path, name: str, time: float, suffix: str) -> Path:
+    return folder / unused_name(name, time, suffix, lambda clip: (folder / clip).exists())
 
 
 def suffix_for(stream: Stream) -> str:
@@ -39,18 +39,27 @@ def suffix_for(stream: Stream) -> str:
     return _SUFFIXES.get(stream.video.codec_context.name, ".mkv")
 
 
-def write_clip(path: Path, stream: Stream, packets: Iterable[Coded]) -> None:
+class Coding:
+    """How a stream's packets are coded. It outlives the stream, and any thread may use it."""
+
+    def __init__(self, stream: Stream) -> None:
+        self.codec = stream.video.codec_context.name
+        self._holder = av.open(io.BytesIO(), "w", "null")  # it owns the template's memory
+        self.template = self._holder.add_stream_from_template(stream.video, opaque=True)
+        # The stream has no size if its first keyframe came after FFmpeg had looked.
+        self.size = stream.video.codec_context.width, stream.video.codec_context.height
+
+
+def write_clip(path: Path, coding: Coding, packets: Iterable[Coded]) -> None:
     """The first packet must be a keyframe. The file appears only once it is whole."""
     muxer = "matroska" if path.suffix == ".mkv" else path.suffix[1:]
     try:
         with replacing(path) as file, av.open(file, "w", muxer) as container:
-            if (codec := stream.video.codec_context.name) not in container.supported_codecs:
-                raise SvpError(f"cannot write {path}: it cannot hold {codec} video")
-            track = container.add_stream_from_template(stream.video, opaque=True)
+            if coding.codec not in container.supported_codecs:
+                raise SvpError(f"cannot write {path}: it cannot hold {coding.codec} video")
+            track = container.add_stream_from_template(coding.template, opaque=True)
             track.time_base = TIME_BASE
-            # The template has no size if the first keyframe came after FFmpeg had looked.
-            decoder = stream.video.codec_context
-            track.codec_context.width, track.codec_context.height = decoder.width, decoder.height
+            track.codec_context.width, track.codec_context.height = coding.size
             origin = None
             for coded in packets:
                 origin = coded.time + coded.delay if origin is None else origin

@@ -7,7 +7,7 @@ from contextlib import closing
 from pathlib import Path
 
 from stream_svp.errors import SvpError
-from stream_svp.video.clips import clip_path, suffix_for, write_clip
+from stream_svp.video.clips import Coding, clip_path, suffix_for, write_clip
 from stream_svp.video.failures import STOPPED
 from stream_svp.video.retiming import Coded
 from stream_svp.video.source import Source
@@ -42,7 +42,7 @@ class Recorder:
                 )
             while self._next:
                 path = clip_path(folder, name, time.time() - self._age, suffix_for(stream))
-                write_clip(path, stream, self._clip(self._next, packets, length))
+                write_clip(path, Coding(stream), self._clip(self._next, packets, length))
                 yield path
             if self._failure:
                 raise self._failure

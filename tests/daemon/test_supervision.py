@@ -5,12 +5,15 @@ import os
 import signal
 import socket
 
+import numpy as np
 import psutil
 import pytest
 
 from cameras import FPS, broadcast, noise, serving
 from servers import MediaMtx, free_port
 from support import assert_whole, wait_until
+from svp_trainer.demo.camera import http_camera
+from svp_trainer.demo.scene import write_video
 
 
 def finished(daemon, inbox):
@@ -184,3 +187,70 @@ def test_systemd_hears_of_readiness_life_and_stopping(daemon):
         assert [systemd.recv(99) for _ in range(3)] == [b"READY=1", b"WATCHDOG=1", b"WATCHDOG=1"]
         daemon.process.terminate()
         wait_until(lambda: systemd.recv(99) == b"STOPPING=1")
+
+
+@pytest.mark.parametrize("at_start", [True, False])
+def test_a_download_that_hangs_holds_up_nothing_else(daemon, mediamtx, tmp_path, at_start):
+    name = f"svp-test-{free_port()}"
+    cameras = {"door": mediamtx.url, "ward": {"source": mediamtx.url, "model": "people"}}
+    with (
+        socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as systemd,
+        socket.create_server(("127.0.0.1", 0)) as index,
+    ):
+        systemd.bind(f"\0{name}")
+        systemd.settimeout(60)
+        index.settimeout(60)
+        environment = {k: v for k, v in os.environ.items() if not k.startswith("PIP_")} | {
+            "NOTIFY_SOCKET": f"@{name}",
+            "SVP_NETWORKS": str(tmp_path / "networks"),
+            "PIP_CONFIG_FILE": os.devnull,
+            "PIP_INDEX_URL": f"http://127.0.0.1:{index.getsockname()[1]}/",
+            "PIP_TIMEOUT": "600",
+            "no_proxy": "127.0.0.1",
+        }
+        daemon.configure(cameras if at_start else {"door": mediamtx.url}).start(env=environment)
+        assert systemd.recv(99) == b"READY=1"
+        if not at_start:
+            daemon.configure(cameras).reload()
+        with index.accept()[0]:
+            daemon.wait_for("online", "door")
+            assert [systemd.recv(99) for _ in range(15)] == [b"WATCHDOG=1"] * 15
+            health = daemon.health()
+            daemon.stop()
+    assert health["cameras"] == {"door": "online"} | ({"ward": "offline"} if at_start else {})
+    assert any("networks are being fetched" in text for text in health["problems"]) == at_start
+
+
+def test_a_reload_that_loses_the_default_alarm_says_so(daemon):
+    camera = {"source": f"rtsp://127.0.0.1:{free_port()}/"}
+    daemon.configure({"door": camera | {"model": "people"}}).start()
+    daemon.configure({"door": camera}).reload()
+    wait_until(lambda: any("fallen is off" in text for text in daemon.health()["problems"]))
+    assert "door: the default alarm fallen is off" in daemon.log()
+
+
+def test_a_camera_that_was_turned_during_a_restart_is_a_problem_until_accepted(
+    daemon, mosquitto, pictures, tmp_path
+):
+    def turned():
+        return any("no longer shows the view" in text for text in daemon.health()["problems"])
+
+    def start(url):
+        daemon.configure({"door": {"source": url, "frozen_after": 0}}).start().wait_for("online")
+        wait_until(lambda: daemon.metric("svp_camera_frames_total") > 75)
+
+    write_video(tmp_path / "before.mp4", pictures[:1] * 1000)
+    write_video(tmp_path / "after.mp4", [np.roll(pictures[0], 40, axis=1)] * 1000)
+    with http_camera(tmp_path / "before.mp4") as url:
+        start(url)
+        daemon.stop()
+    with http_camera(tmp_path / "after.mp4") as url:
+        for _ in range(2):
+            start(url)
+            assert turned()
+            daemon.kill()
+        start(url)
+        wait_until(lambda: mosquitto.publish("svp/cameras/door/accept_view", "yes") or not turned())
+        daemon.stop()
+        start(url)
+        assert not turned()

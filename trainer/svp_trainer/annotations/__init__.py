@@ -7,7 +7,7 @@ from pathlib import Path
 from stream_svp.errors import InputError
 from svp_trainer.annotations.agreement import without_repeats
 from svp_trainer.annotations.formats import labels_files, rows_of
-from svp_trainer.annotations.gathering import gather, spelled_alike
+from svp_trainer.annotations.gathering import gather, spelled_alike, without_guesses
 from svp_trainer.annotations.reading import Reading
 from svp_trainer.annotations.records import Annotations, Clip, Interval
 
@@ -23,7 +23,10 @@ def read_annotations(paths: Path | Iterable[Path], reading: Reading | None = Non
     files = list(found.values())
     if reading.frame_rate:
         reading.plain_numbers_are_frames = not _any_needs_frame_rate(files, reading)
-    clips = list(spelled_alike(list(_clips(files, reading)), reading))
+    clips = list(_clips(files, reading))
+    if reading.needs_recordings:  # so they are taken for the truth
+        files, clips = without_guesses(files, clips, reading)
+    clips = list(spelled_alike(clips, reading))
     clips = without_repeats(files, clips, reading)
     reading.count_left_out()
     if not reading.faults:  # a file that could not be read may be the one that needs the option

@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
+from stream_svp.daemon.clip_folder import is_guess
 from stream_svp.errors import InputError
 from svp_trainer.annotations.reading import Reading
 from svp_trainer.annotations.records import AMBIGUOUS, Clip, Interval, Row, name_key
@@ -50,6 +51,25 @@ def gather(file: Path, rows: Sequence[Row], reading: Reading) -> list[Clip]:
             )
         )
     return clips
+
+
+def without_guesses(
+    files: Sequence[Path], clips: Sequence[Clip], reading: Reading
+) -> tuple[list[Path], list[Clip]]:
+    """Leave out the daemon's labels files that no person has confirmed or corrected."""
+    guesses = {clip.file for clip in clips if is_guess(clip.folder / clip.video, clip.file)}
+    others = [clip for clip in clips if clip.file not in guesses]
+    if left_out := {file.stem for file in guesses} - {Path(clip.video).stem for clip in others}:
+        problem = (
+            f"left out {len(left_out)} of the daemon's clips, such as {min(left_out)}, whose "
+            f"labels are only the model's guess; watch each, and correct its labels or run "
+            f"`stream-svp confirm CLIP`"
+        )
+        if others:
+            reading.doubt(problem)
+        else:
+            reading.fault(InputError(f"there are no confirmed labels: {problem}"))
+    return [file for file in files if file not in guesses], others
 
 
 def spelled_alike(clips: Sequence[Clip], reading: Reading) -> Iterator[Clip]:
