@@ -13,10 +13,11 @@ _GRID = (20, 15)
 _PRINTED_ROWS = 2  # at the top and at the bottom
 _LEAST_ROWS = 3
 
-# Grey levels by which a cell must stand out: so many times the typical one, within these limits.
-_OVER_NOISE, _FAINTEST, _PLAINEST = 5.0, 2.0, 5.0
+# Grey levels by which a cell must stand out: more than noise explains, within these limits.
+_FAINTEST, _PLAINEST = 2.0, 5.0
+_OVER_TYPICAL, _OVER_GRAIN = 5.0, 2.0
 _TO_RECOVER = 1.3
-_DARK = 64  # grey levels
+_DARK = 56  # grey levels
 _DETAILED_SHARE = 0.25
 
 
@@ -45,10 +46,15 @@ class BlankCheck:
         )
         self._was_blank = bool(
             detail < _PLAINEST
-            and detail < max(_OVER_NOISE * np.median(contrast[self._judged]), _FAINTEST)
+            and detail < max(self._noise_limit(picture, contrast), _FAINTEST)
             and not (self._may_be_plain and cv2.mean(picture, self._visible)[0] > _DARK)
         )
         return self._was_blank
+
+    def _noise_limit(self, picture: Bytes, contrast: Floats) -> float:
+        """The most by which noise makes a cell stand out. A faint pattern has no grain, though."""
+        grain = np.median(cv2.absdiff(picture[:, 1:], picture[:, :-1])[self._visible[:, 1:] > 0])
+        return float(min(_OVER_TYPICAL * np.median(contrast[self._judged]), _OVER_GRAIN * grain))
 
 
 def _contrast(picture: Bytes) -> Floats:

@@ -1,7 +1,6 @@
 """`probe`, `record`, and the clips that the daemon saves."""
 
 import json
-import os
 import signal
 from contextlib import closing
 from pathlib import Path
@@ -16,6 +15,7 @@ from stream_svp.daemon.clip_folder import ClipFolder, Label
 from stream_svp.probing import busy_pictures
 from stream_svp.settings.schema import ClipSettings
 from stream_svp.video import Source
+from stream_svp.video.clips import Coding
 from stream_svp.video.recorder import Recorder
 from stream_svp.video.stream import Stream
 from support import PROGRAM, cli, frames_of, running, wait_until
@@ -93,6 +93,7 @@ def test_the_daemons_clips_come_with_labels_that_fit_them(daemon, clip, model_pa
         daemon.configure({"../door": {"source": url, "clips": {"folder": folder}}}).start()
         wait_until(lambda: daemon.metric("svp_camera_events_total", type="action") >= 2)
         daemon.stop()
+    cli("confirm", *folder.glob("*.mp4"))
     scores = json.loads(cli("evaluate", model_path, folder, "--json").stdout)
     assert scores["labels"]["fall"]["found"] == 1
     assert scores["labels"]["fall"]["boundary_error"] < 0.3
@@ -106,15 +107,22 @@ def test_the_quota_removes_the_oldest_but_never_a_corrected_clip(clip, tmp_path)
         folder = ClipFolder(ClipSettings(folder=tmp_path, quota_mb=quota), "door")
 
         def add(day):
-            folder.add(1.8e9 + day * 86400, stream, packets, [Label(1, 2, "=fall", "")])
+            time = 1.8e9 + day * 86400
+            folder.add(
+                folder.new_name(time, ".mp4"),
+                time,
+                Coding(stream),
+                packets,
+                [Label(1, 2, "=fall", "")],
+            )
             return sorted(tmp_path.glob("*.csv"))
 
         (first,) = add(1)
         assert ",'=fall" in first.read_text()
-        os.utime(first)
+        first.write_text(first.read_text().replace("fall", "sit"))
         second = add(2)[1]
         kept, third = add(3)
         assert (kept, second.exists(), len(list(tmp_path.glob("*.mp4")))) == (first, False, 2)
-        os.utime(third)
-        with pytest.raises(SvpError, match="corrected clips fill the quota"):
+        cli("confirm", third.with_suffix(".mp4"))
+        with pytest.raises(SvpError, match="confirmed clips fill the quota"):
             add(4)

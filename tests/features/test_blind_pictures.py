@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 import pytest
 
-from stream_svp import Gap, Model
+from stream_svp import Gap, Model, read_frames
 from stream_svp.features.view import View
 from stream_svp.pipeline import Pipeline
 from support import actions_in, assert_tiles, cli, frames_of, json_lines, parse_all
@@ -45,11 +45,17 @@ def test_a_black_or_covered_picture_is_a_gap_though_its_clock_runs(
     assert_tiles(events)
 
 
+@pytest.mark.parametrize(("quality", "noise"), [(23, 8), (28, 12), (35, 4)])
+def test_a_covered_lens_stays_blank_through_an_encoder(model, tmp_path, quality, noise):
+    write_video(tmp_path / "a.mp4", filmed(np.full((360, 640), 30), 7, noise), FPS, quality)
+    assert gaps(parse_all(model, read_frames(tmp_path / "a.mp4"))) == [("blank", 1, 7)]
+
+
 def test_a_masked_screen_does_not_light_a_dark_room(model, room):
     dark = np.zeros_like(room)
     dark[60:160, 40:140] = room[60:160, 40:140]
     masked = model.tuned(view=View(masks=(((0.1, 0.2), (0.5, 0.2), (0.5, 0.7), (0.1, 0.7)),)))
-    assert gaps(parse_all(masked, frames_of(filmed(dark, 3, 2), FPS))) == [("blank", 0, 3)]
+    assert gaps(parse_all(masked, frames_of(filmed(dark, 3, 2), FPS))) == [("blank", 1, 3)]
     assert not gaps(parse_all(model, frames_of(filmed(dark, 3, 2), FPS)))
 
 
@@ -61,7 +67,7 @@ def test_a_dim_room_a_blink_and_a_plain_arena_are_watched(model, room):
 
 def test_no_room_is_plain(room):
     film = frames_of(filmed(0 * room + 150, 2, 2), FPS)
-    assert gaps(parse_all(Model.load("people"), film)) == [("blank", 0, 2)]
+    assert gaps(parse_all(Model.load("people"), film)) == [("blank", 1, 2)]
 
 
 def test_a_covered_lens_rings_the_alarm_for_no_video(model_path, room, tmp_path):

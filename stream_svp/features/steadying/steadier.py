@@ -16,7 +16,7 @@ from stream_svp.numeric import Bytes, Floats
 
 MOVED, BLANK = "moved", "blank"
 
-_LONGEST_BLINK = 1.0  # seconds of blank pictures for which the last one stands in
+_LONGEST_BLINK = 1.0  # seconds; meanwhile the last picture stands in for the blank ones
 
 # Shifting a picture by part of a pixel is never exact. While the camera shakes, a change that is
 # under this share of the contrast around a pixel only creeps in, and so averages out.
@@ -66,6 +66,7 @@ class Steadier:
         self._tracker = CameraTracker(unmasked)
         self._blank_check = BlankCheck(unmasked, may_be_plain)
         self._latest: SteadyFrame | None = None
+        self._seen_at: float | None = None
         self.blind_reason = MOVED
         """Why `push` last gave None."""
         left, top, right, bottom = view.box
@@ -90,14 +91,19 @@ class Steadier:
         """The next frame follows a hole."""
         self._tracker.restart()
         self._shown = self._latest = None
+        if self.blind_reason != BLANK:
+            self._seen_at = None
 
     def push(self, frame: Frame) -> SteadyFrame | None:
         """None while the picture is blank, or the camera moves too far for that to be cancelled."""
         picture = frame.grey(WIDTH, HEIGHT)
-        if not self._blank_check.is_blank(picture):
-            self._latest, self.blind_reason = self._steady(frame, picture), MOVED
-        elif not self._latest or frame.time - self._latest.time > _LONGEST_BLINK:
+        is_blank = self._blank_check.is_blank(picture)
+        if self._seen_at is None or not is_blank:  # a camera may well begin with a black picture
+            self._seen_at = frame.time
+        if frame.time - self._seen_at > _LONGEST_BLINK:
             self._shown, self._latest, self.blind_reason = None, None, BLANK
+        elif not (is_blank and self._latest):
+            self._latest, self.blind_reason = self._steady(frame, picture), MOVED
         return self._latest
 
     def _steady(self, frame: Frame, picture: Bytes) -> SteadyFrame | None:

@@ -9,6 +9,7 @@ import pytest
 from stream_svp.daemon.clip_folder import ClipFolder, Label
 from stream_svp.settings.schema import ClipSettings
 from stream_svp.video import Source
+from stream_svp.video.clips import Coding
 from stream_svp.video.stream import Stream
 from svp_trainer.annotations import read_annotations
 from svp_trainer.studio.api import Api
@@ -52,7 +53,14 @@ def test_a_clip_that_waits_in_recent_is_reviewed_too(project, clip):
     with closing(Stream(Source(str(clip)))) as stream:
         retime = stream.retimer()
         packets = [retime(packet, 0) for packet in stream.packets() if packet.size]
-        path = saved.add(1.9e9, stream, packets, [Label(2, 3.5, "sit", "")], place="recent")
+        path = saved.add(
+            saved.new_name(1.9e9, ".mp4"),
+            1.9e9,
+            Coding(stream),
+            packets,
+            [Label(2, 3.5, "sit", "")],
+            place="recent",
+        )
     calls = Api(project).calls
     report, *_ = calls["reported"]()
     assert (report.clip, report.label, report.date) == (project.name_of(path), "sit", 1.9e9 + 2)
