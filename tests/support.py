@@ -73,6 +73,14 @@ def actions_in(events):
     return [event for event in events if isinstance(event, Action)]
 
 
+def assert_finds(events, truths, within):
+    """Just these actions, each with both its edges `within` so many seconds."""
+    actions = actions_in(events)
+    assert [action.label for action in actions] == [truth.label for truth in truths]
+    for action, truth in zip(actions, truths, strict=True):
+        assert (action.start, action.end) == pytest.approx((truth.start, truth.end), abs=within)
+
+
 def assert_tiles(events, track=0):
     """Returns the start and end of the time that segments and gaps cover."""
     events = [event if isinstance(event, dict) else event.to_dict() for event in events]

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from stream_svp import Gap, ImageFrame, InputError, Parser, Segment, read_frames
-from support import actions_in, assert_tiles, frames_of, parse_all
+from support import actions_in, assert_finds, assert_tiles, frames_of, parse_all
 
 
 @pytest.fixture(scope="module")
@@ -13,12 +13,18 @@ def events(model, clip):
 
 
 def test_unseen_actions_are_found_where_they_happen(events, take):
-    actions = actions_in(events)
-    assert [action.label for action in actions] == ["walk", "fall"]
-    for action, truth in zip(actions, take.script.truth, strict=True):
-        assert (action.start, action.end) == pytest.approx((truth.start, truth.end), abs=0.5)
+    assert_finds(events, take.script.truth, within=0.5)
+    for action in actions_in(events):
         assert 0.5 < action.confidence <= 1
         assert action.end_reason == "completed"
+
+
+def test_a_brief_action_needs_no_raised_sensitivity(model, clip, take):
+    """That would stretch the other actions, since it pays for every tick that they cover."""
+    (track,) = model.tracks
+    neutral = {label: -tuning.sensitivity for label, tuning in track.tunings.items()}
+    events = parse_all(model.tuned(sensitivity=neutral), read_frames(clip))
+    assert_finds(events, take.script.truth, within=0.3)
 
 
 def test_segments_tile_the_stream_and_carry_distributions(events, pictures):

@@ -1,5 +1,7 @@
 """What must not change the answer."""
 
+import os
+import platform
 from itertools import chain
 
 import cv2
@@ -8,9 +10,16 @@ import pytest
 
 import disturbances
 from stream_svp import Model, read_frames
-from support import actions_in, cli, frames_of, parse_all
+from support import actions_in, assert_finds, cli, frames_of, parse_all
 from svp_trainer.annotations import Interval
 from svp_trainer.demo.scene import empty_room, write_labels, write_video
+
+# JAX, NumPy and OpenBLAS then round as on an old x86-64 processor.
+WITHOUT_AVX = {
+    "XLA_FLAGS": "--xla_cpu_max_isa=SSE4_2",
+    "NPY_DISABLE_CPU_FEATURES": "X86_V3 X86_V4 AVX512_ICL AVX512_SPR",
+    "OPENBLAS_CORETYPE": "Nehalem",
+}
 
 
 @pytest.mark.parametrize("disturbance", disturbances.ALL)
@@ -20,6 +29,13 @@ def test_an_empty_scene_raises_no_alert(model, tmp_path, disturbance):
     assert {(event.type, event.label) for event in events} == {("segment", None)}
 
 
+def encoded_again(pictures, path, fps, size, quality):
+    chosen = np.arange(0, len(pictures) - 1, 25 / fps).round().astype(int)
+    resized = (cv2.resize(pictures[n], size, interpolation=cv2.INTER_AREA) for n in chosen)
+    write_video(path, resized, fps, quality)
+    return read_frames(path)
+
+
 @pytest.mark.parametrize(
     ("fps", "size", "quality"),
     [(5, (320, 240), 26), (30, (640, 480), 26), (25, (128, 96), 26), (15, (320, 240), 40)],
@@ -27,15 +43,22 @@ def test_an_empty_scene_raises_no_alert(model, tmp_path, disturbance):
 def test_another_encoding_gives_the_same_actions(
     model, take, pictures, tmp_path, fps, size, quality
 ):
-    chosen = np.arange(0, len(pictures) - 1, 25 / fps).round().astype(int)
-    resized = (cv2.resize(pictures[n], size, interpolation=cv2.INTER_AREA) for n in chosen)
-    write_video(tmp_path / "a.mp4", resized, fps, quality)
+    frames = encoded_again(pictures, tmp_path / "a.mp4", fps, size, quality)
+    assert_finds(parse_all(model, frames), take.script.truth, within=0.8)
 
-    actions = actions_in(parse_all(model, read_frames(tmp_path / "a.mp4")))
 
-    assert [action.label for action in actions] == ["walk", "fall"]
-    for action, truth in zip(actions, take.script.truth, strict=True):
-        assert (action.start, action.end) == pytest.approx((truth.start, truth.end), abs=0.8)
+@pytest.mark.slow
+@pytest.mark.parametrize(("seed", "limits"), [(1, {}), (2, WITHOUT_AVX)], ids=["native", "no AVX"])
+def test_another_seed_or_processor_gives_the_same_actions(
+    labels, clip, take, pictures, tmp_path, seed, limits
+):
+    environment = os.environ | (limits if platform.machine() == "x86_64" else {})
+    cli("train", labels, "--seed", seed, "-o", tmp_path / "m.svp", env=environment)
+    model = Model.load(tmp_path / "m.svp")
+
+    assert_finds(parse_all(model, read_frames(clip)), take.script.truth, within=0.5)
+    few_frames = encoded_again(pictures, tmp_path / "a.mp4", 5, (320, 240), 26)
+    assert_finds(parse_all(model, few_frames), take.script.truth, within=0.8)
 
 
 def visit(seconds, seed, fps=5):

@@ -58,6 +58,8 @@ class DefaultMethod:
     longest_step: int
     longest_background: int
     """Anything longer is parsed as repeats."""
+    background_share: float = math.inf
+    """The most of a brief action that the parser may cover with one window of background."""
     scattered_per_tick: float = 0.5
     least_share: float = 0.5
     """Of an equal part, below which no step is shrunk."""
@@ -68,11 +70,7 @@ class DefaultMethod:
 
     def suited_to(self, segmentations: Sequence[Segmentation], window: float) -> "DefaultMethod":
         """A window much longer than a brief action or step would swallow it."""
-        lengths: list[int] = []
-        for pieces, named in (action for part in segmentations for action in part.actions):
-            steps = [piece.length for piece in pieces]
-            lengths += steps if named else [sum(steps)]
-        longest = max(round(window * np.quantile(lengths or [0], 0.1)), _LEAST_LONGEST_STEP)
+        longest = max(round(window * _brief_length(segmentations)), _LEAST_LONGEST_STEP)
         return replace(self, longest_step=min(self.longest_step, longest))
 
     def sliding_pieces(self, segmentation: Segmentation) -> list[Piece]:
@@ -98,8 +96,18 @@ class DefaultMethod:
         return Bounds(least_share=self.least_share)
 
     def grammar(self, step_orders: StepOrders, segmentations: Sequence[Segmentation]) -> Grammar:
-        longest = Longest(step=self.longest_step, background=self.longest_background)
+        background = self.background_share * _brief_length(segmentations)
+        longest = Longest(self.longest_step, int(np.clip(background, 1, self.longest_background)))
         return learn_grammar(step_orders, segmentations, longest, self.cut_cost, self.label_order)
+
+
+def _brief_length(segmentations: Sequence[Segmentation]) -> float:
+    """Nine in ten actions last longer. One with named steps counts as those steps."""
+    lengths: list[int] = []
+    for pieces, named in (action for part in segmentations for action in part.actions):
+        steps = [piece.length for piece in pieces]
+        lengths += steps if named else [sum(steps)]
+    return float(np.quantile(lengths or [1], 0.1))
 
 
 def repeats(piece: Piece, longest: int) -> list[Piece]:

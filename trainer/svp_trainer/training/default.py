@@ -46,8 +46,10 @@ def default_recipe(tick_seconds: float, encoding: TemporalEncoding | None = None
         before=ticks(4.0),
         after=ticks(0.48),
         longest_step=max(ticks(6.4), 8),
-        # Short, or a window that is nine tenths stillness would swallow a brief action.
         longest_background=ticks(2.0),
+        # A window that holds a brief action and some stillness passes for background. Only a high
+        # sensitivity would then find that action, and it would stretch every action at both ends.
+        background_share=0.5,
     )
     encoding = encoding or TemporalEncoding()
     # Clean readings of a practised cycle can be fitted more closely than tracked animals can.
