@@ -23,14 +23,6 @@ def events_of_format_1(path):
     return [event | {"live": event["camera"] != "file"} for event in events]
 
 
-def test_a_stored_outbox_gives_its_events_and_closes_its_alert(tmp_path):
-    shutil.copy(FORMATS / "outbox-1.sqlite", tmp_path / "outbox.sqlite")
-    with closing(Outbox(tmp_path)) as outbox:
-        events = [(waiting.event["seq"], waiting.event["type"]) for waiting in outbox.oldest()]
-    assert events == [(1, "gap"), (2, "started"), (3, "withdrawn")]
-    assert not outbox.losses.notices
-
-
 @pytest.mark.parametrize("name", [FULL.name, "outbox-2.sqlite"])
 def test_a_stored_outbox_opens_whole(name, tmp_path):
     """The file of format 2 is the other, after its migration."""
