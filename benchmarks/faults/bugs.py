@@ -9,8 +9,7 @@ from unittest.mock import patch
 from stream_svp.daemon.alarm_keeper import AlarmKeeper
 from stream_svp.daemon.supervisor import Supervisor
 from stream_svp.delivery.camera_state import CameraState
-from stream_svp.delivery.contents import Contents
-from stream_svp.delivery.journal import Journal
+from stream_svp.delivery.database import Database
 from stream_svp.delivery.outbox import Outbox
 from stream_svp.delivery.queue import Queue
 from stream_svp.mqtt.publisher import Publisher
@@ -30,10 +29,9 @@ class Bug(NamedTuple):
 
 
 BUGS = {
-    "no-sync": Bug(Journal, "append", "if sync:", "if False:"),
-    "no-folder-sync": Bug(Journal, "__init__", "sync_folder(path.parent)", "pass"),
+    "no-sync": Bug(Database, "write", "if sync else", "if False else"),
     "state-ahead-of-events": Bug(
-        Contents, "states_to_store", ".seq == now.seq", ".seq <= now.seq", needs_every_write=True
+        Queue, "states_to_store", ".seq == now.seq", ".seq <= now.seq", needs_every_write=True
     ),
     "acknowledged-early": Bug(
         Publisher, "_send_events", "try:", "try:\n            self._outbox.acknowledge(waiting)"
@@ -45,7 +43,7 @@ BUGS = {
     ),
     "no-gap-after-a-crash": Bug(Supervisor, "_resumptions", "live or not first", "not first"),
     "retained-not-resent": Bug(RetainedTopics, "send_again", "self._unsent = ", ""),
-    "rows-never-deleted": Bug(Queue, "remove", "self.to_delete.add(waiting.id)", "pass"),
+    "rows-never-deleted": Bug(Queue, "save", "remove=rows, ", ""),
     "news-never-forgotten": Bug(Outbox, "commit", "self._forget_old_news()", "pass", deadly=0),
 }
 

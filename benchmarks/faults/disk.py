@@ -71,7 +71,6 @@ class Disk:
             return call
 
         calls = [(os, "pwrite", self._pwrite), (os, "fsync", self._fsync)]
-        calls += [(os, "fdatasync", self._fsync)]
         return calls + [(Path, operation, watched(operation)) for operation in _REAL]
 
     def change(self, operation, name):
@@ -80,7 +79,7 @@ class Disk:
             self._list()
         if not self.is_cut_off:
             self.changes += 1
-            self.before_change(operation, "temporary" if name.startswith(".") else name)
+            self.before_change(operation, name)
         if self.is_cut_off or self.troubles["failing"]:
             raise OSError(errno.EIO, "Input/output error")
 
@@ -93,8 +92,6 @@ class Disk:
     def sync_file(self, inode):
         file = self._file(inode)
         self.change("sync", file.name)
-        if self.troubles["full"] and file.name.startswith("."):  # its writes were buffered
-            raise OSError(errno.ENOSPC, "No space left on device")
         file.synced = file.read()
         self.syncs += 1
 

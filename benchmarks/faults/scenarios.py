@@ -19,7 +19,7 @@ ROUND = 50
 DEADLY = 0.7
 """The share of a storm in which the daemon may die. Then it lives on, so that a leak can show."""
 
-_FILES = {"outbox.sqlite", "outbox.sqlite-journal", "outbox.recent"}
+_FILES = {"outbox.sqlite", "outbox.sqlite-wal", "outbox.count", "outbox.reserve"}
 _MOST_BYTES = 2**20
 _MOST_NEW_BLOCKS = 3000
 

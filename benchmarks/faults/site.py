@@ -19,7 +19,7 @@ from stream_svp import InputError, Model
 from stream_svp.daemon import camera, service, supervisor
 from stream_svp.daemon.control import Requests
 from stream_svp.daemon.plan import Plan
-from stream_svp.delivery import database, journal, outbox, queue, storage
+from stream_svp.delivery import outbox, queue, state_dir
 from stream_svp.mqtt import connection
 from stream_svp.settings.schema import Settings
 from stream_svp.video.source import Source
@@ -40,12 +40,8 @@ RULES = {
     "idle": {"without": "alarm", "for": 20},
 }
 
-# Far below the real sizes, so that a full journal or a move in several batches is common.
-_SMALL_LIMITS = [
-    (journal, "SIZE", 3 * 2**12),
-    (database, "RESERVE_BYTES", 2**14),
-    *((module, "BATCH", 8) for module in (queue, storage, outbox)),
-]
+# Far below the real sizes, so that a write in several batches is common.
+_SMALL_LIMITS = [(state_dir, "RESERVE_BYTES", 2**14), (queue, "BATCH", 8), (outbox, "BATCH", 8)]
 _FIRST_DATE = 1_800_000_000.0
 _sqlite_hooks = cache(SqliteHooks)
 

@@ -11,7 +11,7 @@ import sqlite3
 from ctypes import CFUNCTYPE, Structure, c_char_p, c_int, c_int64, c_void_p
 from pathlib import Path
 
-_CREATE, _MAIN_JOURNAL = 0x4, 0x800
+_CREATE, _JOURNAL_OR_LOG = 0x4, 0x800 | 0x80000
 _Open = CFUNCTYPE(c_int, c_void_p, c_void_p, c_void_p, c_int, c_void_p)
 _Delete = CFUNCTYPE(c_int, c_void_p, c_char_p, c_int)
 _Write = CFUNCTYPE(c_int, c_void_p, c_void_p, c_int, c_int64)
@@ -67,7 +67,9 @@ class SqliteHooks:
         code = self._real.open(ctypes.addressof(self._real), name, file, flags, flags_out)
         if path and not code:
             self._watch(file, path)
-            (self._new_journals.add if flags & _MAIN_JOURNAL else self._new_journals.discard)(file)
+            (self._new_journals.add if flags & _JOURNAL_OR_LOG else self._new_journals.discard)(
+                file
+            )
         return code
 
     def _watch(self, file, path):

@@ -7,7 +7,7 @@ from stream_svp.alarms.ringing import AlarmEvent, Alarms
 from stream_svp.alarms.rules import FALLEN, Rule
 from stream_svp.alarms.sightings import Sighting, Unseen
 from stream_svp.daemon.plan import Plan
-from stream_svp.delivery.crash_recovery import CRASHED
+from stream_svp.delivery.camera_state import CRASHED
 from stream_svp.delivery.outbox import Outbox
 
 STREAM_END = "stream_end"
@@ -56,7 +56,7 @@ class AlarmKeeper:
 
     def note_lost_defaults(self, plan: Plan) -> list[str]:
         """The problems of views that had the alarm `fallen`, or were meant to, and now cannot."""
-        before, now = self._outbox.facts.get("fallen") or {}, {}
+        before, now = self._outbox.recall("fallen") or {}, {}
         problems = []
         for name, camera in plan.cameras.items():
             had = before.get(name, [])
@@ -70,7 +70,7 @@ class AlarmKeeper:
             problems += [f"{view}: {why}" for view, why in lost.items()]
             if having or lost:
                 now[name] = [*having, *lost]
-        self._outbox.facts.set("fallen", now)
+        self._outbox.remember("fallen", now)
         return problems
 
     def follow(self, sightings: Iterable[tuple[str, Sighting]]) -> list[AlarmEvent]:

@@ -68,11 +68,11 @@ class Service:
         self._plan = plan
         self._outbox = outbox
         self._requests = requests
-        self._enabled: dict[str, bool] = outbox.facts.get("enabled") or {}
+        self._enabled: dict[str, bool] = outbox.recall("enabled") or {}
         self._running: dict[str, Supervisor] = {}
         self._keeper = AlarmKeeper(outbox)
         self._remarks = Remarks(self._keeper)
-        self._first_views = FirstViews(outbox.facts)
+        self._first_views = FirstViews(outbox)
         self._activities = Activities()
         self._triage = Triage(cores())
         self._publisher = self._new_publisher(plan.settings)
@@ -286,7 +286,7 @@ class Service:
         if self._enabled.get(command.camera, True) != command.enabled:
             log.info("%s: %s", command.camera, "enabled" if command.enabled else "disabled")
         self._enabled[command.camera] = command.enabled
-        self._outbox.facts.set("enabled", self._enabled)
+        self._outbox.remember("enabled", self._enabled)
         self._wake()
 
     async def _fetch_networks(self) -> None:
@@ -341,7 +341,7 @@ class Service:
             log.warning("%s", problem)
         self._publisher.retained.show_cameras({name: self._plan.outlines(name) for name in cameras})
         self._enabled = {name: on for name, on in self._enabled.items() if name in cameras}
-        self._outbox.facts.set("enabled", self._enabled)
+        self._outbox.remember("enabled", self._enabled)
 
     def _new_publisher(self, settings: Settings) -> Publisher:
         mqtt, assistant, outbox = settings.mqtt, settings.home_assistant, self._outbox

@@ -24,7 +24,7 @@ from stream_svp.daemon.first_views import FirstViews
 from stream_svp.daemon.plan import CameraPlan
 from stream_svp.daemon.process import WorkerProcess
 from stream_svp.daemon.triage import Load
-from stream_svp.delivery.crash_recovery import CRASHED, closing_events
+from stream_svp.delivery.camera_state import CRASHED, closing_events
 from stream_svp.delivery.outbox import Outbox
 
 log = logging.getLogger(__name__)
@@ -58,7 +58,7 @@ class Supervisor:
         self.worker: WorkerProcess | None = None
         self._outbox = outbox
         self._keeper = keeper
-        self._views = FirstViews(outbox.facts)
+        self._views = FirstViews(outbox)
         self._evidence = EvidenceRequests(keeper, largest_picture)
         self._announce = announce
         self._niceness = niceness

@@ -3,6 +3,10 @@
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, Self
 
+from stream_svp.events import Event, Gap, Withdrawn
+
+CRASHED = "crashed"
+
 
 class OpenAlert(NamedTuple):
     track: int
@@ -100,3 +104,24 @@ class CameraState:
 
     def is_under_way(self, label: str) -> bool:
         return any(alert.label == label for alert in self.alerts.values())
+
+
+def closing_events(state: CameraState) -> list[Event]:
+    """What a parser that died could not say: withdraw its alerts, and bring its tracks level."""
+    common: dict[str, Any] = {
+        "camera": state.camera,
+        "seq": 0,
+        "decided_at": state.decided_at,
+        "live": state.live,
+        "reason": CRASHED,
+    }
+    events: list[Event] = [
+        Withdrawn(**common, track=alert.track, id=key, label=alert.label, actor=alert.actor)
+        for key, alert in state.alerts.items()
+    ]
+    until = state.covered_until
+    return events + [
+        Gap(**common, start=end, end=until, track=track)
+        for track, end in enumerate(state.covered)
+        if end is not None and until is not None and end < until
+    ]

@@ -11,25 +11,23 @@
 """
 
 import logging
+import math
 import operator
 import secrets
 import sqlite3
 import time
 from collections.abc import Callable, Collection, Iterable
 from contextlib import ExitStack
+from copy import deepcopy
 from pathlib import Path
 from typing import Any
 
-from stream_svp.delivery.camera_state import CameraState
-from stream_svp.delivery.contents import Waiting
-from stream_svp.delivery.crash_recovery import closing_events
-from stream_svp.delivery.facts import Facts
-from stream_svp.delivery.losses import Losses
-from stream_svp.delivery.queue import BATCH
-from stream_svp.delivery.records import DamageError
+from stream_svp.delivery import recovery
+from stream_svp.delivery.camera_state import CameraState, closing_events
+from stream_svp.delivery.database import Contents, DamageError, Database, Waiting
+from stream_svp.delivery.queue import BATCH, Queue
+from stream_svp.delivery.recovery import Losses
 from stream_svp.delivery.state_dir import StateDir
-from stream_svp.delivery.storage import Storage
-from stream_svp.delivery.waits import Waits
 from stream_svp.errors import InputError
 from stream_svp.events import Event
 
@@ -41,7 +39,7 @@ NEWS_FOR = 10.0
 """Seconds. An event that has waited longer is history, and must not look like the present."""
 
 _DISK_ERRORS = (OSError, sqlite3.Error, DamageError)
-_REST_AFTER_FAILURE = 10  # times as long as the attempt took: a rebuild can take seconds
+_REST_AFTER_FAILURE = 10  # times as long as the attempt took: a rewrite can take seconds
 
 
 class Outbox:
@@ -60,20 +58,18 @@ class Outbox:
         """Why the last commit failed, if it did."""
         self.losses = Losses()
         self._folder = StateDir(folder)
-        self._storage = _open(self._folder, self.losses)
-        self._queue, self._contents = self._storage.queue, self._storage.contents
-        self._changed_cameras = set(self._contents.cameras)
+        self._queue = Queue(*_open(self._folder, self.losses))
+        self._changed_cameras: set[str] = set()
+        self._changed_facts: dict[str, Any] = {}
         self._news: dict[tuple[str, int], float] = {}
-        self._waits = Waits(self.camera_states)
         self._needs_sync = self._full = self._commit_is_due = False
+        self._may_lack_alarms = True
         self._rest_until = 0.0
-        self._checked_at: int | None = None
 
-        self.facts = Facts(self._contents.facts, self.commit)
-        self.identity: str = self.facts.get("identity") or secrets.token_hex(6)
+        self.identity: str = self.recall("identity") or secrets.token_hex(6)
         """Random, and the same for as long as the folder is kept."""
-        self.facts.set("identity", self.identity)
-        self.add([e for state in self._contents.cameras.values() for e in closing_events(state)])
+        self.remember("identity", self.identity)
+        self.add([e for state in self.camera_states for e in closing_events(state)])
 
     @property
     def depth(self) -> int:
@@ -86,21 +82,30 @@ class Outbox:
     @property
     def longest_wait(self) -> float:
         """Seconds for which the oldest event has waited in this run. 0 if none waits."""
-        return self._waits.longest(self.camera_states) if self.depth else 0.0
+        return self._queue.longest_wait if self.depth else 0.0
 
     def camera_state(self, camera: str) -> CameraState:
-        return self._contents.camera(camera)
+        return self._queue.camera(camera)
 
     @property
     def camera_states(self) -> Collection[CameraState]:
-        return self._contents.cameras.values()
+        return self._queue.cameras.values()
+
+    def recall(self, name: str) -> Any:
+        """A copy of the fact that was last remembered under this name, or None."""
+        return deepcopy(self._fact(name))
+
+    def remember(self, name: str, value: object) -> None:
+        """Keep a small fact across restarts, such as which cameras are paused."""
+        if value != self._fact(name):
+            self._changed_facts[name], self._needs_sync = deepcopy(value), True
+            self.commit()
 
     def add(self, events: Iterable[Event]) -> None:
         for event in events:
             self._news[event.camera, self._append(event.to_dict())] = time.monotonic()
             if self.unstored > MAX_UNSTORED:
                 self._drop(self._queue.unstored.popleft().event)
-        self._needs_sync = True
         self._commit_soon()
 
     def note_timers(self, camera: str, timers: bytes | None) -> None:
@@ -168,10 +173,10 @@ class Outbox:
     def close(self) -> None:
         self._rest_until = 0.0
         self.commit()
-        self._attempt(lambda: self._storage.checkpoint(self.facts.changed))
         if self.unstored:
             log.error("%d events are lost: the outbox could not be written", self.unstored)
-        self._storage.close()
+        self._rest_until = math.inf  # a late commit would take the closed file for a deleted one
+        self._queue.database.close()
         self._folder.release()
 
     def _commit_soon(self) -> None:
@@ -183,34 +188,58 @@ class Outbox:
         if self._commit_is_due:
             self.commit()
 
+    def _fact(self, name: str) -> Any:
+        return self._changed_facts.get(name, self._queue.contents.facts.get(name))
+
     def _append(self, event: dict[str, Any]) -> int:
         """Returns its `seq`."""
-        state = self.camera_state(event["camera"])
-        self._queue.append(state.number(event))
-        self._waits.note_added(state)
-        self._changed_cameras.add(state.camera)
-        self._needs_sync = True
-        return state.seq
+        self._changed_cameras.add(event["camera"])
+        return self._queue.append(event)
 
     def _save(self) -> None:
         self._replace_lost_alarms()
         self._drop_excess()  # before as well as after, since it makes room on a full disk
-        self._storage.save(self._changed_cameras, self.facts.changed, self._needs_sync)
-        self._changed_cameras.clear()
-        self._needs_sync = False
-        self._drop_excess()
+        while self._changed_cameras or self._changed_facts:
+            has_events = bool(self.unstored)
+            self._queue.save(self._changed_cameras, self._changed_facts, self._needs_sync)
+            self._changed_cameras, self._changed_facts, self._needs_sync = set(), {}, False
+            if has_events:
+                self._folder.note_numbered(self._queue.contents.numbered)
+            self._drop_excess()
+        self._folder.reserve_room()
+
+    def _rewrite(self, is_damaged: bool) -> None:
+        queue = self._queue
+        contents = Contents(queue.states_to_store(queue.cameras, []), queue.contents.facts)
+        queue.use(recovery.rewrite(self._folder, queue.database, contents, self.losses, is_damaged))
+        self._may_lack_alarms = True
+
+    def _despite_trouble(self, work: Callable[[], None]) -> None:
+        """Do it, if need be with a new database, or with the room that was reserved."""
+        if self._folder.is_disturbed:
+            self._rewrite(is_damaged=False)
+        try:
+            self._do(work)
+        except DamageError:
+            self._rewrite(is_damaged=True)
+            self._do(work)
+        except sqlite3.OperationalError:
+            if not self._folder.give_back_room():
+                raise
+            self._do(work)
+
+    def _do(self, work: Callable[[], None]) -> None:
+        try:
+            work()
+        finally:
+            self._folder.watch_database()
 
     def _attempt(self, work: Callable[[], None]) -> bool:
-        """Do it, with a new database if the present one turns out to be damaged."""
         began = time.monotonic()
         if began < self._rest_until:
             return False
         try:
-            try:
-                work()
-            except DamageError as damage:
-                self._storage.rebuild(damage)
-                work()
+            self._despite_trouble(work)
         except _DISK_ERRORS as error:
             if not self.problem:
                 log.error("cannot write to the outbox (%s); holding events in memory", error)
@@ -247,7 +276,7 @@ class Outbox:
 
     def _replace_lost_alarms(self) -> None:
         """At the start, and after damage. It reads the queue only if an alarm should be in it."""
-        if self._checked_at == self._storage.rebuilds:
+        if not self._may_lack_alarms:
             return
         missing = {
             (state.camera, alarm["seq"]): alarm
@@ -257,7 +286,7 @@ class Outbox:
         }
         for waiting in self._queue if missing else ():
             missing.pop((waiting.event["camera"], waiting.event["seq"]), None)
-        self._checked_at = self._storage.rebuilds
+        self._may_lack_alarms = False
         for alarm in missing.values():
             self._append(alarm)
 
@@ -267,13 +296,13 @@ class Outbox:
             del self._news[oldest]
 
 
-def _open(folder: StateDir, losses: Losses) -> Storage:
+def _open(folder: StateDir, losses: Losses) -> tuple[Database, Contents]:
     with ExitStack() as on_failure:
         on_failure.callback(folder.release)
         try:
             folder.claim()
             folder.sync()
-            storage = Storage(folder, losses)
+            opened = recovery.open_database(folder, losses)
         except _DISK_ERRORS as error:
             is_locked = getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_BUSY
             if is_locked or isinstance(error, BlockingIOError):
@@ -284,4 +313,4 @@ def _open(folder: StateDir, losses: Losses) -> Storage:
                 problem = f"cannot use the state directory {folder.path}: {error}"
             raise InputError(problem) from None
         on_failure.pop_all()
-    return storage
+    return opened

@@ -13,7 +13,7 @@ from contextlib import closing, suppress
 from typing import TypeVar
 
 from stream_svp.backoff import Backoff
-from stream_svp.delivery.contents import Waiting
+from stream_svp.delivery.database import Waiting
 from stream_svp.delivery.outbox import Outbox
 from stream_svp.errors import SvpError
 from stream_svp.mqtt.broker import Broker

@@ -41,7 +41,7 @@ class RetainedTopics:
         """Why the broker would not take the last message, by topic. The publisher fills this in."""
         self._on_broker: dict[str, str | None] = {
             topic: config
-            for topic, config in (outbox.facts.get("retained") or {}).items()
+            for topic, config in (outbox.recall("retained") or {}).items()
             if is_publishable(topic)  # an outbox of 0.1.0 had no checksums
         }
         """Every topic that we may have left there, with its discovery message if it is one."""
@@ -102,7 +102,7 @@ class RetainedTopics:
                 values[self._discovery.topic(camera)] = self._discovery.config(camera, views)
         self._values = values | dict.fromkeys(self._owners, self._instance)
         self._on_broker |= dict.fromkeys(t for t in self._values if t not in self._on_broker)
-        self._outbox.facts.set("retained", self._on_broker)
+        self._outbox.remember("retained", self._on_broker)
         self._unsent |= dict.fromkeys(
             topic
             for topic in self._in_order()
@@ -175,7 +175,7 @@ class RetainedTopics:
         """Remember across restarts which topics may be on the broker."""
         if self._catalogue_changed:
             self._catalogue_changed = False
-            self._outbox.facts.set("retained", self._on_broker)
+            self._outbox.remember("retained", self._on_broker)
 
     def receive(self, topic: str, text: str, retained: bool) -> Command | None:
         """Take a message from the broker, and return it if it is a command."""

@@ -1,8 +1,8 @@
 import os
-import resource
+import shutil
 import sqlite3
 import time
-from contextlib import closing, contextmanager
+from contextlib import closing
 from dataclasses import replace
 from urllib.parse import unquote
 
@@ -12,8 +12,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from stream_svp import Gap, InputError, Segment, Started
-from stream_svp.delivery import journal
+from stream_svp.delivery.database import Database
 from stream_svp.delivery.outbox import Outbox
+from stream_svp.delivery.state_dir import RESERVE_BYTES
 from stream_svp.files import replacing
 from stream_svp.mqtt.topics import level
 
@@ -53,7 +54,6 @@ def test_a_denied_cameras_backlog_is_not_read_at_every_turn(tmp_path, monkeypatc
         for seq in range(2, 5):
             assert outbox.oldest()[0].event["camera"] == "denied"  # it is tried again
             outbox.add(gaps("allowed"))
-            outbox.facts.set("turn", seq)  # which moves the event to the database
             steps.clear()
             (waiting,) = outbox.oldest(["denied"])
             outbox.acknowledge(waiting)
@@ -66,9 +66,8 @@ def test_a_denied_cameras_backlog_is_not_read_at_every_turn(tmp_path, monkeypatc
 def test_passing_over_cameras_never_hides_an_event(tmp_path_factory, turns):
     expected = []
     with closing(Outbox(tmp_path_factory.mktemp("state"))) as outbox:
-        for turn, (added, denied) in enumerate(turns):
+        for added, denied in turns:
             outbox.add(gaps(*added))
-            outbox.facts.set("turn", turn)
             expected += added
             batch = outbox.oldest(denied)
             cameras = [waiting.event["camera"] for waiting in batch]
@@ -140,35 +139,42 @@ def test_a_crash_is_tidied_up_so_that_every_track_still_tiles(tmp_path):
     assert (gap["track"], gap["start"], gap["end"], gap["seq"]) == (1, 3, 8, 5)
 
 
-@contextmanager
-def no_room_to_grow(path):
-    """Writes past the file's present end really fail, as on a full disk."""
-    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
-    resource.setrlimit(resource.RLIMIT_FSIZE, (path.stat().st_size, limits[1]))
-    try:
-        yield
-    finally:
-        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+@pytest.fixture
+def fill_disk(tmp_path, monkeypatch):
+    """From then on, the folder has only the room that it takes now. SQLite really refuses more."""
+
+    def used():
+        return sum(path.stat().st_size for path in tmp_path.iterdir())
+
+    def fill():
+        usage, size = shutil.disk_usage(tmp_path), used()
+        monkeypatch.setattr(shutil, "disk_usage", lambda _: usage._replace(free=size - used()))
+        return size
+
+    fill.used = used
+    return fill
 
 
-@pytest.mark.parametrize("journal_size", [journal.SIZE, 2**23], ids=["journal", "no room for one"])
-def test_a_full_disk_stops_nothing_while_the_broker_takes_events(
-    tmp_path, monkeypatch, journal_size
-):
-    monkeypatch.setattr(journal, "SIZE", journal_size)
+def test_a_full_disk_stops_nothing_while_the_broker_takes_events(tmp_path, fill_disk):
     large = [replace(gaps("a")[0], reason="x" * 2000)] * 100
-    with closing(Outbox(tmp_path)) as outbox, no_room_to_grow(tmp_path / "outbox.sqlite"):
-        for _ in range(60):  # three times the reserve
+    with closing(Outbox(tmp_path)) as outbox:
+        size = fill_disk()
+        for _ in range(3 * RESERVE_BYTES // 200_000):
             outbox.add(large)
             assert (outbox.problem, len(list(drain(outbox)))) == (None, 100)
+            assert fill_disk.used() <= size
 
 
-def test_a_backlog_on_a_full_disk_waits_in_memory_and_comes_out_in_order(tmp_path, caplog):
+def test_a_backlog_on_a_full_disk_waits_in_memory_and_comes_out_in_order(
+    tmp_path, caplog, fill_disk
+):
     large = [replace(gaps("a")[0], reason="x" * 2000)] * 100
-    with closing(Outbox(tmp_path)) as outbox, no_room_to_grow(tmp_path / "outbox.sqlite"):
+    with closing(Outbox(tmp_path)) as outbox:
+        size = fill_disk()
         for _ in range(40):
             outbox.add(large)
         assert outbox.problem
+        assert fill_disk.used() <= size
         assert 0 < outbox.unstored < outbox.depth == 4000
         delivered = []
         while batch := list(drain(outbox)):
@@ -193,12 +199,14 @@ def test_an_event_writes_little(tmp_path):
 
 
 def test_an_event_is_offered_only_once_it_is_synced(tmp_path, monkeypatch):
-    offered_at_sync, sync = [], os.fdatasync
+    def write(database, changed, add=(), remove=(), sync=True):
+        offered_at_sync.extend([len(outbox.oldest())] * sync)
+        real(database, changed, add, remove, sync)
+
+    offered_at_sync, real = [], Database.write
     with closing(Outbox(tmp_path)) as outbox:
         outbox.add(gaps("a"))
-        monkeypatch.setattr(
-            os, "fdatasync", lambda file: (offered_at_sync.append(len(outbox.oldest())), sync(file))
-        )
+        monkeypatch.setattr(Database, "write", write)
         outbox.add(gaps("a"))
         assert (offered_at_sync, len(outbox.oldest())) == ([1], 2)
 

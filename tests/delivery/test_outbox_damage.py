@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from stream_svp import Gap, InputError, Started
-from stream_svp.delivery import database
+from stream_svp.delivery import state_dir
 from stream_svp.delivery.outbox import Outbox
 
 PAGE = 4096
@@ -22,7 +22,7 @@ FACT = {"yard": False, "long": "x" * 6000}
 
 @pytest.fixture(autouse=True)
 def _small_reserve(monkeypatch):
-    monkeypatch.setattr(database, "RESERVE_BYTES", 2 * PAGE)
+    monkeypatch.setattr(state_dir, "RESERVE_BYTES", 2 * PAGE)
 
 
 @pytest.fixture
@@ -49,13 +49,13 @@ def drain(outbox):
 
 
 def busy_outbox(folder):
-    """Running, with events delivered, in the database and in the journal. Also gives those that
+    """Running, with events delivered, in the database and in its log. Also gives those that
     wait, and each camera's last `seq`."""
     outbox = Outbox(folder)
     outbox.add([gap(camera, n) for n in range(30) for camera in CAMERAS])
     drain(outbox)
     outbox.add([gap(camera, n) for n in range(45) for camera in CAMERAS[:2]])
-    outbox.facts.set("enabled", FACT)
+    outbox.remember("enabled", FACT)
     for number in range(30):
         outbox.add([gap(CAMERAS[number % 2], number)])
     waiting = [waiting.event for waiting in outbox.oldest()]
@@ -67,7 +67,7 @@ def busy_outbox(folder):
 def damages(data, flips, seed=0):
     """Each is an offset, and the bytes to write there."""
     chance = random.Random(seed)
-    used = len(data.rstrip(b"\xa5"))
+    used = len(data)
     pages = range(0, used, PAGE)
     offsets = [chance.randrange(used) for _ in range(flips)]
     offsets += [chance.choice(pages) + chance.randrange(16) for _ in range(flips)]  # page headers
@@ -82,7 +82,7 @@ def overwrite(path, offset, data):
         file.write(data)
 
 
-def assert_goes_on(outbox, waiting, last_seq, patch):
+def assert_goes_on(outbox, waiting, last_seq):
     """Gives the number of events lost."""
     outbox.add([gap(camera, 1000) for camera in CAMERAS])
     events = drain(outbox)
@@ -90,16 +90,16 @@ def assert_goes_on(outbox, waiting, last_seq, patch):
     assert (outbox.problem, outbox.depth) == (None, 0)
     assert old == [event for event in waiting if event in old]  # unaltered, once, in order
     assert all(event["seq"] > last_seq[event["camera"]] for event in new)
-    assert outbox.facts.get("enabled") == FACT or outbox.losses.notices
     lost = len(waiting) - len(old)
-    if lost:
+    if lost or outbox.recall("enabled") != FACT:
         (notice,) = outbox.losses.notices
         assert outbox.losses.count == lost or "may be lost" in notice
+        assert outbox.recall("enabled") == FACT or "may be lost" in notice
         assert os.path.exists(notice.rpartition("kept as ")[2])
     return lost
 
 
-@pytest.mark.parametrize("name", ["outbox.sqlite", "outbox.recent"])
+@pytest.mark.parametrize("name", ["outbox.sqlite", "outbox.sqlite-wal"])
 def test_damage_after_a_crash(tmp_path, name):
     outbox, waiting, last_seq = busy_outbox(tmp_path / "running")
     crashed = shutil.copytree(tmp_path / "running", tmp_path / "crashed")
@@ -109,12 +109,13 @@ def test_damage_after_a_crash(tmp_path, name):
         folder = shutil.copytree(crashed, tmp_path / "damaged")
         overwrite(folder / name, offset, patch)
         with closing(Outbox(folder)) as again:
-            losses.add(assert_goes_on(again, waiting, last_seq, patch))
+            losses.add(assert_goes_on(again, waiting, last_seq))
             assert again.identity == outbox.identity or again.losses.notices
         with closing(Outbox(folder)) as mended:
             assert (mended.losses.notices, mended.depth) == ([], 0)
         shutil.rmtree(folder)
     assert len(losses) > 2
+    assert min(losses) <= 1 or name.endswith("wal")
 
 
 @pytest.mark.parametrize("cached", [True, False], ids=["by a program", "by the disk"])
@@ -130,11 +131,21 @@ def test_damage_while_running(tmp_path, cached):
             os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
             outbox._queue.database.sql.execute("PRAGMA shrink_memory")
         with closing(outbox):
-            assert_goes_on(outbox, waiting, last_seq, patch)
+            assert_goes_on(outbox, waiting, last_seq)
         with closing(Outbox(path.parent)) as again:
-            assert (again.depth, again.facts.get("enabled")) == (0, FACT)
+            assert (again.depth, again.recall("enabled")) == (0, FACT)
             assert all(again.camera_state(name).seq > last_seq[name] for name in CAMERAS)
         shutil.rmtree(path.parent)
+
+
+@pytest.mark.parametrize("loss", ["log deleted", "log emptied"])
+def test_a_log_that_is_lost_after_a_crash_never_makes_a_seq_come_again(tmp_path, loss):
+    outbox, waiting, last_seq = busy_outbox(tmp_path / "running")
+    crashed = shutil.copytree(tmp_path / "running", tmp_path / "crashed")
+    outbox.close()
+    REMOVALS[loss](crashed)
+    with closing(Outbox(crashed)) as again:
+        assert assert_goes_on(again, waiting, last_seq)
 
 
 @pytest.mark.parametrize("content", [b"", bytes(20_000), b"not a database" * 1000])
@@ -171,8 +182,8 @@ REMOVALS = {
     "folder moved": lambda folder: folder.rename(folder.with_name("moved")),
     "folder emptied": lambda folder: [path.unlink() for path in folder.iterdir()],
     "database deleted": lambda folder: (folder / "outbox.sqlite").unlink(),
-    "journal deleted": lambda folder: (folder / "outbox.recent").unlink(),
-    "journal emptied": lambda folder: (folder / "outbox.recent").write_bytes(b""),
+    "log deleted": lambda folder: (folder / "outbox.sqlite-wal").unlink(),
+    "log emptied": lambda folder: (folder / "outbox.sqlite-wal").write_bytes(b""),
     "database replaced": lambda folder: replace_with_older(folder / "outbox.sqlite"),
     "database copied over": lambda folder: shutil.copy(
         folder.with_name("older") / "outbox.sqlite", folder
@@ -193,15 +204,15 @@ def test_files_that_vanish_are_written_again(tmp_path, removal):
             Outbox(folder)
         kept = [entry.event for entry in outbox.oldest()]
         lost = [event for event in waiting if event not in kept]
-        assert not lost or removal == "database copied over"
-        assert assert_goes_on(outbox, waiting, last_seq, b"") == len(lost)
+        assert not lost or removal in ("database copied over", "log emptied")  # in place
+        assert assert_goes_on(outbox, waiting, last_seq) == len(lost)
     with closing(Outbox(crashed)) as again:
-        assert assert_goes_on(again, kept, last_seq, b"") == 0
+        assert assert_goes_on(again, kept, last_seq) == 0
         assert again.identity == outbox.identity
 
 
 def test_a_crash_at_any_moment_repeats_nothing_and_loses_nothing(tmp_path):
-    """Through several fillings of the journal, and with a camera whose clock says 1970."""
+    """Through several fillings of the log, and with a camera whose clock says 1970."""
     chance, waiting = random.Random(0), []
     with closing(Outbox(tmp_path / "state")) as outbox:
         for number in range(1500):

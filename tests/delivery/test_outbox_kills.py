@@ -1,4 +1,4 @@
-"""What a kill or a power cut can leave. benchmarks/faults found these; each is pinned here."""
+"""What a kill or a power cut can leave. The simulation found these; each is pinned here."""
 
 import errno
 import os
@@ -8,7 +8,7 @@ from contextlib import closing
 import pytest
 
 from stream_svp import Gap, InputError, Segment, Started, Withdrawn
-from stream_svp.delivery import database, journal, queue
+from stream_svp.delivery import database, queue, state_dir
 from stream_svp.delivery.outbox import Outbox
 
 COMMON = {"camera": "door", "seq": 0, "decided_at": 9}
@@ -17,7 +17,7 @@ SECTOR = 512
 
 @pytest.fixture(autouse=True)
 def _small_reserve(monkeypatch):
-    monkeypatch.setattr(database, "RESERVE_BYTES", 8192)
+    monkeypatch.setattr(state_dir, "RESERVE_BYTES", 8192)
 
 
 def gap(size=1):
@@ -63,19 +63,16 @@ def test_a_kill_between_two_batches_leaves_no_hole_and_no_open_alert(tmp_path, m
 @pytest.mark.parametrize("missing", [[0], [1], [2], [0, 2], [1, 2, 3, 4, 5, 6]], ids=str)
 def test_a_write_that_a_power_cut_tore_is_no_damage(tmp_path, missing):
     """`missing` are the sectors of that write which never reached the disk."""
-    path = tmp_path / "state/outbox.recent"
+    path = tmp_path / "state/outbox.sqlite-wal"
     with closing(Outbox(path.parent)) as outbox:
         outbox.add([gap()])
         outbox.add([gap()])
+        folder = shutil.copytree(path.parent, tmp_path / "cut")
         synced = path.read_bytes()
         outbox.add([gap(300)] * 5)
-        folder = shutil.copytree(path.parent, tmp_path / "cut")
-    torn, first = (
-        bytearray((folder / path.name).read_bytes()),
-        len(synced.rstrip(b"\xa5")) // SECTOR,
-    )
+        torn, first = bytearray(path.read_bytes()), len(synced) // SECTOR
     for sector in (slice((first + n) * SECTOR, (first + n + 1) * SECTOR) for n in missing):
-        torn[sector] = synced[sector]
+        torn[sector] = synced.ljust(len(torn), b"\0")[sector]
     (folder / path.name).write_bytes(torn)
 
     events, notices = after_restart(folder)
@@ -84,16 +81,21 @@ def test_a_write_that_a_power_cut_tore_is_no_damage(tmp_path, missing):
     assert not notices
 
 
-def test_a_kill_while_a_journal_is_made_leaves_nothing_behind(tmp_path, monkeypatch):
-    def copy_and_sync(file):
-        if os.fstat(file).st_size == journal.SIZE and not (tmp_path / "killed").exists():
-            shutil.copytree(tmp_path / "state", tmp_path / "killed")
+def test_a_kill_while_a_backlog_is_deleted_leaves_what_remains_deliverable(tmp_path, monkeypatch):
+    def write_and_copy(*arguments, **options):
+        write(*arguments, **options)
+        copies.append(shutil.copytree(tmp_path / "state", tmp_path / str(len(copies))))
 
-    monkeypatch.setattr(os, "fsync", copy_and_sync)
-    Outbox(tmp_path / "state").close()
-    assert any(name.endswith("partial") for name in os.listdir(tmp_path / "killed"))
-    Outbox(tmp_path / "killed").close()
-    assert sorted(os.listdir(tmp_path / "killed")) == sorted(os.listdir(tmp_path / "state"))
+    copies, write = [], database.Database.write
+    with closing(Outbox(tmp_path / "state")) as outbox, monkeypatch.context() as patch:
+        outbox.add([gap()] * 5)
+        for waiting in outbox.oldest():
+            outbox.acknowledge(waiting)
+        patch.setattr(queue, "BATCH", 2)
+        patch.setattr(database.Database, "write", write_and_copy)
+        outbox.commit()
+    events, notices = after_restart(copies[0])
+    assert ([event["seq"] for event in events], notices) == ([3, 4, 5, 6], [])
 
 
 def test_what_a_killed_daemon_left_unsynced_is_never_offered(tmp_path, monkeypatch):
@@ -125,7 +127,12 @@ def test_changes_that_come_together_share_one_sync(tmp_path, monkeypatch):
     with closing(Outbox(tmp_path, soon=put_off.append)) as outbox:
         outbox.add([gap()])
         put_off.pop()()
-        monkeypatch.setattr(os, "fdatasync", syncs.append, raising=False)
+        write = database.Database.write
+        monkeypatch.setattr(
+            database.Database,
+            "write",
+            lambda *a, sync: (syncs.extend([1] * sync), write(*a, sync=sync)),
+        )
         for _ in range(20):
             outbox.add([gap()])
         outbox.note_blind("door", "camera_lost")

@@ -12,7 +12,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from stream_svp.delivery.crash_recovery import CRASHED
+from stream_svp.delivery.camera_state import CRASHED
 from stream_svp.errors import InputError
 from stream_svp.numeric import Doubles
 from svp_trainer.evaluation.summary.coverage import SeqRuns, SpanList
