@@ -30,10 +30,10 @@ from svp_trainer.cli.progress import terminal_runner
 from svp_trainer.data.dataset import read_dataset
 from svp_trainer.data.examples import Example
 from svp_trainer.data.footage import examples_of, load_footage
-from svp_trainer.grammar.shuffling import WARM_UP
 from svp_trainer.jobs.cross_validation import Fold, split_by_folds
 from svp_trainer.jobs.presets import Request
 from svp_trainer.jobs.training import prepare
+from svp_trainer.training.grammar.shuffling import WARM_UP
 
 _NEW_WORKERS = range(100, 106)
 ROWS = {

@@ -27,7 +27,7 @@ import numpy as np
 from stream_svp import Action, Model, Started, read_frames
 from stream_svp.features.resampling import Resampler
 from stream_svp.pipeline import Pipeline
-from stream_svp.video import Source, open_feed
+from stream_svp.sources import Source, open_feed
 from svp_trainer.data.dataset import read_dataset
 
 FPS, KEYFRAME_INTERVAL, EMPTY_SECONDS = 12.5, 2.0, 21

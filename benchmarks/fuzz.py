@@ -31,7 +31,7 @@ from stream_svp.settings.values import read_toml
 from stream_svp.warmup import rehearse
 from svp_trainer.annotations import Interval, Reading, read_annotations
 from svp_trainer.data.dataset import read_dataset
-from svp_trainer.grammar.file import read_grammar
+from svp_trainer.training.grammar.file import read_grammar
 
 CHECKOUT = Path(__file__).parents[1]
 LONGEST_SECONDS, MOST_BYTES = 30, 2**30

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from stream_svp.frames import Frame, ImageFrame, PoseFrame, PoseLayout, VectorFrame
     from stream_svp.model import Model
     from stream_svp.parser import Parser
-    from stream_svp.video import read_frames
+    from stream_svp.sources import read_frames
 
 __all__ = [
     "Action",
@@ -54,7 +54,7 @@ _HOMES = {
     "PoseLayout": "frames",
     "VectorFrame": "frames",
     "View": "features.view",
-    "read_frames": "video",
+    "read_frames": "sources",
 }
 
 

@@ -9,12 +9,12 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 from numpy.typing import NDArray
 
-from stream_svp.actors.people import PeopleExtractor
-from stream_svp.actors.tracker import MAX_ACTORS
 from stream_svp.events import Event, Gap
 from stream_svp.features import Idling
 from stream_svp.features.observations import START, Blind, Left, Measured, Observations, Watched
 from stream_svp.features.observer import Observer
+from stream_svp.features.people.extractor import PeopleExtractor
+from stream_svp.features.people.tracker import MAX_ACTORS
 from stream_svp.features.signal import SignalCheck
 from stream_svp.features.steadying.steadier import BLANK, Steadier
 from stream_svp.frames import AnyFrame, Box, Frame, VectorFrame, as_picture

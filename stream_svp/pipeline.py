@@ -9,17 +9,17 @@ import statistics
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
-from stream_svp.alarms.ringing import Alarms
+from stream_svp.alarms.moments import MomentMaker
 from stream_svp.alarms.rules import Rule
 from stream_svp.alarms.sightings import Sighting
-from stream_svp.alarms.witness import Witness
+from stream_svp.alarms.state import Alarms
 from stream_svp.events import Event
+from stream_svp.features.change_detector import ChangeDetector
 from stream_svp.features.observations import Measured
 from stream_svp.frames import AnyFrame, Box, Frame, VectorFrame
 from stream_svp.model import Model
 from stream_svp.numeric import Bytes, Doubles
 from stream_svp.parser import Outlook, Parser
-from stream_svp.sentry import Sentry
 
 _TOO_SLOW = (
     "the camera is too slow: it gives under {:.2g} frames a second, so quick actions are missed; "
@@ -43,7 +43,7 @@ class Pipeline:
         """
         self._in_daemon = in_daemon
         self._sightings: list[tuple[str, Sighting]] = []
-        self._witnesses: dict[str, Witness] = {}
+        self._witnesses: dict[str, MomentMaker] = {}
         self._parsers: dict[str, Parser] = {}
         self._models: dict[str, Model] = {}
         self._numbers: dict[str, Iterator[int]] = defaultdict(
@@ -67,7 +67,7 @@ class Pipeline:
         self._parsers[view] = Parser(model, view, numbers=self._numbers[view])
         self._models[view] = model
         if self._in_daemon or view in self._alarms:
-            self._witnesses[view] = Witness(model, self._parsers[view])
+            self._witnesses[view] = MomentMaker(model, self._parsers[view])
 
     def end(self, view: str, reason: str) -> list[Event]:
         """Decide all that is left of this view, and stop parsing it."""
@@ -120,7 +120,9 @@ class Pipeline:
     def sentry(self, frame: Frame) -> Callable[[Frame], bool]:
         """Gives a function that says of each later frame whether any view differs from the last."""
         models = [self._models[view] for view in self._parsers]
-        sentries = [Sentry(model.view, frame, model.features.follows_actors) for model in models]
+        sentries = [
+            ChangeDetector(model.view, frame, model.features.follows_actors) for model in models
+        ]
 
         def notices(later: Frame) -> bool:
             self._last_frame_at = None  # dozing says nothing of the camera's rate

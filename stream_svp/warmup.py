@@ -14,10 +14,10 @@ from stream_svp.frames import ImageFrame, VectorFrame
 from stream_svp.model import Model, Training
 from stream_svp.numeric import Floats
 from stream_svp.parser import Parser
-from stream_svp.parsing.grammar import BACKGROUND, START, Grammar, Role, Rule, Unit
+from stream_svp.parsing.grammar import BACKGROUND, START, Grammar, Production, Role, Unit
 from stream_svp.parsing.track import Track
 from stream_svp.scoring.pooled import PooledHead
-from stream_svp.video.shrinking import shrink
+from stream_svp.sources.shrinking import shrink
 
 _FRAMES = 16
 
@@ -61,7 +61,7 @@ def blank_model(words: bool = True) -> Model:
         topics=Affine(ones(2 * len(channels), 2), ones(2)),
     )
     encoder = LearnedEncoder(inputs, Affine(ones(inputs.width, 2), ones(2)), ones(2))
-    rule = Rule(START, START, BACKGROUND, 1, 2, Role.REPEATS)
+    rule = Production(START, START, BACKGROUND, 1, 2, Role.REPEATS)
     grammar = Grammar((Unit(),), ("start",), (rule,), (START,), 1.0)
     track = Track(grammar, PooledHead(ones(2, 3, 1), ones(3, 1), before=1, after=1), {})
     return Model(features, encoder, (track,), 1.0, 1.0, Training("", "", 0, 0, 0, False, {}))

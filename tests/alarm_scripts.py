@@ -5,8 +5,8 @@ import itertools
 import numpy as np
 
 from stream_svp.alarms.limits import Area
-from stream_svp.alarms.ringing import Alarms
-from stream_svp.alarms.sightings import COLUMNS, ROWS, Moment, OpenAction, Span, Unseen
+from stream_svp.alarms.sightings import COLUMNS, ROWS, ActionTime, Moment, OpenAction, Unseen
+from stream_svp.alarms.state import Alarms
 
 TICK = 0.5
 FLOOR, FAR_FLOOR, BED = (0.1, 0.7, 0.4, 0.9), (0.1, 0.1, 0.4, 0.3), (0.6, 0.4, 0.9, 0.6)
@@ -40,7 +40,9 @@ class Script:
                 key: self._actions.get(key) or str(next(self._numbers)) for key in busy
             }
             spans = [
-                Span(self._actions[actor, label], label, actor, self.time - TICK, self.time, box)
+                ActionTime(
+                    self._actions[actor, label], label, actor, self.time - TICK, self.time, box
+                )
                 for (actor, label), box in busy.items()
             ]
             fields = {

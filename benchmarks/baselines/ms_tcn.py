@@ -14,7 +14,7 @@ import jax.numpy as jnp
 import numpy as np
 import optax
 
-import svp_trainer.encoders.descent  # noqa: F401 (it keeps JAX to one thread)
+import svp_trainer.training.encoders.descent  # noqa: F401 (it keeps JAX to one thread)
 from baselines.per_tick import Predict, importance
 from stream_svp.numeric import Floats, Ints
 

@@ -13,8 +13,8 @@ from stream_svp.numeric import Floats, Ints
 from svp_trainer.annotations import Interval
 from svp_trainer.data.examples import Example, distinct_intervals
 from svp_trainer.evaluation.metrics import Outcome
-from svp_trainer.grammar.segmentation import UNKNOWN, segment
-from svp_trainer.grammar.step_order import StepOrder
+from svp_trainer.training.grammar.segmentation import UNKNOWN, segment
+from svp_trainer.training.grammar.step_order import StepOrder
 
 SMOOTHING = 1.1  # seconds
 BALANCE = 0.4

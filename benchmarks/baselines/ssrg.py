@@ -25,11 +25,11 @@ from svp_trainer.annotations import Interval
 from svp_trainer.data.examples import Example
 from svp_trainer.data.folds import inner_folds
 from svp_trainer.evaluation.metrics import USUAL_IOU, Outcome, summarise
-from svp_trainer.fitting.method import repeats
-from svp_trainer.grammar.rules import Limits
-from svp_trainer.grammar.segmentation import Piece, Segmentation, segment
-from svp_trainer.grammar.step_order import StepOrder
-from svp_trainer.paper.rules import paper_limits, published_grammar
+from svp_trainer.training.fitting.method import repeats
+from svp_trainer.training.grammar.rules import UnitLimits
+from svp_trainer.training.grammar.segmentation import Piece, Segmentation, segment
+from svp_trainer.training.grammar.step_order import StepOrder
+from svp_trainer.training.paper.rules import paper_limits, published_grammar
 
 GRID = 5
 STEP_COUNTS = (1, 2, 3)
@@ -54,7 +54,7 @@ class Ssrg:
 
     def __post_init__(self) -> None:
         self.step_orders = {self.label: StepOrder.numbered(self.steps)}
-        limits = [Limits(a // GRID, b // GRID) for a, b in paper_limits(self.step_orders)]
+        limits = [UnitLimits(a // GRID, b // GRID) for a, b in paper_limits(self.step_orders)]
         grammar = published_grammar(self.step_orders, limits)
         # Each background segment has separate features, so repeats must not be merged.
         rules = (replace(rule, role=Role.OPENS) for rule in grammar.rules)

@@ -17,7 +17,7 @@ from stream_svp.exports.running import events_of
 from stream_svp.features.observations import Blind, Observations
 from stream_svp.features.observer import Observer
 from stream_svp.pipeline import Pipeline
-from stream_svp.video import Source, open_feed
+from stream_svp.sources import Source, open_feed
 from support import PROGRAM
 
 

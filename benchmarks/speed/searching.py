@@ -11,11 +11,11 @@ import numpy as np
 
 from bench import side_by_side
 from stream_svp.parsing.chart import Chart, Search
-from stream_svp.parsing.grammar import Grammar, Role, Rule, Unit
+from stream_svp.parsing.grammar import Grammar, Production, Role, Unit
 from stream_svp.parsing.track_parser import weigh
 from stream_svp.scoring.pooled import PooledHead
-from svp_trainer.grammar.rules import Limits, write_grammar
-from svp_trainer.grammar.step_order import StepOrder
+from svp_trainer.training.grammar.rules import UnitLimits, write_grammar
+from svp_trainer.training.grammar.step_order import StepOrder
 
 TICKS, BEFORE, AFTER = 4000, 25, 3
 USUAL, EXACT = Search(max_lag=20, beam=15), Search(max_lag=TICKS, offline=True)
@@ -26,7 +26,7 @@ def problem(actions, longest):
     random, units = np.random.default_rng(0), 1 + 3 * actions
     step_orders = {f"action {number}": StepOrder.numbered(3) for number in range(actions)}
     grammar = write_grammar(
-        step_orders, [Limits(1, longest)] * units, dict.fromkeys(step_orders, 5), 8
+        step_orders, [UnitLimits(1, longest)] * units, dict.fromkeys(step_orders, 5), 8
     )
     order = [u for a in random.integers(actions, size=TICKS) for u in (0, *(3 * a + np.r_[1:4]))]
     truth = np.repeat(order, random.integers(10, 100, len(order)))[:TICKS]
@@ -138,7 +138,7 @@ def _any_order(moves, longest):
     units = range(len(moves))
     weights = np.vstack([moves.max(axis=0), moves])
     rules = [
-        Rule(unit + 1, source, unit, 1, longest, Role.OPENS, float(weights[source, unit]))
+        Production(unit + 1, source, unit, 1, longest, Role.OPENS, float(weights[source, unit]))
         for source in range(len(weights))
         for unit in units
     ]

@@ -32,7 +32,7 @@ class Ended(NamedTuple):
     reason: str = ENDED
 
 
-Change = Began | Ended
+Transition = Began | Ended
 
 
 class Now(NamedTuple):
@@ -54,8 +54,8 @@ class Absence:
     since: float | None = None
     is_true: bool = False
 
-    def see(self, rule: Rule, moment: Moment, now: Now) -> list[Change]:
-        changes: list[Change] = []
+    def see(self, rule: Rule, moment: Moment, now: Now) -> list[Transition]:
+        changes: list[Transition] = []
         if self.since is None:
             self.since = now.clock - moment.seconds
         self.seconds += moment.seconds
@@ -101,7 +101,7 @@ class Blindness:
     since: float = 0.0
     is_true: bool = False
 
-    def miss(self, rule: Rule, seconds: float, now: Now) -> list[Change]:
+    def miss(self, rule: Rule, seconds: float, now: Now) -> list[Transition]:
         if not self.seconds:
             self.since = now.clock - seconds
         self.seconds, self.seen_for = self.seconds + seconds, 0.0
@@ -110,7 +110,7 @@ class Blindness:
         self.is_true = True
         return [Began(_ONLY, self.since)]
 
-    def see(self, rule: Rule, moment: Moment, now: Now) -> list[Change]:
+    def see(self, rule: Rule, moment: Moment, now: Now) -> list[Transition]:
         self.seen_for += moment.seconds
         if self.seen_for < rule.clear_after - SLACK:
             return []
@@ -132,8 +132,8 @@ class Deviating:
     over_for: dict[str, float] = field(default_factory=dict)
     """By the action's id."""
 
-    def see(self, rule: Rule, moment: Moment, now: Now) -> list[Change]:
-        changes: list[Change] = []
+    def see(self, rule: Rule, moment: Moment, now: Now) -> list[Transition]:
+        changes: list[Transition] = []
         under_way = {action.id for action in moment.open_actions}
         for key in [key for key in self.over_for if key not in under_way]:
             self.over_for[key] += moment.seconds
@@ -172,9 +172,9 @@ class Tally:
     latest: tuple[str, ...] = ()
     is_true: bool = False
 
-    def count(self, rule: Rule, changes: list[Change], now: Now) -> list[Change]:
+    def count(self, rule: Rule, changes: list[Transition], now: Now) -> list[Transition]:
         self.times = [time for time in self.times if now.clock - time < rule.period]
-        result: list[Change] = []
+        result: list[Transition] = []
         for cause in changes:
             # One action that leaves a zone and comes back is still one action.
             if isinstance(cause, Began) and cause.actions != self.latest:

@@ -11,7 +11,7 @@ An episode belongs to a person and not to an actor's number, so it outlives thei
 
 from dataclasses import dataclass
 
-from stream_svp.alarms.conditions import SLACK, Began, Change, Now, coarse
+from stream_svp.alarms.conditions import SLACK, Began, Now, Transition, coarse
 from stream_svp.alarms.motion import are_alike, is_too_dark, look_of
 from stream_svp.alarms.rules import Rule
 from stream_svp.alarms.sightings import Moment
@@ -100,7 +100,7 @@ class Episode:
             self.is_followed = self.actor is None
             self.is_lost |= self.has_label
 
-    def age(self, rule: Rule, moment: Moment, now: Now) -> list[Change]:
+    def age(self, rule: Rule, moment: Moment, now: Now) -> list[Transition]:
         """Let the moment's time pass, before its spans are taken."""
         if moment.is_first:
             self.was_blinded |= self.is_followed
@@ -125,7 +125,7 @@ class Episode:
             if self.since is not None:
                 self.since = max(self.since, now.clock - began_ago) if self.seconds else None
 
-    def count(self, began_ago: float, ended_ago: float, rule: Rule, now: Now) -> list[Change]:
+    def count(self, began_ago: float, ended_ago: float, rule: Rule, now: Now) -> list[Transition]:
         """Add this time of the label, but none twice."""
         if self.since is None:
             self.since, self.counted_ago = now.clock - began_ago, began_ago
@@ -153,7 +153,7 @@ class Episode:
                 return
         self.look = Look(box, look_of(moment.picture, moment.view, box))
 
-    def _judge_by_look(self, rule: Rule, moment: Moment, now: Now) -> list[Change]:
+    def _judge_by_look(self, rule: Rule, moment: Moment, now: Now) -> list[Transition]:
         if moment.picture is None or not (look := self.steady_look):
             return []
         levels = look_of(moment.picture, moment.view, look.box)

@@ -14,7 +14,7 @@ COLUMNS, ROWS = 40, 30
 _LONGEST_DOUBT = 10.0  # seconds
 
 
-class Span(NamedTuple):
+class ActionTime(NamedTuple):
     """Some of the time of an action that is sure. No time of one action is given twice."""
 
     id: str
@@ -44,7 +44,7 @@ class Moment:
     """Since the start or a gap. Actors may have other numbers than before."""
     boxes: Mapping[int, Box] = field(default_factory=dict)
     """Everyone in view, by actor."""
-    spans: Sequence[Span] = ()
+    spans: Sequence[ActionTime] = ()
     """In order of their ends."""
     open_actions: Sequence[OpenAction] = ()
     likely: Sequence[OpenAction] = ()

@@ -10,8 +10,8 @@ def confirm(
     ],
 ) -> None:
     """Say that you have watched these clips and their labels are right, so training uses them."""
-    from stream_svp.daemon import clip_folder
+    from stream_svp.clips import folder
 
     for clip in clips:
-        clip_folder.confirm(clip)
+        folder.confirm(clip)
         print(f"Confirmed {clip}")

@@ -11,7 +11,7 @@ def fetch(
     ] = None,
 ) -> None:
     """Download the pose networks now, for a computer that will have no network."""
-    from stream_svp.actors import networks
+    from stream_svp.networks import fetching
 
-    networks.fetch(folder)
-    print(f"The pose networks are in {folder or networks.usual_folder()}")
+    fetching.fetch(folder)
+    print(f"The pose networks are in {folder or fetching.usual_folder()}")

@@ -25,7 +25,7 @@ MaxLag = Annotated[
     float | None,
     typer.Option(metavar="SECONDS", help="Less alerts and decides sooner; more, more surely."),
 ]
-ConfigFile = Annotated[
+ConfigOption = Annotated[
     Path | None,
     typer.Option(metavar="FILE", help="The daemon's configuration, for a camera's settings."),
 ]
@@ -33,7 +33,7 @@ CameraName = Annotated[str | None, typer.Option(metavar="NAME", help="Which came
 Location = Annotated[
     str, typer.Argument(metavar="SOURCE", envvar="SVP_SOURCE", help="A camera URL, or a file.")
 ]
-Transport = Annotated[Literal["tcp", "udp"], typer.Option(help="For RTSP.")]
+TransportOption = Annotated[Literal["tcp", "udp"], typer.Option(help="For RTSP.")]
 Verify = Annotated[bool, typer.Option(help="Check the camera's certificate.")]
 CaFile = Annotated[
     Path | None,

@@ -14,7 +14,7 @@ import typer
 from stream_svp.cli.options import (
     Beam,
     CameraName,
-    ConfigFile,
+    ConfigOption,
     MaxLag,
     ModelFile,
     Rate,
@@ -27,9 +27,9 @@ from stream_svp.files import check_writable
 from stream_svp.spreadsheet import write_rows
 
 if TYPE_CHECKING:
-    from stream_svp.exports.running import Found, Models, Rules
+    from stream_svp.exports.running import Models, RegionEvent, Rules
     from stream_svp.model import Model
-    from stream_svp.video import Source
+    from stream_svp.sources import Source
 
 log = logging.getLogger(__name__)
 
@@ -53,7 +53,7 @@ def parse(
     render: Annotated[
         Path | None, typer.Option(metavar="OUT.mp4", help="Also draw the parse on the video.")
     ] = None,
-    config: ConfigFile = None,
+    config: ConfigOption = None,
     camera: CameraName = None,
     recorded_at: Annotated[
         str | None,
@@ -70,7 +70,7 @@ def parse(
     """Print the events in videos, and with --config their alarms. Needs no broker."""
     from stream_svp.exports.running import events_of_each
     from stream_svp.model import Model
-    from stream_svp.video import Source
+    from stream_svp.sources import Source
 
     given = {"beam": beam, "max_lag": max_lag, "sensitivity": sensitivities(sensitivity)}
     models, rules = _configured(Model.load(model), given, config, camera)
@@ -151,7 +151,7 @@ def _export(
 
 
 def _print(
-    models: "Models", results: Iterable[tuple["Source", Iterable["Found"]]], output: Format
+    models: "Models", results: Iterable[tuple["Source", Iterable["RegionEvent"]]], output: Format
 ) -> None:
     if output is Format.JSON:
         for _, event in chain.from_iterable(found for _, found in results):

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from stream_svp.cli.options import AsJson, CaFile, Location, Rate, Transport, Verify
+from stream_svp.cli.options import AsJson, CaFile, Location, Rate, TransportOption, Verify
 
 _LONG_KEYFRAME_GAP = 5.0  # seconds
 
@@ -14,16 +14,15 @@ def probe(
     location: Location,
     model: Annotated[Path | None, typer.Option(help="Estimate the cost with this model.")] = None,
     seconds: Annotated[float, typer.Option(min=1, max=600, help="The longest to watch.")] = 25,
-    transport: Transport = "tcp",
+    transport: TransportOption = "tcp",
     tls_verify: Verify = True,
     ca_file: CaFile = None,
     rate: Rate = None,
     as_json: AsJson = False,
 ) -> None:
     """Describe a camera or a file, or say why it cannot be read."""
-    from stream_svp import probing
     from stream_svp.model import Model
-    from stream_svp.video import Source
+    from stream_svp.sources import Source, probing
     from stream_svp.warmup import blank_model
 
     source = Source(location, rate, transport, tls_verify, ca_file)

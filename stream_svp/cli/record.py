@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from stream_svp.cli.options import CaFile, Location, Rate, Transport, Verify
+from stream_svp.cli.options import CaFile, Location, Rate, TransportOption, Verify
 
 
 def record(
@@ -20,14 +20,14 @@ def record(
     duration: Annotated[
         float | None, typer.Option(metavar="SECONDS", min=1, help="In all; else until Ctrl-C.")
     ] = None,
-    transport: Transport = "tcp",
+    transport: TransportOption = "tcp",
     tls_verify: Verify = True,
     ca_file: CaFile = None,
     rate: Rate = None,
 ) -> None:
     """Save clips from a camera for labelling, without re-encoding. Prints each one's path."""
-    from stream_svp.video import Source
-    from stream_svp.video.recorder import Recorder
+    from stream_svp.clips.record import Recorder
+    from stream_svp.sources import Source
 
     source, is_stopped = Source(location, rate, transport, tls_verify, ca_file), False
 

@@ -91,10 +91,10 @@ def _load(config: Path | None, options: dict[str, Any]) -> "Plan":
 
 
 def _fetch_networks(plan: "Plan") -> None:
-    from stream_svp.actors import networks
+    from stream_svp.networks import fetching
 
     if plan.needs_networks:
-        networks.fetch()
+        fetching.fetch()
 
 
 def _given(**values: Any) -> dict[str, Any]:

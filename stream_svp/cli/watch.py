@@ -21,8 +21,8 @@ def watch(
     """Subscribe: a live table on a terminal, and JSON lines in a pipe."""
     import asyncio
 
-    from stream_svp.mqtt.subscriber import subscribe
-    from stream_svp.mqtt.topics import Topics
+    from stream_svp.delivery.mqtt.subscriber import subscribe
+    from stream_svp.delivery.mqtt.topics import Topics
     from stream_svp.settings.schema import MqttSettings
 
     given = {"url": url, "version": mqtt_version, "ca_file": ca_file, "cert_file": cert_file}

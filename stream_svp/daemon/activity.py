@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from stream_svp.alarms.sightings import Moment
 from stream_svp.daemon.channel import Report
-from stream_svp.mqtt.retained_topics import RetainedTopics
+from stream_svp.delivery.mqtt.retained_topics import RetainedTopics
 
 STILL_AFTER = 10.0  # seconds
 _DATE_EVERY = 60.0  # while motion goes on

@@ -3,9 +3,9 @@
 import time
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
-from stream_svp.alarms.ringing import AlarmEvent, Alarms
 from stream_svp.alarms.rules import FALLEN, Rule
 from stream_svp.alarms.sightings import Sighting, Unseen
+from stream_svp.alarms.state import AlarmEvent, Alarms
 from stream_svp.daemon.plan import Plan
 from stream_svp.delivery.camera_state import CRASHED
 from stream_svp.delivery.outbox import Outbox

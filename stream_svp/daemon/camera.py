@@ -11,23 +11,23 @@ from contextlib import closing
 from queue import SimpleQueue
 
 from stream_svp.alarms.sightings import Sighting
-from stream_svp.backoff import Backoff
-from stream_svp.daemon.channel import AlarmPicture, Assignment, Report, Request
-from stream_svp.daemon.clip_folder import ClipFolder
-from stream_svp.daemon.clip_writer import ClipWriter
+from stream_svp.clips.folder import ClipFolder
+from stream_svp.clips.writer import ClipWriter
+from stream_svp.daemon.channel import AlarmPicture, Assignment, Report, WorkerRequest
 from stream_svp.daemon.clipper import Clipper
 from stream_svp.daemon.continuity import Continuity
 from stream_svp.daemon.errands import Errands
 from stream_svp.daemon.load_meter import LoadMeter
 from stream_svp.daemon.lockout import LockoutGuard
+from stream_svp.delivery.backoff import Backoff
 from stream_svp.errors import SourceError
 from stream_svp.events import Event
 from stream_svp.frames import AnyFrame
-from stream_svp.video import Feed, open_feed
-from stream_svp.video.clock import Clock
-from stream_svp.video.freeze import FreezeDetector
-from stream_svp.video.live import LiveCamera, LiveOptions, Pause
-from stream_svp.video.source import LoginRefused
+from stream_svp.sources import Feed, open_feed
+from stream_svp.sources.clock import Clock
+from stream_svp.sources.freeze import FreezeDetector
+from stream_svp.sources.live import LiveCamera, LiveOptions, Pause
+from stream_svp.sources.source import LoginRefused
 
 log = logging.getLogger(__name__)
 
@@ -51,7 +51,7 @@ class Camera:
         assignment: Assignment,
         send: Callable[[Report], None],
         stop: Future[str],
-        requests: SimpleQueue[Request] | None = None,
+        requests: SimpleQueue[WorkerRequest] | None = None,
         rest: threading.Event | None = None,
     ) -> None:
         """When it is time to stop, `stop` is given the reason. While `rest` is set, it is blind."""

@@ -1,7 +1,7 @@
 """What a supervisor and its worker tell each other, over a private socket pair.
 
-The supervisor sends an `Assignment`, any `Request`s or `Rest`s, and at the end the reason for
-stopping. The worker sends `Report`s and `Note`s. Both ends are this program, so pickle is safe.
+The supervisor sends an `Assignment`, any `WorkerRequest`s or `Rest`s, and at the end the reason for
+stopping. The worker sends `Report`s and `LogLine`s. Both ends are this program, so pickle is safe.
 """
 
 import asyncio
@@ -84,7 +84,7 @@ class Rest(NamedTuple):
     is_wanted: bool
 
 
-Request = AlarmPicture | AlarmClip | Wrong | Missed | AcceptView | CarryOn
+WorkerRequest = AlarmPicture | AlarmClip | Wrong | Missed | AcceptView | CarryOn
 
 
 class Watermark(NamedTuple):
@@ -124,7 +124,7 @@ class Report:
     """Given when a live camera's has changed, to be remembered for later runs."""
 
 
-class Note(NamedTuple):
+class LogLine(NamedTuple):
     """A line for the log."""
 
     level: int

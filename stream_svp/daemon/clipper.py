@@ -7,20 +7,20 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 
-from stream_svp.alarms.missed import likeliest_time
 from stream_svp.alarms.sightings import Moment, Sighting
+from stream_svp.clips.coding import Coding, suffix_for
+from stream_svp.clips.folder import ClipKind, Label, Reported
+from stream_svp.clips.missed import likeliest_time
+from stream_svp.clips.packets import LONGEST_CLIP, RecentVideo
+from stream_svp.clips.writer import ClipWriter
 from stream_svp.daemon.channel import AlarmClip, Missed, Wrong
-from stream_svp.daemon.clip_folder import Label, Place, Reported
-from stream_svp.daemon.clip_writer import ClipWriter
 from stream_svp.daemon.corrections import mark_wrong
 from stream_svp.daemon.plan import CameraPlan
-from stream_svp.daemon.recent_video import LONGEST_CLIP, RecentVideo
 from stream_svp.events import Action, Event, Started, Withdrawn, region_in
 from stream_svp.frames import AnyFrame
 from stream_svp.settings.schema import ClipSettings
-from stream_svp.video.clips import Coding, suffix_for
-from stream_svp.video.live import LiveCamera
-from stream_svp.video.pictures import DecodedFrame
+from stream_svp.sources.live import LiveCamera
+from stream_svp.sources.pictures import DecodedFrame
 
 log = logging.getLogger(__name__)
 
@@ -33,7 +33,7 @@ class _Wanted:
     start: float
     end: float
     name: str
-    place: Place
+    place: ClipKind
     reported: list[Reported] = field(default_factory=list)
 
 

@@ -14,8 +14,8 @@ from stream_svp.events import Event
 from stream_svp.frames import LONGEST_INTERVAL, AnyFrame
 from stream_svp.model import Model
 from stream_svp.pipeline import Pipeline
-from stream_svp.video.clock import EARLIEST_TRUE_TIME, Clock
-from stream_svp.video.live import Pause
+from stream_svp.sources.clock import EARLIEST_TRUE_TIME, Clock
+from stream_svp.sources.live import Pause
 
 # Seconds.
 _LEAST_GAP = 1e-3

@@ -2,8 +2,8 @@
 
 import logging
 
+from stream_svp.clips.folder import ClipFolder, Reported
 from stream_svp.daemon.channel import Wrong
-from stream_svp.daemon.clip_folder import ClipFolder, Reported
 from stream_svp.events import region_in
 
 log = logging.getLogger(__name__)

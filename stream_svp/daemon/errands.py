@@ -11,21 +11,21 @@ from stream_svp.daemon.channel import (
     AlarmPicture,
     CarryOn,
     Missed,
-    Request,
+    WorkerRequest,
     Wrong,
 )
 from stream_svp.daemon.clipper import Clipper
 from stream_svp.daemon.plan import CameraPlan
+from stream_svp.exports.alarm_pictures import as_jpeg, marked_picture, stick_figure
 from stream_svp.frames import AnyFrame, Box, as_picture
 from stream_svp.pipeline import Pipeline
-from stream_svp.video.evidence import as_jpeg, marked_picture, stick_figure
 
 log = logging.getLogger(__name__)
 
 
 class Errands:
     def __init__(
-        self, plan: CameraPlan, pipeline: Pipeline, requests: SimpleQueue[Request]
+        self, plan: CameraPlan, pipeline: Pipeline, requests: SimpleQueue[WorkerRequest]
     ) -> None:
         self._plan = plan
         self._pipeline = pipeline

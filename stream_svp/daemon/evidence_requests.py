@@ -4,11 +4,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
-from stream_svp.alarms.ringing import AlarmEvent
+from stream_svp.alarms.state import AlarmEvent
+from stream_svp.clips.coding import clip_stem
 from stream_svp.daemon.alarm_keeper import AlarmKeeper
-from stream_svp.daemon.channel import AlarmClip, AlarmPicture, Request
+from stream_svp.daemon.channel import AlarmClip, AlarmPicture, WorkerRequest
 from stream_svp.events import Alarm
-from stream_svp.video.clips import clip_stem
 
 
 class EvidenceRequests:
@@ -29,13 +29,13 @@ class EvidenceRequests:
 
     def for_alarms(
         self, new: Sequence[AlarmEvent], still_on: Sequence[dict[str, Any]]
-    ) -> list[Request]:
+    ) -> list[WorkerRequest]:
         """One that rang before a restart gets a picture of the present, as its first is gone."""
         alarms = [event for event in new if isinstance(event, Alarm)]
         by_id = {alarm["id"]: alarm for alarm in [*still_on, *(a.to_dict() for a in alarms)]}
         self._asked &= by_id.keys()
         self._answered &= by_id.keys()
-        requests: list[Request] = []
+        requests: list[WorkerRequest] = []
         for key in [key for key in by_id if key not in self._asked]:
             view, name, box = by_id[key]["camera"], by_id[key]["name"], by_id[key]["box"]
             if (rule := self._keeper.rule(view, name)) and rule.picture:

@@ -5,7 +5,7 @@ import logging
 import time
 from collections.abc import Callable
 
-from stream_svp.daemon.clip_folder import ClipFolder
+from stream_svp.clips.folder import ClipFolder
 from stream_svp.daemon.plan import Plan
 from stream_svp.parallel import Detached
 

@@ -4,7 +4,7 @@ import math
 import time
 
 from stream_svp.daemon.triage import Load
-from stream_svp.video.live import LiveCamera
+from stream_svp.sources.live import LiveCamera
 
 # Seconds.
 _WINDOW = 2.0

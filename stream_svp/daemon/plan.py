@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import Self
 
 from stream_svp.alarms.rules import Rule
+from stream_svp.delivery.mqtt.views import Outlines, ViewOutline
 from stream_svp.errors import InputError
 from stream_svp.events import view_name
 from stream_svp.model import Model
-from stream_svp.mqtt.views import ViewOutline, Views
 from stream_svp.settings.alarms import NoFallen
 from stream_svp.settings.schema import CameraSettings, Settings
 
@@ -73,7 +73,7 @@ class Plan:
     def camera_of(self, view: str) -> CameraPlan | None:
         return next((camera for camera in self.cameras.values() if view in camera.models), None)
 
-    def outlines(self, camera: str) -> Views:
+    def outlines(self, camera: str) -> Outlines:
         plan = self.cameras[camera]
         return {
             view: ViewOutline(

@@ -9,7 +9,7 @@ import sys
 from types import TracebackType
 
 import stream_svp.daemon.worker  # noqa: F401
-from stream_svp.actors import networks
+from stream_svp.networks import fetching
 from stream_svp.warmup import warm_kernels
 
 
@@ -26,5 +26,5 @@ for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
     signal.signal(number, signal.SIG_IGN)
 
 warm_kernels()
-networks.preload()
+fetching.preload()
 gc.freeze()  # a collection writes to every object, which would copy the shared pages

@@ -4,14 +4,14 @@ import logging
 import time
 from collections import defaultdict, deque
 
-from stream_svp.alarms.ringing import AlarmEvent
+from stream_svp.alarms.state import AlarmEvent
+from stream_svp.clips.folder import ClipFolder
 from stream_svp.daemon.alarm_keeper import AlarmKeeper
 from stream_svp.daemon.channel import Missed, Wrong
-from stream_svp.daemon.clip_folder import ClipFolder
 from stream_svp.daemon.corrections import mark_wrong
 from stream_svp.daemon.plan import CameraPlan
 from stream_svp.daemon.supervisor import Supervisor
-from stream_svp.mqtt.commands import Remark, Verb
+from stream_svp.delivery.mqtt.commands import Remark, Verb
 from stream_svp.parallel import Detached
 
 log = logging.getLogger(__name__)

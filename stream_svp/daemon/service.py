@@ -11,9 +11,7 @@ from functools import partial
 from typing import Any, TypeVar
 
 from stream_svp import urls
-from stream_svp.actors import networks
-from stream_svp.alarms.ringing import AlarmEvent
-from stream_svp.backoff import Backoff
+from stream_svp.alarms.state import AlarmEvent
 from stream_svp.daemon import systemd
 from stream_svp.daemon.activity import Activities
 from stream_svp.daemon.alarm_keeper import AlarmKeeper
@@ -21,20 +19,22 @@ from stream_svp.daemon.channel import AcceptView, Report
 from stream_svp.daemon.control import Requests, answering_reloads
 from stream_svp.daemon.expiry import expire_clips
 from stream_svp.daemon.first_views import FirstViews
-from stream_svp.daemon.metrics import Metrics
-from stream_svp.daemon.monitor import monitoring
 from stream_svp.daemon.plan import Plan
 from stream_svp.daemon.remarks import Remarks
 from stream_svp.daemon.supervisor import Supervisor
 from stream_svp.daemon.triage import Shed, Triage, niceness, shedding_problems
+from stream_svp.delivery.backoff import Backoff
+from stream_svp.delivery.mqtt.commands import Command, NewView, Remark
+from stream_svp.delivery.mqtt.publisher import Publisher
+from stream_svp.delivery.mqtt.retained_topics import RetainedTopics
+from stream_svp.delivery.mqtt.topics import Topics
 from stream_svp.delivery.outbox import Outbox
 from stream_svp.errors import SvpError
-from stream_svp.mqtt.commands import Command, NewView, Remark
-from stream_svp.mqtt.publisher import Publisher
-from stream_svp.mqtt.retained_topics import RetainedTopics
-from stream_svp.mqtt.topics import Topics
+from stream_svp.networks import fetching
 from stream_svp.parallel import Detached, cores
 from stream_svp.settings.schema import Settings
+from stream_svp.web.metrics import Metrics
+from stream_svp.web.monitor import monitoring
 
 log = logging.getLogger(__name__)
 
@@ -294,7 +294,7 @@ class Service:
         backoff = Backoff(5, _FETCH_AGAIN_WITHIN)
         while self._plan.needs_networks:
             try:
-                await _in_thread(networks.fetch)
+                await _in_thread(fetching.fetch)
                 break
             except SvpError as error:
                 log.error("%s", error)
@@ -307,7 +307,7 @@ class Service:
         """In a thread, while the old plan runs on."""
         plan = load()
         if plan.needs_networks and not self._networks_problem:
-            networks.fetch()
+            fetching.fetch()
         return plan
 
     async def _reload(self, loading: asyncio.Future[Plan]) -> None:

@@ -7,23 +7,23 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from stream_svp.backoff import Backoff
 from stream_svp.daemon.alarm_keeper import STREAM_END, AlarmKeeper
 from stream_svp.daemon.channel import (
     Assignment,
     CarryOn,
     Finished,
-    Note,
+    LogLine,
     Report,
-    Request,
     Rest,
     Resumption,
+    WorkerRequest,
 )
 from stream_svp.daemon.evidence_requests import EvidenceRequests
 from stream_svp.daemon.first_views import FirstViews
 from stream_svp.daemon.plan import CameraPlan
 from stream_svp.daemon.process import WorkerProcess
 from stream_svp.daemon.triage import Load
+from stream_svp.delivery.backoff import Backoff
 from stream_svp.delivery.camera_state import CRASHED, closing_events
 from stream_svp.delivery.outbox import Outbox
 
@@ -66,7 +66,7 @@ class Supervisor:
         self.task = asyncio.create_task(self._run())
         """Ends by itself only if the source is a file."""
 
-    def ask(self, request: Request) -> None:
+    def ask(self, request: WorkerRequest) -> None:
         if self.worker:
             self.worker.send(request)
 
@@ -145,7 +145,7 @@ class Supervisor:
             async with asyncio.timeout(patience):
                 message = await worker.receive()
             match message:
-                case Note(level, text):
+                case LogLine(level, text):
                     log.log(level, "%s", text)
                 case Report():
                     self._store(message)

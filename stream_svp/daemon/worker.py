@@ -10,7 +10,15 @@ from queue import SimpleQueue
 from typing import BinaryIO
 
 from stream_svp.daemon.camera import Camera
-from stream_svp.daemon.channel import Assignment, Finished, Note, Request, Rest, framed, receive
+from stream_svp.daemon.channel import (
+    Assignment,
+    Finished,
+    LogLine,
+    Rest,
+    WorkerRequest,
+    framed,
+    receive,
+)
 from stream_svp.errors import SvpError
 from stream_svp.warmup import rehearse
 
@@ -32,7 +40,7 @@ def work(channel: socket.socket) -> None:
         return
     with suppress(PermissionError):  # a sandbox may forbid even this
         os.nice(assignment.niceness)
-    requests, rest = SimpleQueue[Request](), threading.Event()
+    requests, rest = SimpleQueue[WorkerRequest](), threading.Event()
     threading.Thread(target=_listen, args=(incoming, stop, requests, rest), daemon=True).start()
     try:
         for model in assignment.plan.models.values():
@@ -46,7 +54,10 @@ def work(channel: socket.socket) -> None:
 
 
 def _listen(
-    incoming: BinaryIO, stop: Future[str], requests: SimpleQueue[Request], rest: threading.Event
+    incoming: BinaryIO,
+    stop: Future[str],
+    requests: SimpleQueue[WorkerRequest],
+    rest: threading.Event,
 ) -> None:
     with suppress(EOFError, OSError):
         while True:
@@ -69,4 +80,4 @@ class _Relay(logging.Handler):
 
     def emit(self, record: logging.LogRecord) -> None:
         with suppress(OSError):
-            self._channel.sendall(framed(Note(record.levelno, self.format(record))))
+            self._channel.sendall(framed(LogLine(record.levelno, self.format(record))))

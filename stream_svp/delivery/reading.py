@@ -16,7 +16,7 @@ from stream_svp.delivery.database import Contents, DamageError, Waiting, noticin
 _Row = TypeVar("_Row")
 
 
-class Reading:
+class Reader:
     """Of format 3. The earlier formats replace its two methods."""
 
     def __init__(self, sql: sqlite3.Connection) -> None:
@@ -49,7 +49,7 @@ class Reading:
             self.damaged.add(table)
 
 
-class Format1(Reading):
+class Format1(Reader):
     """Of stream-svp 0.1.0."""
 
     def read_contents(self) -> None:
@@ -97,7 +97,7 @@ def _is_unix_time(seconds: float) -> bool:
     return seconds > 1e9
 
 
-class Format2(Reading):
+class Format2(Reader):
     """Of stream-svp 0.2.0. After a kill, its latest changes are in a journal beside it."""
 
     _RECORD = struct.Struct("<4sII")  # a mark, and the length and CRC-32 of what follows

@@ -14,7 +14,7 @@ from pathlib import Path
 from stream_svp.delivery import database
 from stream_svp.delivery.camera_state import CameraState
 from stream_svp.delivery.database import VERSION, Contents, DamageError, Database, Waiting
-from stream_svp.delivery.reading import Format1, Format2, Reading
+from stream_svp.delivery.reading import Format1, Format2, Reader
 from stream_svp.delivery.state_dir import StateDir
 from stream_svp.errors import InputError
 
@@ -81,7 +81,7 @@ def rewrite(
     """For a running daemon, which has all but the events in memory. `old` may have no name left."""
     folder.claim()
     with folder.replacing_database() as path:
-        database.create(path, contents, _still_waiting(Reading(old.sql).events(), contents))
+        database.create(path, contents, _still_waiting(Reader(old.sql).events(), contents))
         kept = folder.set_aside("damaged" if folder.has_our_database else "replaced")
     new, _ = _loaded(folder)
     old.close()
@@ -117,16 +117,16 @@ def _convert(folder: StateDir, losses: Losses) -> None:
             doubts.append(_count_from_afar(contents))
         contents.facts["format"] = VERSION
         database.create(path, contents, _still_waiting(reading.events(), contents))
-        if type(reading) is Reading or reading.damaged or holes or doubts:
+        if type(reading) is Reader or reading.damaged or holes or doubts:
             losses.report_damage(folder.set_aside("damaged"), holes, doubts)
     folder.note_numbered(contents.numbered)
 
 
-def _read(folder: StateDir, old: Database) -> Reading:
+def _read(folder: StateDir, old: Database) -> Reader:
     version = 0
     with suppress(DamageError):
         version = old.version
-    reading = Reading(old.sql)
+    reading = Reader(old.sql)
     reading.read_contents()
     if reading.contents.facts.get("format") == VERSION:  # whatever a garbled header may say
         return reading

@@ -8,9 +8,9 @@ import numpy as np
 
 from stream_svp.events import Action
 from stream_svp.exports import Parse
+from stream_svp.exports.drawing import write_text
 from stream_svp.exports.palette import Palette
 from stream_svp.numeric import Bytes
-from stream_svp.video.drawing import write_text
 
 _IDLE = (255, 255, 255)
 _LINE = 18  # pixels

@@ -11,12 +11,12 @@ import numpy as np
 from stream_svp.events import Action, Gap, Segment
 from stream_svp.exports import Parse
 from stream_svp.exports.actor_overlay import ActorOverlay
+from stream_svp.exports.drawing import encode, even_size, write_text
 from stream_svp.exports.palette import BACKGROUND, Palette
 from stream_svp.frames import WHOLE
 from stream_svp.numeric import Bytes
-from stream_svp.video import Source, frames_of
-from stream_svp.video.drawing import encode, even_size, write_text
-from stream_svp.video.pictures import DecodedFrame
+from stream_svp.sources import Source, frames_of
+from stream_svp.sources.pictures import DecodedFrame
 
 _PANEL, _MARGIN, _BAR = 72, 12, 12  # pixels
 _LISTED_UNITS = 3

@@ -5,32 +5,32 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
 from functools import partial
 
-from stream_svp.actors import networks
 from stream_svp.alarms.rules import Rule
 from stream_svp.errors import SvpError
 from stream_svp.events import Event, view_name
 from stream_svp.exports import Parse
 from stream_svp.model import Model
+from stream_svp.networks import fetching
 from stream_svp.parallel import cores, local_pool
 from stream_svp.pipeline import Pipeline
-from stream_svp.video import Source, open_feed
-from stream_svp.video.clock import Clock
-from stream_svp.video.live import LiveOptions, Pause
+from stream_svp.sources import Source, open_feed
+from stream_svp.sources.clock import Clock
+from stream_svp.sources.live import LiveOptions, Pause
 
 log = logging.getLogger(__name__)
 
 Models = Mapping[str | None, Model]
 """By region."""
 Rules = Mapping[str | None, Sequence[Rule]]
-Found = tuple[str | None, Event]
+RegionEvent = tuple[str | None, Event]
 
 
 def events_of_each(
     models: Models, sources: Sequence[Source], rules: Rules | None = None
-) -> Iterator[Iterator[Found]]:
+) -> Iterator[Iterator[RegionEvent]]:
     """In order. Files are shared among the cores; a camera's events come as they are decided."""
     if any(model.features.follows_actors for model in models.values()):
-        networks.fetch()  # once, and not in each worker
+        fetching.fetch()  # once, and not in each worker
     if min(len(sources), cores()) < 2 or any(source.remote for source in sources):
         yield from (events_of(models, source, rules=rules) for source in sources)
     else:
@@ -40,14 +40,14 @@ def events_of_each(
 
 def events_of(
     models: Models, source: Source, parses: Sequence[Parse] = (), rules: Rules | None = None
-) -> Iterator[Found]:
+) -> Iterator[RegionEvent]:
     """`parses`, if given, are kept up with each region's outlooks."""
     regions = {view_name(source.name, region): region for region in models}
     views = {view: models[region] for view, region in regions.items()}
     by_view = {view_name(source.name, region): listed for region, listed in (rules or {}).items()}
     pipeline = Pipeline(views, by_view)
 
-    def by_region(events: list[Event]) -> list[Found]:
+    def by_region(events: list[Event]) -> list[RegionEvent]:
         return [(regions[event.camera], event) for event in events]
 
     try:
@@ -109,5 +109,5 @@ def _go_back(pipeline: Pipeline, views: Mapping[str, Model], time: float) -> Non
             pipeline.start(view, views[view])
 
 
-def _listed(models: Models, rules: Rules | None, source: Source) -> list[Found]:
+def _listed(models: Models, rules: Rules | None, source: Source) -> list[RegionEvent]:
     return list(events_of(models, source, rules=rules))

@@ -7,6 +7,7 @@ import numpy as np
 
 from stream_svp.errors import InputError
 from stream_svp.features import Extractor, Features, Resumable
+from stream_svp.features.animals import PoseFeatures
 from stream_svp.features.dropouts import Dropouts
 from stream_svp.features.observations import (
     Blind,
@@ -17,7 +18,6 @@ from stream_svp.features.observations import (
     Observations,
     Watched,
 )
-from stream_svp.features.poses import PoseFeatures
 from stream_svp.features.resampling import Resampler
 from stream_svp.features.signal import NO_SIGNAL
 from stream_svp.features.steadying.steadier import Steadier

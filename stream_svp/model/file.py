@@ -15,7 +15,7 @@ from pydantic import ValidationError
 
 from stream_svp.errors import InputError
 from stream_svp.files import read_limited, replacing
-from stream_svp.model.migrations import VERSION, Body, migrate
+from stream_svp.model.migrations import VERSION, StoredModel, migrate
 from stream_svp.numeric import Floats
 
 MAGIC = "stream-svp model"
@@ -27,17 +27,17 @@ _UNKNOWN_PART = ("union_tag_invalid", "extra_forbidden")
 _Model = TypeVar("_Model")
 
 
-def write(path: Path, body: Body) -> None:
+def write(path: Path, body: StoredModel) -> None:
     packed = _pack(body)
     with replacing(path) as file:
         file.write(msgpack.packb([MAGIC, VERSION, hashlib.sha256(packed).digest(), packed]))
 
 
-def checksum(body: Body) -> bytes:
+def checksum(body: StoredModel) -> bytes:
     return hashlib.sha256(_pack(body)).digest()
 
 
-def read(path: Path, build: Callable[[Body], _Model]) -> tuple[_Model, bytes]:
+def read(path: Path, build: Callable[[StoredModel], _Model]) -> tuple[_Model, bytes]:
     """What `build` makes of the body, in the current format; and the file's checksum."""
     version, packed = _open_envelope(path)
     try:
@@ -77,7 +77,7 @@ def _open_envelope(path: Path) -> tuple[int, bytes]:
     return version, packed
 
 
-def _pack(body: Body) -> bytes:
+def _pack(body: StoredModel) -> bytes:
     return bytes(msgpack.packb(body, default=_pack_array))
 
 

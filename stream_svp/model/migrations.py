@@ -11,10 +11,10 @@ from typing import Any
 
 import numpy as np
 
-Body = dict[str, Any]
+StoredModel = dict[str, Any]
 
 
-def _from_1(body: Body) -> None:
+def _from_1(body: StoredModel) -> None:
     body.setdefault("view", {"box": (0, 0, 1, 1), "masks": ()})
     body["signal_limits"] = None
     if body["features"]["kind"] == "vectors":
@@ -31,7 +31,7 @@ def _from_1(body: Body) -> None:
         track["grammar"]["cycles"] = [] if paper else _cycles_from_1(track["grammar"])
 
 
-def _cycles_from_1(grammar: Body) -> list[Body]:
+def _cycles_from_1(grammar: StoredModel) -> list[StoredModel]:
     """Format 1 does not say which steps are named, but those that it learned are 1, 2 and 3.
 
     Nor does it know how long a step usually takes.
@@ -46,7 +46,7 @@ def _cycles_from_1(grammar: Body) -> list[Body]:
     ]
 
 
-def _signal_limits_from_1(features: Body, encoder: Body) -> Body:
+def _signal_limits_from_1(features: StoredModel, encoder: StoredModel) -> StoredModel:
     """Format 1 knows each value's mean and deviation, but not whether it ever kept still.
 
     So only rows that repeat exactly count as stuck, and only after 10 s.
@@ -65,7 +65,7 @@ def _signal_limits_from_1(features: Body, encoder: Body) -> Body:
     }
 
 
-def _tuning_from_1(old: Body) -> Body:
+def _tuning_from_1(old: StoredModel) -> StoredModel:
     """An alert had one confidence for each label. It is now halfway from that to an action's."""
     intercept, by_log_odds, by_log_length = old["calibration"]
     usual = math.log(old["alert_confidence"] / (1 - old["alert_confidence"]))
@@ -80,12 +80,12 @@ def _tuning_from_1(old: Body) -> Body:
     }
 
 
-_MIGRATIONS: list[Callable[[Body], None]] = [_from_1]
+_MIGRATIONS: list[Callable[[StoredModel], None]] = [_from_1]
 
 VERSION = len(_MIGRATIONS) + 1
 
 
-def migrate(body: Body, version: int) -> Body:
+def migrate(body: StoredModel, version: int) -> StoredModel:
     for migration in _MIGRATIONS[version - 1 :]:
         migration(body)
     return body

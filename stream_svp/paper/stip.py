@@ -79,7 +79,7 @@ class StipExtractor:
 
     def _advance(self) -> list[Measurement]:
         picture = self._picture
-        found: list[tuple[Level, Point]] = []
+        found: list[tuple[Level, InterestPoint]] = []
         for level in self._levels:
             found += [(level, point) for point in level.push(picture)]
             picture = cast(Floats, cv2.pyrDown(picture))
@@ -92,7 +92,7 @@ class StipExtractor:
         return [Measurement(np.zeros(0, np.float32), descriptors)]
 
 
-class Point(NamedTuple):
+class InterestPoint(NamedTuple):
     y: int
     x: int
     sigma: float
@@ -107,18 +107,20 @@ class Level:
         self._detectors = {sigma: [Harris3D(sigma, tau) for tau in TAUS] for sigma in SIGMAS}
         self._fields = Delay(2 * _CENTRE_AGE)
 
-    def push(self, picture: Floats) -> list[Point]:
+    def push(self, picture: Floats) -> list[InterestPoint]:
         points = []
         for sigma, detectors in self._detectors.items():
             blurred = harris.blur(picture, sigma)
             for detector in detectors:
                 peaks = detector.push(blurred).tolist()
-                points += [Point(int(y), int(x), sigma, detector.tau, r) for y, x, r in peaks]
+                points += [
+                    InterestPoint(int(y), int(x), sigma, detector.tau, r) for y, x, r in peaks
+                ]
         finest = self._detectors[SIGMAS[0]][0]
         self._fields.push(_bin_fields(finest.picture, finest.moments, finest.sigma / finest.tau))
         return points
 
-    def describe(self, point: Point) -> Bytes:
+    def describe(self, point: InterestPoint) -> Bytes:
         """Of a point from the latest `push`, over 18 sigma by 18 sigma by 8 tau."""
         centre = self._fields.newest - _CENTRE_AGE
         reach, span = round(9 * point.sigma), round(4 * point.tau)

@@ -30,7 +30,7 @@ _MOST_READINGS = 16
 _MOST_PENDING = 6
 
 
-class Note(NamedTuple):
+class NamedDeviation(NamedTuple):
     kind: DeviationKind | Literal["completed", "abandoned"]
     """The last two say that a cycle is over, and that the next begins at `tick`."""
     unit: int
@@ -45,7 +45,7 @@ class _Reading(NamedTuple):
     """The units that this cycle has had."""
     early: frozenset[int] = frozenset()
     """Those that came out of order, and so are not missed when their place is passed."""
-    notes: tuple[Note, ...] = ()
+    notes: tuple[NamedDeviation, ...] = ()
     in_place: bool = False
     """Whether the latest step came where it should."""
 
@@ -54,10 +54,10 @@ class _Reading(NamedTuple):
         return [note.tick for note in self.notes if note.kind in ("completed", "abandoned")]
 
 
-class Ending(NamedTuple):
+class FinalAlignment(NamedTuple):
     """The best reading, if no more steps come."""
 
-    notes: tuple[Note, ...]
+    notes: tuple[NamedDeviation, ...]
     owed: list[int]
     """The units that are left to do."""
     onward: list[int]
@@ -76,7 +76,7 @@ class Alignment:
         self._shortcuts = list(graph.units) if unseen_start else resumes
         self._unseen_start = unseen_start
 
-    def add(self, unit: int, tick: int) -> tuple[Note, ...]:
+    def add(self, unit: int, tick: int) -> tuple[NamedDeviation, ...]:
         """Take the beginning of a step, and return what has become certain."""
         candidates: list[_Reading] = []
         for reading in self._readings:
@@ -116,14 +116,14 @@ class Alignment:
         onward = (self._graph.steps_after(reading.position) for reading in self._readings)
         return not self.pending and not any(onward)
 
-    def ending(self) -> Ending:
+    def ending(self) -> FinalAlignment:
         best = min(
             self._readings,
             key=lambda reading: reading.cost + _cost_of(self._owed(reading), _ABANDONING),
         )
         graph = self._graph
         onward = [at for at in graph.steps_after(best.position) if graph.units[at] not in best.done]
-        return Ending(best.notes, self._owed(best), onward)
+        return FinalAlignment(best.notes, self._owed(best), onward)
 
     def _continued(self, reading: _Reading, unit: int, tick: int) -> Iterator[_Reading]:
         cost, position, done, early, notes, _ = reading
@@ -142,7 +142,7 @@ class Alignment:
                 target,
                 done | {unit},
                 early - {unit, *passed},
-                (*notes, *(Note("skipped", missed, tick) for missed in skipped)),
+                (*notes, *(NamedDeviation("skipped", missed, tick) for missed in skipped)),
                 in_place=not skipped and not guessed,
             )
         yield _Reading(
@@ -150,7 +150,7 @@ class Alignment:
             position,
             done | {unit},
             early if unit in done else early | {unit},
-            (*notes, Note("repeated" if unit in done else "out_of_order", unit, tick)),
+            (*notes, NamedDeviation("repeated" if unit in done else "out_of_order", unit, tick)),
         )
 
     def _renewed(self, reading: _Reading, tick: int) -> _Reading:
@@ -159,8 +159,8 @@ class Alignment:
             cost=reading.cost + _NEW_CYCLE + _cost_of(owed, _ABANDONING),
             notes=(
                 *reading.notes,
-                *(Note("skipped", unit, tick) for unit in owed),
-                Note("abandoned" if owed else "completed", 0, tick),
+                *(NamedDeviation("skipped", unit, tick) for unit in owed),
+                NamedDeviation("abandoned" if owed else "completed", 0, tick),
             ),
         )
 

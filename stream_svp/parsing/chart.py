@@ -35,7 +35,7 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 
 from stream_svp.parsing import lattice
-from stream_svp.parsing.grammar import START, Grammar, Role, Rule
+from stream_svp.parsing.grammar import START, Grammar, Production, Role
 from stream_svp.scoring import Tables
 
 
@@ -52,7 +52,7 @@ class Search:
 class Run(NamedTuple):
     """A unit that is certain from `start` to `end`. Until `closed`, it is reported as it grows."""
 
-    rule: Rule
+    rule: Production
     start: int
     end: int
     closed: bool

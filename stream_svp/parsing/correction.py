@@ -23,7 +23,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import replace
 
-from stream_svp.parsing.grammar import START, Cycle, Grammar, Link, Role, Rule
+from stream_svp.parsing.grammar import START, Cycle, Grammar, Link, Production, Role
 from stream_svp.parsing.step_graph import BEGIN, END, StepGraph
 
 # A step in a wrong place takes two jumps, there and back: together, 0.7 of what it can earn.
@@ -71,7 +71,7 @@ class _Corrector:
             for write in (self._skips, self._jumps, self._hurries)
             for addition in write(cycle, self._graphs[cycle.label])
         ]
-        rules = [addition for addition in additions if isinstance(addition, Rule)]
+        rules = [addition for addition in additions if isinstance(addition, Production)]
         rules += [replace(rule, source=self._broken_off) for rule in self._openings]
         rules.append(replace(self._way_into[START], source=self._broken_off, role=Role.OPENS))
 
@@ -88,7 +88,7 @@ class _Corrector:
             links=tuple(links),
         )
 
-    def _skips(self, _: Cycle, graph: StepGraph) -> Iterator[Rule | Link]:
+    def _skips(self, _: Cycle, graph: StepGraph) -> Iterator[Production | Link]:
         past = {
             position: self._new_state(f"past {self._plain.units[unit].name}")
             for position, unit in graph.units.items()
@@ -108,7 +108,7 @@ class _Corrector:
             for second in graph.steps_after(first):
                 yield self._entry(second, self._free, Role.OPENS, cost)
 
-    def _jumps(self, cycle: Cycle, graph: StepGraph) -> Iterator[Rule | Link]:
+    def _jumps(self, cycle: Cycle, graph: StepGraph) -> Iterator[Production | Link]:
         astray, opening = self._new_state(f"{cycle.label} astray"), self._opening_cost(graph)
         for position in graph.units:
             cost = self._cost(_JUMP, position)
@@ -119,7 +119,7 @@ class _Corrector:
             refund = self._plain.cut_cost if self._plain.cut_cost < math.inf else 0.0
             yield self._entry(position, self._under_way, Role.OPENS, opening - refund)
 
-    def _hurries(self, cycle: Cycle, graph: StepGraph) -> Iterator[Rule | Link]:
+    def _hurries(self, cycle: Cycle, graph: StepGraph) -> Iterator[Production | Link]:
         """A hurried step costs more than a skipped one, so it needs evidence in its favour.
 
         Only a step that can be called too short may be hurried, or a glimpse would pass for it.
@@ -141,7 +141,7 @@ class _Corrector:
                     rule = self._entry(position, self._state[before], Role.FOLLOWS, cost)
                 yield replace(rule, shortest=shortest, longest=least - 1)
 
-    def _entry(self, position: int, source: int, role: Role, cost: float) -> Rule:
+    def _entry(self, position: int, source: int, role: Role, cost: float) -> Production:
         usual = self._way_into[self._state[position]]
         return replace(usual, source=source, role=role, weight=-min(cost, _MOST))
 

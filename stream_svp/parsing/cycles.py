@@ -10,7 +10,7 @@ from statistics import median
 from typing import NamedTuple
 
 from stream_svp.events import DeviationKind
-from stream_svp.parsing.alignment import Alignment, Note
+from stream_svp.parsing.alignment import Alignment, NamedDeviation
 from stream_svp.parsing.chart import Run
 from stream_svp.parsing.evidence import Evidence
 from stream_svp.parsing.grammar import Cycle, Durations, Grammar
@@ -62,7 +62,7 @@ class CycleFollower:
 
         self._alignment = Alignment(graph, unseen_start=False, resumes=[])
         self._visit = Visit(0, Durations(), 0, 0, 0)
-        self._held: list[Note] = []
+        self._held: list[NamedDeviation] = []
         """Deviations in duration, of steps whose cycle is not yet certain."""
         self._resumes: list[int] = []
         self._busy_until = 0
@@ -156,10 +156,10 @@ class CycleFollower:
 
     def _judge_length(self, over: bool) -> None:
         if kind := self._visit.judge(over):
-            self._held.append(Note(kind, self._visit.unit, self._visit.start))
+            self._held.append(NamedDeviation(kind, self._visit.unit, self._visit.start))
 
     def _apply(
-        self, notes: tuple[Note, ...], closing: bool = False
+        self, notes: tuple[NamedDeviation, ...], closing: bool = False
     ) -> Iterator[Departure | Branch]:
         """Give each certain deviation to its cycle, and end the cycles that the notes end."""
         if not (notes or self._held):
@@ -184,7 +184,7 @@ class CycleFollower:
         if self.under_way and not closing:
             yield from self._tell(self.under_way)
 
-    def _only_resumes(self, note: Note) -> bool:
+    def _only_resumes(self, note: NamedDeviation) -> bool:
         parts = self.under_way.parts if self.under_way else []
         return note.kind == "repeated" and is_rest_of_step(
             parts, note.tick, self._durations[note.unit]

@@ -43,7 +43,7 @@ class Role(StrEnum):
 
 
 @dataclass(frozen=True, slots=True)
-class Rule:
+class Production:
     """`target -> source unit`, where the unit lasts `shortest` to `longest` ticks."""
 
     target: int
@@ -93,7 +93,7 @@ class Cycle:
 class Grammar:
     units: tuple[Unit, ...]
     states: tuple[str, ...]
-    rules: tuple[Rule, ...]
+    rules: tuple[Production, ...]
     accepting: tuple[int, ...]
     """The states in which an action may end."""
     cut_cost: float

@@ -105,7 +105,7 @@ OneOrMore = BeforeValidator(_listed)
 Names = Annotated[tuple[Name, ...], OneOrMore, Field(max_length=100)]
 Duration = Annotated[float, BeforeValidator(_in_seconds), Field(ge=0, le=LONGEST_TIME)]
 Period = Annotated[tuple[int, int], BeforeValidator(_in_minutes)]
-Deviation = Annotated[DeviationKind | Literal["any"], AnyCase]
+WatchedDeviation = Annotated[DeviationKind | Literal["any"], AnyCase]
 TimeZone = Annotated[Name, AfterValidator(_known_zone)]
 
 
@@ -116,7 +116,7 @@ class AlarmSettings(Section):
     after: Names = ()
     within: Duration = 60
     until: Names | None = None
-    deviation: Annotated[tuple[Deviation, ...], OneOrMore] = ()
+    deviation: Annotated[tuple[WatchedDeviation, ...], OneOrMore] = ()
     step: Names = ()
     times: int = Field(1, ge=2, le=1000)
     period: Annotated[Duration, Field(gt=0)] = 0

@@ -9,23 +9,23 @@ import platformdirs
 from pydantic import AfterValidator, Field, SecretStr, ValidationInfo, model_validator
 
 from stream_svp import urls
+from stream_svp.delivery.mqtt.broker import Broker, Certificates, Version
+from stream_svp.delivery.mqtt.topics import Payload, check_prefix
 from stream_svp.delivery.outbox import CAPACITY
 from stream_svp.features.resampling import MAX_RATE, MIN_RATE
-from stream_svp.mqtt.broker import Broker, Certificates, Version
-from stream_svp.mqtt.topics import Payload, check_prefix
 from stream_svp.settings.alarms import Duration, Watching
 from stream_svp.settings.values import (
     AnyCase,
+    ConfigPath,
     File,
     ModelPlace,
     Name,
-    Place,
     Secret,
     Section,
     beside_file,
     revealed,
 )
-from stream_svp.video.source import Source, Transport
+from stream_svp.sources.source import Source, Transport
 
 MAX_CAMERAS = 1000
 DEFAULT_LISTEN = "127.0.0.1:9477"
@@ -41,7 +41,7 @@ def _located(source: SecretStr, info: ValidationInfo) -> SecretStr:
 
 
 class ClipSettings(Section):
-    folder: Place
+    folder: ConfigPath
     keep: Annotated[Literal["all", "doubtful"], AnyCase] = "all"
     doubtful_below: float = Field(0.7, ge=0, le=1)
     keep_others_for: Duration = 86400
@@ -137,6 +137,8 @@ class Settings(Section):
     home_assistant: HomeAssistantSettings = HomeAssistantSettings()
     monitor: MonitorSettings = MonitorSettings()
     instance: Name | None = None
-    state_dir: Place = Field(default_factory=lambda: platformdirs.user_state_path("stream-svp"))
+    state_dir: ConfigPath = Field(
+        default_factory=lambda: platformdirs.user_state_path("stream-svp")
+    )
     outbox_limit: int = Field(CAPACITY, ge=1, le=100 * CAPACITY)
     log_format: Annotated[Literal["text", "json"], AnyCase] = "text"

@@ -65,9 +65,9 @@ def _lowered(value: object) -> object:
 
 
 Name = Annotated[str, StringConstraints(min_length=1, max_length=100)]
-Place = Annotated[Path, AfterValidator(beside_file)]
+ConfigPath = Annotated[Path, AfterValidator(beside_file)]
 ModelPlace = Annotated[Path, AfterValidator(_model_place)]
-File = Annotated[Place, AfterValidator(_existing)]
+File = Annotated[ConfigPath, AfterValidator(_existing)]
 Secret = Annotated[SecretStr, BeforeValidator(_looked_up)]
 AnyCase = BeforeValidator(_lowered)
 

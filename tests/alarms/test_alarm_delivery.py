@@ -12,10 +12,10 @@ from alarm_scripts import FLOOR, TICK, Script, motion_in
 from stream_svp import Gap
 from stream_svp.alarms.rules import Rule
 from stream_svp.daemon.alarm_keeper import AlarmKeeper
+from stream_svp.delivery.mqtt.retained_topics import RetainedTopics
+from stream_svp.delivery.mqtt.topics import Topics
+from stream_svp.delivery.mqtt.views import ViewOutline
 from stream_svp.delivery.outbox import Outbox
-from stream_svp.mqtt.retained_topics import RetainedTopics
-from stream_svp.mqtt.topics import Topics
-from stream_svp.mqtt.views import ViewOutline
 from support import assert_alarms_clear
 
 HOUR = 3600

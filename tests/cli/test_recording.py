@@ -11,13 +11,13 @@ import pytest
 from cameras import FPS, broadcast, noise, serving
 from servers import MediaMtx
 from stream_svp import Parser, SvpError, read_frames
-from stream_svp.daemon.clip_folder import ClipFolder, Label
-from stream_svp.probing import busy_pictures
+from stream_svp.clips.coding import Coding
+from stream_svp.clips.folder import ClipFolder, Label
+from stream_svp.clips.record import Recorder
 from stream_svp.settings.schema import ClipSettings
-from stream_svp.video import Source
-from stream_svp.video.clips import Coding
-from stream_svp.video.recorder import Recorder
-from stream_svp.video.stream import Stream
+from stream_svp.sources import Source
+from stream_svp.sources.probing import busy_pictures
+from stream_svp.sources.stream import Stream
 from support import PROGRAM, cli, frames_of, running, wait_until
 from svp_trainer.demo.camera import http_camera
 

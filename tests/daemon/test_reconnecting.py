@@ -22,8 +22,8 @@ from stream_svp.daemon.continuity import Continuity
 from stream_svp.daemon.lockout import LockoutGuard
 from stream_svp.daemon.plan import Plan
 from stream_svp.settings.schema import Settings
-from stream_svp.video.clock import Clock
-from stream_svp.video.stream import Stream
+from stream_svp.sources.clock import Clock
+from stream_svp.sources.stream import Stream
 from stream_svp.warmup import rehearse
 from support import actions_in, assert_alerts_close, assert_tiles, frames_of, parse_all, wait_until
 

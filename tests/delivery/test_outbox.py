@@ -13,10 +13,10 @@ from hypothesis import strategies as st
 
 from stream_svp import Gap, InputError, Segment, Started
 from stream_svp.delivery.database import Database
+from stream_svp.delivery.mqtt.topics import level
 from stream_svp.delivery.outbox import Outbox
 from stream_svp.delivery.state_dir import RESERVE_BYTES
 from stream_svp.files import replacing
-from stream_svp.mqtt.topics import level
 
 
 def gaps(*cameras):

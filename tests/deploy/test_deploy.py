@@ -18,8 +18,8 @@ import trustme
 import yaml
 
 from servers import Server, free_port, is_listening, program
-from stream_svp.daemon.metrics import Metrics
 from stream_svp.settings import schema
+from stream_svp.web.metrics import Metrics
 from support import CHECKOUT, PROGRAM, cli, running, wait_until
 
 pytestmark = pytest.mark.servers

@@ -8,7 +8,7 @@ import pytest
 from cameras import broadcast, noise, serving
 from stream_svp import Gap, Segment
 from stream_svp.exports.running import events_of
-from stream_svp.video import Source
+from stream_svp.sources import Source
 from stream_svp.warmup import rehearse
 from support import FORMAT_1, assert_tiles, cli
 

@@ -12,9 +12,9 @@ from stream_svp.features.observations import Observations
 from stream_svp.features.observer import Observer
 from stream_svp.features.resampling import Resampler
 from stream_svp.features.scene import SceneFeatures
-from stream_svp.video.shrinking import shrink
+from stream_svp.sources.shrinking import shrink
 from support import frames_of
-from svp_trainer.encoders.inputs import fit_vocabulary
+from svp_trainer.training.encoders.inputs import fit_vocabulary
 
 PIXEL = np.zeros((1, 1), np.uint8)
 

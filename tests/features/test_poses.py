@@ -7,10 +7,10 @@ import pytest
 
 from cages import PAIR, PARTS, RATE, SHAPE, as_xy, bodies, session
 from stream_svp import InputError
+from stream_svp.features.animals import PoseFeatures
+from stream_svp.features.animals.bodies import MISSING, Bodies
 from stream_svp.features.observations import Blind, Observations
 from stream_svp.features.observer import Observer
-from stream_svp.features.poses import PoseFeatures
-from stream_svp.features.poses.bodies import MISSING, Bodies
 from stream_svp.frames import PoseFrame, PoseLayout
 from svp_trainer.data.skeleton import fit_skeleton
 

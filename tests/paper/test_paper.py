@@ -15,8 +15,8 @@ from stream_svp.paper.harris import LOOK_AHEAD
 from stream_svp.paper.stip import SIGMAS, TAUS, Level, StipExtractor
 from support import actions_in, assert_alerts_close, assert_tiles, cli, frames_of, parse_all
 from svp_trainer.demo.scene import Take, write_labels, write_video
-from svp_trainer.fitting.ldl import Problem
-from svp_trainer.paper.chi_squared import ChiSquaredMatrix
+from svp_trainer.training.fitting.ldl import Problem
+from svp_trainer.training.paper.chi_squared import ChiSquaredMatrix
 
 
 def square_at(places, size=(48, 96)):

@@ -15,15 +15,15 @@ from support import actions_in, frames_of, parse_all
 from svp_trainer.annotations import Interval
 from svp_trainer.evaluation.metrics import Detection, Outcome
 from svp_trainer.evaluation.noticing import RaisedAlert
-from svp_trainer.grammar.rules import Limits, write_grammar
-from svp_trainer.grammar.step_order import StepOrder
 from svp_trainer.training.calibration import calibrated
+from svp_trainer.training.grammar.rules import UnitLimits, write_grammar
+from svp_trainer.training.grammar.step_order import StepOrder
 
 
 def plain_track():
     """Its input is the logits of background, a/1, a/2 and b/1."""
     step_orders = {"a": StepOrder.numbered(2), "b": StepOrder.numbered(1)}
-    grammar = write_grammar(step_orders, [Limits(1, 4)] * 4, {"a": 1, "b": 1}, 3)
+    grammar = write_grammar(step_orders, [UnitLimits(1, 4)] * 4, {"a": 1, "b": 1}, 3)
     weights = np.zeros((4, 3, 4), "f4")
     weights[:, 1] = np.eye(4)
     head = PooledHead(weights, np.zeros((3, 4), "f4"), 1, 1)

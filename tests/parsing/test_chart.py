@@ -11,10 +11,10 @@ from stream_svp import InputError
 from stream_svp.paper.running_mean import RunningMeanChart
 from stream_svp.parsing.chart import Chart, Search
 from stream_svp.parsing.correction import error_correcting
-from stream_svp.parsing.grammar import Cycle, Grammar, Link, Role, Rule, Unit
-from svp_trainer.grammar.rules import Limits, write_grammar
-from svp_trainer.grammar.step_order import StepOrder, make_units
-from svp_trainer.paper.rules import paper_limits, published_grammar
+from stream_svp.parsing.grammar import Cycle, Grammar, Link, Production, Role, Unit
+from svp_trainer.training.grammar.rules import UnitLimits, write_grammar
+from svp_trainer.training.grammar.step_order import StepOrder, make_units
+from svp_trainer.training.paper.rules import paper_limits, published_grammar
 
 seeds = st.integers(0, 10**6)
 
@@ -32,7 +32,7 @@ def action_grammar(random, longest=5):
         **{label: random.integers(1, 4) for label in "ab"[: random.integers(1, 3)]}
     )
     limits = [
-        Limits(*sorted(random.integers(1, longest + 1, 2).tolist()))
+        UnitLimits(*sorted(random.integers(1, longest + 1, 2).tolist()))
         for _ in make_units(step_orders)
     ]
     return sequence_grammar(step_orders, limits, random.uniform(0.1, 2), random.uniform(2.1, 4))
@@ -50,7 +50,7 @@ def arbitrary_grammar(random):
     for source in sources:
         target, unit = random.integers(0, 3, 2).tolist()
         limits = sorted(random.integers(1, 4, 2).tolist())
-        rules.append(Rule(target, source, unit, *limits, Role.OPENS, random.normal()))
+        rules.append(Production(target, source, unit, *limits, Role.OPENS, random.normal()))
     return Grammar(
         make_units(numbered(a=2)), tuple("XYZ"), tuple(rules), (0,), random.uniform(0, 3)
     )
@@ -142,7 +142,7 @@ def test_a_beam_and_forced_commits_still_tile_and_obey_the_grammar(seed, beam, m
 @settings(max_examples=12)
 def test_streamed_eq_6_equals_algorithm_1(seed, steps):
     step_orders = numbered(a=steps)
-    limits = [Limits(3, longest // 15) for _, longest in paper_limits(step_orders)]
+    limits = [UnitLimits(3, longest // 15) for _, longest in paper_limits(step_orders)]
     grammar = published_grammar(step_orders, limits)
     scores = -np.abs(random_scores(grammar, 150, np.random.default_rng(seed)))
 
@@ -152,7 +152,7 @@ def test_streamed_eq_6_equals_algorithm_1(seed, steps):
 
 
 def test_the_lead_names_the_action_its_start_and_its_margin():
-    grammar = sequence_grammar(numbered(a=1), [Limits(1, 2)] * 2, 1, 50)
+    grammar = sequence_grammar(numbered(a=1), [UnitLimits(1, 2)] * 2, 1, 50)
     by_step = np.array([[0, -9]] * 3 + [[-2, 0]] * 4, float)
     chart = Chart(grammar, Search(max_lag=100))
     for end in range(1, 8):
@@ -173,7 +173,7 @@ def test_the_ring_wraps_and_scores_are_rebased_without_changing_the_parse():
 
 
 def test_background_settles_although_survivors_cut_it_differently():
-    grammar = sequence_grammar(numbered(a=1), [Limits(1, 5), Limits(1, 3)], 1, 5)
+    grammar = sequence_grammar(numbered(a=1), [UnitLimits(1, 5), UnitLimits(1, 3)], 1, 5)
     table = np.arange(6)[:, None] * np.array([0.0, -10.0])  # every way to cut it ties
     chart = Chart(grammar, Search(max_lag=500))
 
@@ -184,7 +184,7 @@ def test_background_settles_although_survivors_cut_it_differently():
 
 
 def test_an_action_is_final_before_it_is_known_what_follows():
-    grammar = sequence_grammar(numbered(a=1, b=1), [Limits(1, 4)] * 3, 0.5, 5)
+    grammar = sequence_grammar(numbered(a=1, b=1), [UnitLimits(1, 4)] * 3, 0.5, 5)
     by_step = np.array([[-9, 0, -9]] * 4 + [[0, -9, 0]] * 3, float)  # a, then background or b
     chart = Chart(grammar, Search(max_lag=100, beam=4))
     runs = []
@@ -199,14 +199,14 @@ def test_an_action_is_final_before_it_is_known_what_follows():
     [{"target": 1}, {"source": 1}, {"unit": -1}, {"shortest": 0}, {"longest": 10**6}],
 )
 def test_a_malformed_rule_is_refused(change):
-    rule = Rule(0, 0, 0, 1, 2, Role.REPEATS)
+    rule = Production(0, 0, 0, 1, 2, Role.REPEATS)
     with pytest.raises(InputError):
         Grammar((Unit(),), ("S",), (rule, replace(rule, **change)), (0,), 1.0)
 
 
 @pytest.mark.parametrize("links", [[(2, 0)], [(0, 0)], [(0, 1), (1, 0)]])
 def test_a_link_to_nowhere_or_in_a_circle_is_refused(links):
-    rules = tuple(Rule(state, state, 0, 1, 2, Role.REPEATS) for state in (0, 1))
+    rules = tuple(Production(state, state, 0, 1, 2, Role.REPEATS) for state in (0, 1))
     with pytest.raises(InputError):
         Grammar(
             (Unit(),), ("S", "T"), rules, (0,), 1.0, links=tuple(Link(*ends, 0) for ends in links)

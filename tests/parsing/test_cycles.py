@@ -23,9 +23,9 @@ from stream_svp.parsing.track import Track, Tuning
 from stream_svp.scoring.pooled import PooledHead
 from stream_svp.stretch_parser import MAX_WAITING_DEVIATIONS, Stamper, StretchParser
 from support import actions_in, assert_alerts_close, assert_tiles
-from svp_trainer.grammar.file import compile_order
-from svp_trainer.grammar.rules import Limits, write_grammar
-from svp_trainer.grammar.step_order import StepOrder, make_units
+from svp_trainer.training.grammar.file import compile_order
+from svp_trainer.training.grammar.rules import UnitLimits, write_grammar
+from svp_trainer.training.grammar.step_order import StepOrder, make_units
 
 TICK = 0.25
 STEP = 8  # ticks
@@ -56,7 +56,7 @@ def model_of(expression=FIVE, trimmed=False, step=STEP, tick=TICK, too_short=Non
     order = compile_order(expression)
     orders = {"job": order, "call": StepOrder.numbered(1)}
     units = make_units(orders)
-    limits = [Limits(1, 8), *[Limits(step * 3 // 4, 2 * step)] * (len(units) - 1)]
+    limits = [UnitLimits(1, 8), *[UnitLimits(step * 3 // 4, 2 * step)] * (len(units) - 1)]
     durations = dict.fromkeys(
         order.positions, Durations(too_short or step * 0.6, too_short or step * 0.9, step * 2.2)
     )
@@ -368,7 +368,7 @@ def test_any_script_keeps_the_promises_of_events(pieces, expression, block, nois
 def test_the_rules_grow_in_step_with_a_cycle():
     def size(steps):
         orders = {"job": StepOrder.seen_in([tuple(f"s{number}" for number in range(steps))])}
-        plain = write_grammar(orders, [Limits(6, 20)] * (steps + 1), {"job": 7}, 8)
+        plain = write_grammar(orders, [UnitLimits(6, 20)] * (steps + 1), {"job": 7}, 8)
         grammar = error_correcting(replace(plain, cycles=(Cycle("job"),)))
         return len(grammar.rules) + len(grammar.links)
 

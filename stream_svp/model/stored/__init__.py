@@ -7,7 +7,7 @@ and keep the stored name as its `alias`. Any other change needs a migration.
 from typing import Any
 
 from stream_svp.model import training
-from stream_svp.model.migrations import Body
+from stream_svp.model.migrations import StoredModel
 from stream_svp.model.stored.encoders import AnyEncoder
 from stream_svp.model.stored.features import AnyFeatures, SignalLimits, View
 from stream_svp.model.stored.record import Record
@@ -48,11 +48,11 @@ class Model(Record):
     briefest_visit: float = 0.0
 
 
-def body_of(model: object) -> Body:
+def body_of(model: object) -> StoredModel:
     return Model.model_validate(model, by_alias=False, by_name=True).model_dump(by_alias=True)
 
 
-def parts(body: Body) -> dict[str, Any]:
+def parts(body: StoredModel) -> dict[str, Any]:
     """The arguments that make the model."""
     return _arguments(Model.model_validate(body))
 

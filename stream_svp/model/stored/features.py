@@ -4,9 +4,9 @@ from typing import Annotated, Literal
 
 from pydantic import Discriminator
 
-from stream_svp.actors import people
-from stream_svp.features import appearance, poses, scene, signal, vectors, view
-from stream_svp.features.poses import bodies
+from stream_svp.features import animals, appearance, scene, signal, vectors, view
+from stream_svp.features.animals import bodies
+from stream_svp.features.people import extractor
 from stream_svp.frames import Box
 from stream_svp.model.stored.record import Record
 from stream_svp.numeric import Floats
@@ -47,7 +47,7 @@ class Skeleton(Record, builds=bodies.Skeleton):
     length: float
 
 
-class PoseFeatures(Record, builds=poses.PoseFeatures):
+class PoseFeatures(Record, builds=animals.PoseFeatures):
     kind: Literal["poses"]
     rate: float
     per_tick: int
@@ -56,7 +56,7 @@ class PoseFeatures(Record, builds=poses.PoseFeatures):
     names: tuple[str, ...]
 
 
-class PeopleFeatures(Record, builds=people.PeopleFeatures):
+class PeopleFeatures(Record, builds=extractor.PeopleFeatures):
     kind: Literal["people"]
 
 

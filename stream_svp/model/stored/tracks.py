@@ -31,7 +31,7 @@ class Unit(Record, builds=grammar.Unit):
     step: str | None
 
 
-class Rule(Record, builds=grammar.Rule):
+class Rule(Record, builds=grammar.Production):
     target: int
     source: int
     unit: int

@@ -13,7 +13,7 @@ from stream_svp.exports.running import events_of
 from stream_svp.features.observations import Observations
 from stream_svp.features.vectors import VectorFeatures
 from stream_svp.model import Training
-from stream_svp.video import Source
+from stream_svp.sources import Source
 from support import FORMATS, actions_in, cli, parse_all
 from svp_trainer.annotations import Clip, Interval
 from svp_trainer.data.dataset import Dataset, read_dataset
@@ -21,15 +21,15 @@ from svp_trainer.data.examples import Example
 from svp_trainer.data.folds import inner_folds
 from svp_trainer.data.footage import load_footage
 from svp_trainer.demo.scene import write_labels, write_video
-from svp_trainer.encoders.temporal import TemporalEncoding
-from svp_trainer.fitting.track import Choices, fit_track
-from svp_trainer.grammar.step_order import StepOrder
 from svp_trainer.jobs import cross_validation
 from svp_trainer.jobs.presets import Request
 from svp_trainer.jobs.scoring import evaluate
 from svp_trainer.jobs.training import prepare, remembering
 from svp_trainer.runner import Runner
 from svp_trainer.training.default import default_recipe
+from svp_trainer.training.encoders.temporal import TemporalEncoding
+from svp_trainer.training.fitting.track import Choices, fit_track
+from svp_trainer.training.grammar.step_order import StepOrder
 from svp_trainer.training.train import train
 
 RATE = 5

@@ -11,7 +11,7 @@ from stream_svp.features.view import View
 from svp_trainer.annotations import read_annotations
 from svp_trainer.annotations.editing import Mark
 from svp_trainer.data.dataset import read_dataset
-from svp_trainer.studio.labels import Change, Edit, LabelStore
+from svp_trainer.studio.labels import Edit, LabelStore, MarkEdit
 from svp_trainer.studio.project import Conflict, Project
 from svp_trainer.studio.proposals import Proposal, most_informative_first, waiting
 
@@ -28,7 +28,7 @@ def project(tmp_path):
 
 
 def apply(project, *changes, **spans):
-    return LabelStore(project).apply(CLIP, 100, Edit([Change(*c) for c in changes], **spans))
+    return LabelStore(project).apply(CLIP, 100, Edit([MarkEdit(*c) for c in changes], **spans))
 
 
 def spans(intervals):
@@ -137,9 +137,9 @@ def test_removing_the_last_label_keeps_the_clip_and_its_group(project):
 
 def test_an_edit_can_be_undone_and_redone(project):
     store = LabelStore(project)
-    store.apply(CLIP, 100, Edit([Change(None, FALL)], watch=[(10, 20)]))
+    store.apply(CLIP, 100, Edit([MarkEdit(None, FALL)], watch=[(10, 20)]))
     before = store.clips()
-    changes = [Change(FALL, Mark(12, 15, "sit")), Change(None, Mark(30, 31, "wave"))]
+    changes = [MarkEdit(FALL, Mark(12, 15, "sit")), MarkEdit(None, Mark(30, 31, "wave"))]
     undo = store.apply(CLIP, 100, Edit(changes, watch=[(15, 40)]))
     after = store.clips()
 
@@ -151,14 +151,14 @@ def test_an_edit_can_be_undone_and_redone(project):
 
 def test_changes_made_elsewhere_are_kept_and_a_stale_edit_is_refused_whole(project):
     store = LabelStore(project)
-    store.apply(CLIP, 100, Edit([Change(None, FALL)], watch=[(0, 100)]))
+    store.apply(CLIP, 100, Edit([MarkEdit(None, FALL)], watch=[(0, 100)]))
     elsewhere = project.labels.read_text().replace("12.4", "12.5") + "b.mp4,1,2,sit\n"
     project.labels.write_text(elsewhere)
 
     with pytest.raises(Conflict):
-        store.apply(CLIP, 100, Edit([Change(None, Mark(1, 2, "wave")), Change(FALL, None)]))
+        store.apply(CLIP, 100, Edit([MarkEdit(None, Mark(1, 2, "wave")), MarkEdit(FALL, None)]))
     assert project.labels.read_text() == elsewhere
-    store.apply(CLIP, 100, Edit([Change(None, Mark(3, 4, "wave"))]))
+    store.apply(CLIP, 100, Edit([MarkEdit(None, Mark(3, 4, "wave"))]))
 
     clips = read_annotations(project.labels).clips
     assert [spans(clip.intervals) for clip in clips] == [[(1, 2)], [(3, 4), (12.5, 14)]]

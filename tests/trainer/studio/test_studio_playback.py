@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from cages import RATE, session, write_deeplabcut
-from stream_svp.video import Source, frames_of
+from stream_svp.sources import Source, frames_of
 from support import wait_until
 from svp_trainer.demo.scene import write_video
 from svp_trainer.studio.playback import Playback

@@ -6,11 +6,11 @@ from dataclasses import asdict
 
 import pytest
 
-from stream_svp.daemon.clip_folder import ClipFolder, Label
+from stream_svp.clips.coding import Coding
+from stream_svp.clips.folder import ClipFolder, Label
 from stream_svp.settings.schema import ClipSettings
-from stream_svp.video import Source
-from stream_svp.video.clips import Coding
-from stream_svp.video.stream import Stream
+from stream_svp.sources import Source
+from stream_svp.sources.stream import Stream
 from svp_trainer.annotations import read_annotations
 from svp_trainer.studio.api import Api
 from svp_trainer.studio.project import Project

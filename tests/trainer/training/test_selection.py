@@ -2,8 +2,8 @@
 
 from svp_trainer.annotations import Interval
 from svp_trainer.evaluation.metrics import Outcome
-from svp_trainer.grammar.step_order import StepOrder
 from svp_trainer.training.default import default_recipe
+from svp_trainer.training.grammar.step_order import StepOrder
 from svp_trainer.training.selection import select
 
 OPTIONS = default_recipe(0.1).options

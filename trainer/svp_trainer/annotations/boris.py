@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from stream_svp.errors import InputError
-from svp_trainer.annotations.boris_media import Playlist, measured_lengths
+from svp_trainer.annotations.boris_media import MediaList, measured_lengths
 from svp_trainer.annotations.folders import Folder
 from svp_trainer.annotations.headings import parse_heading
 from svp_trainer.annotations.reading import POINT_EVENTS, Reading
@@ -100,14 +100,14 @@ class _Observation:
             for where, _ in starts.values():
                 self._reading.fault(InputError(f"{where}: this START of {label!r} has no STOP"))
 
-    def _aggregated(self, playlist: Playlist, where: str, cells: dict[str, str]) -> Iterator[Row]:
+    def _aggregated(self, playlist: MediaList, where: str, cells: dict[str, str]) -> Iterator[Row]:
         if cells.get("kind", "").upper() == "POINT" or cells["start"] == cells["end"]:
             self._reading.leave_out(where, POINT_EVENTS)
         else:
             start, end = (self._times(where, cells[column]) for column in ("start", "end"))
             yield from playlist.rows(where, cells["label"], start, end)
 
-    def _tabular(self, playlist: Playlist, where: str, cells: dict[str, str]) -> Iterator[Row]:
+    def _tabular(self, playlist: MediaList, where: str, cells: dict[str, str]) -> Iterator[Row]:
         kind, label, time = cells["kind"].upper(), cells["label"], self._times(where, cells["time"])
         starts = self._started[name_key(cells["subject"]), name_key(label)]
         modifiers = name_key(cells["modifiers"])
@@ -130,7 +130,7 @@ class _Observation:
         else:
             raise InputError(f"{where}: the status must be START, STOP or POINT, not {kind[:40]!r}")
 
-    def _playlist(self) -> Playlist:
+    def _playlist(self) -> MediaList:
         names = self._names()
         if not names:
             raise InputError(f"{self._where}: the observation has no media file; was it live?")
@@ -146,7 +146,7 @@ class _Observation:
                 self._seconds(self._first_row["total"]) if self._first_row.get("total") else None
             )
             lengths = measured_lengths(self._where, names, total, self._folder)
-        return Playlist(names, lengths, offset)
+        return MediaList(names, lengths, offset)
 
     def _names(self) -> list[str]:
         """The first player's files, in order."""

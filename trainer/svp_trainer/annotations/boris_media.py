@@ -5,7 +5,7 @@ from itertools import accumulate
 from pathlib import Path
 
 from stream_svp.errors import InputError
-from stream_svp.video import Source, frames_of
+from stream_svp.sources import Source, frames_of
 from svp_trainer.annotations.folders import Folder
 from svp_trainer.annotations.recordings import stated_length
 from svp_trainer.annotations.records import Interval, Row
@@ -14,7 +14,7 @@ _LENGTH_SLACK = 1.0  # seconds
 _REMEDY = "give the .boris project, or export it again with BORIS 8 or later"
 
 
-class Playlist:
+class MediaList:
     """The videos of an observation's first player, in order."""
 
     def __init__(self, names: Sequence[str], lengths: Sequence[float], offset: float) -> None:

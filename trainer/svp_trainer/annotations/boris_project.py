@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from pydantic import BaseModel, BeforeValidator, Field, FiniteFloat
 
 from stream_svp.errors import InputError
-from svp_trainer.annotations.boris_media import Playlist
+from svp_trainer.annotations.boris_media import MediaList
 from svp_trainer.annotations.documents import shaped
 from svp_trainer.annotations.reading import POINT_EVENTS, Reading
 from svp_trainer.annotations.records import Row, name_key
@@ -89,7 +89,7 @@ def _states(
         reading.fault(InputError(f"{where} at {start:g} s: {problem}"))
 
 
-def _playlist(where: str, observation: _Observation) -> Playlist:
+def _playlist(where: str, observation: _Observation) -> MediaList:
     names, lengths = observation.file.get("1"), observation.media_info.length
     if not names:
         raise InputError(f"{where}: its first player has no video")
@@ -98,4 +98,4 @@ def _playlist(where: str, observation: _Observation) -> Playlist:
             f"{where}: the project does not say how long {unknown[0]} is; "
             f"open the observation in BORIS, and save the project again"
         )
-    return Playlist(names, [lengths[name] for name in names[:-1]], observation.offset)
+    return MediaList(names, [lengths[name] for name in names[:-1]], observation.offset)

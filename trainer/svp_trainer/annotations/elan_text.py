@@ -16,8 +16,8 @@ from stream_svp.errors import InputError
 from svp_trainer.annotations.folders import MEDIA
 from svp_trainer.annotations.reading import POINT_EVENTS, Reading
 from svp_trainer.annotations.records import Interval, Row
-from svp_trainer.annotations.tables import Grid, opening_rows
-from svp_trainer.annotations.times import MILLISECONDS, SECONDS, TimeReader, Unit
+from svp_trainer.annotations.tables import Cells, opening_rows
+from svp_trainer.annotations.times import MILLISECONDS, SECONDS, TimeReader, TimeUnit
 
 FILE_COLUMNS = ("file", "file path")
 
@@ -38,12 +38,12 @@ class _Times(NamedTuple):
 
     start: int
     end: int
-    unit: Unit | None
+    unit: TimeUnit | None
     """None if the export has only timecodes."""
 
 
 class Export(NamedTuple):
-    grid: Grid
+    grid: Cells
     first_line: int
     media_lines: list[re.Match[str]]
     times: _Times
@@ -51,7 +51,7 @@ class Export(NamedTuple):
     """Where the annotations are, and of which tier. None means the tier in the row's first cell."""
 
 
-def find_export(grids: Sequence[Grid]) -> Export | None:
+def find_export(grids: Sequence[Cells]) -> Export | None:
     for grid in grids:
         media_lines = []
         first_row = None  # it may be too damaged to show the columns, but must still be read
@@ -122,7 +122,7 @@ def _format_of(cell: str) -> str | None:
     return next((name for name, pattern in _FORMATS.items() if pattern.fullmatch(cell)), None)
 
 
-def _adds_up(texts: list[str], unit: Unit | None) -> bool:
+def _adds_up(texts: list[str], unit: TimeUnit | None) -> bool:
     if unit is None:
         return True
     try:

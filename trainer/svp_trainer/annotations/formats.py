@@ -81,7 +81,7 @@ def _json_rows(path: Path, text: str, reading: Reading) -> Iterator[Row]:
     return activitynet.rows(path, document, reading)
 
 
-def _table_rows(sheets: list[list[tables.Grid]], reading: Reading) -> Iterator[Row]:
+def _table_rows(sheets: list[list[tables.Cells]], reading: Reading) -> Iterator[Row]:
     """A text file is one sheet, with a grid for each separator that it might use."""
     plain = sheet.layouts(reading)
     found = [rows for grids in sheets if (rows := _sheet_rows(grids, plain, reading))]
@@ -97,7 +97,7 @@ def _table_rows(sheets: list[list[tables.Grid]], reading: Reading) -> Iterator[R
 
 
 def _sheet_rows(
-    grids: list[tables.Grid], plain: dict[str, tables.Layout], reading: Reading
+    grids: list[tables.Cells], plain: dict[str, tables.Layout], reading: Reading
 ) -> Iterator[Row] | None:
     table = tables.find_table(grids, boris.LAYOUTS | plain)
     # ELAN's export can pass for a plain table, but its File column names the .eaf, not the video.

@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from stream_svp.daemon.clip_folder import is_guess
+from stream_svp.clips.folder import is_guess
 from stream_svp.errors import InputError
 from svp_trainer.annotations.reading import Reading
 from svp_trainer.annotations.records import AMBIGUOUS, Clip, Interval, Row, name_key

@@ -5,7 +5,7 @@ import unicodedata
 from functools import lru_cache
 from typing import NamedTuple
 
-from svp_trainer.annotations.times import Unit
+from svp_trainer.annotations.times import TimeUnit
 
 _SPELLINGS = {
     "h": "h hh hr hrs hour hours std stunden heures horas ore uren",
@@ -39,7 +39,7 @@ _LONGEST = 200  # characters
 class Heading(NamedTuple):
     name: str
     """In lower case, with no spaces or punctuation."""
-    unit: Unit | None
+    unit: TimeUnit | None
     time_name: str
     """Also without words such as `time`, which add nothing to the name of a time column."""
 
@@ -62,7 +62,7 @@ def parse_heading(heading: str) -> Heading:
         fields = ("unknown",)
     separator = ":" if ":" in text else "" if re.search("hmm|mmss", text) else "."
     rate = float(stated_rate[1].replace(",", ".")) if stated_rate else None
-    return _heading(name or words, Unit(fields, separator, rate))
+    return _heading(name or words, TimeUnit(fields, separator, rate))
 
 
 def _words(text: str) -> list[str]:
@@ -75,6 +75,6 @@ def _split(word: str) -> list[str]:
     return [part for part in parts.groups() if part] if parts else [word]
 
 
-def _heading(words: list[str], unit: Unit | None) -> Heading:
+def _heading(words: list[str], unit: TimeUnit | None) -> Heading:
     without_time = [word for word in words if word not in _TIME_WORDS]
     return Heading("".join(words), unit, "".join(without_time or words))

@@ -7,8 +7,8 @@ import numpy as np
 
 from stream_svp.errors import InputError
 from stream_svp.numeric import Doubles
-from stream_svp.video import Source, frames_of
-from stream_svp.video.demuxing import open_container
+from stream_svp.sources import Source, frames_of
+from stream_svp.sources.demuxing import open_container
 from svp_trainer.annotations.folders import CONTAINERS
 
 

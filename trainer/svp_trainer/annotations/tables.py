@@ -17,7 +17,7 @@ _SEPARATORS = ",;\t|"
 _HEADER_WITHIN = 200  # rows
 
 
-class Grid(NamedTuple):
+class Cells(NamedTuple):
     """A sheet's cells, or a text file's when it is split at one separator."""
 
     path: Path
@@ -108,14 +108,14 @@ class Table(NamedTuple):
         return all(cells[at : at + 1] == [self.header[at]] for at in self.places.values())
 
 
-def text_grids(path: Path, text: str) -> list[Grid]:
+def text_grids(path: Path, text: str) -> list[Cells]:
     return [
-        Grid(path, f"{path}, line", partial(_rows, path, text, separator), separator)
+        Cells(path, f"{path}, line", partial(_rows, path, text, separator), separator)
         for separator in _SEPARATORS
     ]
 
 
-def find_table(grids: Sequence[Grid], layouts: Mapping[str, Layout]) -> Table | None:
+def find_table(grids: Sequence[Cells], layouts: Mapping[str, Layout]) -> Table | None:
     for grid in grids:
         body, preamble = grid.rows(), list[list[str]]()
         for line, cells in opening_rows(body):
@@ -130,7 +130,7 @@ def find_table(grids: Sequence[Grid], layouts: Mapping[str, Layout]) -> Table | 
     return None
 
 
-def no_header(grids: Sequence[Grid], layouts: Sequence[Layout]) -> InputError:
+def no_header(grids: Sequence[Cells], layouts: Sequence[Layout]) -> InputError:
     """Names what the most promising row lacks."""
     absent = (
         [name for name in layout.required if name not in places]

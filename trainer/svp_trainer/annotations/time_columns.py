@@ -12,7 +12,7 @@ from svp_trainer.annotations.times import (
     SECONDS,
     SECONDS_IN,
     TimeReader,
-    Unit,
+    TimeUnit,
     is_timecode,
     parse_number,
 )
@@ -74,7 +74,7 @@ class TimeColumns:
 
 def column_units(
     table: Table, last: str, texts: Sequence[str], reading: Reading
-) -> dict[str, Unit]:
+) -> dict[str, TimeUnit]:
     start_unit, last_unit = (_stated_unit(table, column, reading) for column in ("start", last))
     if parse_heading(table.header[table.places[last]]).name.endswith("max"):
         start_unit = last_unit  # beside `t_max`, `t_min` is not in minutes
@@ -101,7 +101,7 @@ def column_units(
     return units
 
 
-def _stated_unit(table: Table, column: str, reading: Reading) -> Unit | None:
+def _stated_unit(table: Table, column: str, reading: Reading) -> TimeUnit | None:
     """From the heading, or else from an option such as `--column "start=Von (ms)"`."""
     heading = table.header[table.places[column]]
     unit = parse_heading(heading).unit or parse_heading(reading.columns.get(column, "")).unit

@@ -40,7 +40,7 @@ _COUNTED = ("frame", "ms", "us", "ns")
 """Units so small that nobody writes them to three decimal places."""
 
 
-class Unit(NamedTuple):
+class TimeUnit(NamedTuple):
     fields: tuple[str, ...]
     """One for a plain number, such as `("ms",)`; more for a clock, such as `("h", "min")`."""
     separator: str = ""
@@ -53,7 +53,7 @@ class Unit(NamedTuple):
         return tuple(field for field in ("h", "min", "s") if field in self.fields)
 
 
-SECONDS, MILLISECONDS, FRAMES = Unit(("s",)), Unit(("ms",)), Unit(("frame",))
+SECONDS, MILLISECONDS, FRAMES = TimeUnit(("s",)), TimeUnit(("ms",)), TimeUnit(("frame",))
 
 
 def parse_number(text: str) -> float | None:
@@ -83,7 +83,7 @@ class TimeReader:
         for text in texts:
             self._learn_from(unicodedata.normalize("NFKC", text[:_LONGEST]))
 
-    def __call__(self, where: str, text: str, unit: Unit = SECONDS) -> float:
+    def __call__(self, where: str, text: str, unit: TimeUnit = SECONDS) -> float:
         """In seconds."""
         text = unicodedata.normalize("NFKC", text)  # full-width digits and marks
         seconds = self._read(where, text, unit) if 0 < len(text) <= _LONGEST else None
@@ -106,14 +106,16 @@ class TimeReader:
         elif _NUMBER.fullmatch(number):
             self._decimal_marks.update(re.findall("[.,]", number))
 
-    def _read(self, where: str, text: str, unit: Unit) -> float | None:
+    def _read(self, where: str, text: str, unit: TimeUnit) -> float | None:
         if timecode := _TIMECODE.fullmatch(text):
             return _timecode(where, timecode, unit)
         if clock := _CLOCK.fullmatch(_CLOCK_SUFFIX.sub("", text)):
             return self._clock(where, clock, unit)
         if spelled := _WITH_UNITS.fullmatch(text):  # such as 1m30s, which needs no heading
             parts = {field: part for field, part in spelled.groupdict().items() if part}
-            amounts = [self._amount(where, part, Unit((field,))) for field, part in parts.items()]
+            amounts = [
+                self._amount(where, part, TimeUnit((field,))) for field, part in parts.items()
+            ]
             return None if None in amounts else sum(filter(None, amounts))
         if len(unit.clock_fields) < 2:
             return self._amount(where, text, unit)
@@ -123,7 +125,7 @@ class TimeReader:
         is_seconds = "s" in unit.fields and not re.fullmatch(r"\d+[.,][0-5]\d", text)
         return self._amount(where, text, SECONDS) if is_seconds or text == "0" else None
 
-    def _clock(self, where: str, clock: re.Match[str], unit: Unit) -> float:
+    def _clock(self, where: str, clock: re.Match[str], unit: TimeUnit) -> float:
         hours, minutes, rest = clock.groups("0")
         seconds = int(hours) * 3600 + int(minutes) * 60 + float(rest.replace(",", "."))
         if clock[1] is None:
@@ -135,7 +137,7 @@ class TimeReader:
             )
         return seconds
 
-    def _amount(self, where: str, text: str, unit: Unit) -> float | None:
+    def _amount(self, where: str, text: str, unit: TimeUnit) -> float | None:
         field = (unit.clock_fields or unit.fields)[0]
         doubtful = _THOUSANDS_OR_FRACTION.fullmatch(text)
         if doubtful and self._is_grouping(where, text, doubtful[1], field):
@@ -163,7 +165,7 @@ class TimeReader:
         )
 
 
-def _dotted_clock(text: str, unit: Unit) -> float | None:
+def _dotted_clock(text: str, unit: TimeUnit) -> float | None:
     """A clock with no colons. 90 s is 1.30 or 1.3 under `mm.ss`, and 130 under `mmss`."""
     if not _DOTTED_CLOCK.fullmatch(text):
         return None
@@ -183,7 +185,7 @@ def _dotted_clock(text: str, unit: Unit) -> float | None:
     return whole + fraction * SECONDS_IN[fields[-1]]
 
 
-def _timecode(where: str, timecode: re.Match[str], unit: Unit) -> float | None:
+def _timecode(where: str, timecode: re.Match[str], unit: TimeUnit) -> float | None:
     hours, minutes, seconds, mark, last = timecode.groups()
     whole = int(hours) * 3600 + int(minutes) * 60 + int(seconds)
     if not is_timecode(timecode[0]):
@@ -195,7 +197,7 @@ def _timecode(where: str, timecode: re.Match[str], unit: Unit) -> float | None:
     return whole + int(last) / rate if mark == ";" else (whole * round(rate) + int(last)) / rate
 
 
-def _frame_rate(where: str, unit: Unit) -> float:
+def _frame_rate(where: str, unit: TimeUnit) -> float:
     if not unit.frame_rate:
         raise InputError(f"{where}: times are in frames, at an unknown rate; give --label-fps")
     return unit.frame_rate

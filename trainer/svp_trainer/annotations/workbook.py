@@ -11,7 +11,7 @@ from typing import Any
 from stream_svp.errors import InputError
 from stream_svp.files import read_limited
 from svp_trainer.annotations.reading import MAX_BYTES
-from svp_trainer.annotations.tables import Grid
+from svp_trainer.annotations.tables import Cells
 
 UNREADABLE = (".xls", ".ods", ".numbers")
 SUFFIXES = (".xlsx", ".xlsm", *UNREADABLE)
@@ -20,7 +20,7 @@ MAX_ROWS = 2**20
 MAX_CELLS = 20_000_000
 
 
-def grids(path: Path) -> list[list[Grid]]:
+def grids(path: Path) -> list[list[Cells]]:
     if path.suffix.lower() in UNREADABLE:
         raise InputError(f"{path}: this kind of workbook cannot be read; save it as XLSX or CSV")
     file = io.BytesIO(read_limited(path, MAX_BYTES, "labels file"))
@@ -31,7 +31,7 @@ def grids(path: Path) -> list[list[Grid]]:
     if not sheets:
         raise InputError(f"the labels file {path} is empty")
     return [
-        [Grid(path, f"{path}, sheet {name}, row", rows.__iter__)] for name, rows in sheets.items()
+        [Cells(path, f"{path}, sheet {name}, row", rows.__iter__)] for name, rows in sheets.items()
     ]
 
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from stream_svp.cli.options import CameraName, ConfigFile, Rate
+from stream_svp.cli.options import CameraName, ConfigOption, Rate
 from stream_svp.errors import InputError
 
 if TYPE_CHECKING:
@@ -104,7 +104,7 @@ class LabelOptions:
 
 @dataclass(frozen=True)
 class DataOptions(LabelOptions):
-    config: ConfigFile = None
+    config: ConfigOption = None
     camera: CameraName = None
     rate: Rate = None
 

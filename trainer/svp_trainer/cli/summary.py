@@ -17,7 +17,7 @@ from svp_trainer.cli.options import LabelOptions, with_groups
 from svp_trainer.cli.summary_times import TimeOptions
 
 if TYPE_CHECKING:
-    from svp_trainer.evaluation.summary import Bins, Timeline
+    from svp_trainer.summary import Bins, Timeline
 
 log = logging.getLogger(__name__)
 
@@ -35,7 +35,7 @@ class Selection:
     ] = None
 
     def applied(self, timelines: list["Timeline"]) -> list["Timeline"]:
-        from svp_trainer.evaluation.summary.inputs import in_groups, only_labels, only_named
+        from svp_trainer.summary.inputs import in_groups, only_labels, only_named
 
         groups = [choice.partition("=")[::2] for choice in self.group or []]
         if not all(map(all, groups)):
@@ -75,8 +75,8 @@ def summary(
 ) -> None:
     """Time budgets, bouts and cycle times, from events or from labels."""
     from svp_trainer.cli.summary_tables import Printer
-    from svp_trainer.evaluation.summary import read_timelines, tabulate
-    from svp_trainer.evaluation.summary.bins import is_live
+    from svp_trainer.summary import read_timelines, tabulate
+    from svp_trainer.summary.bins import is_live
 
     _check_charts([path for path in (ethogram, cycle_chart) if path], files)
     reading = options.reading()
@@ -100,7 +100,7 @@ def summary(
 
 def _check_charts(charts: list[Path], inputs: list[Path]) -> None:
     for number, path in enumerate(charts):
-        from svp_trainer.evaluation.summary.figures import format_of
+        from svp_trainer.summary.figures import format_of
 
         format_of(path)
         check_writable(path, inputs)
@@ -111,9 +111,9 @@ def _check_charts(charts: list[Path], inputs: list[Path]) -> None:
 def _draw(
     timelines: list["Timeline"], bins: "Bins", ethogram_file: Path | None, cycles_file: Path | None
 ) -> None:
-    from svp_trainer.evaluation.summary.cycle_chart import cycle_chart
-    from svp_trainer.evaluation.summary.ethogram import ethogram
-    from svp_trainer.evaluation.summary.figures import save
+    from svp_trainer.summary.cycle_chart import cycle_chart
+    from svp_trainer.summary.ethogram import ethogram
+    from svp_trainer.summary.figures import save
 
     for path, chart in ((ethogram_file, ethogram), (cycles_file, cycle_chart)):
         if path:

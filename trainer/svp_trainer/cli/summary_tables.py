@@ -11,9 +11,9 @@ from rich.cells import cell_len
 
 from stream_svp.cli.terminal import printable
 from stream_svp.spreadsheet import write_rows
-from svp_trainer.evaluation.summary import Bins, Summary
-from svp_trainer.evaluation.summary.rows import BlindRow, BudgetRow, CycleRow, StepRow
-from svp_trainer.evaluation.summary.timeline import DEVIATION_KINDS
+from svp_trainer.summary import Bins, Summary
+from svp_trainer.summary.rows import BlindRow, BudgetRow, CycleRow, StepRow
+from svp_trainer.summary.timeline import DEVIATION_KINDS
 
 _FIELDS = {
     "budget": BudgetRow._fields[1:],
@@ -26,7 +26,7 @@ _OF_GROUPS = ("members", "members_with_bout")
 _TEXTS = ("video", "camera", "group", "start", "label", "step", "reason")
 _HIDDEN_IF_ZERO = ("group", "cut_short", "abandoned", "blind", "watched", "share", *DEVIATION_KINDS)
 
-Row = dict[str, Any]
+TableRow = dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,7 @@ class Printer:
         fields = (field for field in _FIELDS[name] if self.is_pooled or field not in _OF_GROUPS)
         return [*subject, "start", "end", *fields]
 
-    def _rows(self, name: str) -> list[Row]:
+    def _rows(self, name: str) -> list[TableRow]:
         columns, rows = self._columns(name), []
         for row in getattr(self.summary, name):
             place = {"start": self._moment(row.place.start), "end": self._moment(row.place.end)}

@@ -10,7 +10,7 @@ import typer
 from stream_svp.errors import InputError
 
 if TYPE_CHECKING:
-    from svp_trainer.evaluation.summary import Bins
+    from svp_trainer.summary import Bins
 
 _UNITS = {
     "second": 1,
@@ -44,7 +44,7 @@ class TimeOptions:
     ] = None
 
     def bins(self, live: bool) -> "Bins":
-        from svp_trainer.evaluation.summary import Bins
+        from svp_trainer.summary import Bins
 
         width = None if self.width is None else _seconds("--bin", self.width)
         if width is not None and not 1 <= width <= 366 * _UNITS["day"]:

@@ -9,7 +9,6 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
-from stream_svp.actors import networks
 from stream_svp.errors import InputError
 from stream_svp.features import Features
 from stream_svp.features.observations import (
@@ -25,7 +24,8 @@ from stream_svp.features.observer import Observer
 from stream_svp.features.signal import NO_SIGNAL
 from stream_svp.features.steadying.steadier import BLANK, MOVED
 from stream_svp.features.view import View
-from stream_svp.video import Source, frames_of
+from stream_svp.networks import fetching
+from stream_svp.sources import Source, frames_of
 from svp_trainer.annotations import Clip
 from svp_trainer.data import cache
 from svp_trainer.data.actors import Share, assign_to_actors, during
@@ -112,7 +112,7 @@ def _entries(
             missing[clip.path.absolute()][entry] = view
     if missing:
         if features.follows_actors:
-            networks.fetch()  # once, and not in each worker
+            fetching.fetch()  # once, and not in each worker
         jobs = sorted(missing.items(), key=lambda job: -job[0].stat().st_size)
         runner.map("Measuring videos", partial(_measure, features, rate), jobs)
         cache.trim()

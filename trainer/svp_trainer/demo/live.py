@@ -14,9 +14,9 @@ from amqtt.broker import Broker as EmbeddedBroker
 from stream_svp.daemon.control import Requests
 from stream_svp.daemon.plan import Plan
 from stream_svp.daemon.service import serve
-from stream_svp.mqtt.broker import Broker
-from stream_svp.mqtt.subscriber import subscribe
-from stream_svp.mqtt.topics import Topics
+from stream_svp.delivery.mqtt.broker import Broker
+from stream_svp.delivery.mqtt.subscriber import subscribe
+from stream_svp.delivery.mqtt.topics import Topics
 from stream_svp.settings.schema import Settings
 from svp_trainer.demo.camera import http_camera
 

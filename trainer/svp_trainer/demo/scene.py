@@ -12,7 +12,7 @@ import numpy as np
 from stream_svp.numeric import Bytes
 from svp_trainer.annotations import Interval
 from svp_trainer.demo.figure import Point, bones
-from svp_trainer.demo.script import FPS, LABELS, Moment, Script
+from svp_trainer.demo.script import FPS, LABELS, Cue, Script
 
 WIDTH, HEIGHT = 320, 240
 _FLOOR = 205
@@ -43,7 +43,7 @@ class Take:
             exposure = np.float32(1 + 0.05 * math.sin(time / 3))
             yield np.clip(picture * exposure + grain, 0, 255).astype(np.uint8)
 
-    def _draw_figure(self, picture: Bytes, moment: Moment) -> None:
+    def _draw_figure(self, picture: Bytes, moment: Cue) -> None:
         def pixel(point: Point) -> tuple[int, int]:
             x = moment.place * WIDTH + moment.facing * point[0] * self._height
             return round(x * 2**_SUBPIXEL), round((_FLOOR - point[1] * self._height) * 2**_SUBPIXEL)

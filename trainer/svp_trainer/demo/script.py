@@ -15,7 +15,7 @@ FPS = 25
 _BLEND = 0.25  # seconds into and out of a cyclic movement
 
 
-class Moment(NamedTuple):
+class Cue(NamedTuple):
     pose: Pose
     place: float
     """Across the picture, from 0 to 1."""
@@ -26,7 +26,7 @@ class Script:
     """Each of `acts` in turn, at a pace of its own, with pauses and unlabelled fidgets between."""
 
     def __init__(self, acts: Sequence[str], random: np.random.Generator) -> None:
-        self.moments: list[Moment] = []
+        self.moments: list[Cue] = []
         self.truth: list[Interval] = []
         self._random = random
         self._place = float(random.uniform(0.25, 0.75))
@@ -90,6 +90,6 @@ class Script:
         for frame in range(int(seconds * FPS)):
             self._place += self._facing * speed / FPS
             pose = pose_at(frame / FPS)
-            self.moments.append(Moment(pose, self._place, self._facing))
+            self.moments.append(Cue(pose, self._place, self._facing))
         if label:
             self.truth.append(Interval(start, len(self.moments) / FPS, label))

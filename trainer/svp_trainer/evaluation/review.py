@@ -13,7 +13,7 @@ from stream_svp.model import Model
 from stream_svp.parser import Outlook
 from stream_svp.parsing.grammar import Unit
 from stream_svp.pipeline import Pipeline
-from stream_svp.video import Source
+from stream_svp.sources import Source
 from svp_trainer.annotations import Clip
 from svp_trainer.data.footage import Footage
 from svp_trainer.evaluation.metrics import Detection, Outcome

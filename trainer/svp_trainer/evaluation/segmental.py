@@ -18,7 +18,7 @@ OVERLAPS = (0.1, 0.25, 0.5)
 _ROUNDING = 4e-6  # seconds; times are kept to six places, and whole frames often tie exactly
 
 
-class Run(NamedTuple):
+class LabelRun(NamedTuple):
     start: float
     end: float
     label: str
@@ -27,8 +27,8 @@ class Run(NamedTuple):
 class Runs(NamedTuple):
     """One video's runs, in order of time."""
 
-    true: list[Run]
-    detected: list[Run]
+    true: list[LabelRun]
+    detected: list[LabelRun]
 
     def only(self, label: str) -> "Runs":
         key = name_key(label)
@@ -89,11 +89,11 @@ def _claims(part: Runs) -> Iterator[tuple[int, float]]:
         yield best, best_iou
 
 
-def _joined(intervals: Iterable[Interval]) -> list[Run]:
-    runs: list[Run] = []
+def _joined(intervals: Iterable[Interval]) -> list[LabelRun]:
+    runs: list[LabelRun] = []
     latest: dict[str, int] = {}
     for run in sorted(
-        Run(action.start, action.end, name_key(action.label)) for action in intervals
+        LabelRun(action.start, action.end, name_key(action.label)) for action in intervals
     ):
         index = latest.get(run.label)
         if index is not None and run.start <= runs[index].end + _ROUNDING:

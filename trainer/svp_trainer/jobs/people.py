@@ -12,9 +12,9 @@ from svp_trainer.jobs.presets import Request, check_for_people
 from svp_trainer.jobs.training import remembering
 from svp_trainer.people import adapting
 from svp_trainer.people.ready_made import EPISODES, FEATURES, HELD_OUT, LABELS, fit_people
+from svp_trainer.people.simulation.library import simulated
 from svp_trainer.progress import Progress, ignore_progress
 from svp_trainer.runner import QUIET, Runner
-from svp_trainer.simulation.library import simulated
 from svp_trainer.training.train import Trained
 
 

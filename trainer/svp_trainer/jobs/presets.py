@@ -9,12 +9,12 @@ from stream_svp.errors import InputError
 from stream_svp.features import Features
 from svp_trainer.annotations.times import parse_number
 from svp_trainer.data.dataset import Dataset
-from svp_trainer.grammar.file import read_grammar
-from svp_trainer.grammar.step_order import check_step_orders
-from svp_trainer.paper.preset import paper_preset
 from svp_trainer.people.actions import actors_recipe
 from svp_trainer.people.ready_made import FEATURES
 from svp_trainer.training.default import default_preset
+from svp_trainer.training.grammar.file import read_grammar
+from svp_trainer.training.grammar.step_order import check_step_orders
+from svp_trainer.training.paper.preset import paper_preset
 from svp_trainer.training.recipe import Recipe
 from svp_trainer.training.selection import EIGHTHS
 

@@ -10,11 +10,11 @@ from stream_svp.encoders.temporal import TemporalEncoder
 from stream_svp.features import Features
 from stream_svp.model import READY_MADE, Model
 from svp_trainer.data.examples import Example
-from svp_trainer.encoders.temporal import TemporalEncoding, side_by_side, standardised
-from svp_trainer.grammar.step_order import StepOrders
 from svp_trainer.people.blinding import blinded_copies
 from svp_trainer.people.ready_made import ENCODING, FEATURES
 from svp_trainer.training.default import default_recipe
+from svp_trainer.training.encoders.temporal import TemporalEncoding, side_by_side, standardised
+from svp_trainer.training.grammar.step_order import StepOrders
 from svp_trainer.training.recipe import Recipe
 
 

@@ -8,22 +8,22 @@ from importlib.metadata import version
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from stream_svp.actors.people import PeopleFeatures
 from stream_svp.encoders.inputs import Inputs
 from stream_svp.encoders.temporal import TemporalEncoder
+from stream_svp.features.people.extractor import PeopleFeatures
 from stream_svp.model import LabelRecord, Model, Training
 from svp_trainer.data.examples import Example, encoded
-from svp_trainer.encoders.crops import Noise
-from svp_trainer.encoders.inputs import fit_inputs, fit_scaling
-from svp_trainer.encoders.temporal import TemporalEncoding
-from svp_trainer.fitting.method import DefaultMethod
-from svp_trainer.fitting.track import Choices, Fitting, fit_track
-from svp_trainer.grammar.step_order import StepOrder, StepOrders
 from svp_trainer.people.blinding import blinded_copies
 from svp_trainer.progress import Progress, Stage, ignore_progress
 from svp_trainer.training.calibration import calibrated
+from svp_trainer.training.encoders.crops import Noise
+from svp_trainer.training.encoders.inputs import fit_inputs, fit_scaling
+from svp_trainer.training.encoders.temporal import TemporalEncoding
+from svp_trainer.training.fitting.method import DefaultMethod
+from svp_trainer.training.fitting.track import Choices, Fitting, fit_track
+from svp_trainer.training.grammar.step_order import StepOrder, StepOrders
 from svp_trainer.training.train import Trained, label_records
-from svp_trainer.training.trials import Search, judge
+from svp_trainer.training.trials import SearchSettings, judge
 
 FEATURES = PeopleFeatures()
 _ACTIONS, _STATES = {"fall": 2, "sitdown": 2, "standup": 2, "walk": 1}, {"lying": 1}
@@ -74,7 +74,7 @@ def fit_people(
     )
     fitted, outcomes = [], []
     records: dict[str, LabelRecord] = {}
-    search = Search(FEATURES.tick_seconds, _BEAM, _MAX_LAG)
+    search = SearchSettings(FEATURES.tick_seconds, _BEAM, _MAX_LAG)
     with threadpool_limits(1):
         copies = blinded_copies(examples, np.random.default_rng(seed))
         encoder, training = _fit_encoder([*examples, *copies], seed)

@@ -11,7 +11,7 @@ from svp_trainer.studio.cameras.live import LiveViews
 from svp_trainer.studio.cameras.recording import Recordings
 from svp_trainer.studio.cameras.watching import Watchings
 from svp_trainer.studio.labelling import Labelling
-from svp_trainer.studio.models.choices import Choices
+from svp_trainer.studio.models.choices import TrainingMenu
 from svp_trainer.studio.models.going_live import GoingLive
 from svp_trainer.studio.models.shelf import Shelf
 from svp_trainer.studio.models.tasks import Tasks
@@ -25,7 +25,7 @@ class Api:
     def __init__(self, project: Project) -> None:
         config, playback, tasks = ConfigFile(project), Playback(project), Tasks(project)
         labelling = Labelling(project, config, playback)
-        choices = Choices(project, config, labelling.store)
+        choices = TrainingMenu(project, config, labelling.store)
         shelf = Shelf(project, tasks, choices)
         connections, watchings = Connections(project, config), Watchings(project, config)
         views, live = LiveViews(project, config), GoingLive(project, config, labelling, tasks)

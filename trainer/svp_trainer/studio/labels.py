@@ -23,7 +23,7 @@ UNWATCHED = "not watched"
 
 
 @dataclass(frozen=True)
-class Change:
+class MarkEdit:
     """Adds, removes or alters one mark."""
 
     before: Mark | None = None
@@ -32,7 +32,7 @@ class Change:
 
 @dataclass(frozen=True)
 class Edit:
-    changes: Sequence[Change] = ()
+    changes: Sequence[MarkEdit] = ()
     watch: Sequence[Span] = ()
     unwatch: Sequence[Span] = ()
     reject: Sequence[Mark] = ()
@@ -89,11 +89,11 @@ class LabelStore:
             undo[::-1], without(unwatched, was_unwatched), without(was_unwatched, unwatched)
         )
 
-    def _change(self, clip: str, video: str, change: Change, seconds: float) -> Change:
+    def _change(self, clip: str, video: str, change: MarkEdit, seconds: float) -> MarkEdit:
         before, after = change.before, change.after and _checked(change.after, seconds)
         if before is None:
             self._table.add(video, after)
-            return Change(after, None)
+            return MarkEdit(after, None)
         line = next((line for line in self._lines_of(clip) if line.mark == before), None)
         if line is None:
             raise Conflict("that label has been changed elsewhere; here is how it is now")
@@ -101,7 +101,7 @@ class LabelStore:
             self._table.change(line, after)
         else:
             self._table.remove(line)
-        return Change(after, before)
+        return MarkEdit(after, before)
 
     def _cover(self, clip: str, video: str, unwatched: list[Span]) -> None:
         """Make the "not watched" rows say this."""

@@ -16,7 +16,7 @@ from datetime import datetime
 from functools import lru_cache
 from pathlib import Path
 
-from stream_svp.daemon.clip_folder import RECENT, clips_in, delete_clip, note_of, note_path
+from stream_svp.clips.folder import RECENT, clips_in, delete_clip, note_of, note_path
 from stream_svp.errors import InputError
 from stream_svp.files import replacing
 from svp_trainer.annotations import read_annotations

@@ -9,9 +9,9 @@ from stream_svp.model import LONGEST_LAG
 from svp_trainer.data.arrays import array_features
 from svp_trainer.data.dataset import Dataset
 from svp_trainer.data.pretrained import find_encoder
-from svp_trainer.encoders.temporal import TemporalEncoding
-from svp_trainer.fitting.method import DefaultMethod
-from svp_trainer.fitting.track import Fitting
+from svp_trainer.training.encoders.temporal import TemporalEncoding
+from svp_trainer.training.fitting.method import DefaultMethod
+from svp_trainer.training.fitting.track import Fitting
 from svp_trainer.training.planning import SharedTracks
 from svp_trainer.training.recipe import Recipe
 from svp_trainer.training.selection import Criterion, Options

@@ -10,7 +10,7 @@ from svp_trainer.annotations import Interval
 from svp_trainer.annotations.overlaps import assign_tracks
 from svp_trainer.annotations.records import check_label_count
 from svp_trainer.data.examples import Example, distinct_intervals
-from svp_trainer.grammar.step_order import StepOrder, StepOrders, named_step_orders
+from svp_trainer.training.grammar.step_order import StepOrder, StepOrders, named_step_orders
 
 TrackPlan = Mapping[str, Sequence[StepOrder]]
 """For each label of one track, the step orders to try. The first stands unless another wins."""

@@ -12,7 +12,7 @@ from stream_svp.features.observations import START
 from stream_svp.numeric import Floats
 from stream_svp.parsing.track import Track
 from svp_trainer.data.examples import Example
-from svp_trainer.encoders.inputs import fit_scaling
+from svp_trainer.training.encoders.inputs import fit_scaling
 
 _TAIL = 0.02
 # A few examples do not show all that is normal for a label.

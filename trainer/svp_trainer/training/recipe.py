@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass, field
 
-from svp_trainer.encoders import Encoding
-from svp_trainer.fitting.track import Fitting
-from svp_trainer.grammar.step_order import StepOrders
+from svp_trainer.training.encoders import Encoding
+from svp_trainer.training.fitting.track import Fitting
+from svp_trainer.training.grammar.step_order import StepOrders
 from svp_trainer.training.planning import Planning
 from svp_trainer.training.selection import Options
 

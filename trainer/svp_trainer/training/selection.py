@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from svp_trainer.evaluation.metrics import USUAL_IOU, Outcome, summarise
-from svp_trainer.fitting.track import Choices
+from svp_trainer.training.fitting.track import Choices
 from svp_trainer.training.planning import TrackPlan, first_step_orders, step_order_turns
 
 EIGHTHS = tuple(eighths / 8 for eighths in range(8, -1, -1))

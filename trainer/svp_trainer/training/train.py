@@ -14,18 +14,18 @@ from stream_svp.features import Features
 from stream_svp.model import LabelRecord, Model, Training
 from stream_svp.parsing.track import Track
 from svp_trainer.data.examples import Example, distinct_intervals
-from svp_trainer.encoders import Encoding
 from svp_trainer.evaluation.metrics import Outcome, summarise
-from svp_trainer.fitting.track import Choices, fit_track
-from svp_trainer.grammar.shuffling import shuffled_copies
 from svp_trainer.progress import Progress, Stage, ignore_progress
 from svp_trainer.training.calibration import calibrated
+from svp_trainer.training.encoders import Encoding
+from svp_trainer.training.fitting.track import Choices, fit_track
+from svp_trainer.training.grammar.shuffling import shuffled_copies
 from svp_trainer.training.planning import plan_tracks, step_order_turns
 from svp_trainer.training.profiles import fit_profiles, with_profiles
 from svp_trainer.training.recipe import Recipe
 from svp_trainer.training.selection import select
 from svp_trainer.training.signal_limits import fit_signal_limits
-from svp_trainer.training.trials import Search, Trials, make_splits
+from svp_trainer.training.trials import SearchSettings, Trials, make_splits
 from svp_trainer.training.visits import briefest_visit
 
 
@@ -106,7 +106,7 @@ class _Trainer:
         so with named steps it is the first that may be taken at once.
         """
         recipe, options = self._recipe, self._recipe.options
-        search = Search(self._features.tick_seconds, recipe.beam, recipe.max_lag)
+        search = SearchSettings(self._features.tick_seconds, recipe.beam, recipe.max_lag)
         has_steps = any(action.steps for example in self._examples for action in example.intervals)
         turn = 1 if has_steps else -1
         candidates = []

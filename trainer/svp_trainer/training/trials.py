@@ -12,7 +12,7 @@ from svp_trainer.data.examples import Example, encoded
 from svp_trainer.data.folds import inner_folds
 from svp_trainer.evaluation.metrics import Detection, Outcome
 from svp_trainer.evaluation.noticing import RaisedAlert
-from svp_trainer.fitting.track import Choices, adjusted
+from svp_trainer.training.fitting.track import Choices, adjusted
 
 INNER_FOLDS = 3
 
@@ -20,7 +20,7 @@ FitEncoder = Callable[[Sequence[Example]], tuple[Encoder, list[Example]]]
 FitTrack = Callable[[Encoder, Sequence[Example], Choices], Track]
 
 
-class Search(NamedTuple):
+class SearchSettings(NamedTuple):
     """The model's settings for its parser. Times are in seconds."""
 
     tick_seconds: float
@@ -51,7 +51,7 @@ def make_splits(examples: Sequence[Example], fit: FitEncoder, refit: bool) -> li
 class Trials:
     """Gives the held-out outcomes of any choices. It never makes the same fit twice."""
 
-    def __init__(self, splits: Sequence[Split], fit: FitTrack, search: Search) -> None:
+    def __init__(self, splits: Sequence[Split], fit: FitTrack, search: SearchSettings) -> None:
         self._splits = splits
         self._fit = fit
         self._search = search
@@ -79,7 +79,7 @@ class Trials:
         return self._tracks[key]
 
 
-def judge(track: Track, search: Search, example: Example, look_ahead: int) -> Outcome:
+def judge(track: Track, search: SearchSettings, example: Example, look_ahead: int) -> Outcome:
     """`look_ahead` is that of the encoder which made the example's rows."""
     parser = TrackParser(track, *search, row_delay=look_ahead)
     in_time = max(len(example.rows) - look_ahead, 0)

@@ -9,10 +9,10 @@ from itertools import chain
 from pathlib import Path
 from urllib.parse import quote
 
-from stream_svp.video import Source, frames_of
-from stream_svp.video.drawing import encode, even_size
-from stream_svp.video.pictures import DecodedFrame
-from stream_svp.video.stream import Stream
+from stream_svp.exports.drawing import encode, even_size
+from stream_svp.sources import Source, frames_of
+from stream_svp.sources.pictures import DecodedFrame
+from stream_svp.sources.stream import Stream
 from svp_trainer.runner import Runner
 
 _CODECS = {"h264": (".mp4", ".m4v", ".mov"), "vp8": (".webm",), "vp9": (".webm", ".mp4")}

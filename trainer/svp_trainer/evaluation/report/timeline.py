@@ -17,22 +17,22 @@ _MOST_MARKS = 9
 GREYS = {"ambiguous": "#999", "not seen": "#333"}
 
 
-class Block(NamedTuple):
+class Bar(NamedTuple):
     start: float
     end: float
     colour: str
     text: str
 
 
-class Area(NamedTuple):
+class ShareArea(NamedTuple):
     points: str
     colour: str
 
 
 class Lane(NamedTuple):
     name: str
-    blocks: Sequence[Block] = ()
-    areas: Sequence[Area] = ()
+    blocks: Sequence[Bar] = ()
+    areas: Sequence[ShareArea] = ()
 
     def as_data(self) -> dict[str, Any]:
         """As timeline.js takes it."""
@@ -40,7 +40,7 @@ class Lane(NamedTuple):
         return {"name": self.name, "blocks": blocks, "areas": areas}
 
 
-class Timeline(NamedTuple):
+class TimelineDrawing(NamedTuple):
     name: str
     url: str | None
     seconds: float
@@ -53,7 +53,7 @@ def css_colour(colour: Colour) -> str:
     return f"#{bytes(colour).hex()}"
 
 
-def timeline(review: Review, palette: Palette, url: str | None) -> Timeline:
+def timeline(review: Review, palette: Palette, url: str | None) -> TimelineDrawing:
     clip, outcome = review.footage.clip, review.outcome
     ends = [event.end for event in review.events if isinstance(event, Segment | Gap)]
     seconds = max([review.footage.seconds, *ends])  # with nobody in view, people have no segments
@@ -70,14 +70,14 @@ def timeline(review: Review, palette: Palette, url: str | None) -> Timeline:
         _MARK_SPACINGS[-1],
     )
     name = f"{clip.video} ({clip.region})" if clip.region else clip.video
-    return Timeline(name, url, seconds, range(0, int(0.96 * seconds) + 1, every), lanes)
+    return TimelineDrawing(name, url, seconds, range(0, int(0.96 * seconds) + 1, every), lanes)
 
 
 def _truth(
     intervals: Sequence[Interval], ambiguous: Sequence[Interval], palette: Palette
 ) -> Iterator[Lane]:
     """The true actions. Those that happen at the same time get separate lanes."""
-    lanes: list[list[Block]] = [[]]
+    lanes: list[list[Bar]] = [[]]
     for interval in sorted(intervals, key=lambda interval: interval.start):
         colour = (
             GREYS["ambiguous"]
@@ -88,28 +88,28 @@ def _truth(
         free = (lane for lane in lanes if not lane or lane[-1].end <= interval.start + slack)
         if (lane := next(free, None)) is None:
             lanes.append(lane := [])
-        lane.append(Block(interval.start, interval.end, colour, interval.label))
+        lane.append(Bar(interval.start, interval.end, colour, interval.label))
     return (Lane("truth", lane) for lane in lanes)
 
 
-def _parse(review: Review, track: int, colours: dict[Unit, str]) -> Iterator[Block]:
+def _parse(review: Review, track: int, colours: dict[Unit, str]) -> Iterator[Bar]:
     for event in review.events:
         if isinstance(event, Gap):
-            yield Block(event.start, event.end, GREYS["not seen"], f"not seen ({event.reason})")
+            yield Bar(event.start, event.end, GREYS["not seen"], f"not seen ({event.reason})")
         elif isinstance(event, Action) and event.track == track:
             for step in event.steps:
                 text = f"{event.label} ({event.confidence:.0%}), step {step.step}"
-                yield Block(step.start, step.end, colours[Unit(event.label, step.step)], text)
+                yield Bar(step.start, step.end, colours[Unit(event.label, step.step)], text)
 
 
-def _withdrawn(review: Review, palette: Palette) -> Iterator[Block]:
+def _withdrawn(review: Review, palette: Palette) -> Iterator[Bar]:
     for alert in review.outcome.raised:
         if not alert.confirmed:
             colour = css_colour(palette.of_label(alert.label))
-            yield Block(alert.start, alert.raised_at, colour, f"{alert.label}, withdrawn")
+            yield Bar(alert.start, alert.raised_at, colour, f"{alert.label}, withdrawn")
 
 
-def _stack(review: Review, track: int, colours: Sequence[str], seconds: float) -> list[Area]:
+def _stack(review: Review, track: int, colours: Sequence[str], seconds: float) -> list[ShareArea]:
     """The label distribution as a stacked area chart, with background at the top."""
     if not review.outlooks:
         return []
@@ -117,10 +117,10 @@ def _stack(review: Review, track: int, colours: Sequence[str], seconds: float) -
     degrees = np.pad(
         [outlook.degrees[track][1:] for outlook in review.outlooks], ((1, 1), (0, 0)), "edge"
     )
-    areas = [Area(f"0,0 {seconds},0 {seconds},100 0,100", css_colour(BACKGROUND))]
+    areas = [ShareArea(f"0,0 {seconds},0 {seconds},100 0,100", css_colour(BACKGROUND))]
     tops = (100 - 100 * degrees.cumsum(axis=1)).round().astype(int).T
     for top, colour in reversed(list(zip(tops, colours[1:], strict=True))):
         level = np.r_[False, (top[:-2] == top[1:-1]) & (top[1:-1] == top[2:]), False]
         corners = " ".join(f"{x:.2f},{y}" for x, y in zip(times[~level], top[~level], strict=True))
-        areas.append(Area(f"0,100 {corners} {seconds},100", colour))
+        areas.append(ShareArea(f"0,100 {corners} {seconds},100", colour))
     return areas

@@ -10,14 +10,14 @@ from typing import Any
 import tomlkit
 from tomlkit.exceptions import TOMLKitError
 
+from stream_svp.clips.coding import clip_stem
 from stream_svp.errors import InputError
 from stream_svp.files import read_text
 from stream_svp.settings.schema import CameraSettings
 from stream_svp.settings.values import MAX_BYTES, read_toml
-from stream_svp.video.clips import clip_stem
 from svp_trainer.studio.project import Conflict, Project, save
 
-Table = MutableMapping[str, Any]
+TomlTable = MutableMapping[str, Any]
 
 
 def spelled(table: Mapping[str, Any], key: str) -> str:
@@ -97,7 +97,7 @@ def camera_in(values: Mapping[str, Any], name: str) -> Any:
     return cameras[name]
 
 
-def subtable(parent: Table, key: str, holds_tables: bool = False) -> Any:
+def subtable(parent: TomlTable, key: str, holds_tables: bool = False) -> Any:
     """It is made if it is missing."""
     key = spelled(parent, key)
     if key not in parent:
@@ -105,7 +105,7 @@ def subtable(parent: Table, key: str, holds_tables: bool = False) -> Any:
     return parent[key]
 
 
-def new_table(parent: Table, holds_tables: bool = False) -> Any:
+def new_table(parent: TomlTable, holds_tables: bool = False) -> Any:
     is_inline = isinstance(parent, tomlkit.items.InlineTable)
     return tomlkit.inline_table() if is_inline else tomlkit.table(holds_tables or None)
 

@@ -11,13 +11,13 @@ from stream_svp.errors import InputError
 from stream_svp.model import PEOPLE
 from stream_svp.settings.schema import CameraSettings, MqttSettings
 from stream_svp.settings.values import Name
-from stream_svp.video import Source, open_feed
-from stream_svp.video.live import LiveCamera
-from stream_svp.video.pictures import DecodedFrame
-from stream_svp.video.recording import Recording
+from stream_svp.sources import Source, open_feed
+from stream_svp.sources.live import LiveCamera
+from stream_svp.sources.pictures import DecodedFrame
+from stream_svp.sources.recording import Recording
 from svp_trainer.studio.cameras.config_file import (
     ConfigFile,
-    Table,
+    TomlTable,
     camera_in,
     get,
     inline,
@@ -109,7 +109,7 @@ class Connections:
         return CameraSettings.checked(values, self._project.config)
 
     def _set_login(
-        self, table: Table, key: str, owner: str, address: str, user: str, password: str
+        self, table: TomlTable, key: str, owner: str, address: str, user: str, password: str
     ) -> None:
         """The password goes in a file that only this user can read, so svp.toml can be shared."""
         address, typed_user, typed_password = urls.split_login(address.strip())

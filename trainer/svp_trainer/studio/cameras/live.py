@@ -10,14 +10,14 @@ from dataclasses import replace
 from typing import Any
 
 from stream_svp.errors import InputError, SvpError
-from stream_svp.video import Feed, Source, open_feed
-from stream_svp.video.drawing import even_size
-from stream_svp.video.live import LiveCamera, Pause
-from stream_svp.video.pictures import DecodedFrame
+from stream_svp.exports.drawing import even_size
+from stream_svp.sources import Feed, Source, open_feed
+from stream_svp.sources.live import LiveCamera, Pause
+from stream_svp.sources.pictures import DecodedFrame
 from svp_trainer.studio.cameras.config_file import ConfigFile
 from svp_trainer.studio.cameras.connections import source_of
 from svp_trainer.studio.cameras.live_parse import LiveParse
-from svp_trainer.studio.cameras.recording import Take, Tape
+from svp_trainer.studio.cameras.recording import Capture, Tape
 from svp_trainer.studio.playback import WIDTH, jpeg
 from svp_trainer.studio.project import Project
 
@@ -49,7 +49,7 @@ class LiveViews:
                 view.asked_at = time.monotonic()
         return view.next_picture(after)
 
-    def record(self, take: Take) -> None:
+    def record(self, take: Capture) -> None:
         with self._lock:
             self._open(take.camera).take = take
 
@@ -67,7 +67,7 @@ class _LiveView:
     def __init__(self, source: Source, project: Project, table: Any, lock: threading.Lock) -> None:
         self.table = table
         self.asked_at = -math.inf
-        self.take: Take | None = None
+        self.take: Capture | None = None
         self.has_ended = False
         self.failure: SvpError | None = None
         self._source = source
@@ -92,7 +92,7 @@ class _LiveView:
             raise self.failure
         return self._latest
 
-    def _take_under_way(self) -> Take | None:
+    def _take_under_way(self) -> Capture | None:
         return self.take if self.take and self.take.is_on else None
 
     def _goes_on(self) -> bool:

@@ -10,7 +10,7 @@ from stream_svp.errors import SvpError
 from stream_svp.events import Action, Event, Started, Withdrawn
 from stream_svp.model import Model
 from stream_svp.pipeline import Pipeline
-from stream_svp.video.pictures import DecodedFrame
+from stream_svp.sources.pictures import DecodedFrame
 from stream_svp.warmup import rehearse
 from svp_trainer.studio.cameras.watching import models_of
 from svp_trainer.studio.project import Project

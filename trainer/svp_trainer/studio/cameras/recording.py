@@ -15,13 +15,13 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from stream_svp import urls
+from stream_svp.clips.coding import Coding, clip_path, suffix_for, write_clip
+from stream_svp.clips.record import Recorder
 from stream_svp.errors import InputError, SvpError
-from stream_svp.video import Source
-from stream_svp.video.clips import Coding, clip_path, suffix_for, write_clip
-from stream_svp.video.demuxing import Packet
-from stream_svp.video.live import LiveCamera
-from stream_svp.video.recorder import Recorder
-from stream_svp.video.retiming import Coded
+from stream_svp.sources import Source
+from stream_svp.sources.demuxing import Packet
+from stream_svp.sources.live import LiveCamera
+from stream_svp.sources.retiming import Coded
 from svp_trainer.studio.project import Project
 
 CLIP_SECONDS = 60
@@ -33,7 +33,7 @@ _TOO_SOON = "it was stopped before the camera's first picture came; record again
 
 
 @dataclass
-class Take:
+class Capture:
     """From one press of Record until Stop."""
 
     folder: Path
@@ -75,7 +75,7 @@ class Take:
 class Tape:
     """Holds a camera's packets since its latest keyframe or, during a take, since the last clip."""
 
-    def __init__(self, camera: LiveCamera, take_under_way: Callable[[], Take | None]) -> None:
+    def __init__(self, camera: LiveCamera, take_under_way: Callable[[], Capture | None]) -> None:
         self._camera = camera
         self._take_under_way = take_under_way
         self._retime = camera.stream.retimer()
@@ -128,17 +128,17 @@ class Tape:
 
 
 class Recordings:
-    def __init__(self, project: Project, begin: Callable[[Take], None]) -> None:
+    def __init__(self, project: Project, begin: Callable[[Capture], None]) -> None:
         self._project = project
         self._begin = begin
-        self._takes: dict[str, Take] = {}
+        self._takes: dict[str, Capture] = {}
         self._lock = threading.Lock()
 
     def start(self, camera: str, minutes: Annotated[float, Field(gt=0, le=24 * 60)]) -> None:
         with self._lock:
             if camera in self._takes and self._takes[camera].is_on:
                 raise InputError(f"{camera} is being recorded already")
-            take = Take(self._project.inside("clips"), camera, time.monotonic() + 60 * minutes)
+            take = Capture(self._project.inside("clips"), camera, time.monotonic() + 60 * minutes)
             self._begin(take)
             self._takes[camera] = take
 

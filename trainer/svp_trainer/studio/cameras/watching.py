@@ -16,7 +16,7 @@ from stream_svp.settings.alarms import BED, DEFAULT_ALARMS, AlarmSettings, Watch
 from stream_svp.settings.values import Name
 from svp_trainer.studio.cameras.config_file import (
     ConfigFile,
-    Table,
+    TomlTable,
     camera_in,
     get,
     inline,
@@ -199,7 +199,7 @@ def shapes_in(project: Project, camera: Mapping[str, Any]) -> list[dict[str, Any
     return named + [{"kind": "masks", "name": "", "shape": m} for m in get(camera, "masks", [])]
 
 
-def _set_mask(camera: Table, before: Shape | None, after: Shape | None) -> None:
+def _set_mask(camera: TomlTable, before: Shape | None, after: Shape | None) -> None:
     masks = camera.setdefault(spelled(camera, "masks"), tomlkit.array())
     if before and before not in masks.unwrap():
         raise Conflict(_CHANGED)
@@ -212,7 +212,7 @@ def _set_mask(camera: Table, before: Shape | None, after: Shape | None) -> None:
 
 
 def _set_named_shape(
-    camera: Table, kind: str, name: str, before: Shape | None, after: Shape | None
+    camera: TomlTable, kind: str, name: str, before: Shape | None, after: Shape | None
 ) -> None:
     shapes = subtable(camera, kind)
     present = shapes.get(name)

@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 from stream_svp.errors import InputError
 from stream_svp.model import PEOPLE
-from stream_svp.video import Source
+from stream_svp.sources import Source
 from svp_trainer.annotations.records import AMBIGUOUS, name_key
 from svp_trainer.studio.cameras.config_file import ConfigFile, get
 from svp_trainer.studio.cameras.watching import load_model
@@ -26,7 +26,7 @@ class TrainingChoices:
     """Whose regions and masks apply."""
 
 
-class Choices:
+class TrainingMenu:
     def __init__(self, project: Project, config: ConfigFile, store: LabelStore) -> None:
         self._project = project
         self._config = config

@@ -8,7 +8,7 @@ from typing import Any
 from stream_svp.errors import InputError
 from stream_svp.model import PEOPLE
 from svp_trainer.studio.cameras.watching import load_model
-from svp_trainer.studio.models.choices import Choices, TrainingChoices
+from svp_trainer.studio.models.choices import TrainingChoices, TrainingMenu
 from svp_trainer.studio.models.tasks import Tasks
 from svp_trainer.studio.project import Project
 
@@ -23,7 +23,7 @@ def check_model_name(project: Project, model: str) -> None:
 
 
 class Shelf:
-    def __init__(self, project: Project, tasks: Tasks, choices: Choices) -> None:
+    def __init__(self, project: Project, tasks: Tasks, choices: TrainingMenu) -> None:
         self._choices = choices
         self._project = project
         self._tasks = tasks

@@ -17,7 +17,7 @@ from svp_trainer.data.dataset import Dataset, read_dataset
 from svp_trainer.data.folds import group_key
 from svp_trainer.evaluation.plain_words import verdicts
 from svp_trainer.evaluation.report.mistakes import mistakes_in
-from svp_trainer.evaluation.report.timeline import Block, Lane, css_colour, timeline
+from svp_trainer.evaluation.report.timeline import Bar, Lane, css_colour, timeline
 from svp_trainer.evaluation.review import Review
 from svp_trainer.jobs import scoring
 from svp_trainer.jobs.cross_validation import cross_validate
@@ -109,7 +109,7 @@ def _save_mistakes(project: Project, model: Model, reviews: Sequence[Review]) ->
 def _lanes(review: Review, palette: Palette) -> Iterator[Lane]:
     """The report's, but with whole actions in place of their steps, and no ground of their own."""
     blocks = [
-        Block(
+        Bar(
             found.start,
             found.end,
             css_colour(palette.of_label(found.label)),

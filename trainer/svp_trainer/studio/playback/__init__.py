@@ -15,9 +15,9 @@ import numpy as np
 
 from stream_svp.errors import InputError
 from stream_svp.numeric import Bytes
-from stream_svp.video import Source
-from stream_svp.video.arrays import ArrayFile
-from stream_svp.video.poses import PoseFile
+from stream_svp.sources import Source
+from stream_svp.sources.arrays import ArrayFile
+from stream_svp.sources.poses import PoseFile
 from svp_trainer.studio.playback.frame_index import index_of
 from svp_trainer.studio.playback.motion import INTERVAL, MotionScan
 from svp_trainer.studio.playback.plots import ArrayPictures, PosePictures

@@ -10,9 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from stream_svp.numeric import Doubles, Ints
-from stream_svp.video import Source
-from stream_svp.video.recording import timeline_of
-from stream_svp.video.stream import Stream
+from stream_svp.sources import Source
+from stream_svp.sources.recording import timeline_of
+from stream_svp.sources.stream import Stream
 
 
 class Keyframe(NamedTuple):

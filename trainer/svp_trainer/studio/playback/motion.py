@@ -12,7 +12,7 @@ from stream_svp.alarms.sightings import COLUMNS, ROWS
 from stream_svp.errors import SvpError
 from stream_svp.features.scene.change import COARSE
 from stream_svp.frames import VectorFrame
-from stream_svp.video import Source, frames_of
+from stream_svp.sources import Source, frames_of
 from svp_trainer.studio.project import Project
 
 INTERVAL = 0.5  # seconds

@@ -11,12 +11,12 @@ from itertools import chain, islice
 
 import av
 
+from stream_svp.exports.drawing import even_size
 from stream_svp.numeric import Bytes
-from stream_svp.video import Source
-from stream_svp.video.demuxing import Packet
-from stream_svp.video.drawing import even_size
-from stream_svp.video.pictures import DecodedFrame, Scalers
-from stream_svp.video.stream import Stream
+from stream_svp.sources import Source
+from stream_svp.sources.demuxing import Packet
+from stream_svp.sources.pictures import DecodedFrame, Scalers
+from stream_svp.sources.stream import Stream
 from svp_trainer.studio.playback.frame_index import FrameIndex, Keyframe
 
 

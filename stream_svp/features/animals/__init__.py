@@ -1,0 +1,146 @@
+"""Animals' body points, as numbers that do not depend on place, direction or the camera's zoom."""
+
+import re
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import ClassVar
+
+import numpy as np
+
+from stream_svp.errors import InputError
+from stream_svp.features.animals import description
+from stream_svp.features.animals.bodies import Bodies, Points, Skeleton
+from stream_svp.features.animals.following import Follower
+from stream_svp.features.observations import Measurement
+from stream_svp.features.resampling import check_rate
+from stream_svp.features.view import View
+from stream_svp.frames import (
+    MAX_ANIMALS,
+    AnyFrame,
+    PoseFrame,
+    PoseLayout,
+    as_vector,
+    is_placeholder,
+)
+from stream_svp.numeric import Ints
+
+MAX_NAMED = 4
+
+_NUMBERING = re.compile(r"[\W_]*\d+$|(^|[\W_]+)[A-Da-d]$|(?<=[a-z])[A-D]$")
+
+
+@dataclass(frozen=True)
+class PoseFeatures:
+    rate: float
+    per_tick: int
+    skeleton: Skeleton
+    animals: int
+    names: tuple[str, ...] = ()
+    """If the animals are told apart. Otherwise it makes no difference which is which."""
+    kind: ClassVar[str] = "poses"
+    follows_actors: ClassVar[bool] = False
+
+    def __post_init__(self) -> None:
+        check_rate(self.rate)
+        named = len(set(self.names)) == len(self.names) == self.animals <= MAX_NAMED
+        if not (1 <= self.animals <= MAX_ANIMALS and (named or not self.names)):
+            raise InputError("the number of animals, or their names, are impossible")
+        if not 1 <= self.per_tick <= 1000:
+            raise InputError("the number of frames in a tick is impossible")
+
+    @property
+    def tick_seconds(self) -> float:
+        return self.per_tick / self.rate
+
+    @property
+    def vector_width(self) -> int:
+        return self.animals * len(self.skeleton.parts) * 2
+
+    @property
+    def value_width(self) -> int:
+        return description.width(self.skeleton, self.animals, bool(self.names))
+
+    @property
+    def channel_widths(self) -> tuple[int, ...]:
+        return ()
+
+    def describe(self) -> str:
+        who = " and ".join(self.names) or _counted(self.animals)
+        return f"poses of {who} ({', '.join(self.skeleton.parts)}), {self.rate:g} a second"
+
+    def extractor(self, first: AnyFrame, view: View) -> "PoseExtractor":
+        return PoseExtractor(self)
+
+    def places_in(self, layout: PoseLayout) -> tuple[Ints, Ints]:
+        """Where the model's animals and parts are in a frame. Refuses one that has others."""
+        return _places(self.skeleton.parts, self.animals, self.names, layout)
+
+
+@lru_cache(maxsize=64)
+def _places(
+    parts: tuple[str, ...], animals: int, names: tuple[str, ...], layout: PoseLayout
+) -> tuple[Ints, Ints]:
+    if set(parts) != set(layout.parts):
+        raise InputError(
+            f"{layout.source} has other body parts than the model: "
+            f"{parts_difference(layout.parts, parts)}; track every video with the same parts"
+        )
+    usual = len(layout.animals) if layout.usual is None else layout.usual
+    if usual and not usual <= animals <= len(layout.animals):
+        raise InputError(
+            f"{layout.source} has {_counted(usual)}, but the model is for {_counted(animals)}"
+        )
+    if not set(names) <= set(layout.animals):
+        if are_identities(names) or len(layout.animals) != animals:
+            raise InputError(
+                f"{layout.source} has the animals {', '.join(layout.animals)}, but the model tells "
+                f"{' and '.join(names)} apart; give them those names"
+            )
+        names = ()  # a model of 0.2.0 may have kept names that mean nothing
+    rows = [layout.animals.index(name) for name in names or sorted(layout.animals)]
+    return np.array(rows)[:, None], np.array([layout.parts.index(part) for part in parts])
+
+
+def are_identities(animals: tuple[str, ...]) -> bool:
+    """Whether the names say who is who. A tracker deals out mouse1 and mouse2 by chance."""
+    stems = {_NUMBERING.sub("", animal).casefold() for animal in animals}
+    return len(stems) == len(animals) and not any(map(is_placeholder, animals))
+
+
+def parts_difference(given: tuple[str, ...], wanted: tuple[str, ...]) -> str:
+    differences = {"it lacks": set(wanted) - set(given), "it adds": set(given) - set(wanted)}
+    return ", and ".join(
+        f"{verb} {', '.join(sorted(names))}" for verb, names in differences.items() if names
+    )
+
+
+def _counted(animals: int) -> str:
+    return f"{animals} animal{'s' * (animals != 1)}"
+
+
+class PoseExtractor:
+    def __init__(self, features: PoseFeatures) -> None:
+        self._features = features
+        parts = len(features.skeleton.parts)
+        self._follower = None if features.names else Follower(features.animals, parts)
+        self._bodies = Bodies(features.skeleton, features.animals, features.tick_seconds)
+        self._describer = description.AnimalDescriber(
+            features.skeleton, bool(features.names), features.tick_seconds
+        )
+        self._frames: list[Points] = []
+
+    def push(self, frame: AnyFrame) -> list[Measurement]:
+        points = as_vector(frame).view(np.complex64).astype(np.complex128)
+        if isinstance(frame, PoseFrame):
+            points = points.reshape(len(frame.layout.animals), -1)
+            points = points[self._features.places_in(frame.layout)]
+        points = points.reshape(-1, len(self._features.skeleton.parts))
+        self._frames.append(self._follower.ordered(points) if self._follower else points)
+        return self.finish() if len(self._frames) == self._features.per_tick else []
+
+    def finish(self) -> list[Measurement]:
+        if not self._frames:
+            return []
+        frames, self._frames = np.array(self._frames), []
+        values = self._describer.describe(self._bodies.update(frames))
+        return [Measurement(values, np.zeros((0, 0), np.uint8))]

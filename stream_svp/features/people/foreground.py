@@ -1,0 +1,158 @@
+"""What differs from the empty scene, and what has just moved."""
+
+from typing import cast
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from stream_svp.features.people.crops import quantile
+from stream_svp.features.scene.change import differ
+from stream_svp.numeric import Bytes, Floats
+
+WIDTH, HEIGHT = 80, 60
+
+Pixels = NDArray[np.bool_]
+
+_NOISE_FACTOR, _CONTRAST_SHARE, _LEAST_THRESHOLD = 6.0, 0.22, 2.0
+_MOTION_SHARE = 0.7  # of the threshold; shadows build up against a scene, but not in one tick
+_CHANGED_SHARE = 0.12
+_NEW_LIGHT = 0.55  # of the picture
+_LEARNING = 0.15  # a tick, where nobody is and nothing moves
+_DARKEST_SHADOW, _SHADOW_EDGE = 0.6, 0.22
+_SAME_PATTERN = 0.6  # correlation; that of a person is seldom over 0.3
+_FIRST_TICKS, _UNCOVERING = 50, 6  # ticks
+_SOME_MOTION = 20  # pixels
+_NOWHERE = np.zeros((HEIGHT, WIDTH), bool)
+_CLOSING = np.ones((3, 3), np.uint8)
+
+
+class Foreground:
+    """The scene is learned quickly wherever no actor is, and never where one is.
+
+    So a moved chair is forgotten in seconds, and someone who lies still for hours is not.
+    """
+
+    def __init__(self, first: Bytes, visible: Bytes) -> None:
+        clear = visible > 0
+        chequered = clear & (np.indices(clear.shape).sum(axis=0) % 2 == 0)
+        self._stencil = np.array([clear, chequered], np.float64)
+        self._clear = clear
+        self._fine = self._older_fine = first
+        self._picture = _shrunk(first)
+        self._scene = self._picture.copy()
+        self._noise = self._threshold = 0.0
+        self._ticks = self._moving_ticks = 0
+        self._changed_first = np.zeros_like(clear)
+        self._surely = np.zeros_like(self._scene)
+        self._optical_flow = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_ULTRAFAST)
+        self._optical_flow.setFinestScale(1)
+        self._flow: Floats | None = None
+        self.differs: Pixels = np.zeros_like(clear)
+        self.moved: Pixels = np.zeros_like(clear)
+        self.relit = False
+        """Whether the lights were just switched, so that the scene is learned anew."""
+
+    def push(self, fine: Bytes) -> None:
+        """Take the next grey picture, of twice this module's size."""
+        self._older_fine, self._fine, self._flow = self._fine, fine, None
+        older, self._picture = self._picture, _shrunk(fine)
+        picture, clear = self._picture, self._clear
+        change = (picture - older)[clear][::3]
+        noise = float(np.abs(change - change.mean()).mean()) if len(change) else 0.0
+        noise = min(noise, 1.5 * quantile(np.abs(change - quantile(change, 0.5)), 0.5))
+        self._noise += (noise - self._noise) / 5
+        contrast = float(picture[clear].std())
+        threshold = self._threshold = max(
+            _NOISE_FACTOR * max(self._noise, noise / 2),
+            _CONTRAST_SHARE * contrast,
+            _LEAST_THRESHOLD,
+        )
+
+        moved = differ(picture, older, self._stencil, _MOTION_SHARE * threshold, self._surely)
+        self.moved = _without_specks(self._surely > 0)
+        differing = differ(picture, self._scene, self._stencil, threshold, self._surely)
+        self.differs = self._surely > 0
+        if differing:
+            self.differs = _closed(_without_specks(self.differs & ~self._shadows()))
+        self._ticks += 1
+        if self._ticks < _FIRST_TICKS:
+            self._clear_ghosts()
+        self.relit = max(moved, differing) > _NEW_LIGHT
+        if self.relit:
+            self._scene[:] = picture
+            self.moved, self.differs = np.zeros((2, HEIGHT, WIDTH), bool)
+
+    def _clear_ghosts(self) -> None:
+        """Whoever was in the first picture leaves a ghost, which often touches their silhouette."""
+        self._moving_ticks += bool(np.count_nonzero(self.moved) > _SOME_MOTION)
+        if self._moving_ticks <= _UNCOVERING:  # later changes are where they went, not came from
+            self._changed_first |= self.differs
+        outline = cv2.morphologyEx(self.differs.view(np.uint8), cv2.MORPH_GRADIENT, _CLOSING)
+        seen, known = (
+            cv2.blur(cv2.morphologyEx(image, cv2.MORPH_GRADIENT, _CLOSING) * outline, (9, 9))
+            for image in (self._picture, self._scene)
+        )
+        ghost = self.differs & self._changed_first & ~self.moved & (known > 1.3 * seen + 0.1)
+        self._scene[ghost] = self._picture[ghost]
+        self.differs = _without_specks(self.differs & ~ghost)
+
+    def _shadows(self) -> Pixels:
+        """A shadow darkens the scene a little, and evenly."""
+        ratio = (self._picture + 4) / (self._scene + 4)
+        unevenness = cv2.morphologyEx(ratio, cv2.MORPH_GRADIENT, _CLOSING)
+        return np.asarray((ratio > _DARKEST_SHADOW) & (ratio < 1) & (unevenness < _SHADOW_EDGE))
+
+    def learn(self, occupied: Pixels = _NOWHERE, vacant: Pixels = _NOWHERE) -> None:
+        """`vacant` is known to be empty, so what differs there is where someone used to be."""
+        share = np.where(occupied | self.moved, 0, np.where(vacant, 0.8, _LEARNING))
+        self._scene += (self._picture - self._scene) * share.astype(np.float32)
+
+    def is_ghost(self, blob: Pixels) -> bool:
+        """Whether its outline is in the scene and not in the picture: something has left."""
+        outline = cv2.morphologyEx(blob.view(np.uint8), cv2.MORPH_GRADIENT, _CLOSING) > 0
+        seen, known = (
+            float(cv2.morphologyEx(image, cv2.MORPH_GRADIENT, _CLOSING)[outline].sum())
+            for image in (self._picture, self._scene)
+        )
+        return seen < 0.9 * known
+
+    def is_light(self, blob: Pixels) -> bool:
+        """Whether the scene's pattern shows through it, as through a shadow or a patch of sun."""
+        inside = cv2.erode(blob.view(np.uint8), _CLOSING) > 0
+        seen, known = (cv2.Laplacian(image, -1)[inside] for image in (self._picture, self._scene))
+        return bool(seen @ known > _SAME_PATTERN * np.linalg.norm(seen) * np.linalg.norm(known))
+
+    @property
+    def picture(self) -> Floats:
+        return self._picture
+
+    def has_changed(self, place: Pixels, since: Floats) -> bool:
+        """Whether this place looks otherwise than in an earlier `picture`, but for its light."""
+        now, then = self._picture[place], since[place]
+        gain = (now.sum() + 1) / (then.sum() + 1)
+        changed = np.count_nonzero(np.abs(now - gain * then) > self._threshold)
+        return bool(changed > _CHANGED_SHARE * len(now))
+
+    @property
+    def flow(self) -> Floats:
+        """How each pixel has moved since the last tick, in shares of the width and the height."""
+        if self._flow is None:
+            backwards = self._optical_flow.calc(self._fine, self._older_fine, None)  # type: ignore[call-overload]
+            self._flow = _shrunk(backwards)
+            self._flow /= (-2 * WIDTH, -2 * HEIGHT)
+        return self._flow
+
+
+def _shrunk(fine: Bytes | Floats) -> Floats:
+    image = fine.astype(np.float32)
+    return cast(Floats, cv2.resize(image, (WIDTH, HEIGHT), interpolation=cv2.INTER_AREA))
+
+
+def _without_specks(mask: Pixels) -> Pixels:
+    neighbours = cv2.boxFilter(mask.view(np.uint8), -1, (3, 3), normalize=False)
+    return mask & (neighbours >= 3)
+
+
+def _closed(mask: Pixels) -> Pixels:
+    return cv2.morphologyEx(mask.view(np.uint8), cv2.MORPH_CLOSE, _CLOSING) > 0

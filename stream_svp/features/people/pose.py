@@ -1,0 +1,100 @@
+"""Google's BlazePose (Bazarevsky et al., 2020): a detector, and a network for the body's points."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stream_svp.features.people.body import FAINTEST, LIKELY, Body, BodyProposal, Square
+from stream_svp.features.people.crops import Cropper
+from stream_svp.frames import Frame
+from stream_svp.networks.inference import Network
+from stream_svp.networks.quantising import quantised
+from stream_svp.numeric import Doubles, Floats
+
+_DETECTOR_SIDE, _LANDMARKS_SIDE = 224, 256
+_USED = [0, 11, 12, 13, 14, 15, 16, 23, 24, 25, 26, 27, 28]
+_HIPS_MARK, _CROWN_MARK = 33, 34
+_LEAST_PRESENCE = 0.5
+_MOST_DETECTIONS = 4
+
+_ANCHORS = np.vstack(
+    [
+        np.repeat((np.indices((cells, cells))[::-1].reshape(2, -1).T + 0.5) / cells, count, axis=0)
+        for cells, count in ((28, 2), (14, 2), (7, 6))
+    ]
+)
+
+
+class Networks(NamedTuple):
+    detector: Network
+    landmarks: Network
+
+    @classmethod
+    def of(cls, detector: bytes, landmarks: bytes) -> "Networks":
+        """The second also draws a mask of the person and heat maps, which are not used."""
+        return cls(
+            Network(quantised(detector, outputs=(0, 1), black=-1)),
+            Network(quantised(landmarks, outputs=(0, 1, 4), black=0)),
+        )
+
+
+class BlazePose:
+    """For one camera."""
+
+    def __init__(self, networks: Networks) -> None:
+        self._detector, self._landmarks = networks
+        self._cropper: Cropper | None = None
+
+    def detect(self, frame: Frame, square: Square) -> list[BodyProposal]:
+        image = self._crop(frame, square, _DETECTOR_SIDE)
+        offsets, logits = self._detector.run(image)
+        chances = _chance(logits[:, 0])
+        kept = chances > FAINTEST
+        chances, offsets, anchors = chances[kept], offsets[kept], _ANCHORS[kept]
+        offsets /= _DETECTOR_SIDE
+        marks = offsets[:, 4:8].reshape(-1, 2, 2) + anchors[:, None]
+        faces = offsets[:, :2] + anchors
+        waiting = np.arange(len(chances))
+        found: list[BodyProposal] = []
+        while len(waiting) and len(found) < _MOST_DETECTIONS:
+            best = waiting[chances[waiting].argmax()]
+            same = np.hypot(*(faces[waiting] - faces[best]).T) <= offsets[best, 2]
+            same |= waiting == best
+            weights = chances[waiting[same]]
+            weights *= (weights > LIKELY) | (chances[best] <= LIKELY)  # faint ones aim badly
+            hips, crown = _in_view(np.average(marks[waiting[same]], 0, weights), square)
+            x, y = _in_view(faces[best], square).tolist()
+            found.append(BodyProposal(Square.around(hips, crown), (x, y), float(chances[best])))
+            waiting = waiting[~same]
+        return found
+
+    def locate(self, frame: Frame, square: Square) -> Body | None:
+        image = self._crop(frame, square, _LANDMARKS_SIDE)
+        marks, presence, world = self._landmarks.run(image)
+        if presence[0] < _LEAST_PRESENCE:
+            return None
+        marks, shape = marks.reshape(-1, 5), world.reshape(-1, 3)[_USED].astype(np.float64)
+        places = _in_view(marks[:, :2] / _LANDMARKS_SIDE, square)
+        shape[:, :2] = shape[:, :2] @ square.turn.T
+        return Body(
+            points=places[_USED],
+            visibility=_chance(marks[_USED, 3]),
+            shape=shape,
+            certainty=float(presence[0]),
+            square=Square.around(places[_HIPS_MARK], places[_CROWN_MARK]),
+        )
+
+    def _crop(self, frame: Frame, square: Square, side: int) -> NDArray[np.int8]:
+        if self._cropper is None or frame is not self._cropper.frame:
+            self._cropper = Cropper(frame)
+        return (self._cropper.crop(square, side) - np.uint8(128)).view(np.int8)
+
+
+def _in_view(places: Floats | Doubles, square: Square) -> Doubles:
+    """From places in the square, which run from 0 to 1."""
+    return np.asarray((places - 0.5) * square.side @ square.turn.T + (square.x, square.y))
+
+
+def _chance(logits: Floats) -> Doubles:
+    return np.asarray((1 + np.tanh(logits / 2)) / 2, np.float64)

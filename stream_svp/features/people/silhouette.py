@@ -1,0 +1,122 @@
+"""Masks on the foreground's grid, and the few numbers that describe one."""
+
+import math
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
+
+import cv2
+import numpy as np
+
+from stream_svp.features.people.body import BONES, HEAD, HIPS, SHOULDERS, Body
+from stream_svp.features.people.foreground import HEIGHT, WIDTH, Foreground, Pixels
+from stream_svp.frames import Box
+from stream_svp.numeric import Ints
+
+_BONES, _TRUNK = np.array(BONES), np.array([HEAD, *SHOULDERS, *HIPS])
+
+
+class Silhouette(NamedTuple):
+    box: Box
+    x: float
+    y: float
+    area: float
+    long: float
+    short: float
+    """Its standard deviations along its two axes."""
+    angle: float
+    """Of the long axis, clockwise from upright."""
+
+
+class Flow(NamedTuple):
+    """Of the pixels that have moved, in heights a tick."""
+
+    area: float = 0.0
+    y: float = 0.0
+    across: float = 0.0
+    down: float = 0.0
+    speed: float = 0.0
+    top_down: float = 0.0
+    """Of the upper half of them."""
+    spread: float = 0.0
+    """Away from their centre."""
+
+
+class Grid:
+    """Converts between the foreground's pixels and heights of the view."""
+
+    def __init__(self, aspect: float) -> None:
+        self.aspect = aspect
+        self.pixel = np.array([aspect / WIDTH, 1 / HEIGHT])
+        self.pixel_area = float(self.pixel.prod())
+        self._skeletons = WeakKeyDictionary[Body, Pixels]()
+
+    def empty(self) -> Pixels:
+        return np.zeros((HEIGHT, WIDTH), bool)
+
+    def box_mask(self, box: Box, margin: float = 0.0) -> Pixels:
+        left, top = np.maximum((np.array(box[:2]) - margin) / self.pixel, 0).astype(int)
+        right, bottom = np.maximum(np.ceil((np.array(box[2:]) + margin) / self.pixel), 0).astype(
+            int
+        )
+        mask = self.empty()
+        mask[top:bottom, left:right] = True
+        return mask
+
+    def body_mask(self, body: Body, radius: float) -> Pixels:
+        """All within about `radius` of the skeleton."""
+        if body not in self._skeletons:
+            canvas = np.zeros((HEIGHT, WIDTH), np.uint8)
+            places = (body.points / self.pixel).clip(-1000, 1000).astype(np.int32)
+            cv2.polylines(canvas, list(places[_BONES]), False, (1,))
+            cv2.fillConvexPoly(canvas, cv2.convexHull(places[_TRUNK]), (1,))
+            self._skeletons[body] = canvas.view(bool)
+        return self.grown(self._skeletons[body], radius)
+
+    def grown(self, mask: Pixels, radius: float) -> Pixels:
+        across, down = (round(min(max(radius / side, 1), 20)) for side in self.pixel.tolist())
+        kernel = np.ones((2 * down + 1, 2 * across + 1), np.uint8)
+        return cv2.dilate(mask.view(np.uint8), kernel).view(bool)
+
+    def silhouette(self, mask: Pixels) -> Silhouette | None:
+        moments = cv2.moments(mask.view(np.uint8), binaryImage=True)
+        if not (count := moments["m00"]):
+            return None
+        wide, high = self.pixel.tolist()
+        xx = (moments["mu20"] / count + 1 / 12) * wide**2
+        yy = (moments["mu02"] / count + 1 / 12) * high**2
+        xy = moments["mu11"] / count * wide * high
+        spread = math.hypot((xx - yy) / 2, xy)
+        left, top, width, height = cv2.boundingRect(mask.view(np.uint8))
+        return Silhouette(
+            box=(left * wide, top * high, (left + width) * wide, (top + height) * high),
+            x=(moments["m10"] / count + 0.5) * wide,
+            y=(moments["m01"] / count + 0.5) * high,
+            area=count * self.pixel_area,
+            long=math.sqrt((xx + yy) / 2 + spread),
+            short=math.sqrt(max((xx + yy) / 2 - spread, 1e-12)),
+            angle=-math.atan2(2 * xy, yy - xx) / 2,
+        )
+
+    def motion(self, moved: Pixels, foreground: Foreground) -> Flow:
+        rows, columns = np.nonzero(moved)
+        if len(rows) < 3:
+            return Flow()
+        places = (np.column_stack([columns, rows]) + 0.5) * self.pixel
+        flow = foreground.flow[rows, columns] * (self.aspect, 1)
+        centre, mean = places.mean(axis=0), flow.mean(axis=0)
+        outward = places - centre
+        return Flow(
+            area=len(rows) * self.pixel_area,
+            y=float(centre[1]),
+            across=float(mean[0]),
+            down=float(mean[1]),
+            speed=float(np.hypot(*flow.T).mean()),
+            top_down=float(flow[: len(rows) // 2, 1].mean()),
+            spread=float((outward * flow).sum() / np.hypot(*outward.T).sum()),
+        )
+
+
+def blobs_of(mask: Pixels) -> tuple[int, Ints]:
+    """How many numbers are in use, and each pixel's. Blobs are numbered from 1."""
+    count, blobs = cv2.connectedComponents(mask.view(np.uint8))
+    return count, blobs.astype(np.int64)

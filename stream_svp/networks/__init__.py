@@ -1,0 +1,1 @@
+"""Pretrained networks: fetched from their makers, checked, prepared, cached and run."""

@@ -1,0 +1,392 @@
+"""Following people, on scenes from the simulator, whose truth is known. No network is run."""
+
+import itertools
+from dataclasses import replace
+
+import cv2
+import numpy as np
+import pytest
+
+from stream_svp import Action, Gap, Model, Parser, Segment, Started, View
+from stream_svp.features.people.body import HIPS, Square
+from stream_svp.features.people.description import WIDTH, PersonDescriber, without_body
+from stream_svp.features.people.extractor import LONGEST_BRIDGED_GAP
+from stream_svp.features.people.following import Glimpse
+from stream_svp.features.people.silhouette import Flow, Silhouette
+from stream_svp.features.people.tracker import MAX_ACTORS, Tracker
+from stream_svp.networks import fetching
+from support import actions_in, assert_alerts_close, assert_tiles
+from svp_trainer.people.simulation import postures
+from svp_trainer.people.simulation.episodes import episode
+from svp_trainer.people.simulation.film import Figure, Room
+from svp_trainer.people.simulation.performance import TICK, Performance, falling
+from svp_trainer.people.simulation.pose_errors import SimulatedFinder
+from svp_trainer.people.simulation.stage import FilmSet
+
+PEOPLE = Model.load("people")
+
+
+class Scene:
+    """A well-lit room with no furniture, seen from a shelf. `x` runs from -1 to 1 across it."""
+
+    def __init__(self, monkeypatch, distance=(3.8, 5)):
+        for seed in range(10_000):
+            self.random = np.random.default_rng(seed)
+            self.stage = FilmSet(self.random)
+            self.room = Room(self.random, self.stage)
+            _, down, away = self.stage.seen_from_lens(np.array([0, 0, 1.0]))
+            level = not self.stage.is_overhead and abs(down) < 0.2 and self.stage.aspect > 1.5
+            plain = not (self.room.is_dim or self.room.furniture.any())
+            if level and plain and distance[0] < away < distance[1]:
+                break
+        self._half_width = self.stage.aspect / 2 / self.stage.project(np.array([0, 0, 1.0]))[1]
+        self.bodies, self.is_blind = [], lambda time: False
+        self.looks = []
+        monkeypatch.setattr(fetching, "open_finder", lambda: self)
+
+    def place(self, x, depth=0.0):
+        return np.array([x * self._half_width, depth])
+
+    def person(self, x, depth=0.0, posture=None):
+        body = Performance(
+            self.random, posture or postures.standing(self.random), self.place(x, depth)
+        )
+        body.pace = 1
+        self.bodies.append(body)
+        return body
+
+    def walk(self, body, x, depth=0.0):
+        body.travel(postures.standing(self.random), self.place(x, depth), 1, stride=20)
+
+    def fall(self, body):
+        """Forward, after which they lie quite still. Returns when it begins."""
+        start = body.ticks * TICK
+        body.move(postures.on_front(self.random), (1, 1), easing=falling, shift=body.ahead(-0.6))
+        return start
+
+    def frames(self, seconds):
+        ticks = round(seconds / TICK)
+        for body in self.bodies:
+            body.stay((seconds, seconds), fidget=0)
+        figures = [
+            Figure(self.random, b.points[:ticks], self.stage, self.room) for b in self.bodies
+        ]
+        for figure in figures:
+            figure.shades[:] = 5
+        self._finder = SimulatedFinder(self.random, figures, is_dim=False)
+        return (self.room.picture(figures, tick, tick * TICK) for tick in range(ticks))
+
+    def parse(self, seconds, model=PEOPLE):
+        self.parser = Parser(model)
+        events = [event for frame in self.frames(seconds) for event in self.parser.push(frame)]
+        self.problems = self.parser.problems
+        return events + self.parser.finish()
+
+    def detect(self, frame, square):
+        self.looks.append(frame.time)
+        return [] if self.is_blind(frame.time) else self._finder.detect(frame, square)
+
+    def locate(self, frame, square):
+        self.looks.append(frame.time)
+        return None if self.is_blind(frame.time) else self._finder.locate(frame, square)
+
+
+@pytest.fixture
+def scene(monkeypatch):
+    return Scene(monkeypatch)
+
+
+def labelled(events, label):
+    return [action for action in actions_in(events) if action.label == label]
+
+
+def centre(event):
+    return (event.box[0] + event.box[2]) / 2
+
+
+def test_someone_who_crosses_the_room_is_one_actor_and_does_not_fall(scene):
+    body = scene.person(-1.4)
+    body.stay((2, 2))
+    scene.walk(body, 1.5)
+
+    events = scene.parse(25)
+
+    assert {event.actor for event in events} == {1}
+    assert {event.label for event in events if isinstance(event, Started)} == {"walk"}
+    start, end = assert_tiles(events, track=0)
+    assert (start, end) == assert_tiles(events, track=1)
+    assert 2 < start < 4 < end < 18
+    assert_alerts_close(events)
+
+
+def test_two_who_fall_at_once_each_get_their_own_fall(scene):
+    for side in (-1, 1):
+        body = scene.person(0.2 * side)
+        body.stay((1, 1))
+        scene.walk(body, 0.5 * side)
+        body.stay((2, 2))
+        start = scene.fall(body)
+
+    events = scene.parse(12)
+
+    left, right = sorted(labelled(events, "fall"), key=centre)
+    assert left.actor != right.actor
+    assert centre(left) < 0.5 < centre(right)
+    assert (left.start, right.start) == pytest.approx((start, start), abs=1)
+    assert {action.actor for action in labelled(events, "lying")} == {left.actor, right.actor}
+    assert [event.seq for event in events] == list(range(1, len(events) + 1))
+
+
+def test_someone_on_the_floor_is_kept_when_the_network_loses_them(scene):
+    body = scene.person(-0.4)
+    scene.walk(body, 0.1)
+    start = scene.fall(body)
+    scene.is_blind = lambda time: time > start + 2
+
+    events = scene.parse(150)
+
+    (lying,) = labelled(events, "lying")
+    assert lying.start < start + 3
+    assert (lying.end, lying.end_reason) == (pytest.approx(150, abs=0.2), "stream_end")
+    assert len(labelled(events, "fall")) == 1
+    assert sum(time > 90 for time in scene.looks) < 20
+
+
+def test_a_wrong_body_on_a_still_picture_does_not_end_lying(scene):
+    body = scene.person(-0.4)
+    scene.walk(body, 0.1)
+    start = scene.fall(body)
+    locate = scene.locate
+
+    def sat_up(frame, square):
+        found = locate(frame, square)
+        if not found or frame.time < start + 6:
+            return found
+        hips, quarter = found.points[HIPS].mean(axis=0), Square(0, 0, 1, -found.square.angle).turn
+        return replace(found, points=(found.points - hips) @ quarter.T + hips)
+
+    scene.locate = sat_up
+
+    (lying,) = labelled(scene.parse(60), "lying")
+
+    assert (lying.start < start + 3, lying.end_reason) == (True, "stream_end")
+
+
+def test_someone_who_slumps_too_slowly_to_show_motion_is_looked_at_again(scene):
+    body = scene.person(0, posture=postures.on_floor(scene.random))
+    body.move(body.posture, (0.16, 0.16), about=HIPS, turn=body.turn_to(np.array([1, 0])))
+    body.stay((10, 10), fidget=0)
+    body.move(postures.on_back(scene.random), (90, 90), about=HIPS, fidget=0)
+
+    lying = labelled(scene.parse(110), "lying")[-1]
+
+    assert (lying.start > 30, lying.end_reason) == (True, "stream_end")
+
+
+def test_someone_who_passes_in_front_does_not_carry_off_who_lies_there(scene):
+    body = scene.person(-0.3)
+    scene.walk(body, 0)
+    start = scene.fall(body)
+    passer = scene.person(-1.6, depth=-0.8)
+    passer.stay((9, 9))
+    scene.walk(passer, 1.6, depth=-0.8)
+
+    (lying,) = labelled(scene.parse(35), "lying")
+
+    assert (lying.actor, lying.start < start + 3, lying.end_reason) == (1, True, "stream_end")
+
+
+def test_a_fall_that_only_the_silhouette_saw_is_reported_once_they_are_recognised(scene):
+    body = scene.person(-1.3)
+    body.stay((2, 2))
+    scene.walk(body, 0)
+    start = scene.fall(body)
+    scene.is_blind = lambda time: time < start + 1.5
+
+    (fall,) = labelled(scene.parse(16), "fall")
+
+    assert fall.start == pytest.approx(start, abs=1)
+
+
+def test_someone_who_lies_there_from_the_start_is_found(scene):
+    body = scene.person(0, posture=postures.on_back(scene.random))
+    body.move(body.posture, (0.16, 0.16), about=HIPS, turn=body.turn_to(np.array([1, 0])))
+    (lying,) = actions_in(scene.parse(20))
+    assert (lying.label, lying.end_reason) == ("lying", "stream_end")
+
+
+def test_what_moves_and_has_no_body_is_no_actor(scene):
+    scene.walk(scene.person(-1.3), 1.3)
+    scene.is_blind = lambda time: True
+    assert scene.parse(12) == []
+
+
+def test_the_networks_rest_in_an_empty_room(scene):
+    scene.parse(60)
+    assert 0 < max(scene.looks) < 20
+
+
+def test_a_tracker_is_idle_only_with_nobody_in_view_and_then_skips_a_repeated_picture(scene):
+    body = scene.person(-1.5)
+    body.stay((15, 15))
+    scene.walk(body, 0)
+    frames = list(scene.frames(22))
+    tracker, idle = Tracker(frames[0], View(), scene, itertools.count(1)), []
+    for frame in frames:
+        tracker.push(frame)
+        idle.append(tracker.is_idle)
+        if tracker.is_idle:
+            assert tracker.push(frame._replace(pixels=None)) == []
+    assert [is_idle for is_idle, _ in itertools.groupby(idle)] == [True, False]
+
+
+def test_keyframes_are_enough_to_find_someone_who_lies_there_from_the_start(scene):
+    body = scene.person(0, posture=postures.on_back(scene.random))
+    body.move(body.posture, (0.16, 0.16), about=HIPS, turn=body.turn_to(np.array([1, 0])))
+    keyframes = list(scene.frames(8))[::12]
+    tracker = Tracker(keyframes[0], View(), scene, itertools.count(1))
+    for keyframe in keyframes:
+        for _ in range(12):
+            tracker.push(keyframe)
+    assert (tracker.actors, tracker.is_idle) == ([1], False)
+
+
+def test_past_the_limit_newcomers_wait_and_that_is_said(monkeypatch):
+    scene = Scene(monkeypatch, distance=(4.2, 5))
+    for x in np.linspace(-0.9, 0.9, MAX_ACTORS + 2):
+        body = scene.person(x)
+        body.stay((15, 15), fidget=10)
+
+    events = scene.parse(15)
+
+    assert len({event.actor for event in events if event.decided_at > 14.5}) == MAX_ACTORS
+    assert f"more than {MAX_ACTORS} people" in scene.problems[0]
+
+
+def test_a_hole_ends_every_stay_and_is_a_gap_even_with_nobody_in_view(scene):
+    body = scene.person(-0.5)
+    scene.walk(body, 0.5)
+    parser, frames = Parser(PEOPLE), list(scene.frames(12))
+
+    events = [event for frame in frames[:12] for event in parser.push(frame)]
+    events += parser.finish("camera_lost")
+    scene.is_blind = lambda time: True
+    events += [event for frame in frames[40:50] for event in parser.push(frame)]
+    events += parser.finish("stopped")
+    events += [event for frame in frames[60:] for event in parser.push(frame)]
+
+    gaps = [
+        (e.reason, round(e.start / TICK), round(e.end / TICK)) for e in events if isinstance(e, Gap)
+    ]
+    assert gaps == [("camera_lost", 12, 40), ("stopped", 50, 60)]
+    assert max(event.end for event in events if isinstance(event, Segment)) == pytest.approx(
+        12 * TICK
+    )
+
+
+def fallen_then_gap(scene, during_gap, gap_seconds=10):
+    """The events after a gap, which begins when someone has fallen and the network is blind."""
+    body = scene.person(-0.4)
+    scene.walk(body, 0.1)
+    start = scene.fall(body)
+    body.stay((8, 8), fidget=0)
+    before = body.ticks
+    during_gap(body)
+    after = body.ticks
+    scene.is_blind = lambda time: time > start + 2
+    parser, frames = Parser(PEOPLE), list(scene.frames(after * TICK + 30))
+    events = [event for frame in frames[:before] for event in parser.push(frame)]
+    assert labelled(events + parser.finish("camera_lost"), "lying")
+    later = (frame._replace(time=frame.time + gap_seconds) for frame in frames[after:])
+    return [event for frame in later for event in parser.push(frame)] + parser.finish()
+
+
+def test_someone_on_the_floor_is_still_lying_after_a_gap(scene):
+    gap, *events = fallen_then_gap(scene, lambda body: None)
+    (lying,) = actions_in(events)
+    assert (lying.label, lying.actor, lying.end_reason) == ("lying", 2, "stream_end")
+    assert lying.start == pytest.approx(gap.end, abs=1)
+
+
+def test_someone_who_left_during_a_gap_is_forgotten(scene):
+    events = fallen_then_gap(scene, lambda body: scene.walk(body, 2))
+    assert [type(event) for event in events] == [Gap]
+
+
+def test_after_a_long_gap_nobody_is_taken_on_trust(scene):
+    events = fallen_then_gap(scene, lambda body: None, gap_seconds=LONGEST_BRIDGED_GAP + 1)
+    assert [type(event) for event in events] == [Gap]
+
+
+def test_a_patch_of_light_is_no_actor_even_if_the_network_draws_a_body_on_it(scene):
+    scene.walk(scene.person(-0.5), 0.5)
+    walker = list(scene.frames(8))
+    scene.detect = lambda frame, square: []  # so that only what moves is looked at
+    pattern = np.random.default_rng(0).uniform(40, 140, (30, 40)).repeat(4, 0).repeat(4, 1)
+    empty = walker[0]._replace(pixels=pattern.astype(np.uint8))
+    furniture = np.max([frame.pixels for frame in walker], axis=0) < 40
+
+    def actors(paint):
+        tracker, seen = Tracker(empty, View(), scene, itertools.count(1)), set()
+        for frame in walker:
+            shape = cv2.dilate(np.uint8((frame.pixels < 30) & ~furniture), np.ones((7, 7))) > 0
+            tracker.push(frame._replace(pixels=np.where(shape, paint, pattern).astype(np.uint8)))
+            seen |= set(tracker.actors)
+        return seen
+
+    assert actors(paint=230)
+    assert not actors(paint=1.7 * pattern)
+
+
+def test_boxes_are_over_the_whole_picture_whatever_the_region(scene):
+    scene.walk(scene.person(-0.8), 0.8)
+    # A simulated picture ignores the box, so it stands for the region's part of a larger one.
+    events = scene.parse(6, PEOPLE.tuned(view=View((0.5, 0.5, 1, 1))))
+    boxes = np.array([event.box for event in events if isinstance(event, Started | Action)])
+    assert boxes.size
+    assert 0.5 <= boxes.min() < boxes.max() <= 1
+
+
+def test_a_description_is_free_of_place_size_and_mirroring(scene):
+    body = scene.person(-0.3)
+    scene.walk(body, 0.2)
+    scene.fall(body)
+    bodies = [
+        found
+        for frame in scene.frames(4)
+        for detection in scene.detect(frame, whole_picture(scene))
+        if (found := scene.locate(frame, detection.square))
+    ]
+
+    def described(scale, flip, shift, is_found=True):
+        describer, rows = PersonDescriber(aspect=100), []
+        for seen in bodies:
+            moved = replace(
+                seen,
+                points=seen.points * (flip * scale, scale) + shift,
+                shape=seen.shape * (flip, 1, 1),
+            )
+            box, (x, y) = moved.box(), moved.points.mean(axis=0)
+            shape = Silhouette(box, x, y, 0.03 * scale**2, 0.2 * scale, 0.05 * scale, 0.4 * flip)
+            motion = Flow(
+                0.01 * scale**2, y, *(scale * np.array([0.02 * flip, 0.03, 0.05, 0.04, 0.01]))
+            )
+            sighting = Glimpse(moved if is_found else None, shape, motion, box)
+            rows.append(describer.describe(sighting, 0.3 * scale))
+        return np.array(rows)
+
+    plain = described(0.5, 1, (20, 0.2))
+    assert plain.shape[0] > 10
+    assert plain.shape[1] == WIDTH
+    assert described(0.25, -1, (60, 0.5)) == pytest.approx(plain, abs=1e-4)
+    assert described(0.5, 1, (20, 0.2), is_found=False) == pytest.approx(without_body(plain))
+
+
+def whole_picture(scene):
+    return Square(scene.stage.aspect / 2, 0.5, scene.stage.aspect)
+
+
+def test_an_episode_depends_only_on_its_seed():
+    one, again, other = (episode(seed)[0] for seed in ((7, 1), (7, 1), (7, 2)))
+    assert one.intervals == again.intervals != other.intervals
+    assert np.array_equal(one.observations.values, again.observations.values)

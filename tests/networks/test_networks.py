@@ -1,0 +1,176 @@
+"""Fetching the pose networks, from package indexes of the tests' own, and running them."""
+
+import hashlib
+import os
+import ssl
+import zipfile
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+import trustme
+from ai_edge_litert.interpreter import Interpreter
+from scipy.special import expit
+
+from cameras import web_server
+from servers import free_port
+from stream_svp import read_frames
+from stream_svp.features.people.body import Square
+from stream_svp.features.people.crops import Cropper
+from stream_svp.features.people.pose import Networks
+from stream_svp.networks import fetching
+from stream_svp.networks.graph import Graph
+from stream_svp.networks.inference import Network
+from support import cli
+
+DETECTOR, LANDMARKS = "pose_detection.tflite", "pose_landmark_full.tflite"
+
+
+def offline(folder, wheels):
+    """pip may look only in this folder of wheels."""
+    variables = {"PIP_CONFIG_FILE": os.devnull, "PIP_NO_INDEX": "1", "PIP_FIND_LINKS": str(wheels)}
+    return os.environ | variables | {"SVP_NETWORKS": str(folder)}
+
+
+def test_a_failed_fetch_says_what_to_do(clip, tmp_path):
+    result = cli("parse", "people", clip, status=1, env=offline(tmp_path / "networks", tmp_path))
+    assert "cannot fetch the pose networks" in result.stderr
+    assert "stream-svp fetch FOLDER" in result.stderr
+
+
+def release(folder, version, content=None, platform="manylinux2014_x86_64"):
+    """A wheel in which both networks are `content`."""
+    path = folder / f"mediapipe-{version}-cp311-cp311-{platform}.whl"
+    with zipfile.ZipFile(path, "w") as wheel:
+        for name in (DETECTOR, LANDMARKS) if content else ():
+            place = name.removesuffix(".tflite").removesuffix("_full")
+            wheel.writestr(f"mediapipe/modules/{place}/{name}", content)
+        about = f"mediapipe-{version}.dist-info"
+        details = f"Metadata-Version: 2.1\nName: mediapipe\nVersion: {version}"
+        wheel.writestr(f"{about}/METADATA", details)
+        wheel.writestr(f"{about}/WHEEL", "Wheel-Version: 1.0")
+
+
+def test_other_files_under_the_same_names_are_refused(tmp_path):
+    release(tmp_path, "0.10.14", "other")
+
+    result = cli("fetch", status=1, env=offline(tmp_path / "networks", tmp_path))
+
+    assert "checksums" in result.stderr
+    assert not (tmp_path / "networks").exists()
+
+
+@pytest.mark.parametrize(
+    "releases",
+    [
+        [("0.10.21", "right", "manylinux_2_28_x86_64"), ("0.10.30",), ("1.0.0",)],
+        [("0.10.9", "right"), ("0.10.20", "other"), ("0.10.26",)],
+    ],
+)
+def test_any_release_that_holds_the_files_serves(releases, tmp_path, monkeypatch):
+    for details in releases:
+        release(tmp_path, *details)
+    for name, value in offline(tmp_path / "networks", tmp_path).items():
+        monkeypatch.setenv(name, value)
+    digest = hashlib.sha256(b"right").hexdigest()
+    files = {name: (place, digest) for name, (place, _) in fetching._FILES.items()}
+    monkeypatch.setattr(fetching, "_FILES", files)
+
+    assert fetching.fetch() == {DETECTOR: b"right", LANDMARKS: b"right"}
+    assert (tmp_path / "networks" / DETECTOR).read_bytes() == b"right"
+
+
+def test_an_index_that_has_only_later_releases_is_not_called_unreachable(tmp_path):
+    release(tmp_path, "0.10.30")
+    result = cli("fetch", status=1, env=offline(tmp_path / "networks", tmp_path))
+    assert "no longer has a release" in result.stderr
+    assert "proxy" not in result.stderr
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("fault", "cause"),
+    [("closed", "could not be reached"), ("certificate", "certificate"), (401, "login")],
+)
+def test_a_fault_of_the_index_is_named_without_its_password(fault, cause, tmp_path):
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER) if fault == "certificate" else None
+    if tls:
+        trustme.CA().issue_cert("127.0.0.1").configure_cert(tls)
+    with web_server(lambda request: request.reply(status=401), tls) as url:
+        url = f"http://127.0.0.1:{free_port()}/" if fault == "closed" else url
+        index = {"PIP_INDEX_URL": url.replace("://", "://me:hunter2@") + "hunter2/simple"}
+        index |= {"PIP_NO_INDEX": "0", "PIP_EXTRA_INDEX_URL": "", "no_proxy": "*"}
+        result = cli("fetch", status=1, env=offline(tmp_path / "networks", tmp_path) | index)
+    assert cause in result.stderr
+    assert "hunter2" not in result.stderr
+
+
+def test_a_scene_model_needs_no_download(model_path, clip, tmp_path):
+    assert cli("parse", model_path, clip, env=offline(tmp_path / "networks", tmp_path)).stdout
+
+
+def test_preloading_downloads_nothing(tmp_path, monkeypatch):
+    monkeypatch.setenv("SVP_NETWORKS", str(tmp_path / "networks"))
+    fetching.preload()
+    assert not (tmp_path / "networks").exists()
+
+
+def original(name):
+    """Gives the answers of the maker's own file, in floating point."""
+    whole = Interpreter(model_content=fetching.fetch()[name])
+    whole.allocate_tensors()
+
+    def run(image):
+        whole.set_tensor(whole.get_input_details()[0]["index"], np.float32(image[None]))
+        whole.invoke()
+        return [whole.get_tensor(output["index"])[0] for output in whole.get_output_details()]
+
+    return run
+
+
+@pytest.mark.slow
+def test_a_pruned_network_answers_as_the_whole_one_does_in_any_thread():
+    graph = Graph(fetching.fetch()[LANDMARKS])
+    pruned = Network(graph.packed([graph.outputs[0], graph.outputs[4]]))
+    images = np.random.default_rng(0).random((8, 256, 256, 3), np.float32)
+    with ThreadPoolExecutor(4) as threads:
+        answers = list(threads.map(pruned.run, images))
+
+    for expected, answer in zip(map(original(LANDMARKS), images), answers, strict=True):
+        for number, values in zip((0, 4), answer, strict=True):
+            assert values == pytest.approx(expected[number], abs=1e-3)
+
+
+@pytest.mark.slow
+def test_in_8_bits_the_networks_see_people_where_the_originals_do(data):
+    finder, loaded = fetching.open_finder(), Networks.of(*fetching.fetch().values())
+    detector, landmarks = original("pose_detection.tflite"), original(LANDMARKS)
+    chance_errors, point_errors = [], []
+    for clip in sorted((data / "homes").glob("*.mp4")):
+        frame = next(frame for frame in read_frames(clip) if frame.time > 1)
+        whole, cropper = Square(frame.size[0] / frame.size[1] / 2, 0.5, 1.2), Cropper(frame)
+        crop = cropper.crop(whole, 224)
+        logits = detector(crop / 127.5 - 1)[1], loaded.detector.run(np.int8(crop - 128.0))[1]
+        chance_errors.append(np.ptp(expit(np.max(logits, axis=(1, 2)))))
+        for detection in finder.detect(frame, whole)[:1]:
+            crop = cropper.crop(detection.square, 256)
+            offsets = landmarks(crop / 255)[0] - loaded.landmarks.run(np.int8(crop - 128.0))[0]
+            point_errors.append(np.hypot(*offsets.reshape(-1, 5)[:, :2].T).mean())
+
+    assert len(point_errors) > 10
+    assert np.median(point_errors) < 2.5  # pixels of 256
+    assert np.median(chance_errors) < 0.1
+
+
+@pytest.mark.slow
+def test_a_copied_folder_serves_a_computer_with_no_network(clip, tmp_path):
+    cli("fetch")
+    folder = tmp_path / "copied"
+    cli("fetch", folder, env=offline(fetching.usual_folder(), tmp_path))
+    assert cli("parse", "people", clip, env=offline(folder, tmp_path)).stderr == ""
+
+    (folder / "pose_detection.tflite").write_bytes(b"damaged")
+    assert (
+        "cannot fetch"
+        in cli("parse", "people", clip, status=1, env=offline(folder, tmp_path)).stderr
+    )
