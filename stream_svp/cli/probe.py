@@ -21,8 +21,9 @@ def probe(
     as_json: AsJson = False,
 ) -> None:
     """Describe a camera or a file, or say why it cannot be read."""
+    from stream_svp import probing
     from stream_svp.model import Model
-    from stream_svp.sources import Source, probing
+    from stream_svp.sources import Source
     from stream_svp.warmup import blank_model
 
     source = Source(location, rate, transport, tls_verify, ca_file)

@@ -14,9 +14,9 @@ from stream_svp import Parser, SvpError, read_frames
 from stream_svp.clips.coding import Coding
 from stream_svp.clips.folder import ClipFolder, Label
 from stream_svp.clips.record import Recorder
+from stream_svp.probing import busy_pictures
 from stream_svp.settings.schema import ClipSettings
 from stream_svp.sources import Source
-from stream_svp.sources.probing import busy_pictures
 from stream_svp.sources.stream import Stream
 from support import PROGRAM, cli, frames_of, running, wait_until
 from svp_trainer.demo.camera import http_camera
