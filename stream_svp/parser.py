@@ -17,7 +17,7 @@ from stream_svp.features.people.extractor import PeopleExtractor
 from stream_svp.features.people.tracker import MAX_ACTORS
 from stream_svp.features.signal import SignalCheck
 from stream_svp.features.steadying.steadier import BLANK, Steadier
-from stream_svp.frames import AnyFrame, Box, Frame, VectorFrame, as_picture
+from stream_svp.frames import AnyFrame, Box, Frame, VectorFrame
 from stream_svp.model import Model
 from stream_svp.numeric import Doubles
 from stream_svp.stretch_parser import CertainDeviation, Stamper, StretchParser, rounded
@@ -134,7 +134,7 @@ class Parser:
             return math.inf
         if self.is_occupied or not (isinstance(extractor, Idling) and extractor.is_idle):
             return 0.0
-        return math.inf if model.features.follows_actors else model.briefest_visit
+        return model.features.longest_doze(model.briefest_visit)
 
     @property
     def problems(self) -> list[str]:
@@ -172,8 +172,7 @@ class Parser:
     @property
     def steady_frame(self) -> Frame | None:
         """The latest picture of the view, without the camera's shake."""
-        frame = None if self._model.features.vector_width else self._observer.steady_frame
-        return as_picture(frame) if frame else None
+        return self._observer.steady_frame
 
     @property
     def boxes(self) -> dict[int, Box]:

@@ -14,7 +14,6 @@ from stream_svp.alarms.rules import Rule
 from stream_svp.alarms.sightings import Sighting
 from stream_svp.alarms.state import Alarms
 from stream_svp.events import Event
-from stream_svp.features.change_detector import ChangeDetector
 from stream_svp.features.observations import Measured
 from stream_svp.frames import AnyFrame, Box, Frame, VectorFrame
 from stream_svp.model import Model
@@ -43,7 +42,7 @@ class Pipeline:
         """
         self._in_daemon = in_daemon
         self._sightings: list[tuple[str, Sighting]] = []
-        self._witnesses: dict[str, MomentMaker] = {}
+        self._moment_makers: dict[str, MomentMaker] = {}
         self._parsers: dict[str, Parser] = {}
         self._models: dict[str, Model] = {}
         self._numbers: dict[str, Iterator[int]] = defaultdict(
@@ -67,12 +66,12 @@ class Pipeline:
         self._parsers[view] = Parser(model, view, numbers=self._numbers[view])
         self._models[view] = model
         if self._in_daemon or view in self._alarms:
-            self._witnesses[view] = MomentMaker(model, self._parsers[view])
+            self._moment_makers[view] = MomentMaker(model, self._parsers[view])
 
     def end(self, view: str, reason: str) -> list[Event]:
         """Decide all that is left of this view, and stop parsing it."""
         events = self._followed(view, self._parsers.pop(view).finish(reason))
-        self._witnesses.pop(view, None)
+        self._moment_makers.pop(view, None)
         return events
 
     def push(self, frame: AnyFrame) -> list[Event]:
@@ -117,16 +116,14 @@ class Pipeline:
     def outlook(self, view: str) -> Outlook | None:
         return self._parsers[view].outlook()
 
-    def sentry(self, frame: Frame) -> Callable[[Frame], bool]:
+    def change_detector(self, frame: Frame) -> Callable[[Frame], bool]:
         """Gives a function that says of each later frame whether any view differs from the last."""
         models = [self._models[view] for view in self._parsers]
-        sentries = [
-            ChangeDetector(model.view, frame, model.features.follows_actors) for model in models
-        ]
+        detectors = [model.features.change_detector(model.view, frame) for model in models]
 
         def notices(later: Frame) -> bool:
             self._last_frame_at = None  # dozing says nothing of the camera's rate
-            return any(sentry.notices(later) for sentry in sentries)
+            return any(detector.notices(later) for detector in detectors)
 
         return notices
 
@@ -177,8 +174,8 @@ class Pipeline:
 
     def _followed(self, view: str, events: list[Event]) -> list[Event]:
         """The parser's events, and then the alarms that they lead to."""
-        witness = self._witnesses.get(view)
-        for sighting in witness.follow(events) if witness else ():
+        maker = self._moment_makers.get(view)
+        for sighting in maker.follow(events) if maker else ():
             if self._in_daemon:
                 self._sightings.append((view, sighting))
             else:

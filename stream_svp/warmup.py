@@ -10,7 +10,6 @@ from stream_svp.encoders.layers import Affine, Scaling
 from stream_svp.encoders.learned import LearnedEncoder
 from stream_svp.encoders.vocabulary import Vocabulary
 from stream_svp.features.scene import SceneFeatures
-from stream_svp.frames import ImageFrame, VectorFrame
 from stream_svp.model import Model, Training
 from stream_svp.numeric import Floats
 from stream_svp.parser import Parser
@@ -23,17 +22,9 @@ _FRAMES = 16
 
 
 def rehearse(model: Model) -> None:
-    """Parse a square that crosses a chequered wall, whose corners show that the camera is still."""
     parser, features = Parser(model), model.features
-    wall = (60 + 60 * ((np.indices((120, 160)) // 10).sum(axis=0) % 2)).astype(np.uint8)
-    for number in range(_FRAMES):
-        time = number / features.rate
-        if features.vector_width:
-            parser.push(VectorFrame(time, np.zeros(features.vector_width)))
-        else:
-            picture = wall.copy()
-            picture[40:80, 4 * number : 4 * number + 40] = 200
-            parser.push(ImageFrame(time, picture))
+    for frame in features.sample_frames([number / features.rate for number in range(_FRAMES)]):
+        parser.push(frame)
     parser.finish()
 
 

@@ -7,8 +7,8 @@ import cv2
 import numpy as np
 
 from stream_svp.alarms.sightings import COLUMNS, ROWS
-from stream_svp.features.scene.change import Change
-from stream_svp.features.scene.patches import changed_cells
+from stream_svp.features.change import Change
+from stream_svp.features.change_detector import changed_cells
 from stream_svp.frames import Box
 from stream_svp.numeric import Bytes, Doubles
 

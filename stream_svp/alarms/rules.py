@@ -73,7 +73,7 @@ class Rule:
         return replace(self, until=tuple(rivals))
 
     def _check_senses(self, model: Model) -> None:
-        reads_arrays = model.features.vector_width is not None
+        reads_arrays = not model.features.reads_pictures
         if reads_arrays and self.lack == MOTION:
             raise InputError("motion is measured in pictures; for arrays, write a label")
         if reads_arrays and self.picture:

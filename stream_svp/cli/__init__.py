@@ -28,7 +28,8 @@ def main() -> None:
         os.environ[variable] = "1"
     os.environ["PYTHONSAFEPATH"] = "1"  # or workers would import from the current folder first
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(encoding="utf-8")  # data must not depend on the locale
+        # Data must not depend on the locale, and a file's name need not be UTF-8.
+        sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
     logs.configure()
     try:
         _build_app()()

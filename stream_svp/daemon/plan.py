@@ -34,7 +34,7 @@ class CameraPlan:
 
     @property
     def needs_networks(self) -> bool:
-        return any(model.features.follows_actors for model in self.models.values())
+        return any(model.features.needs_networks for model in self.models.values())
 
 
 @dataclass(frozen=True)
@@ -80,7 +80,7 @@ class Plan:
                 labels=model.labels,
                 alarms=[rule.name for rule in self.rules[view]],
                 pictured=[rule.name for rule in self.rules[view] if rule.picture],
-                sees_motion=model.features.vector_width is None,
+                sees_motion=model.features.reads_pictures,
                 counts_people=model.features.follows_actors,
                 saves_clips=plan.settings.clips is not None,
             )
@@ -108,7 +108,7 @@ def _models(
             if path is None:
                 raise InputError("model: this is required")
             model = models[name] = load(path)
-            if (model.features.vector_width is not None) != settings.as_source().is_array:
+            if model.features.reads_pictures == settings.as_source().is_array:
                 raise InputError(f"{path} cannot read this source: one is video, and one arrays")
         key = f"cameras.{camera}"
         return settings.tuned(models)

@@ -27,13 +27,12 @@ def render(source: Source, parses: Sequence[Parse], path: Path) -> None:
 
 
 def _pictures(source: Source, parses: Sequence[Parse]) -> Iterator[tuple[float, Bytes]]:
-    panels = [
-        _Panel(parse, track)
-        for parse in parses
-        if not parse.model.features.follows_actors
-        for track in range(len(parse.model.tracks))
-    ]
-    overlays = [ActorOverlay(parse) for parse in parses if parse.model.features.follows_actors]
+    panels, overlays = [], []
+    for parse in parses:
+        if parse.model.features.follows_actors:
+            overlays.append(ActorOverlay(parse))
+        else:
+            panels += [_Panel(parse, track) for track in range(len(parse.model.tracks))]
     size = None
     for frame in frames_of(source):
         assert isinstance(frame, DecodedFrame)

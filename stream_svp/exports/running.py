@@ -29,7 +29,7 @@ def events_of_each(
     models: Models, sources: Sequence[Source], rules: Rules | None = None
 ) -> Iterator[Iterator[RegionEvent]]:
     """In order. Files are shared among the cores; a camera's events come as they are decided."""
-    if any(model.features.follows_actors for model in models.values()):
+    if any(model.features.needs_networks for model in models.values()):
         fetching.fetch()  # once, and not in each worker
     if min(len(sources), cores()) < 2 or any(source.remote for source in sources):
         yield from (events_of(models, source, rules=rules) for source in sources)

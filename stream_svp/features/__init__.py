@@ -3,12 +3,14 @@
 Nothing here is fitted to training data, so the trainer can cache what is measured.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import ClassVar, Protocol, runtime_checkable
 
+from stream_svp.features.change_detector import ChangeDetector
 from stream_svp.features.observations import Census, Measurement
+from stream_svp.features.steadying.steadier import Steadier
 from stream_svp.features.view import View
-from stream_svp.frames import AnyFrame
+from stream_svp.frames import AnyFrame, Frame
 
 
 class Extractor(Protocol):
@@ -39,10 +41,12 @@ class Idling(Protocol):
 
 
 class Features(Protocol):
-    """A way to measure frames, with its settings."""
+    """A way to measure frames, with its settings. `kinds` has what several ways share."""
 
     kind: ClassVar[str]
     """Its name in a model file."""
+    reads_pictures: ClassVar[bool]
+    needs_networks: ClassVar[bool]
     follows_actors: ClassVar[bool]
     """Whether each person is measured apart, and not the scene as a whole."""
 
@@ -52,10 +56,6 @@ class Features(Protocol):
 
     @property
     def tick_seconds(self) -> float: ...
-
-    @property
-    def vector_width(self) -> int | None:
-        """The number of values in a frame, or None if frames are pictures."""
 
     @property
     def value_width(self) -> int:
@@ -68,3 +68,18 @@ class Features(Protocol):
     def describe(self) -> str: ...
 
     def extractor(self, first: AnyFrame, view: View) -> Extractor: ...
+
+    def check(self, frame: AnyFrame) -> None:
+        """Raises `InputError` unless it reads frames of this kind."""
+
+    def steadier(self, view: View) -> Steadier | None:
+        """What each frame passes through first, if it is a picture."""
+
+    def change_detector(self, view: View, first: Frame) -> ChangeDetector:
+        """It notices whatever would keep the extractor from being idle."""
+
+    def longest_doze(self, briefest_visit: float) -> float:
+        """Seconds of an empty scene that may go unseen, given the briefest visit in training."""
+
+    def sample_frames(self, times: list[float]) -> Iterator[AnyFrame]:
+        """Made-up ones, which take a parser through all its kernels."""

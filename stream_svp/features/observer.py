@@ -7,7 +7,6 @@ import numpy as np
 
 from stream_svp.errors import InputError
 from stream_svp.features import Extractor, Features, Resumable
-from stream_svp.features.animals import PoseFeatures
 from stream_svp.features.dropouts import Dropouts
 from stream_svp.features.observations import (
     Blind,
@@ -24,11 +23,8 @@ from stream_svp.features.steadying.steadier import Steadier
 from stream_svp.features.view import View
 from stream_svp.frames import (
     LONGEST_INTERVAL,
-    TRANSPOSED,
     AnyFrame,
-    ArrayRow,
-    PoseFrame,
-    VectorFrame,
+    Frame,
     as_picture,
 )
 
@@ -41,8 +37,7 @@ class Observer:
     def __init__(self, features: Features, view: View | None = None) -> None:
         self._features = features
         self._view = view or View()
-        may_be_plain = not features.follows_actors  # no room is
-        self.steadier = None if features.vector_width else Steadier(self._view, may_be_plain)
+        self.steadier = features.steadier(self._view)
         self._longest_interval = max(LONGEST_INTERVAL, 2.5 / features.rate)
         self._stretch: _Stretch | None = None
         self._last_extractor: Extractor | None = None
@@ -54,16 +49,17 @@ class Observer:
         return self.steadier is not None and self.steadier.first_view.is_lost
 
     @property
-    def steady_frame(self) -> AnyFrame | None:
-        """The view's latest sample, as the extractor got it."""
-        return self._stretch.steady if self._stretch else None
+    def steady_frame(self) -> Frame | None:
+        """The view's latest picture, as the extractor got it."""
+        steady = self._stretch.steady if self._stretch and self.steadier else None
+        return as_picture(steady) if steady else None
 
     @property
     def extractor(self) -> Extractor | None:
         return self._stretch.extractor if self._stretch else None
 
     def push(self, frame: AnyFrame) -> list[Measured]:
-        _check_kind(self._features, frame)
+        self._features.check(frame)
         last = self._latest
         if not last < frame.time < math.inf:
             raise InputError(f"frame times must rise, but {frame.time} came after {last}")
@@ -92,23 +88,6 @@ class Observer:
         if last is None or not (isinstance(last, Resumable) and last.resume(first)):
             last = self._last_extractor = self._features.extractor(first, self._view)
         return last
-
-
-def _check_kind(features: Features, frame: AnyFrame) -> None:
-    wanted = features.vector_width
-    given = len(frame.vector) if isinstance(frame, VectorFrame) else None
-    if isinstance(frame, PoseFrame):
-        if isinstance(features, PoseFeatures):
-            features.places_in(frame.layout)
-            return
-    elif given == wanted:
-        return
-    names = ["pictures" if n is None else f"vectors of {n} values" for n in (wanted, given)]
-    reads = "pose files" if isinstance(features, PoseFeatures) else names[0]
-    got = "poses" if isinstance(frame, PoseFrame) else names[1]
-    is_transposed = isinstance(frame, ArrayRow) and frame.transposed_width == wanted
-    hint = f". {TRANSPOSED}" if is_transposed else ""
-    raise InputError(f"the model reads {reads}, but was given {got}{hint}")
 
 
 class _Stretch:

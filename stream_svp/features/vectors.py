@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from stream_svp.errors import InputError
 from stream_svp.features.dropouts import longest_dropout
+from stream_svp.features.kinds import OfArrays
 from stream_svp.features.observations import Measurement
 from stream_svp.features.resampling import check_rate
 from stream_svp.features.view import View
@@ -16,7 +17,7 @@ from stream_svp.numeric import Floats
 
 
 @dataclass(frozen=True)
-class VectorFeatures:
+class VectorFeatures(OfArrays):
     rate: float
     """Vectors a second."""
     width: int
@@ -27,7 +28,6 @@ class VectorFeatures:
     incomplete: tuple[int, ...] = ()
     """The values that were ever missing in training. A tick also says how often they were there."""
     kind: ClassVar[str] = "vectors"
-    follows_actors: ClassVar[bool] = False
 
     def __post_init__(self) -> None:
         check_rate(self.rate)
@@ -48,10 +48,6 @@ class VectorFeatures:
     @property
     def value_width(self) -> int:
         return self.width * min(self.per_tick, 2) + len(self.incomplete)
-
-    @property
-    def channel_widths(self) -> tuple[int, ...]:
-        return ()
 
     def describe(self) -> str:
         return f"vectors of {self.width} values, {self.rate:g} a second"

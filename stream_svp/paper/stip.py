@@ -7,6 +7,7 @@ from typing import ClassVar, NamedTuple, cast
 import cv2
 import numpy as np
 
+from stream_svp.features.kinds import OfPictures
 from stream_svp.features.observations import Measurement
 from stream_svp.features.resampling import check_rate
 from stream_svp.features.view import View
@@ -28,11 +29,10 @@ _CENTRE_AGE = LOOK_AHEAD - GRADIENT_DELAY
 
 
 @dataclass(frozen=True)
-class StipFeatures:
+class StipFeatures(OfPictures):
     rate: float
     """Frames a second; each is a tick."""
     kind: ClassVar[str] = "stip"
-    follows_actors: ClassVar[bool] = False
 
     def __post_init__(self) -> None:
         check_rate(self.rate)
@@ -40,10 +40,6 @@ class StipFeatures:
     @property
     def tick_seconds(self) -> float:
         return 1 / self.rate
-
-    @property
-    def vector_width(self) -> None:
-        return None
 
     @property
     def value_width(self) -> int:

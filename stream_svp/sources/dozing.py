@@ -32,7 +32,7 @@ class Watcher(Protocol):
     def longest_doze(self) -> float:
         """Seconds for which it can look away just now: 0 unless its scene is empty."""
 
-    def sentry(self, frame: Frame) -> Callable[[Frame], bool]:
+    def change_detector(self, frame: Frame) -> Callable[[Frame], bool]:
         """Gives a function that says of each later frame whether it differs from the last."""
 
 
@@ -121,7 +121,7 @@ class Dozer:
         if not (is_regular and is_due and earlier and earlier.pts in stamps):
             return self._decode(latest)
         decoded = self._noted(self._stream.drain(), keyframe.arrival)
-        self._notices = watcher.sentry(self._picture(self._keyframe or earlier))
+        self._notices = watcher.change_detector(self._picture(self._keyframe or earlier))
         self._usual_size = _mean_size(past)
         return decoded
 

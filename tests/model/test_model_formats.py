@@ -11,7 +11,7 @@ every_model = pytest.mark.parametrize("path", MODELS, ids=lambda path: path.stem
 
 
 def events_of(model, folder):
-    source = folder / ("unseen.npy" if model.features.vector_width else "unseen.mp4")
+    source = folder / ("unseen.mp4" if model.features.reads_pictures else "unseen.npy")
     return [event.to_dict() for event in parse_all(model, read_frames(source, model.features.rate))]
 
 

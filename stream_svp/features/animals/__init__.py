@@ -11,6 +11,7 @@ from stream_svp.errors import InputError
 from stream_svp.features.animals import description
 from stream_svp.features.animals.bodies import Bodies, Points, Skeleton
 from stream_svp.features.animals.following import Follower
+from stream_svp.features.kinds import OfArrays
 from stream_svp.features.observations import Measurement
 from stream_svp.features.resampling import check_rate
 from stream_svp.features.view import View
@@ -30,7 +31,7 @@ _NUMBERING = re.compile(r"[\W_]*\d+$|(^|[\W_]+)[A-Da-d]$|(?<=[a-z])[A-D]$")
 
 
 @dataclass(frozen=True)
-class PoseFeatures:
+class PoseFeatures(OfArrays):
     rate: float
     per_tick: int
     skeleton: Skeleton
@@ -38,7 +39,6 @@ class PoseFeatures:
     names: tuple[str, ...] = ()
     """If the animals are told apart. Otherwise it makes no difference which is which."""
     kind: ClassVar[str] = "poses"
-    follows_actors: ClassVar[bool] = False
 
     def __post_init__(self) -> None:
         check_rate(self.rate)
@@ -60,16 +60,18 @@ class PoseFeatures:
     def value_width(self) -> int:
         return description.width(self.skeleton, self.animals, bool(self.names))
 
-    @property
-    def channel_widths(self) -> tuple[int, ...]:
-        return ()
-
     def describe(self) -> str:
         who = " and ".join(self.names) or _counted(self.animals)
         return f"poses of {who} ({', '.join(self.skeleton.parts)}), {self.rate:g} a second"
 
     def extractor(self, first: AnyFrame, view: View) -> "PoseExtractor":
         return PoseExtractor(self)
+
+    def check(self, frame: AnyFrame) -> None:
+        if isinstance(frame, PoseFrame):
+            self.places_in(frame.layout)
+        else:
+            self._check_vector(frame, "pose files")
 
     def places_in(self, layout: PoseLayout) -> tuple[Ints, Ints]:
         """Where the model's animals and parts are in a frame. Refuses one that has others."""

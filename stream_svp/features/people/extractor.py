@@ -1,20 +1,26 @@
 """The features of a model that follows people."""
 
 import itertools
+import math
 from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
 
+from stream_svp.features.change_detector import ChangeDetector
+from stream_svp.features.kinds import OfPictures
 from stream_svp.features.observations import ActorTicks, Census
-from stream_svp.features.people import description
+from stream_svp.features.people import description, foreground
 from stream_svp.features.people.body import PoseFinder
 from stream_svp.features.people.description import PersonDescriber
+from stream_svp.features.people.following import LEAST_BLOB
 from stream_svp.features.people.tracker import Tracker
+from stream_svp.features.steadying.landmarks import HEIGHT, WIDTH
+from stream_svp.features.steadying.steadier import Steadier
 from stream_svp.features.view import View
 from stream_svp.frames import AnyFrame, Frame, as_picture
 from stream_svp.networks import fetching
-from stream_svp.numeric import Doubles
+from stream_svp.numeric import Bytes, Doubles
 
 TICK_SECONDS = 0.16
 LONGEST_BRIDGED_GAP = 300.0
@@ -22,12 +28,12 @@ LONGEST_BRIDGED_GAP = 300.0
 
 
 @dataclass(frozen=True)
-class PeopleFeatures:
+class PeopleFeatures(OfPictures):
     kind: ClassVar[str] = "people"
     follows_actors: ClassVar[bool] = True
+    needs_networks: ClassVar[bool] = True
     rate: ClassVar[float] = 1 / TICK_SECONDS
     tick_seconds: ClassVar[float] = TICK_SECONDS
-    vector_width: ClassVar[None] = None
     value_width: ClassVar[int] = description.WIDTH
     channel_widths: ClassVar[tuple[int, ...]] = ()
 
@@ -36,6 +42,31 @@ class PeopleFeatures:
 
     def extractor(self, first: AnyFrame, view: View) -> "PeopleExtractor":
         return PeopleExtractor(as_picture(first), view, fetching.open_finder())
+
+    def steadier(self, view: View) -> Steadier:
+        return Steadier(view, may_be_plain=False)  # no room is
+
+    def change_detector(self, view: View, first: Frame) -> ChangeDetector:
+        return _FaintChangeDetector(view, first)
+
+    def longest_doze(self, briefest_visit: float) -> float:
+        return math.inf  # someone who has fallen is still there at the next keyframe
+
+
+class _FaintChangeDetector(ChangeDetector):
+    """In a dark or flat picture, the tracker sees fainter changes than a scene's features do."""
+
+    def __init__(self, view: View, first: Frame) -> None:
+        super().__init__(view, first)
+        visible = view.visible(foreground.WIDTH, foreground.HEIGHT)
+        self._scene = foreground.Foreground(view.of(first).grey(WIDTH, HEIGHT), visible)
+
+    def _differs(self, picture: Bytes) -> bool:
+        self._scene.push(picture)
+        if self._scene.relit or self._scene.moved.sum() >= LEAST_BLOB / 2:
+            return True
+        self._scene.learn()
+        return super()._differs(picture)
 
 
 class PeopleExtractor:

@@ -6,8 +6,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from stream_svp.features.change import differ
 from stream_svp.features.people.crops import quantile
-from stream_svp.features.scene.change import differ
 from stream_svp.numeric import Bytes, Floats
 
 WIDTH, HEIGHT = 80, 60

@@ -6,10 +6,11 @@ from typing import ClassVar
 import numpy as np
 
 from stream_svp.features.appearance import Appearance
+from stream_svp.features.change import Change
+from stream_svp.features.kinds import OfPictures
 from stream_svp.features.observations import Measurement
 from stream_svp.features.resampling import check_rate
 from stream_svp.features.scene.background import Background
-from stream_svp.features.scene.change import Change
 from stream_svp.features.scene.coarse_flow import CoarseFlow
 from stream_svp.features.scene.motion import CHANNEL_WIDTHS, MotionPatches
 from stream_svp.features.scene.shape import SHAPE_WIDTH, describe_shape
@@ -26,14 +27,13 @@ _IDLE_AFTER = 3.0  # seconds without foreground
 
 
 @dataclass(frozen=True)
-class SceneFeatures:
+class SceneFeatures(OfPictures):
     rate: float = 12.5
     """Pictures a second."""
     appearance: Appearance | None = None
     words: bool = True
     """Whether moving patches are described too. That is most of the cost of a busy picture."""
     kind: ClassVar[str] = "scene"
-    follows_actors: ClassVar[bool] = False
 
     def __post_init__(self) -> None:
         check_rate(self.rate)
@@ -41,10 +41,6 @@ class SceneFeatures:
     @property
     def tick_seconds(self) -> float:
         return _PICTURES_PER_TICK / self.rate
-
-    @property
-    def vector_width(self) -> None:
-        return None
 
     @property
     def value_width(self) -> int:

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from stream_svp.features.scene.change import differ
+from stream_svp.features.change import differ
 from stream_svp.numeric import Doubles, Floats, compiled, vectorised
 
 # Seconds in which each kind of pixel is learned.

@@ -5,7 +5,7 @@ It is enough to say how a whole shape moves, and takes a twentieth of the time o
 
 import numpy as np
 
-from stream_svp.features.scene.change import COARSE, Change
+from stream_svp.features.change import COARSE, Change
 from stream_svp.numeric import Bytes, Floats, compiled
 
 _REACH = 2  # coarse pixels, on each side of one, that are taken to move with it

@@ -8,7 +8,7 @@ from typing import cast
 import cv2
 import numpy as np
 
-from stream_svp.features.scene.change import COARSE, Change
+from stream_svp.features.change import COARSE, Change
 from stream_svp.numeric import Bytes, Floats, compiled
 
 CELL = 8

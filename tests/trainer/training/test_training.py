@@ -45,7 +45,7 @@ def test_the_cache_goes_by_content_and_settings(clip, labels, tmp_path):
 
 def test_the_cache_follows_imports_to_all_the_code_that_measures():
     modules = cache.imported_sources([SceneFeatures.__module__])
-    assert {"stream_svp.features.scene.change", "stream_svp.numeric"} <= modules.keys()
+    assert {"stream_svp.features.change", "stream_svp.numeric"} <= modules.keys()
     assert not any("parsing" in name or "paper" in name for name in modules)
 
 

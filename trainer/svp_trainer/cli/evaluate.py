@@ -33,7 +33,7 @@ def evaluate(
         beam=beam, max_lag=max_lag, sensitivity=sensitivities(sensitivity)
     )
     reading = data.reading()
-    if loaded.features.vector_width is not None:
+    if not loaded.features.reads_pictures:
         reading.model_rate = loaded.features.rate
     dataset = data.dataset(labels, reading)
     true_labels = labels_of(dataset.clips)

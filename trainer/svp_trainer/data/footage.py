@@ -111,7 +111,7 @@ def _entries(
         if not cache.holds(entry):
             missing[clip.path.absolute()][entry] = view
     if missing:
-        if features.follows_actors:
+        if features.needs_networks:
             fetching.fetch()  # once, and not in each worker
         jobs = sorted(missing.items(), key=lambda job: -job[0].stat().st_size)
         runner.map("Measuring videos", partial(_measure, features, rate), jobs)

@@ -45,7 +45,7 @@ def review_recording(model: Model, regions: Sequence[Footage], doze: bool = True
 
     What is dozed through depends on the packets and on the parse, so the cache cannot stand in.
     """
-    if not (doze and (model.features.follows_actors or model.briefest_visit)):
+    if not (doze and model.features.longest_doze(model.briefest_visit)):
         return [review(model, video) for video in regions]
     models = {video.clip.region: model.tuned(view=video.view) for video in regions}
     source = Source(str(regions[0].clip.path), regions[0].rate)

@@ -32,7 +32,7 @@ def fit_profiles(examples: Sequence[Example], features: Features) -> dict[str, P
     values = np.concatenate([example.observations.values for example in examples])
     deviation = fit_scaling(values).deviation
     # A codec repeats a still picture exactly, so only vectors can be too calm.
-    may_be_still = features.vector_width is None
+    may_be_still = features.reads_pictures
     return {
         label: _profile(actions, deviation, may_be_still) for label, actions in by_label.items()
     }

@@ -20,7 +20,7 @@ _FAINTER = 50.0  # how many times under the quietest label an input must be, to 
 
 def fit_signal_limits(examples: Sequence[Example], features: Features) -> SignalLimits | None:
     """None for pictures, whose cameras are checked in other ways."""
-    if features.vector_width is None:
+    if features.reads_pictures:
         return None
     low = np.min([example.observations.values.min(axis=0) for example in examples], axis=0)
     high = np.max([example.observations.values.max(axis=0) for example in examples], axis=0)

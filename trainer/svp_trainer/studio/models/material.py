@@ -36,8 +36,7 @@ def unlabelled(project: Project, names: Sequence[str], views: Views) -> Dataset:
 
 def newest_readable(project: Project, names: Sequence[str], model: Model) -> list[str]:
     """Of the kind that this model reads."""
-    takes_numbers = model.features.vector_width is not None
-    fitting = [name for name in names if Source(name).is_array == takes_numbers]
+    fitting = [name for name in names if Source(name).is_array != model.features.reads_pictures]
     fitting.sort(key=lambda name: project.clip(name).stat().st_mtime, reverse=True)
     return fitting[:MAX_CLIPS]
 

@@ -131,7 +131,8 @@ def _propose(project: Project, model: Model, dataset: Dataset, runner: Runner) -
     for done, name in enumerate(names):
         runner.progress("Looking for more examples", done, len(names))
         try:
-            reviews = scoring.evaluate(model, material.unlabelled(project, [name], dataset.views))
+            unlabelled = material.unlabelled(project, [name], dataset.views)
+            reviews = scoring.evaluate(model, unlabelled, doze=False)  # so the cache serves
             proposals += [proposal for review in reviews for proposal in _proposals(review)]
         except InputError as error:
             log.warning("%s was passed over: %s", name, error)

@@ -10,7 +10,7 @@ import numpy as np
 from stream_svp.alarms.motion import MotionMeter
 from stream_svp.alarms.sightings import COLUMNS, ROWS
 from stream_svp.errors import SvpError
-from stream_svp.features.scene.change import COARSE
+from stream_svp.features.change import COARSE
 from stream_svp.frames import VectorFrame
 from stream_svp.sources import Source, frames_of
 from svp_trainer.studio.project import Project
