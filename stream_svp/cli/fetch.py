@@ -13,5 +13,5 @@ def fetch(
     """Download the pose networks now, for a computer that will have no network."""
     from stream_svp.networks import fetching
 
-    fetching.fetch(folder)
+    fetching.prepare(folder)
     print(f"The pose networks are in {folder or fetching.usual_folder()}")

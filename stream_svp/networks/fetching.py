@@ -1,19 +1,19 @@
-"""Get the pose networks, which are Google's (Apache-2.0) and are not part of this package.
+"""Fetch, check, prepare and load the networks of the catalogue.
 
-They are two files in the older `mediapipe` wheels. Google deletes old releases, so any that holds
-them will do. pip downloads it, so that the user's own index and proxy settings apply, but it is
-never installed.
+    FOLDER/pose_detection.tflite          the maker's file; the catalogue has its checksum
+    FOLDER/prepared/ID.tflite             what runs
+    FOLDER/prepared/ID.sha256             its checksum
+
+Preparing measures a network in floating point, so its last bits depend on the processor. That is
+why the catalogue cannot know the second checksum. Any processor can run what another prepared.
 """
 
 import hashlib
 import logging
 import os
-import re
-import subprocess
-import sys
+import shutil
 import tempfile
-import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
@@ -22,157 +22,147 @@ from typing import TYPE_CHECKING
 import platformdirs
 
 from stream_svp.errors import SvpError
-from stream_svp.features.people.body import PoseFinder
 from stream_svp.files import replacing
+from stream_svp.networks.catalogue import FOR_PEOPLE, Download, Pretrained
 
 if TYPE_CHECKING:
-    from stream_svp.features.people.pose import Networks
+    from stream_svp.networks.inference import Network
 
 log = logging.getLogger(__name__)
 
 FOLDER_VARIABLE = "SVP_NETWORKS"
 
-_DETECTOR, _LANDMARKS = "pose_detection.tflite", "pose_landmark_full.tflite"
-_FILES = {
-    _DETECTOR: (
-        "pose_detection",
-        "9ba9dd3d42efaaba86b4ff0122b06f29c4122e756b329d89dca1e297fd8f866c",
-    ),
-    _LANDMARKS: (
-        "pose_landmark",
-        "e9a5c5cb17f736fafd4c2ec1da3b3d331d6edbe8a0d32395855aeb2cdfd64b9f",
-    ),
-}
-"""Each file's folder in the wheel, and its SHA-256."""
-_FIRST_WITHOUT = "0.10.30"
-_MAX_RELEASES = 3  # to look into
-_DOWNLOAD = (
-    "download --quiet --no-input --no-deps --disable-pip-version-check --retries 2 "
-    "--only-binary :all: --python-version 3.11 "
-    "--platform manylinux2014_x86_64 --platform manylinux_2_28_x86_64"
-)
-_LONGEST_DOWNLOAD = 600  # seconds
-_NO_RELEASE = "the package index no longer has a release of mediapipe that holds them"
-_CAUSES = {
-    "No module named pip": "pip is not installed",
-    "No space left": "the folder for temporary files is full",
-    "CERTIFICATE_VERIFY_FAILED|certificate verif": "pip distrusts the package index's certificate",
-    r"\b40[13]\b (Client )?Error|HTTP error 40[13]": "the package index refused pip's login",
-    "Retrying|timed out": "the package index could not be reached; check the network and the proxy",
-    "from versions: none": "the package index offers no mediapipe at all; check pip's settings",
-    "from versions: ": _NO_RELEASE,
-}
-"""By what pip says. Its own words are not shown, since an index's URL may hold a password."""
-
 
 def usual_folder() -> Path:
-    if chosen := os.environ.get(FOLDER_VARIABLE):
-        return Path(chosen)
-    return Path(
-        os.environ.get("SVP_CACHE") or platformdirs.user_cache_path("stream-svp"), "networks"
-    )
+    return Path(os.environ.get(FOLDER_VARIABLE) or _cache_folder())
 
 
-def fetch(folder: Path | None = None) -> dict[str, bytes]:
-    """The networks by name, from the folder. They are downloaded if they are not there, whole."""
+def fetch(folder: Path | None = None, networks: Sequence[Pretrained] = FOR_PEOPLE) -> None:
+    """See that the makers' files are in the folder, whole. They are downloaded if they are not."""
     folder = folder or usual_folder()
-    if files := _read(folder):
-        return files
-    log.info("Fetching the pose networks (36 MB, once) into %s", folder)
+    for download in dict.fromkeys(network.download for network in networks):
+        if not _holds(folder, download):
+            _fetch(download, folder)
+
+
+def prepare(folder: Path | None = None, networks: Sequence[Pretrained] = FOR_PEOPLE) -> None:
+    """Fetch them, and leave in the folder what runs too, so that nothing need write to it again."""
+    folder = folder or usual_folder()
+    fetch(folder, networks)
+    for network in networks:
+        _prepared(network, folder, places=[folder])
+
+
+def load(network: Pretrained) -> "Network":
+    """It is fetched and prepared if need be, and is then in memory once in each process."""
+    return _loaded(network, usual_folder())
+
+
+def preload(networks: Sequence[Pretrained] = FOR_PEOPLE) -> None:
+    """So that the processes forked from this one share the weights. It never downloads them."""
+    for network in networks:
+        if _holds(usual_folder(), network.download):
+            load(network)
+
+
+def _cache_folder() -> Path:
+    cache_root = os.environ.get("SVP_CACHE") or platformdirs.user_cache_path("stream-svp")
+    return Path(cache_root, "networks")
+
+
+def _holds(folder: Path, download: Download) -> bool:
+    return all(_checksum(folder / name) == right for name, right in download.checksums.items())
+
+
+def _checksum(path: Path) -> str | None:
+    with suppress(OSError), path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+    return None
+
+
+def _fetch(download: Download, folder: Path) -> None:
+    log.info("Fetching %s (%d MB, once) into %s", download.title, download.megabytes, folder)
     try:
-        files = _read(usual_folder()) or _download()
+        with _copy_of(download) as source:
+            folder.mkdir(parents=True, exist_ok=True)
+            for name in download.checksums:
+                with (source / name).open("rb") as original, replacing(folder / name) as file:
+                    shutil.copyfileobj(original, file)
     except SvpError as problem:
         raise SvpError(
-            f"cannot fetch the pose networks, which are missing or damaged in {folder}: {problem}. "
+            f"cannot fetch {download.title}, which are missing or damaged in {folder}: {problem}. "
             f"If another computer has them or can fetch them, run `stream-svp fetch FOLDER` "
             f"there, copy the folder here, and set {FOLDER_VARIABLE} to it"
         ) from None
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        for name, content in files.items():
-            with replacing(folder / name) as file:
-                file.write(content)
     except OSError as error:
         raise SvpError(
-            f"cannot keep the pose networks in {folder}: {error.strerror}; "
+            f"cannot keep {download.title} in {folder}: {error.strerror}; "
             f"set {FOLDER_VARIABLE} to a folder that can be written"
         ) from None
-    return files
 
 
-def open_finder() -> PoseFinder:
-    from stream_svp.features.people.pose import BlazePose  # its library is slow to import
-
-    return BlazePose(_loaded(usual_folder()))
-
-
-def preload() -> None:
-    """So that the processes forked from this one share the weights. It never downloads them."""
-    if _read(folder := usual_folder()):
-        _loaded(folder)
+@contextmanager
+def _copy_of(download: Download) -> Iterator[Path]:
+    """A folder that holds its files: the usual one, or else a temporary one."""
+    if _holds(usual_folder(), download):
+        yield usual_folder()
+        return
+    with tempfile.TemporaryDirectory() as scratch:
+        download.get(download.checksums, Path(scratch))
+        if not _holds(Path(scratch), download):
+            raise SvpError("what came does not have the expected checksums")
+        yield Path(scratch)
 
 
 @cache
-def _loaded(folder: Path) -> "Networks":
-    from stream_svp.features.people.pose import Networks
+def _loaded(network: Pretrained, folder: Path) -> "Network":
+    from stream_svp.networks.inference import Network  # its library is slow to import
 
-    files = fetch(folder)
-    with _no_stderr():  # LiteRT announces its delegate there, in the middle of a JSON log
-        return Networks.of(files[_DETECTOR], files[_LANDMARKS])
-
-
-def _read(folder: Path) -> dict[str, bytes] | None:
-    try:
-        files = {name: (folder / name).read_bytes() for name in _FILES}
-    except OSError:
-        return None
-    return files if _are_genuine(files) else None
+    fetch(folder, [network])
+    content = _prepared(network, folder, places=[folder, _cache_folder()])
+    with _no_stderr():
+        return Network(content)
 
 
-def _are_genuine(files: dict[str, bytes]) -> bool:
-    return all(
-        hashlib.sha256(files[name]).hexdigest() == digest for name, (_, digest) in _FILES.items()
+def _prepared(network: Pretrained, folder: Path, places: Sequence[Path]) -> bytes:
+    """From the first place that has it whole. If none has, it goes to the first that takes it."""
+    paths = [place / "prepared" / f"{network.id}.tflite" for place in places]
+    for path in paths:
+        with suppress(OSError):
+            content = path.read_bytes()
+            if path.with_suffix(".sha256").read_bytes() == _checksum_line(path, content):
+                return content
+    with _no_stderr():
+        content = network.prepare(folder / network.file)
+    for path in paths:
+        with suppress(OSError):
+            _keep(content, path)
+            return content
+    log.warning(
+        "%s is prepared anew at each start, since it cannot be kept in %s; "
+        "run `stream-svp fetch FOLDER` where that folder can be written",
+        network.name,
+        folder,
     )
+    return content
 
 
-def _download() -> dict[str, bytes]:
-    """From the newest release that holds them."""
-    tried: list[str] = []
-    while len(tried) < _MAX_RELEASES:
-        with tempfile.TemporaryDirectory() as scratch:
-            try:
-                path = _download_wheel(f"mediapipe<{[_FIRST_WITHOUT, *tried][-1]}", scratch)
-            except SvpError as problem:
-                if tried and str(problem) == _NO_RELEASE:
-                    break
-                raise
-            with suppress(zipfile.BadZipFile, KeyError), zipfile.ZipFile(path) as wheel:
-                files = {
-                    name: wheel.read(f"mediapipe/modules/{place}/{name}")
-                    for name, (place, _) in _FILES.items()
-                }
-                if _are_genuine(files):
-                    return files
-        tried.append(path.name.split("-")[1])
-    raise SvpError(f"mediapipe {', '.join(tried)} came without files of the expected checksums")
+def _keep(content: bytes, path: Path) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with replacing(path) as file:
+        file.write(content)
+    with replacing(path.with_suffix(".sha256")) as file:
+        file.write(_checksum_line(path, content))
 
 
-def _download_wheel(requirement: str, folder: str) -> Path:
-    command = [sys.executable, "-m", "pip", *_DOWNLOAD.split(), "--dest", folder, requirement]
-    try:
-        subprocess.run(command, check=True, capture_output=True, timeout=_LONGEST_DOWNLOAD)
-    except subprocess.TimeoutExpired:
-        raise SvpError(f"the download took over {_LONGEST_DOWNLOAD // 60} minutes") from None
-    except subprocess.CalledProcessError as error:
-        said = error.stderr.decode(errors="replace")
-        causes = (cause for sign, cause in _CAUSES.items() if re.search(sign, said))
-        unknown = f"pip failed; `pip download --no-deps '{requirement}'` may show why"
-        raise SvpError(next(causes, unknown)) from None
-    return next(Path(folder).iterdir())
+def _checksum_line(path: Path, content: bytes) -> bytes:
+    """As `sha256sum` writes and checks it."""
+    return f"{hashlib.sha256(content).hexdigest()}  {path.name}\n".encode()
 
 
 @contextmanager
 def _no_stderr() -> Iterator[None]:
+    """LiteRT announces its delegate there, in the middle of a JSON log."""
     kept = os.dup(2)
     try:
         with open(os.devnull, "wb") as nowhere:

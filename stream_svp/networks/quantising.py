@@ -3,6 +3,8 @@
 LiteRT has one scale for a whole tensor, but the ranges of its channels differ a hundredfold. So
 each channel gets a *step* of its own, the value of one integer, which is folded into the weights
 on either side of it. The ranges are measured on drawn clutter, so no footage is needed.
+
+What this gives is cached. After a change to it, raise each `revision` in the catalogue.
 """
 
 import itertools

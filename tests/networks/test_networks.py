@@ -2,9 +2,12 @@
 
 import hashlib
 import os
+import shutil
 import ssl
+import subprocess
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -15,10 +18,12 @@ from scipy.special import expit
 from cameras import web_server
 from servers import free_port
 from stream_svp import read_frames
+from stream_svp.errors import SvpError
 from stream_svp.features.people.body import Square
 from stream_svp.features.people.crops import Cropper
-from stream_svp.features.people.pose import Networks
+from stream_svp.features.people.pose import BlazePose
 from stream_svp.networks import fetching
+from stream_svp.networks.catalogue import POSE_DETECTOR, POSE_LANDMARKS, Download, Pretrained
 from stream_svp.networks.graph import Graph
 from stream_svp.networks.inference import Network
 from support import cli
@@ -73,11 +78,12 @@ def test_any_release_that_holds_the_files_serves(releases, tmp_path, monkeypatch
     for name, value in offline(tmp_path / "networks", tmp_path).items():
         monkeypatch.setenv(name, value)
     digest = hashlib.sha256(b"right").hexdigest()
-    files = {name: (place, digest) for name, (place, _) in fetching._FILES.items()}
-    monkeypatch.setattr(fetching, "_FILES", files)
+    download = replace(POSE_DETECTOR.download, checksums={DETECTOR: digest, LANDMARKS: digest})
 
-    assert fetching.fetch() == {DETECTOR: b"right", LANDMARKS: b"right"}
-    assert (tmp_path / "networks" / DETECTOR).read_bytes() == b"right"
+    fetching.fetch(networks=[replace(POSE_DETECTOR, download=download)])
+
+    files = {path.name: path.read_bytes() for path in (tmp_path / "networks").iterdir()}
+    assert files == {DETECTOR: b"right", LANDMARKS: b"right"}
 
 
 def test_an_index_that_has_only_later_releases_is_not_called_unreachable(tmp_path):
@@ -115,9 +121,104 @@ def test_preloading_downloads_nothing(tmp_path, monkeypatch):
     assert not (tmp_path / "networks").exists()
 
 
+class Maker:
+    """Of a network that is not in the catalogue. What runs is its file in capitals."""
+
+    def __init__(self, sends=b"weights"):
+        self.sends, self.downloads, self.preparations = sends, 0, 0
+        checksums = {"large.bin": hashlib.sha256(b"weights").hexdigest()}
+        download = Download("the large networks", 800, checksums, self.get)
+        self.network = Pretrained("large", download, "large.bin", self.prepare, revision=1)
+
+    def get(self, checksums, folder):
+        self.downloads += 1
+        (folder / "large.bin").write_bytes(self.sends)
+
+    def prepare(self, path):
+        self.preparations += 1
+        return path.read_bytes().upper()
+
+    def start(self, **changes):
+        """What a new process would run. A copy of the entry has not been loaded in this one."""
+        return fetching.load(replace(self.network, **changes))
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
+    """An empty folder of networks, and an empty cache. Loading gives the bytes that would run."""
+    monkeypatch.setenv("SVP_NETWORKS", str(tmp_path / "networks"))
+    monkeypatch.setenv("SVP_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setattr("stream_svp.networks.inference.Network", bytes)
+    return tmp_path / "networks"
+
+
+def test_a_network_is_downloaded_once_and_prepared_once_for_each_revision(folder):
+    maker = Maker()
+    assert maker.start() == maker.start() == b"WEIGHTS"
+    assert (maker.downloads, maker.preparations) == (1, 1)
+    maker.start(revision=2)
+    assert (maker.downloads, maker.preparations) == (1, 2)
+
+    checksums = sorted((folder / "prepared").glob("*.sha256"))
+    assert len(checksums) == 2
+    subprocess.run(["sha256sum", "--check", *checksums], cwd=folder / "prepared", check=True)
+
+
+def test_a_download_is_checked_whoever_made_it(folder):
+    with pytest.raises(SvpError, match=r"cannot fetch the large networks.*checksums"):
+        Maker(sends=b"other").start()
+    assert not folder.exists()
+
+
+@pytest.mark.parametrize("damaged", ["*.tflite", "*.sha256"])
+def test_a_prepared_network_that_fails_its_checksum_never_runs(folder, damaged):
+    maker = Maker()
+    maker.start()
+    (path,) = (folder / "prepared").glob(damaged)
+    path.write_bytes(b"\xff" + path.read_bytes()[1:])
+
+    assert maker.start() == maker.start() == b"WEIGHTS"
+    assert maker.preparations == 2
+
+
+def unwritable_and_unprepared(folder):
+    """The maker's file alone, as 0.2.0 left it. A file in the way stops even root."""
+    folder.mkdir()
+    (folder / "large.bin").write_bytes(b"weights")
+    (folder / "prepared").touch()
+
+
+def test_what_the_folder_cannot_take_is_kept_in_the_cache(folder, caplog):
+    unwritable_and_unprepared(folder)
+    maker = Maker()
+    assert maker.start() == maker.start() == b"WEIGHTS"
+    assert (maker.downloads, maker.preparations, caplog.text) == (0, 1, "")
+
+
+def test_with_nowhere_to_write_a_network_still_runs(folder, tmp_path, caplog):
+    unwritable_and_unprepared(folder)
+    (tmp_path / "cache").touch()
+    assert Maker().start() == b"WEIGHTS"
+    assert "prepared anew at each start" in caplog.text
+
+
+def test_a_folder_that_was_prepared_for_copying_needs_no_more_work(folder, tmp_path):
+    maker = Maker()
+    fetching.prepare(tmp_path / "elsewhere", [maker.network])
+    shutil.move(tmp_path / "elsewhere", folder)
+    assert (maker.downloads, maker.preparations) == (1, 1)
+    assert maker.start() == b"WEIGHTS"
+    assert (maker.downloads, maker.preparations) == (1, 1)
+
+
+def makers_file(name):
+    fetching.fetch()
+    return (fetching.usual_folder() / name).read_bytes()
+
+
 def original(name):
     """Gives the answers of the maker's own file, in floating point."""
-    whole = Interpreter(model_content=fetching.fetch()[name])
+    whole = Interpreter(model_content=makers_file(name))
     whole.allocate_tensors()
 
     def run(image):
@@ -130,7 +231,7 @@ def original(name):
 
 @pytest.mark.slow
 def test_a_pruned_network_answers_as_the_whole_one_does_in_any_thread():
-    graph = Graph(fetching.fetch()[LANDMARKS])
+    graph = Graph(makers_file(LANDMARKS))
     pruned = Network(graph.packed([graph.outputs[0], graph.outputs[4]]))
     images = np.random.default_rng(0).random((8, 256, 256, 3), np.float32)
     with ThreadPoolExecutor(4) as threads:
@@ -143,18 +244,19 @@ def test_a_pruned_network_answers_as_the_whole_one_does_in_any_thread():
 
 @pytest.mark.slow
 def test_in_8_bits_the_networks_see_people_where_the_originals_do(data):
-    finder, loaded = fetching.open_finder(), Networks.of(*fetching.fetch().values())
+    finder = BlazePose()
+    small_detector, small_landmarks = map(fetching.load, (POSE_DETECTOR, POSE_LANDMARKS))
     detector, landmarks = original("pose_detection.tflite"), original(LANDMARKS)
     chance_errors, point_errors = [], []
     for clip in sorted((data / "homes").glob("*.mp4")):
         frame = next(frame for frame in read_frames(clip) if frame.time > 1)
         whole, cropper = Square(frame.size[0] / frame.size[1] / 2, 0.5, 1.2), Cropper(frame)
         crop = cropper.crop(whole, 224)
-        logits = detector(crop / 127.5 - 1)[1], loaded.detector.run(np.int8(crop - 128.0))[1]
+        logits = detector(crop / 127.5 - 1)[1], small_detector.run(np.int8(crop - 128.0))[1]
         chance_errors.append(np.ptp(expit(np.max(logits, axis=(1, 2)))))
         for detection in finder.detect(frame, whole)[:1]:
             crop = cropper.crop(detection.square, 256)
-            offsets = landmarks(crop / 255)[0] - loaded.landmarks.run(np.int8(crop - 128.0))[0]
+            offsets = landmarks(crop / 255)[0] - small_landmarks.run(np.int8(crop - 128.0))[0]
             point_errors.append(np.hypot(*offsets.reshape(-1, 5)[:, :2].T).mean())
 
     assert len(point_errors) > 10
@@ -167,6 +269,7 @@ def test_a_copied_folder_serves_a_computer_with_no_network(clip, tmp_path):
     cli("fetch")
     folder = tmp_path / "copied"
     cli("fetch", folder, env=offline(fetching.usual_folder(), tmp_path))
+    assert len(list(folder.glob("prepared/*.tflite"))) == 2
     assert cli("parse", "people", clip, env=offline(folder, tmp_path)).stderr == ""
 
     (folder / "pose_detection.tflite").write_bytes(b"damaged")

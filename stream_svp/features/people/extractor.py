@@ -14,12 +14,12 @@ from stream_svp.features.people import description, foreground
 from stream_svp.features.people.body import PoseFinder
 from stream_svp.features.people.description import PersonDescriber
 from stream_svp.features.people.following import LEAST_BLOB
+from stream_svp.features.people.pose import BlazePose
 from stream_svp.features.people.tracker import Tracker
 from stream_svp.features.steadying.landmarks import HEIGHT, WIDTH
 from stream_svp.features.steadying.steadier import Steadier
 from stream_svp.features.view import View
 from stream_svp.frames import AnyFrame, Frame, as_picture
-from stream_svp.networks import fetching
 from stream_svp.numeric import Bytes, Doubles
 
 TICK_SECONDS = 0.16
@@ -41,7 +41,7 @@ class PeopleFeatures(OfPictures):
         return f"each person's body points, silhouette and motion, {self.rate:g} times a second"
 
     def extractor(self, first: AnyFrame, view: View) -> "PeopleExtractor":
-        return PeopleExtractor(as_picture(first), view, fetching.open_finder())
+        return PeopleExtractor(as_picture(first), view, BlazePose())
 
     def steadier(self, view: View) -> Steadier:
         return Steadier(view, may_be_plain=False)  # no room is

@@ -1,15 +1,13 @@
 """Google's BlazePose (Bazarevsky et al., 2020): a detector, and a network for the body's points."""
 
-from typing import NamedTuple
-
 import numpy as np
 from numpy.typing import NDArray
 
 from stream_svp.features.people.body import FAINTEST, LIKELY, Body, BodyProposal, Square
 from stream_svp.features.people.crops import Cropper
 from stream_svp.frames import Frame
-from stream_svp.networks.inference import Network
-from stream_svp.networks.quantising import quantised
+from stream_svp.networks import fetching
+from stream_svp.networks.catalogue import POSE_DETECTOR, POSE_LANDMARKS
 from stream_svp.numeric import Doubles, Floats
 
 _DETECTOR_SIDE, _LANDMARKS_SIDE = 224, 256
@@ -26,24 +24,12 @@ _ANCHORS = np.vstack(
 )
 
 
-class Networks(NamedTuple):
-    detector: Network
-    landmarks: Network
-
-    @classmethod
-    def of(cls, detector: bytes, landmarks: bytes) -> "Networks":
-        """The second also draws a mask of the person and heat maps, which are not used."""
-        return cls(
-            Network(quantised(detector, outputs=(0, 1), black=-1)),
-            Network(quantised(landmarks, outputs=(0, 1, 4), black=0)),
-        )
-
-
 class BlazePose:
     """For one camera."""
 
-    def __init__(self, networks: Networks) -> None:
-        self._detector, self._landmarks = networks
+    def __init__(self) -> None:
+        self._detector = fetching.load(POSE_DETECTOR)
+        self._landmarks = fetching.load(POSE_LANDMARKS)
         self._cropper: Cropper | None = None
 
     def detect(self, frame: Frame, square: Square) -> list[BodyProposal]:

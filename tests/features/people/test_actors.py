@@ -8,13 +8,13 @@ import numpy as np
 import pytest
 
 from stream_svp import Action, Gap, Model, Parser, Segment, Started, View
+from stream_svp.features.people import extractor
 from stream_svp.features.people.body import HIPS, Square
 from stream_svp.features.people.description import WIDTH, PersonDescriber, without_body
 from stream_svp.features.people.extractor import LONGEST_BRIDGED_GAP
 from stream_svp.features.people.following import Glimpse
 from stream_svp.features.people.silhouette import Flow, Silhouette
 from stream_svp.features.people.tracker import MAX_ACTORS, Tracker
-from stream_svp.networks import fetching
 from support import actions_in, assert_alerts_close, assert_tiles
 from svp_trainer.people.simulation import postures
 from svp_trainer.people.simulation.episodes import episode
@@ -42,7 +42,7 @@ class Scene:
         self._half_width = self.stage.aspect / 2 / self.stage.project(np.array([0, 0, 1.0]))[1]
         self.bodies, self.is_blind = [], lambda time: False
         self.looks = []
-        monkeypatch.setattr(fetching, "open_finder", lambda: self)
+        monkeypatch.setattr(extractor, "BlazePose", lambda: self)
 
     def place(self, x, depth=0.0):
         return np.array([x * self._half_width, depth])
