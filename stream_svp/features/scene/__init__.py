@@ -11,8 +11,7 @@ from stream_svp.features.kinds import OfPictures
 from stream_svp.features.observations import Measurement
 from stream_svp.features.resampling import check_rate
 from stream_svp.features.scene.background import Background
-from stream_svp.features.scene.coarse_flow import CoarseFlow
-from stream_svp.features.scene.motion import CHANNEL_WIDTHS, MotionPatches
+from stream_svp.features.scene.motion import CHANNEL_WIDTHS, CoarseFlow, MotionPatches
 from stream_svp.features.scene.shape import SHAPE_WIDTH, describe_shape
 from stream_svp.features.view import View
 from stream_svp.frames import AnyFrame, Frame, as_picture
