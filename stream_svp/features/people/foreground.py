@@ -30,7 +30,9 @@ _CLOSING = np.ones((3, 3), np.uint8)
 class Foreground:
     """The scene is learned quickly wherever no actor is, and never where one is.
 
-    So a moved chair is forgotten in seconds, and someone who lies still for hours is not.
+    So a moved chair is forgotten in seconds, and someone who lies still for hours is not. A
+    scene's `Background` has no tracker to say where people are, and so learns by other rules. The
+    two compare pictures in the same way, with `differ`.
     """
 
     def __init__(self, first: Bytes, visible: Bytes) -> None:
