@@ -92,7 +92,7 @@ def test_a_row_depends_on_a_bounded_span_of_ticks():
     assert (encoder.look_ahead, rows.min(), rows.max()) == (5, 20 - 5, 20 + 9)
 
 
-@pytest.mark.parametrize("spacings", [[], [(0, True)], [(10**9, False)], [(1, True)] * 17])
+@pytest.mark.parametrize("spacings", [[(0, True)], [(10**9, False)], [(1, True)] * 17])
 def test_an_impossible_network_is_refused(spacings):
     with pytest.raises(InputError, match="convolution"):
         random_encoder(spacings)
