@@ -7,7 +7,7 @@ import numpy as np
 
 from stream_svp.encoders.inputs import Inputs
 from stream_svp.encoders.layers import Affine, Scaling
-from stream_svp.encoders.learned import LearnedEncoder
+from stream_svp.encoders.temporal import TAPS, Convolution, TemporalEncoder
 from stream_svp.encoders.vocabulary import Vocabulary
 from stream_svp.features.scene import SceneFeatures
 from stream_svp.model import Model, Training
@@ -51,7 +51,9 @@ def blank_model(words: bool = True) -> Model:
         vocabulary=Vocabulary(tuple(ones(2, size) for size in channels)),
         topics=Affine(ones(2 * len(channels), 2), ones(2)),
     )
-    encoder = LearnedEncoder(inputs, Affine(ones(inputs.width, 2), ones(2)), ones(2))
+    layer = Affine(ones(inputs.width, 2), ones(2))
+    convolution = Convolution(ones(TAPS, 1, 2, 2), ones(1, 2), dilation=1, centred=False)
+    encoder = TemporalEncoder(inputs, layer, (convolution,), ones(2))
     rule = Production(START, START, BACKGROUND, 1, 2, Role.REPEATS)
     grammar = Grammar((Unit(),), ("start",), (rule,), (START,), 1.0)
     track = Track(grammar, PooledHead(ones(2, 3, 1), ones(3, 1), before=1, after=1), {})

@@ -1,4 +1,4 @@
-"""What a learned encoder reads of each tick: its values, their recent trends, and its words."""
+"""What the default encoder reads of each tick: its values, their recent trends, and its words."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

@@ -83,14 +83,16 @@ class TemporalEncoder:
     """The first layers of all the networks."""
     convolutions: tuple[Convolution, ...]
     centre: Floats
+    compresses: bool = True
+    """Whether its inputs are `compressed`. The trainer's always are."""
     kind: ClassVar[str] = "temporal"
     gives: ClassVar[RowKind] = "vectors"
 
     def __post_init__(self) -> None:
         shapes = {convolution.bias.shape for convolution in self.convolutions}
-        if len(shapes) != 1 or len(self.convolutions) > MAX_CONVOLUTIONS:
-            raise InputError(f"an encoder needs 1 to {MAX_CONVOLUTIONS} convolutions of one size")
-        width = self.convolutions[0].bias.size
+        if len(shapes) > 1 or len(self.convolutions) > MAX_CONVOLUTIONS:
+            raise InputError(f"an encoder has at most {MAX_CONVOLUTIONS} convolutions, of one size")
+        width = (self.convolutions[0] if self.convolutions else self.layer).bias.size
         if (self.layer.weights.shape, self.centre.shape) != ((self.inputs.width, width), (width,)):
             raise InputError("the encoder's layers do not match")
 
@@ -107,11 +109,12 @@ class TemporalEncoder:
 
     def stream(self) -> Callable[[Observations], Floats]:
         describe = self.inputs.stream()
-        networks = len(self.convolutions[0].bias)
+        networks = len(self.convolutions[0].bias) if self.convolutions else 1
         pasts: list[Floats | None] = [None] * len(self.convolutions)
 
         def encode(ticks: Observations) -> Floats:
-            rows = np.maximum(self.layer(compressed(describe(ticks))), 0)
+            inputs = describe(ticks)
+            rows = np.maximum(self.layer(compressed(inputs) if self.compresses else inputs), 0)
             rows = rows.reshape(len(ticks), networks, -1).swapaxes(0, 1)
             for number, convolution in enumerate(self.convolutions):
                 past = pasts[number]

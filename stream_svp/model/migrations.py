@@ -80,7 +80,16 @@ def _tuning_from_1(old: StoredModel) -> StoredModel:
     }
 
 
-_MIGRATIONS: list[Callable[[StoredModel], None]] = [_from_1]
+def _from_2(body: StoredModel) -> None:
+    """The "learned" encoder of 0.1.0 is a temporal one's first layer, on uncompressed inputs."""
+    encoder = body["encoder"]
+    if encoder["kind"] == "learned":
+        encoder |= {"kind": "temporal", "convolutions": (), "compresses": False}
+    elif encoder["kind"] == "temporal":
+        encoder["compresses"] = True
+
+
+_MIGRATIONS: list[Callable[[StoredModel], None]] = [_from_1, _from_2]
 
 VERSION = len(_MIGRATIONS) + 1
 

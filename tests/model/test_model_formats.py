@@ -56,7 +56,7 @@ def test_format_1_claims_no_count_that_it_did_not_store():
 
 
 @every_model
-def test_format_1_can_deviate_in_order_where_its_steps_are_named(path):
+def test_a_stored_model_can_deviate_in_order_where_its_steps_are_named(path):
     model = Model.load(path)
     kinds = {kind for label in model.labels for kind in model.deviation_kinds(label)}
     named = path.stem == "named-steps"

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Discriminator
 
-from stream_svp.encoders import inputs, layers, learned, temporal, vocabulary
+from stream_svp.encoders import inputs, layers, temporal, vocabulary
 from stream_svp.model.stored.record import Record
 from stream_svp.numeric import Floats
 from stream_svp.paper import encoders
@@ -32,13 +32,6 @@ class Inputs(Record, builds=inputs.Inputs):
     topics: Affine
 
 
-class LearnedEncoder(Record, builds=learned.LearnedEncoder):
-    kind: Literal["learned"]
-    inputs: Inputs
-    layer: Affine
-    centre: Floats
-
-
 class Convolution(Record, builds=temporal.Convolution):
     weights: Floats
     bias: Floats
@@ -52,6 +45,7 @@ class TemporalEncoder(Record, builds=temporal.TemporalEncoder):
     layer: Affine
     convolutions: tuple[Convolution, ...]
     centre: Floats
+    compresses: bool
 
 
 class WordEncoder(Record, builds=encoders.WordEncoder):
@@ -64,6 +58,4 @@ class ScaledEncoder(Record, builds=encoders.ScaledEncoder):
     scaling: Scaling
 
 
-AnyEncoder = Annotated[
-    TemporalEncoder | LearnedEncoder | WordEncoder | ScaledEncoder, Discriminator("kind")
-]
+AnyEncoder = Annotated[TemporalEncoder | WordEncoder | ScaledEncoder, Discriminator("kind")]
