@@ -1,11 +1,9 @@
 """Fit the parts of an encoder that need no labels: codebooks, scaling and reductions."""
 
-import warnings
 from collections.abc import Callable, Sequence
 
+import cv2
 import numpy as np
-from sklearn.cluster import KMeans
-from sklearn.exceptions import ConvergenceWarning
 
 from stream_svp.encoders.inputs import Inputs, Trends, reduced
 from stream_svp.encoders.layers import Affine, Scaling
@@ -18,6 +16,7 @@ _WORDS = 128
 _TOPICS = 48
 _APPEARANCE_COMPONENTS = 32
 _DESCRIPTOR_SAMPLE = 20_000
+_K_MEANS_ROUNDS = 10
 _TREND_SECONDS = (0.5, 1.5)
 
 
@@ -38,11 +37,24 @@ def fit_vocabulary(
     codebooks = []
     for end, width in zip(np.cumsum(channel_widths), channel_widths, strict=True):
         points = sample[:, end - width : end] if len(sample) else np.zeros((1, width), np.float32)
-        seed = int(random.integers(2**31))
-        means = KMeans(min(words, len(points)), init="random", n_init=1, max_iter=10)
-        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            codebooks.append(means.set_params(random_state=seed).fit(points).cluster_centers_)
+        codebooks.append(_k_means(points, words, seed=int(random.integers(2**31))))
     return Vocabulary(tuple(codebooks))
+
+
+def _k_means(points: Floats, count: int, seed: int) -> Floats:
+    """Lloyd's algorithm, starting from some of the points.
+
+    SciPy's would hold every distance at once, which is 6 GB for the paper's 4,000 words. OpenCV's
+    own start comes from a generator that the whole thread shares, so it is given one.
+    """
+    if len(points) <= count:
+        return points.copy()
+    chances = np.full(len(points), 1 / len(points))
+    start = points[np.random.RandomState(seed).choice(len(points), count, False, chances)]
+    _, nearest = cv2.batchDistance(points, start, cv2.CV_32F, normType=cv2.NORM_L2SQR, K=1)
+    rounds = (cv2.TERM_CRITERIA_MAX_ITER, _K_MEANS_ROUNDS, 0.0)
+    _, _, centres = cv2.kmeans(points, count, nearest, rounds, 1, cv2.KMEANS_USE_INITIAL_LABELS)
+    return np.asarray(centres, np.float32)
 
 
 def fit_inputs(
