@@ -1,15 +1,14 @@
 # From the project's root: docker build -f deploy/docker/Dockerfile -t stream-svp .
 FROM python:3.14-slim AS build
-# For models with appearance features: --build-arg EXTRAS="--extra appearance"
+# For models with appearance features: --build-arg EXTRAS="--only-group daemon-appearance"
 ARG EXTRAS=""
 ENV UV_PROJECT_ENVIRONMENT=/opt/stream-svp UV_LINK_MODE=copy
 WORKDIR /src
 COPY . .
 RUN python -m venv /src/uv && /src/uv/bin/pip install --quiet uv==0.14.0
-# These are large, and only training needs them.
-RUN /src/uv/bin/uv sync --quiet --locked --no-dev --no-editable --python python $EXTRAS \
-    --no-install-package scipy --no-install-package scikit-learn \
-    --no-install-package jax --no-install-package jaxlib --no-install-package optax
+# Only the libraries that the daemon uses. The trainer's would double the size.
+RUN /src/uv/bin/uv sync --quiet --locked --python python --only-group daemon $EXTRAS \
+    && /src/uv/bin/uv pip install --quiet --python /opt/stream-svp/bin/python --no-deps .
 RUN install -m 755 deploy/docker/entrypoint.sh /opt/stream-svp/bin/entrypoint
 # Numba checks its cache against each source file's time, of which a layer keeps whole seconds.
 RUN find /opt/stream-svp -path '*/stream_svp/*.py' -exec touch -d 2025-01-01 {} + \

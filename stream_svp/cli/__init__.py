@@ -21,6 +21,8 @@ from stream_svp.cli.run import run
 from stream_svp.cli.watch import watch
 from stream_svp.errors import InputError, SvpError
 
+_DAEMON_ONLY = "an installation for the daemon cannot train, but one made with `pip install .` can"
+
 
 def main() -> None:
     # Work is spread by camera or by file; thread pools inside the libraries would fight that.
@@ -35,6 +37,8 @@ def main() -> None:
         _build_app()()
     except SvpError as error:
         _fail(str(error), 2 if isinstance(error, InputError) else 1)
+    except ModuleNotFoundError as error:
+        _fail(f"this command needs the module {error.name}; {_DAEMON_ONLY}", 1)
     except OSError as error:
         _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error), 1)
 
