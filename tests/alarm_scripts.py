@@ -63,7 +63,7 @@ class Script:
 
     def restart(self, *rules):
         self.alarms = Alarms("ward", rules or self.rules, self.alarms.saved())
-        self.events += self.alarms.reconcile(self.ringing)
+        self.events += self.alarms.reconcile(self.alarms_on)
         return self
 
     def acknowledge(self, which):
@@ -71,7 +71,7 @@ class Script:
         return self
 
     @property
-    def ringing(self):
+    def alarms_on(self):
         cleared = {event.id for event in self.events if event.type == "cleared"}
         return {event.id: event.name for event in self.events if event.id not in cleared}
 

@@ -1,4 +1,4 @@
-"""The simpler things that a rule can ask for. `lasting` has the hard one.
+"""The simpler things that a rule can ask for. `timers` has the hard one.
 
 A condition is plain data, which is all that it remembers, and so can be stored. It says when a
 *cause* begins and ends. Each has a key, and begins and ends once.

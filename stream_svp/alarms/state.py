@@ -11,9 +11,9 @@ import itertools
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import TypeAdapter, ValidationError
+from pydantic import Field, TypeAdapter, ValidationError
 
 from stream_svp.alarms.conditions import (
     Absence,
@@ -36,22 +36,22 @@ _LARGEST_DRIFT = 20.0  # seconds between the dates and the durations; more is a 
 
 @dataclass
 class _RuleState:
-    """Only the condition that the rule asks for is used."""
+    """Only the condition that the rule asks for is used. An `alias` is the name in outboxes."""
 
     subject: str
-    lasting: LabelTimers = field(default_factory=LabelTimers)
+    timers: Annotated[LabelTimers, Field(alias="lasting")] = field(default_factory=LabelTimers)
     absence: Absence = field(default_factory=Absence)
     deviating: Deviating = field(default_factory=Deviating)
     blindness: Blindness = field(default_factory=Blindness)
     tally: Tally = field(default_factory=Tally)
     period: str | None = ""
     """Of the rule's hours, at the latest input. Empty if there are none, and None outside them."""
-    ringing: dict[str, str] = field(default_factory=dict)
-    """Each alarm's id, by its cause's key."""
+    alarm_ids: Annotated[dict[str, str], Field(alias="ringing")] = field(default_factory=dict)
+    """Of the alarms that are on, by their causes' keys."""
 
     def condition(self, rule: Rule) -> LabelTimers | Absence | Deviating | Blindness:
         if rule.when:
-            return self.deviating if rule.deviations else self.lasting
+            return self.deviating if rule.deviations else self.timers
         return self.blindness if rule.lack == VIDEO else self.absence
 
 
@@ -105,7 +105,7 @@ class Alarms:
         return self._state.live
 
     def saved(self) -> bytes:
-        return _STORED.dump_json(self._state, exclude_defaults=True)
+        return _STORED.dump_json(self._state, by_alias=True, exclude_defaults=True)
 
     def outline(self) -> object:
         """While this stays the same, there is no need to store `saved()` again."""
@@ -118,19 +118,19 @@ class Alarms:
         """Take the names, by id, of the alarms that are on. Clear those that have no cause.
 
         A crash can keep a `cleared` and lose the timers that went with it. That rule starts anew,
-        or it would take itself to be ringing, and stay silent.
+        or it would take its alarm to be on, and stay silent.
         """
         for name, state in self._state.rules.items():
-            still_on = {key: id_ for key, id_ in state.ringing.items() if id_ in announced}
-            if state.ringing and not still_on:
+            still_on = {key: id_ for key, id_ in state.alarm_ids.items() if id_ in announced}
+            if state.alarm_ids and not still_on:
                 self._state.rules[name] = _RuleState(state.subject)
-            state.ringing = still_on
-        ringing = {id_ for state in self._state.rules.values() for id_ in state.ringing.values()}
+            state.alarm_ids = still_on
+        caused = {id_ for state in self._state.rules.values() for id_ in state.alarm_ids.values()}
         reasons = dict.fromkeys(self.rules, "crashed") | dict.fromkeys(self._changed, "changed")
         return [
             Cleared(**self._stamp(), id=id_, name=name, reason=reasons.get(name, "removed"))
             for id_, name in announced.items()
-            if id_ not in ringing
+            if id_ not in caused
         ]
 
     def take(self, sighting: Sighting) -> list[AlarmEvent]:
@@ -169,7 +169,7 @@ class Alarms:
         """Clear the alarm with this id, or all of this name."""
         events: list[AlarmEvent] = []
         for rule, state in self._each_rule():
-            for key, id_ in [*state.ringing.items()]:
+            for key, id_ in [*state.alarm_ids.items()]:
                 if which in (id_, rule.name):
                     events += self._clear(rule, state, key, reason)
                     state.tally = Tally(latest=state.tally.latest)  # so many more will ring again
@@ -207,8 +207,8 @@ class Alarms:
         for change in changes:
             if isinstance(change, Began):
                 events.append(self._alarm(rule, change))
-                state.ringing[change.key] = events[-1].id
-            elif change.key in state.ringing:
+                state.alarm_ids[change.key] = events[-1].id
+            elif change.key in state.alarm_ids:
                 events += self._clear(rule, state, change.key, change.reason)
         return events
 
@@ -227,7 +227,9 @@ class Alarms:
         )
 
     def _clear(self, rule: Rule, state: _RuleState, key: str, reason: str) -> list[AlarmEvent]:
-        return [Cleared(**self._stamp(), id=state.ringing.pop(key), name=rule.name, reason=reason)]
+        return [
+            Cleared(**self._stamp(), id=state.alarm_ids.pop(key), name=rule.name, reason=reason)
+        ]
 
     def _stamp(self) -> dict[str, Any]:
         whole = self._state

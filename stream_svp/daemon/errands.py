@@ -4,7 +4,7 @@ import logging
 import math
 from queue import SimpleQueue
 
-from stream_svp.alarms.episode import SAME_PLACE, overlap
+from stream_svp.alarms.timers import SAME_PLACE, overlap
 from stream_svp.daemon.channel import (
     AcceptView,
     AlarmClip,

@@ -12,7 +12,9 @@ from stream_svp import Model
 from stream_svp.alarms.limits import Hours
 from stream_svp.alarms.rules import Rule, fallen_rule
 from stream_svp.alarms.sightings import COLUMNS, ROWS, OpenAction
+from stream_svp.alarms.state import Alarms
 from stream_svp.stretch_parser import CertainDeviation
+from support import FORMATS
 
 HOUR = 3600
 BERLIN = ZoneInfo("Europe/Berlin")
@@ -144,7 +146,7 @@ def test_an_acknowledged_count_starts_again():
 
 def test_a_reload_keeps_a_rules_alarm_unless_it_watches_for_something_else():
     script = Script(LYING, STILL).watch(70, person("lying"))
-    assert len(script.restart(replace(LYING, seconds=35, picture="marked"), STILL).ringing) == 2
+    assert len(script.restart(replace(LYING, seconds=35, picture="marked"), STILL).alarms_on) == 2
     script.restart(replace(LYING, when=("lying", "fall")))
     assert [(event.name, event.reason) for event in script.events[2:]] == [
         ("floor", "changed"),
@@ -228,3 +230,15 @@ def test_a_pause_is_blindness_only_if_the_rule_says_so():
     blind = Rule(name="blind", lack="video", seconds=60)
     alarms = Script(blind, replace(blind, name="strict", even_if_paused=True)).alarms
     assert [alarm.name for alarm in alarms.miss(100, 100, True, paused=True)] == ["strict"]
+
+
+def test_timers_are_stored_as_0_2_0_stored_them():
+    """It wrote the file after this same story, with one alarm on and another timer running."""
+    stored = (FORMATS / "timers-0.2.0.json").read_bytes()
+    both = person("lying") | person("lying", FAR_FLOOR, 2)
+    script = Script(LYING).watch(20, person("lying")).watch(20, both)
+    assert script.alarms.saved() == stored
+
+    script.alarms = Alarms("ward", [LYING], stored)
+    assert not script.alarms.reconcile(script.alarms_on)
+    assert script.watch(15, both).story == [("alarm", 30), ("alarm", 50)]

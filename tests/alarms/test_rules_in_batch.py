@@ -11,8 +11,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from alarm_scripts import BED, FAR_FLOOR, FLOOR, NOT_IN_BED, TICK, Script, motion_in
-from stream_svp.alarms.episode import FOUND_AFRESH_IN, LOST_FOR, SECOND_THOUGHTS
 from stream_svp.alarms.rules import Rule
+from stream_svp.alarms.timers import FOUND_AFRESH_IN, LOST_FOR, SECOND_THOUGHTS
 from support import assert_alarms_clear
 
 PLACES = FLOOR, BED
@@ -77,7 +77,7 @@ def streamed(rule, story, places=PLACES):
     return sorted((event.decided_at, event.type) for event in script.events)
 
 
-def lasting(rule, ticks, person, lost_for):
+def timed(rule, ticks, person, lost_for):
     """Go through the ticks that have a label of the rule's, and look at the break after each."""
     labels = [tick.scene.labels[person] for tick in ticks]
     marks = [n for n, label in enumerate(labels) if label in rule.when + rule.after]
@@ -116,7 +116,7 @@ def lacking(rule, ticks, is_sign):
 @given(STORIES, SECONDS, SECONDS)
 def test_a_label_that_lasts_in_a_scene(story, seconds, clear_after):
     rule = Rule(name="a", when=("lying",), seconds=seconds, clear_after=clear_after)
-    expected = lasting(rule, watched_ticks(story), 0, FOUND_AFRESH_IN)
+    expected = timed(rule, watched_ticks(story), 0, FOUND_AFRESH_IN)
     assert streamed(rule, story, places=None) == expected
 
 
@@ -126,7 +126,7 @@ def test_a_label_that_lasts_outside_a_zone(story, seconds, clear_after):
     rule = Rule(
         name="a", when=("lying",), seconds=seconds, clear_after=clear_after, area=NOT_IN_BED
     )
-    assert streamed(rule, story) == lasting(rule, watched_ticks(story), 0, LOST_FOR)
+    assert streamed(rule, story) == timed(rule, watched_ticks(story), 0, LOST_FOR)
 
 
 @given(STORIES, SECONDS, SECONDS, SECONDS, st.sampled_from([(), ("standup",)]))
@@ -142,7 +142,7 @@ def test_one_label_after_another(story, seconds, within, clear_after, until):
     )
     # The second person only stands about, far from the first.
     story = [scene._replace(labels=(scene.labels[0], "standup")) for scene in story]
-    expected = lasting(rule, watched_ticks(story), 0, LOST_FOR)
+    expected = timed(rule, watched_ticks(story), 0, LOST_FOR)
     assert streamed(rule, story, (FLOOR, FAR_FLOOR)) == expected
 
 
@@ -151,7 +151,7 @@ def test_one_label_after_another(story, seconds, within, clear_after, until):
 def test_two_people_have_an_alarm_each(story, seconds):
     story = [scene._replace(gap_before=0) for scene in story]
     rule, ticks = Rule(name="a", when=("lying",), seconds=seconds), watched_ticks(story)
-    assert streamed(rule, story) == sorted(lasting(rule, ticks, 0, 0) + lasting(rule, ticks, 1, 0))
+    assert streamed(rule, story) == sorted(timed(rule, ticks, 0, 0) + timed(rule, ticks, 1, 0))
 
 
 @settings(max_examples=40)
@@ -175,7 +175,7 @@ def test_no_label_from_anyone(story, seconds):
 def test_so_many_in_a_period(story, times, period):
     single = Rule(name="a", when=("lying",), seconds=0.2, clear_after=0.2)
     rule, ticks = Rule(**vars(single) | {"times": times, "period": period}), watched_ticks(story)
-    starts = [time for time, kind in lasting(single, ticks, 0, FOUND_AFRESH_IN) if kind == "alarm"]
+    starts = [time for time, kind in timed(single, ticks, 0, FOUND_AFRESH_IN) if kind == "alarm"]
     is_on = [sum(0 <= t.time - start < period for start in starts) >= times for t in ticks]
     expected = [
         (tick.time, "alarm" if now else "cleared")
