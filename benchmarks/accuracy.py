@@ -26,8 +26,8 @@ from svp_trainer.data.examples import Example, encoded
 from svp_trainer.data.footage import Footage, examples_of
 from svp_trainer.evaluation.metrics import Outcome, matches, summarise
 from svp_trainer.evaluation.review import review
-from svp_trainer.jobs.cross_validation import Fold, split_by_folds
 from svp_trainer.jobs.presets import Request
+from svp_trainer.jobs.scoring import Fold, split_by_folds
 from svp_trainer.jobs.training import prepare
 from svp_trainer.training.fitting.track import fit_track
 from svp_trainer.training.planning import plan_tracks, step_order_turns

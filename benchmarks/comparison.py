@@ -27,7 +27,7 @@ from svp_trainer.data.dataset import read_dataset
 from svp_trainer.data.footage import examples_of, load_footage
 from svp_trainer.evaluation.metrics import Outcome, summarise
 from svp_trainer.evaluation.review import review
-from svp_trainer.jobs.cross_validation import Fold, split_by_folds
+from svp_trainer.jobs.scoring import Fold, split_by_folds
 from svp_trainer.jobs.training import prepare
 from svp_trainer.runner import QUIET
 from svp_trainer.training.encoders.inputs import fit_inputs

@@ -30,8 +30,8 @@ from svp_trainer.cli.progress import terminal_runner
 from svp_trainer.data.dataset import read_dataset
 from svp_trainer.data.examples import Example
 from svp_trainer.data.footage import examples_of, load_footage
-from svp_trainer.jobs.cross_validation import Fold, split_by_folds
 from svp_trainer.jobs.presets import Request
+from svp_trainer.jobs.scoring import Fold, split_by_folds
 from svp_trainer.jobs.training import prepare
 from svp_trainer.training.grammar.shuffling import WARM_UP
 

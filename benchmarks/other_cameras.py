@@ -23,8 +23,7 @@ from svp_trainer.data.dataset import Dataset, read_dataset
 from svp_trainer.demo.scene import write_video
 from svp_trainer.evaluation.metrics import summarise
 from svp_trainer.evaluation.review import review
-from svp_trainer.jobs.cross_validation import split_by_folds
-from svp_trainer.jobs.scoring import evaluate
+from svp_trainer.jobs.scoring import evaluate, split_by_folds
 from svp_trainer.jobs.training import prepare
 
 

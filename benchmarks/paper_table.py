@@ -31,8 +31,8 @@ from svp_trainer.data.examples import Example, distinct_intervals, encoded
 from svp_trainer.data.footage import examples_of
 from svp_trainer.evaluation.metrics import USUAL_IOU, Outcome, average_precision, matches, summarise
 from svp_trainer.evaluation.review import review
-from svp_trainer.jobs.cross_validation import Fold, split_by_folds
 from svp_trainer.jobs.presets import PresetName, Request
+from svp_trainer.jobs.scoring import Fold, split_by_folds
 from svp_trainer.jobs.training import prepare
 from svp_trainer.training.fitting.track import Choices, fit_track
 from svp_trainer.training.grammar.step_order import StepOrder, named_step_orders

@@ -29,7 +29,7 @@ from svp_trainer.training.fitting.method import repeats
 from svp_trainer.training.grammar.rules import UnitLimits
 from svp_trainer.training.grammar.segmentation import Piece, Segmentation, segment
 from svp_trainer.training.grammar.step_order import StepOrder
-from svp_trainer.training.paper.rules import paper_limits, published_grammar
+from svp_trainer.training.paper.method import paper_limits, published_grammar
 
 GRID = 5
 STEP_COUNTS = (1, 2, 3)

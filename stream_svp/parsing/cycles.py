@@ -4,7 +4,8 @@ A cycle stays open through a pause, or another label's action, until it is plain
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from functools import reduce
 from statistics import median
 from typing import NamedTuple
@@ -15,7 +16,6 @@ from stream_svp.parsing.chart import Run
 from stream_svp.parsing.evidence import Evidence
 from stream_svp.parsing.grammar import Cycle, Durations, Grammar
 from stream_svp.parsing.step_graph import BEGIN, END, StepGraph
-from stream_svp.parsing.timing import Visit, is_rest_of_step
 from stream_svp.parsing.tree import MAX_PARTS, Branch, Ending, Part
 
 PAUSE = 1.0
@@ -29,6 +29,54 @@ One that is also out of its turn would be two mistakes at once, which is rarer s
 _BRIEF, _BELIEVED_IF_BRIEF = 0.6, 0.3
 """Varied examples allow very short steps. One out of its turn, and under this share of the shortest
 example, still needs some confidence."""
+
+
+@dataclass(slots=True)
+class Visit:
+    """The latest step, with all its pieces if it was paused."""
+
+    unit: int
+    usual: Durations
+    start: int
+    piece_start: int
+    end: int
+    earlier_ticks: int = 0
+    cut: bool = False
+    """Some of it may not have been seen."""
+    judged: bool = False
+
+    @property
+    def ticks(self) -> int:
+        return self.earlier_ticks + self.end - self.piece_start
+
+    def resume(self, start: int) -> None:
+        self.earlier_ticks, self.piece_start, self.end = self.ticks, start, start
+
+    def judge(self, over: bool) -> DeviationKind | None:
+        """Its deviation, the first time that there is one. It may go on unless it is `over`."""
+        usual = self.usual
+        kind: DeviationKind | None = None
+        if self.judged:
+            return None
+        if self.earlier_ticks >= usual.shortest_seen > 0 and usual.too_long < math.inf:
+            latest = self.end - self.piece_start
+            if latest >= usual.shortest_seen or self.ticks > usual.too_long:
+                kind = "repeated"  # done in full before a pause, and again after it
+        elif self.ticks > usual.too_long:
+            kind = "too_long"
+        elif over and self.ticks < usual.too_short and not self.cut:
+            kind = "too_short"
+        self.judged = kind is not None
+        return kind
+
+
+def is_rest_of_step(parts: Sequence[Part], start: int, usual: Durations) -> bool:
+    """Whether the part at `start` only finishes a step that one other step broke into."""
+    for first, _, second in zip(parts, parts[1:], parts[2:], strict=False):
+        if second.start == start and first.unit == second.unit:
+            lengths = (first.end - first.start, second.end - second.start)
+            return min(lengths) < usual.shortest_seen and sum(lengths) <= usual.too_long
+    return False
 
 
 class Departure(NamedTuple):

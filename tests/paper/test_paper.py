@@ -16,7 +16,7 @@ from stream_svp.paper.stip import SIGMAS, TAUS, Level, StipExtractor
 from support import actions_in, assert_alerts_close, assert_tiles, cli, frames_of, parse_all
 from svp_trainer.demo.scene import Take, write_labels, write_video
 from svp_trainer.training.fitting.ldl import Problem
-from svp_trainer.training.paper.chi_squared import ChiSquaredMatrix
+from svp_trainer.training.paper.method import ChiSquaredMatrix
 
 
 def square_at(places, size=(48, 96)):

@@ -14,7 +14,7 @@ from stream_svp.parsing.correction import error_correcting
 from stream_svp.parsing.grammar import Cycle, Grammar, Link, Production, Role, Unit
 from svp_trainer.training.grammar.rules import UnitLimits, write_grammar
 from svp_trainer.training.grammar.step_order import StepOrder, make_units
-from svp_trainer.training.paper.rules import paper_limits, published_grammar
+from svp_trainer.training.paper.method import paper_limits, published_grammar
 
 seeds = st.integers(0, 10**6)
 

@@ -3,20 +3,22 @@
 Events are history and wait their turn in the outbox. These are only ever the latest value.
 """
 
+import json
 import logging
 from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
 from stream_svp.delivery.mqtt import home_assistant
-from stream_svp.delivery.mqtt.alarm_topics import AlarmTopics
 from stream_svp.delivery.mqtt.commands import VERBS, Command, NewView, Switch, Verb, read_remark
 from stream_svp.delivery.mqtt.connection import Message
-from stream_svp.delivery.mqtt.home_assistant import Discovery
+from stream_svp.delivery.mqtt.home_assistant import Discovery, as_date
 from stream_svp.delivery.mqtt.topics import Topics, is_publishable
 from stream_svp.delivery.mqtt.views import Outlines
 from stream_svp.delivery.outbox import Outbox
 
 log = logging.getLogger(__name__)
+
+_SHOWN = ("id", "actor", "box", "actions", "clip")
 
 
 class RetainedTopics:
@@ -248,3 +250,55 @@ class RetainedTopics:
             yield Message(topic, value)
             if config and old != config and topic not in self.refusals:
                 self._on_broker[topic], self._catalogue_changed = config, True
+
+
+class AlarmTopics:
+    """What each alarm's topics should hold: its picture, its details, and `ON` or `OFF`."""
+
+    def __init__(self, outbox: Outbox, topics: Topics) -> None:
+        self._outbox = outbox
+        self._topics = topics
+        self._views: Outlines = {}
+        self._latest: dict[tuple[str, str], dict[str, Any]] = {}
+        self._pictures: dict[tuple[str, str], tuple[str, bytes]] = {}
+        """The latest of each view and name, with its alarm's id. They are never on the disk."""
+
+    def show_views(self, views: Outlines) -> None:
+        self._views = views
+        pictured = {(view, name) for view in views for name in views[view].pictured}
+        self._pictures = {key: kept for key, kept in self._pictures.items() if key in pictured}
+
+    def keep_picture(self, view: str, name: str, alarm: str, jpeg: bytes) -> None:
+        self._pictures[view, name] = alarm, jpeg
+
+    def values(
+        self, view: str, pulse: dict[str, Any] | None = None
+    ) -> dict[str, str | bytes | None]:
+        """In the order to send them, so that whoever sees `ON` has the rest already.
+
+        `pulse` is an alarm to show as on, though it may be over by now.
+        """
+        values: dict[str, str | bytes | None] = {}
+        if view not in self._views:
+            return values
+        alarms_on = [*self._outbox.camera_state(view).alarms.values(), *([pulse] if pulse else [])]
+        for name in self._views[view].alarms:
+            named = [alarm for alarm in alarms_on if alarm["name"] == name]
+            known = [*named, *filter(None, [self._latest.get((view, name))])]
+            pictured, jpeg = self._pictures.get((view, name), (None, None))
+            if name in self._views[view].pictured:
+                values[self._topics.alarm_picture(view, name)] = jpeg
+            details = None
+            if known:
+                latest = self._latest[view, name] = max(known, key=lambda alarm: alarm["seq"])
+                details = _details(latest, has_picture=pictured == latest["id"])
+            values[self._topics.alarm_details(view, name)] = details
+            values[self._topics.alarm(view, name)] = "ON" if named else "OFF"
+        return values
+
+
+def _details(alarm: dict[str, Any], has_picture: bool) -> str:
+    since = as_date(alarm["since"]) if alarm["live"] else None
+    return json.dumps(
+        {key: alarm[key] for key in _SHOWN} | {"since": since, "picture": has_picture}
+    )

@@ -7,7 +7,7 @@ from typing import cast
 import cv2
 import numpy as np
 
-from stream_svp.features.blank import BlankCheck
+from stream_svp.features.steadying.blank import BlankCheck
 from stream_svp.features.steadying.landmarks import HEIGHT, STILL, WIDTH, Motion
 from stream_svp.features.steadying.tracker import CameraTracker, FirstView
 from stream_svp.features.view import View

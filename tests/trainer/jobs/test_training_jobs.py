@@ -21,7 +21,7 @@ from svp_trainer.data.examples import Example
 from svp_trainer.data.folds import inner_folds
 from svp_trainer.data.footage import load_footage
 from svp_trainer.demo.scene import write_labels, write_video
-from svp_trainer.jobs import cross_validation
+from svp_trainer.jobs import scoring
 from svp_trainer.jobs.presets import Request
 from svp_trainer.jobs.scoring import evaluate
 from svp_trainer.jobs.training import prepare, remembering
@@ -129,15 +129,15 @@ def test_another_seed_gives_other_weights(arrays):
 @pytest.fixture
 def models_by_held_out_video(monkeypatch, tmp_path):
     def cross_validate(job):
-        models, review = {}, cross_validation.review_recording
+        models, review = {}, scoring.review_recording
 
         def watch(model, regions, doze):
             models[regions[0].clip.video] = saved(model, tmp_path)
             return review(model, regions, doze)
 
         with monkeypatch.context() as patch:
-            patch.setattr(cross_validation, "review_recording", watch)
-            cross_validation.cross_validate(job, 2, Runner(executor=InThisProcess()))
+            patch.setattr(scoring, "review_recording", watch)
+            scoring.cross_validate(job, 2, Runner(executor=InThisProcess()))
         return models
 
     return cross_validate
@@ -169,7 +169,7 @@ def test_a_fold_is_measured_as_if_its_training_files_were_all_there_is(tmp_path,
     write_labels(labels, {name.format(0): sniff, name.format(1): sniff})
     whole, runner = quick_job(labels, rate=30), Runner(executor=InThisProcess())
 
-    for job, (held_out,) in cross_validation.split_by_folds(whole, 2, runner):
+    for job, (held_out,) in scoring.split_by_folds(whole, 2, runner):
         write_labels(labels, {job.footage[0].clip.video: sniff})
         alone = quick_job(labels, rate=30)
         assert job.features == alone.features != whole.features
@@ -204,7 +204,7 @@ def test_jobs_count_each_stage_to_its_end_and_print_nothing(arrays, capfd, monke
     dataset, runner = read_dataset(arrays, rate=RATE), Runner(progress, InThisProcess())
     job = replace(prepare(dataset, runner=runner), recipe=RECIPE)
     evaluate(job.run(progress).model, dataset, runner)
-    cross_validation.cross_validate(job, 2, runner)
+    scoring.cross_validate(job, 2, runner)
 
     stages = [stage for stage, _ in counts]
     assert stages == ["Measuring videos", "Training", "Scoring", "Training folds"]
@@ -267,9 +267,7 @@ def test_a_model_that_does_not_know_its_clips_claims_nothing(tmp_path):
 
 def test_cross_validation_notices_a_copy_in_another_fold(arrays):
     shutil.copy(arrays.with_name("0.npy"), arrays.with_name("1.npy"))
-    reviews = cross_validation.cross_validate(
-        quick_job(arrays), 3, Runner(executor=InThisProcess())
-    )
+    reviews = scoring.cross_validate(quick_job(arrays), 3, Runner(executor=InThisProcess()))
     flags = {review.footage.clip.video: review.outcome.trained_on for review in reviews}
     assert flags == {"0.npy": True, "1.npy": True, "2.npy": False}
 

@@ -29,7 +29,7 @@ def crossval(
     from svp_trainer.cli.progress import terminal_runner
     from svp_trainer.cli.scores import print_scores
     from svp_trainer.evaluation.report import write_report
-    from svp_trainer.jobs.cross_validation import cross_validate
+    from svp_trainer.jobs.scoring import cross_validate
     from svp_trainer.jobs.training import prepare
 
     if method.start_from:

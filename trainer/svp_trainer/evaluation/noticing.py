@@ -5,7 +5,8 @@ one endless detection, or with a burst of alerts, so `stray_seconds` and `count_
 those two habits. Each function here takes the intervals of one label in one video.
 """
 
-from collections.abc import Iterable, Sequence
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import compress
 
@@ -15,6 +16,7 @@ from numpy.typing import NDArray
 from stream_svp.numeric import Doubles
 from stream_svp.parsing.evidence import Evidence
 from svp_trainer.annotations import Interval
+from svp_trainer.spans import as_spans, exactly_without
 
 NEAR_SECONDS = 1.0
 _ROUNDING = 1e-6  # 2.2 - 1.2 is a little over 1 in floating point
@@ -81,23 +83,13 @@ def stray_seconds(
     excused = [(action.start - NEAR_SECONDS, action.end + NEAR_SECONDS) for action in truth]
     excused += [(unsure.start, unsure.end) for unsure in ambiguous]
     claimed = [(detection.start, detection.end) for detection in detected]
-    return round(_covered(excused + claimed) - _covered(excused), 6)
+    return round(math.fsum(end - start for start, end in exactly_without(claimed, excused)), 6)
 
 
 def _spans(intervals: Sequence[Interval]) -> Doubles:
-    return np.array([(interval.start, interval.end) for interval in intervals]).reshape(-1, 2)
+    return as_spans([(interval.start, interval.end) for interval in intervals])
 
 
 def _is_near(spans: Doubles, start: float, end: float) -> NDArray[np.bool_]:
     reach = NEAR_SECONDS + _ROUNDING
     return (spans[:, 0] <= end + reach) & (spans[:, 1] >= start - reach)
-
-
-def _covered(spans: Iterable[tuple[float, float]]) -> float:
-    """The length of their union."""
-    seconds, reached = 0.0, float("-inf")
-    for start, end in sorted(spans):
-        if end > reached:
-            seconds += end - max(start, reached)
-            reached = end
-    return seconds

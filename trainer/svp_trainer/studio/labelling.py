@@ -14,6 +14,7 @@ from stream_svp.features.resampling import check_rate
 from stream_svp.sources import Source
 from svp_trainer.annotations.records import AMBIGUOUS, MAX_LABELS, name_key
 from svp_trainer.evaluation.report.timeline import css_colour
+from svp_trainer.spans import exactly_without
 from svp_trainer.studio.cameras.config_file import ConfigFile
 from svp_trainer.studio.cameras.watching import shapes_in
 from svp_trainer.studio.labels import ClipLabels, Edit, LabelStore, tidy_name
@@ -21,7 +22,6 @@ from svp_trainer.studio.playback import Playback, rate_for
 from svp_trainer.studio.project import Project, is_clip
 from svp_trainer.studio.proposals import Proposal, most_informative_first, waiting
 from svp_trainer.studio.reports import Reports
-from svp_trainer.studio.spans import without
 
 
 def label_names(project: Project, store: LabelStore) -> dict[str, list[str]]:
@@ -150,7 +150,7 @@ class Labelling:
             for proposal in self._waiting(self._about(clip))
             if not (proposal.is_among(edit.reject) or any(map(proposal.is_labelled_by, added)))
         ]
-        return replace(edit, watch=without(edit.watch, unanswered))
+        return replace(edit, watch=exactly_without(edit.watch, unanswered))
 
     def _note_rejections(self, clip: str, edit: Edit) -> None:
         if edit.reject or edit.reopen:

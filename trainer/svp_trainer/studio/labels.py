@@ -16,8 +16,8 @@ from svp_trainer.annotations.editing import NEW_TABLE, EditableTable, Line, Mark
 from svp_trainer.annotations.folders import Folder
 from svp_trainer.annotations.reading import MAX_BYTES
 from svp_trainer.annotations.records import AMBIGUOUS, Interval
+from svp_trainer.spans import Span, exactly_without
 from svp_trainer.studio.project import Conflict, Project, save
-from svp_trainer.studio.spans import Span, union, without
 
 UNWATCHED = "not watched"
 
@@ -74,7 +74,9 @@ class LabelStore:
             video = lines[0].video if lines else clip
             self._clip_of[video] = clip
             was_unwatched = self._clips[clip].unwatched if lines else [(0.0, round(seconds, 3))]
-            unwatched = without([*was_unwatched, *_rounded(edit.unwatch)], _rounded(edit.watch))
+            unwatched = exactly_without(
+                [*was_unwatched, *_rounded(edit.unwatch)], _rounded(edit.watch)
+            )
 
             undo = [self._change(clip, video, change, seconds) for change in edit.changes]
             self._cover(clip, video, unwatched)
@@ -86,7 +88,9 @@ class LabelStore:
             save(self._project.labels, written)
             self._data, self._clips[clip] = written, self._labels_in(self._lines_of(clip))
         return Edit(
-            undo[::-1], without(unwatched, was_unwatched), without(was_unwatched, unwatched)
+            undo[::-1],
+            exactly_without(unwatched, was_unwatched),
+            exactly_without(was_unwatched, unwatched),
         )
 
     def _change(self, clip: str, video: str, change: MarkEdit, seconds: float) -> MarkEdit:
@@ -149,7 +153,7 @@ class LabelStore:
                 unwatched.append(line.mark[:2])
             elif line.mark:
                 marks.append(line.mark)
-        return ClipLabels(sorted(marks), union(unwatched))
+        return ClipLabels(sorted(marks), exactly_without(unwatched, []))
 
     def _is_unwatched(self, line: Line) -> bool:
         is_ambiguous = line.mark is not None and line.mark.label == AMBIGUOUS

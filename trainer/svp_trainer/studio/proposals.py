@@ -12,8 +12,8 @@ from typing import Any
 
 from svp_trainer.annotations.editing import Mark
 from svp_trainer.annotations.records import name_key
+from svp_trainer.spans import seconds_within
 from svp_trainer.studio.labels import ClipLabels
-from svp_trainer.studio.spans import shared_seconds
 
 _SAME_PERSON = 0.2  # of the picture
 
@@ -63,6 +63,6 @@ def most_informative_first(proposals: Iterable[Proposal]) -> list[Proposal]:
 
 def _is_waiting(proposal: Proposal, labels: ClipLabels) -> bool:
     span, half = (proposal.start, proposal.end), (proposal.end - proposal.start) / 2
-    if shared_seconds(span, labels.unwatched) <= half:
+    if seconds_within(span, labels.unwatched) <= half:
         return False
     return not any(map(proposal.is_labelled_by, labels.marks))

@@ -12,10 +12,10 @@ from matplotlib.patches import Patch
 from stream_svp.errors import InputError
 from stream_svp.exports.palette import Palette
 from stream_svp.numeric import Doubles
+from svp_trainer.spans import as_spans, joined, seconds_in_bins, union
 from svp_trainer.summary import figures
 from svp_trainer.summary.bins import Bins, is_live
 from svp_trainer.summary.figures import INK, TimeAxis, literal
-from svp_trainer.summary.spans import as_spans, joined, seconds_in_bins, union
 from svp_trainer.summary.timeline import Timeline, natural_order
 
 MAX_LANES = 300

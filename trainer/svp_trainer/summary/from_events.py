@@ -5,6 +5,7 @@ and not by its `seq`, which starts from 1 each time that `parse` is run.
 """
 
 import logging
+from array import array
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
@@ -15,7 +16,7 @@ from numpy.typing import NDArray
 from stream_svp.delivery.camera_state import CRASHED
 from stream_svp.errors import InputError
 from stream_svp.numeric import Doubles
-from svp_trainer.summary.coverage import SeqRuns, SpanList
+from svp_trainer.spans import SLIVER, as_spans, joined, union, without
 from svp_trainer.summary.event_files import LocatedRecord
 from svp_trainer.summary.event_shapes import (
     ActionEvent,
@@ -25,7 +26,6 @@ from svp_trainer.summary.event_shapes import (
     SpanEvent,
     checked_event,
 )
-from svp_trainer.summary.spans import SLIVER, as_spans, joined, without
 from svp_trainer.summary.timeline import (
     BoutEnding,
     BoutList,
@@ -66,10 +66,10 @@ class _Camera:
         self._has_actors = False
         self._bouts: dict[str, BoutList] = defaultdict(BoutList)
         self._known_actions: set[int] = set()
-        self._segments: dict[str, SpanList] = defaultdict(SpanList)
-        self._all_segments = SpanList()
-        self._gaps: dict[str, SpanList] = defaultdict(SpanList)
-        self._runs = SeqRuns()
+        self._segments: dict[str, _SpanList] = defaultdict(_SpanList)
+        self._all_segments = _SpanList()
+        self._gaps: dict[str, _SpanList] = defaultdict(_SpanList)
+        self._runs = _SeqRuns()
         self._units: dict[str, None] = {}
         """The model's `label/step` names, in its order."""
         self._marks: dict[int | str, object] = {}
@@ -179,3 +179,57 @@ class _Camera:
 def _is_near(times: Doubles, others: Doubles, reach: float) -> NDArray[np.bool_]:
     others = np.sort(others)
     return np.searchsorted(others, times - reach) < np.searchsorted(others, times + reach)
+
+
+class _SpanList:
+    """Joins a span to the last one if they touch, so a quiet month takes no room."""
+
+    def __init__(self) -> None:
+        self._times = array("d")
+
+    def add(self, start: float, end: float) -> int:
+        """Returns how many items it grew by."""
+        times = self._times
+        if times and start <= times[-1] and end >= times[-2]:
+            times[-2], times[-1] = min(start, times[-2]), max(end, times[-1])
+            return 0
+        times.extend((start, end))
+        return 1
+
+    @property
+    def spans(self) -> Doubles:
+        return union(as_spans(self._times))
+
+
+class _SeqRuns:
+    """Runs of events with no `seq` missing. Within one, a silence means that nothing happened."""
+
+    def __init__(self) -> None:
+        self._runs = array("d")
+        """Four values for each: its first and last time, and its first and last `seq`."""
+
+    def add(self, seq: int, time: float) -> int:
+        """Returns how many items it grew by."""
+        runs = self._runs
+        if runs and seq == runs[-1] + 1 and time >= runs[-3]:
+            runs[-3], runs[-1] = time, seq
+            return 0
+        runs.extend((time, time, seq, seq))
+        return 1
+
+    @property
+    def has_breaks(self) -> bool:
+        return len(self._runs) > 4
+
+    def spans(self, live: bool) -> Doubles:
+        runs = np.array(self._runs).reshape(-1, 4)
+        runs = runs[np.lexsort((runs[:, 2], runs[:, 0]))]
+        sent_at = {} if live else {0.0: 0.0}
+        latest = (0.0, 0.0)  # time and seq
+        for run in runs:  # a duplicate, or a second file, may have come between two neighbours
+            if run[0] > latest[0] and run[2] <= latest[1]:  # a new daemon, which counts afresh
+                sent_at.clear()
+            latest = max(latest, (run[1], run[3]))
+            run[0] = sent_at.get(run[2] - 1, run[0])
+            sent_at[run[3]] = run[1]
+        return np.sort(runs[:, :2])

@@ -8,7 +8,7 @@ from stream_svp.events import view_name
 from svp_trainer.annotations import Clip, Reading
 from svp_trainer.annotations.recordings import frame_edges, has_timestamps, stated_length
 from svp_trainer.annotations.records import AMBIGUOUS
-from svp_trainer.summary.spans import as_spans, union, without
+from svp_trainer.spans import as_spans, union, without
 from svp_trainer.summary.timeline import BoutList, Timeline, looks_like_unix_time
 
 

@@ -13,6 +13,7 @@ import numpy as np
 
 from stream_svp.errors import InputError
 from stream_svp.numeric import Doubles
+from svp_trainer.spans import joined, seconds_in_bins
 from svp_trainer.summary.bins import Bins
 from svp_trainer.summary.rows import (
     BlindRow,
@@ -22,7 +23,6 @@ from svp_trainer.summary.rows import (
     StepRow,
     Summary,
 )
-from svp_trainer.summary.spans import joined, seconds_in_bins
 from svp_trainer.summary.timeline import (
     DEVIATION_KINDS,
     BoutEnding,

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from stream_svp.events import DeviationKind
 from stream_svp.numeric import Doubles
-from svp_trainer.summary.spans import as_spans
+from svp_trainer.spans import as_spans
 
 DEVIATION_KINDS: tuple[str, ...] = get_args(DeviationKind)
 

@@ -21,12 +21,15 @@ from svp_trainer.training.encoders import Encoding
 from svp_trainer.training.fitting.track import Choices, fit_track
 from svp_trainer.training.grammar.shuffling import shuffled_copies
 from svp_trainer.training.planning import plan_tracks, step_order_turns
-from svp_trainer.training.profiles import fit_profiles, with_profiles
 from svp_trainer.training.recipe import Recipe
 from svp_trainer.training.selection import select
-from svp_trainer.training.signal_limits import fit_signal_limits
 from svp_trainer.training.trials import SearchSettings, Trials, make_splits
-from svp_trainer.training.visits import briefest_visit
+from svp_trainer.training.usual_input import (
+    briefest_visit,
+    fit_profiles,
+    fit_signal_limits,
+    with_profiles,
+)
 
 
 class Trained(NamedTuple):

@@ -1,19 +1,28 @@
 """A page that shows how a model did, and where it went wrong. It works offline."""
 
+import hashlib
 import logging
+import os
 import re
 from collections.abc import Sequence
+from contextlib import closing
+from functools import partial
+from itertools import chain
 from pathlib import Path
+from urllib.parse import quote
 
 import jinja2
 
+from stream_svp.exports.drawing import encode, even_size
 from stream_svp.exports.palette import Palette
 from stream_svp.files import replacing
+from stream_svp.sources import Source, frames_of
+from stream_svp.sources.pictures import DecodedFrame
+from stream_svp.sources.stream import Stream
 from svp_trainer.evaluation import score_text
 from svp_trainer.evaluation.metrics import USUAL_IOU, summarise
 from svp_trainer.evaluation.plain_words import verdicts
 from svp_trainer.evaluation.report.mistakes import mistakes_in
-from svp_trainer.evaluation.report.playback import playable
 from svp_trainer.evaluation.report.timeline import GREYS, css_colour, timeline
 from svp_trainer.evaluation.review import Review
 from svp_trainer.runner import QUIET, Runner
@@ -21,6 +30,8 @@ from svp_trainer.runner import QUIET, Runner
 log = logging.getLogger(__name__)
 
 MAX_MISTAKES = 1000
+
+_BROWSERS_PLAY = {"h264": (".mp4", ".m4v", ".mov"), "vp8": (".webm",), "vp9": (".webm", ".mp4")}
 
 
 def write_report(
@@ -36,7 +47,7 @@ def write_report(
     labels = list({name.casefold(): name for name in (*known, *scores["labels"])}.values())
     palette = Palette(labels)
     mistakes = mistakes_in([review.outcome for review in reviews])
-    urls = playable([review.footage.clip.path for review in reviews], path, rate, runner)
+    urls = _playable([review.footage.clip.path for review in reviews], path, rate, runner)
 
     videos = [timeline(review, palette, urls[review.footage.clip.path]) for review in reviews]
     drawn = {block.colour for video in videos for lane in video.lanes for block in lane.blocks}
@@ -77,3 +88,46 @@ def _script() -> str:
 def _clock(seconds: float) -> str:
     minutes, rest = divmod(round(seconds, 1), 60)
     return f"{minutes:.0f}:{rest:04.1f}"
+
+
+def _playable(
+    videos: Sequence[Path], page: Path, rate: float | None, runner: Runner
+) -> dict[Path, str | None]:
+    """The URL of each video, relative to the page, or of a copy if browsers cannot play it.
+
+    An array has no picture, so it gets None.
+    """
+    folder = page.with_name(f"{page.stem}-videos")
+    shown = {video: video for video in videos if not Source(str(video)).is_array}
+    copies = [(video, folder / _copy_name(video)) for video in shown if not _plays(video, rate)]
+    if copies:
+        folder.mkdir(exist_ok=True)
+        runner.map("Copying videos for the browser", partial(_copy, rate), copies)
+    links = {
+        video: quote(os.fsencode(os.path.relpath(target.resolve(), page.resolve().parent)))
+        for video, target in (shown | dict(copies)).items()
+    }
+    return {video: links.get(video) for video in videos}
+
+
+def _plays(video: Path, rate: float | None) -> bool:
+    with closing(Stream(Source(str(video), rate))) as stream:
+        decoder = stream.video.codec_context
+        usual = decoder.pix_fmt in ("yuv420p", "yuvj420p")
+        # A browser counts from the file's zero, and we from its first frame.
+        late = (stream.video.start_time or 0) * (stream.video.time_base or 0) > 0.2
+        return usual and not late and video.suffix.lower() in _BROWSERS_PLAY.get(decoder.name, ())
+
+
+def _copy_name(video: Path) -> str:
+    return f"{hashlib.sha256(os.fsencode(video.resolve())).hexdigest()[:12]}.mp4"
+
+
+def _copy(rate: float | None, job: tuple[Path, Path]) -> None:
+    video, copy = job
+    frames = (
+        frame for frame in frames_of(Source(str(video), rate)) if isinstance(frame, DecodedFrame)
+    )
+    first = next(frames)
+    size = even_size(first.size, 160, 640)
+    encode(copy, ((frame.time, frame.rgb(*size)) for frame in chain([first], frames)))

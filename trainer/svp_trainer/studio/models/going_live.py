@@ -1,5 +1,9 @@
 """Put a model live, or go back. Either is one change to `svp.toml`, and then a reload."""
 
+import os
+import re
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 from stream_svp.daemon.control import ask_to_reload
@@ -8,7 +12,6 @@ from svp_trainer.studio.cameras.config_file import ConfigFile, camera_in, get, s
 from svp_trainer.studio.cameras.watching import models_of, watching_in
 from svp_trainer.studio.labelling import Labelling
 from svp_trainer.studio.models.comparing import scored
-from svp_trainer.studio.models.daemons import daemons_on
 from svp_trainer.studio.models.shelf import check_model_name
 from svp_trainer.studio.models.tasks import Tasks
 from svp_trainer.studio.project import Conflict, Project
@@ -94,3 +97,24 @@ class GoingLive:
             if check:
                 values = camera_in(document.unwrap(), camera)
                 watching_in(self._project, values).rules(camera, models_of(self._project, values))
+
+
+def daemons_on(config: Path) -> list[int]:
+    """The process ids of the daemons that run on this file. They know nothing of the studio.
+
+    Each id is in the name of the socket that the daemon takes reloads on.
+    """
+    try:
+        sockets = Path("/proc/net/unix").read_text(errors="replace")
+    except OSError:
+        return []
+    candidates = {int(pid) for pid in re.findall(r"@stream-svp/(\d+)$", sockets, re.MULTILINE)}
+    return sorted(pid for pid in candidates if _runs_on(pid, config))
+
+
+def _runs_on(pid: int, config: Path) -> bool:
+    with suppress(OSError):  # it has ended, or is another user's
+        words = os.fsdecode(Path(f"/proc/{pid}/cmdline").read_bytes()).split("\0")
+        folder = Path(f"/proc/{pid}/cwd").readlink()
+        return any(os.path.realpath(folder / word) == str(config) for word in words if word)
+    return False

@@ -20,9 +20,9 @@ from svp_trainer.evaluation.report.mistakes import mistakes_in
 from svp_trainer.evaluation.report.timeline import Bar, Lane, css_colour, timeline
 from svp_trainer.evaluation.review import Review
 from svp_trainer.jobs import scoring
-from svp_trainer.jobs.cross_validation import cross_validate
 from svp_trainer.jobs.people import prepare_adapting
 from svp_trainer.jobs.presets import Request
+from svp_trainer.jobs.scoring import cross_validate
 from svp_trainer.jobs.training import TrainingJob, prepare
 from svp_trainer.runner import Runner
 from svp_trainer.studio.labelling import label_names

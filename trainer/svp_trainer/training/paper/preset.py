@@ -1,25 +1,66 @@
-"""The paper's features, and its recipe."""
+"""The paper's features, its encoders, which learn nothing from labels, and its recipe."""
 
 import math
 import statistics
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import islice
+from typing import ClassVar
 
+import numpy as np
+
+from stream_svp.encoders import Encoder
 from stream_svp.errors import InputError
 from stream_svp.features import Features
+from stream_svp.paper.encoders import ScaledEncoder, WordEncoder
 from stream_svp.paper.stip import StipFeatures
 from stream_svp.sources import read_frames
 from svp_trainer.annotations import Interval
 from svp_trainer.data.arrays import array_features
 from svp_trainer.data.dataset import Dataset
-from svp_trainer.data.examples import Example
+from svp_trainer.data.examples import Example, encoded
+from svp_trainer.training.encoders.inputs import fit_scaling, fit_vocabulary
 from svp_trainer.training.fitting.track import Fitting
-from svp_trainer.training.paper.encoding import PlainEncoding
+from svp_trainer.training.grammar.step_order import StepOrders
 from svp_trainer.training.paper.method import PaperMethod
 from svp_trainer.training.recipe import Recipe
 from svp_trainer.training.selection import Criterion, Options
 
 _RATE_SAMPLE = 25  # videos, and frames of each
+
+# The customary size of vocabulary, unless there are too few points to fill it.
+_FEWEST_WORDS, _MOST_WORDS = 128, 4000
+_POINTS_PER_WORD = 100
+
+
+class PlainEncoding:
+    """A bag of words, or scaled values if the features have no local descriptors."""
+
+    reads_labels: ClassVar[bool] = False
+
+    def for_trials(self) -> "PlainEncoding":
+        return self
+
+    def fit(
+        self,
+        examples: Sequence[Example],
+        tracks: Sequence[StepOrders],
+        features: Features,
+        seed: int = 0,
+        report: Callable[[], None] = lambda: None,
+    ) -> tuple[Encoder, list[Example]]:
+        stretches = [example.observations for example in examples]
+        encoder: Encoder
+        if features.channel_widths:
+            points = sum(len(stretch.descriptors) for stretch in stretches)
+            words = min(max(points // _POINTS_PER_WORD, _FEWEST_WORDS), _MOST_WORDS)
+            sample_size, random = words * _POINTS_PER_WORD, np.random.default_rng(seed)
+            encoder = WordEncoder(
+                fit_vocabulary(stretches, features.channel_widths, words, sample_size, random)
+            )
+        else:
+            values = np.concatenate([stretch.values for stretch in stretches])
+            encoder = ScaledEncoder(fit_scaling(values))
+        return encoder, encoded(examples, encoder)
 
 
 class TrackPerLabel:
