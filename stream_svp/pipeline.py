@@ -1,4 +1,4 @@
-"""One source's frames in, the events of all its views out: the one loop for files and cameras.
+"""One source's frames in, the events of all its views out.
 
 A *view* is a camera, or one region of it. Its name is what its events give as their `camera`.
 Each has a parser, and may have rules, whose alarms come among its events.
@@ -44,7 +44,7 @@ class Pipeline:
         self._sightings: list[tuple[str, Sighting]] = []
         self._moment_makers: dict[str, MomentMaker] = {}
         self._parsers: dict[str, Parser] = {}
-        self._models: dict[str, Model] = {}
+        self.models: dict[str, Model] = {}
         self._numbers: dict[str, Iterator[int]] = defaultdict(
             lambda: itertools.repeat(0) if in_daemon else itertools.count(1)
         )
@@ -64,7 +64,7 @@ class Pipeline:
         if view in self._parsers:
             raise ValueError(f"{view} is being parsed already")
         self._parsers[view] = Parser(model, view, numbers=self._numbers[view])
-        self._models[view] = model
+        self.models[view] = model
         if self._in_daemon or view in self._alarms:
             self._moment_makers[view] = MomentMaker(model, self._parsers[view])
 
@@ -73,6 +73,14 @@ class Pipeline:
         events = self._followed(view, self._parsers.pop(view).finish(reason))
         self._moment_makers.pop(view, None)
         return events
+
+    def start_afresh(self) -> None:
+        """After `finish`, let time begin anywhere. A parser refuses times that it has reported."""
+        first_view = self.first_view
+        for view in [*self._parsers]:
+            self.end(view, "")  # it has finished, so says nothing
+            self.start(view, self.models[view])
+        self.expect_view(first_view)
 
     def push(self, frame: AnyFrame) -> list[Event]:
         if self._last_frame_at is not None and not isinstance(frame, VectorFrame):
@@ -113,12 +121,15 @@ class Pipeline:
         """A gap will cover `since` to this view's next frame."""
         self._parsers[view].resume(since, reason)
 
+    def is_watching(self, view: str) -> bool:
+        return self._parsers[view].watched is not None
+
     def outlook(self, view: str) -> Outlook | None:
         return self._parsers[view].outlook()
 
     def change_detector(self, frame: Frame) -> Callable[[Frame], bool]:
         """Gives a function that says of each later frame whether any view differs from the last."""
-        models = [self._models[view] for view in self._parsers]
+        models = [self.models[view] for view in self._parsers]
         detectors = [model.features.change_detector(model.view, frame) for model in models]
 
         def notices(later: Frame) -> bool:
@@ -167,7 +178,7 @@ class Pipeline:
         interval = statistics.median(self._intervals) if is_known else 0.0
         problems = []
         for view, parser in self._parsers.items():
-            least = self._models[view].least_frame_rate
+            least = self.models[view].least_frame_rate
             slow = [_TOO_SLOW.format(least)] if interval * least > 1 else []
             problems += [f"{view}: {problem}" for problem in parser.problems + slow]
         return problems

@@ -36,7 +36,7 @@ RECENT = "recent"
 ClipKind = Literal["recent", "kept", "missed"]
 """Why a clip is saved. One of a miss is kept and confirmed."""
 
-_CONFIRMED = "confirmed"
+_CONFIRMED, _POINT = "confirmed", ("actor_x", "actor_y")
 _SURVEY_EVERY = 300.0  # seconds
 _FIRST_SIZE = 10**5  # bytes that the first clip is taken to need
 
@@ -50,6 +50,8 @@ class Label(NamedTuple):
     label: str
     region: str
     id: str = ""
+    point: tuple[float, float] | None = None
+    """Where the person is, so that training gives the label to them."""
 
     def overlaps(self, start: float, end: float) -> bool:
         return self.start < end and start < self.end
@@ -101,11 +103,12 @@ class NoRoom(SvpError):
 
 class ClipFolder:
     def __init__(self, settings: ClipSettings, camera: str, regions: Sequence[str] = ()) -> None:
+        self.settings = settings
         self._folder = settings.folder
         self._recent = settings.folder / RECENT
         self._recent_for = settings.keep_others_for
         self._quota = settings.quota_mb * 1e6
-        self._camera = camera
+        self.camera = camera
         self._regions = list(regions)
         self.takes_recent = True
         """False while kept clips fill the quota, since a recent one pushes none of them out."""
@@ -120,7 +123,7 @@ class ClipFolder:
         def is_taken(name: str) -> bool:
             return name in self._names_on_disk or name in self._names_given
 
-        self._names_given.append(unused_name(self._camera, start, suffix, is_taken))
+        self._names_given.append(unused_name(self.camera, start, suffix, is_taken))
         return self._names_given[-1]
 
     def check(self) -> None:
@@ -163,7 +166,7 @@ class ClipFolder:
         write_clip(clip, coding, packets)
         os.utime(clip, (int(start), int(start)))
         note = ClipNote(
-            self._camera,
+            self.camera,
             start,
             start + packets[-1].time - packets[0].time,
             self._regions,
@@ -227,7 +230,7 @@ class ClipFolder:
 
     def _notes(self) -> Iterator[tuple[Path, ClipNote]]:
         for clip in self._clips():
-            if (note := note_of(clip)) and note.camera == self._camera:
+            if (note := note_of(clip)) and note.camera == self.camera:
                 yield clip, note
 
     def _to_delete(self, needed: float, place: ClipKind) -> list[Path] | None:
@@ -326,26 +329,25 @@ def _write_labels(clip: Path, note: ClipNote, confirms: bool) -> None:
 
 def _table(clip: Path, note: ClipNote) -> str:
     labels = sorted(label for label in note.labels if label.end - label.start > 0.02)
-    rows: list[list[str | float]] = [["video", "start", "end", "label", "region"]]
-    rows += [
-        [
-            clip.name,
-            round(float(label.start), 2),
-            round(float(label.end), 2),
-            label.label,
-            label.region,
-        ]
+    rows: list[dict[str, str | float]] = [
+        {
+            "start": round(float(label.start), 2),
+            "end": round(float(label.end), 2),
+            "label": label.label,
+            "region": label.region,
+            **dict(zip(_POINT, label.point or (), strict=False)),
+        }
         for label in labels
     ]
     busy = {label.region for label in labels}
-    rows += [
-        [clip.name, "", "", "", region] for region in note.regions or [""] if region not in busy
-    ]
-    rows = rows if note.regions else [row[:4] for row in rows]
-    if note.confirmed is not None:
-        answer = "yes" if note.confirmed else "no"
-        rows = [[*rows[0], _CONFIRMED], *([*row, answer] for row in rows[1:])]
-    write_rows(text := io.StringIO(), rows)
+    rows += [{"region": region} for region in note.regions or [""] if region not in busy]
+    columns = ["video", "start", "end", "label"]
+    columns += ["region"] if note.regions else []
+    columns += _POINT if any(label.point for label in labels) else []
+    columns += [] if note.confirmed is None else [_CONFIRMED]
+    common = {"video": clip.name, _CONFIRMED: "yes" if note.confirmed else "no"}
+    cells = [[(row | common).get(column, "") for column in columns] for row in rows]
+    write_rows(text := io.StringIO(), [columns, *cells])
     return text.getvalue()
 
 

@@ -7,6 +7,7 @@ from contextlib import closing
 from pathlib import Path
 
 from stream_svp.clips.coding import Coding, clip_path, suffix_for, write_clip
+from stream_svp.clips.packets import date_of
 from stream_svp.errors import SvpError
 from stream_svp.sources.failures import STOPPED
 from stream_svp.sources.retiming import Coded
@@ -27,8 +28,8 @@ class Recorder:
         self._should_stop = should_stop
         self._failure: SvpError | None = None
         self._next: Coded | None = None
-        self._age = 0.0
-        """Seconds since the latest packet's picture was taken, where that is known."""
+        self._date = 0.0
+        """Of the latest packet."""
 
     def clips(self, folder: Path, name: str, length: float) -> Iterator[Path]:
         """All but the last clip are `length` seconds or more. A fault is raised after the last."""
@@ -41,7 +42,7 @@ class Recorder:
                     too_soon if self._should_stop() else "it sent no video"
                 )
             while self._next:
-                path = clip_path(folder, name, time.time() - self._age, suffix_for(stream))
+                path = clip_path(folder, name, self._date, suffix_for(stream))
                 write_clip(path, Coding(stream), self._clip(self._next, packets, length))
                 yield path
             if self._failure:
@@ -68,8 +69,7 @@ class Recorder:
                 if packet.is_keyframe and not begun:
                     begun, deadline = True, time.monotonic() + self._duration
                     stream.decode(packet)  # which finds the size, if it was not announced
-                if stream.demuxer.dated and packet.pts is not None:
-                    self._age = time.monotonic() - float(packet.pts * packet.time_base)
+                self._date = date_of(stream, packet, time.monotonic())
                 if begun and packet.size:
                     yield retime(packet, time.monotonic())
             if stream.live:

@@ -25,9 +25,8 @@ Job = Callable[[], object]
 class ClipWriter:
     """Jobs are done in the order given."""
 
-    def __init__(self, folder: ClipFolder, camera: str) -> None:
+    def __init__(self, folder: ClipFolder) -> None:
         self.folder = folder
-        self._camera = camera
         self._jobs = SimpleQueue[tuple[Job, int] | None]()
         self._bytes_given = self._bytes_done = 0
         self._idle_at = time.monotonic()
@@ -78,7 +77,7 @@ class ClipWriter:
         self._bytes_done += size
 
     def _note_loss(self, cause: str) -> None:
-        log.warning("%s: a clip or a correction was not kept: %s", self._camera, cause)
+        log.warning("%s: a clip or a correction was not kept: %s", self.folder.camera, cause)
 
 
 def _error_of(job: Job) -> Exception | None:

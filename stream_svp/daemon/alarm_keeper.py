@@ -1,11 +1,11 @@
 """Every view's alarms, in the main process, where they outlive workers and need no frame."""
 
-import time
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from stream_svp.alarms.rules import FALLEN, Rule
 from stream_svp.alarms.sightings import Sighting, Unseen
 from stream_svp.alarms.state import AlarmEvent, Alarms
+from stream_svp.clock import SYSTEM, Clock
 from stream_svp.daemon.plan import Plan
 from stream_svp.delivery.camera_state import CRASHED
 from stream_svp.delivery.outbox import Outbox
@@ -18,11 +18,12 @@ _NOTICED_WITHIN = 20.0  # seconds; more than this is a step of the clock
 class AlarmKeeper:
     """The caller adds the events that it returns to the outbox, and the timers go with them."""
 
-    def __init__(self, outbox: Outbox) -> None:
+    def __init__(self, outbox: Outbox, clock: Clock = SYSTEM) -> None:
+        self._clock = clock
         self._outbox = outbox
         self._alarms: dict[str, Alarms] = {}
         self._outlines: dict[str, object] = {}
-        self._counted_until = time.monotonic()
+        self._counted_until = self._clock.monotonic()
 
     def rule(self, view: str, name: str) -> Rule | None:
         return self._alarms[view].rules.get(name) if view in self._alarms else None
@@ -40,7 +41,7 @@ class AlarmKeeper:
             state, was_running = self._outbox.camera_state(view), view in self._alarms
             alarms = Alarms(view, rules.get(view, ()), state.timers)
             if alarms.live and alarms.time is not None and not was_running:
-                now = time.time()
+                now = self._clock.time()
                 events += alarms.miss(now, max(now - alarms.time, 0), live=True, down=True)
             announced = {key: alarm["name"] for key, alarm in state.alarms.items()}
             announced |= {event.id: event.name for event in events if event.camera == view}
@@ -85,10 +86,14 @@ class AlarmKeeper:
         self, offline: Collection[str], paused: Collection[str]
     ) -> list[AlarmEvent]:
         """Call this about once a second, with the views of cameras that are not being watched."""
-        before, self._counted_until = self._counted_until, time.monotonic()
+        before, self._counted_until = self._counted_until, self._clock.monotonic()
         events: list[AlarmEvent] = []
         for view in self._alarms.keys() & {*offline, *paused}:
-            alarms, now, seconds = self._alarms[view], time.time(), self._counted_until - before
+            alarms, now, seconds = (
+                self._alarms[view],
+                self._clock.time(),
+                self._counted_until - before,
+            )
             # A loss is noticed some seconds after the last frame, and those were blind too.
             if alarms.time is not None and seconds < now - alarms.time < _NOTICED_WITHIN:
                 seconds = now - alarms.time

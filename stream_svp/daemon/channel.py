@@ -9,26 +9,19 @@ import pickle
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, BinaryIO, Literal, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
-from stream_svp.alarms.rules import PictureStyle
 from stream_svp.alarms.sightings import Sighting
+from stream_svp.clips.clipper import AlarmClip
+from stream_svp.clips.feedback import Missed, Wrong
+from stream_svp.daemon.overload import Load
 from stream_svp.daemon.plan import CameraPlan
-from stream_svp.daemon.triage import Load
-from stream_svp.events import Alarm, Event
-from stream_svp.frames import Box
+from stream_svp.events import Event
+from stream_svp.exports.alarm_pictures import AlarmPicture
 from stream_svp.numeric import Bytes
+from stream_svp.sources.feeding import Resumption, Watermark
 
 _HEADER = 8  # bytes, giving the length of what follows
-
-
-class Resumption(NamedTuple):
-    """A new worker's first event is a gap from `since`, with this reason."""
-
-    since: float
-    reason: str
-    live: bool
-    """Whether `since` is Unix time."""
 
 
 class Assignment(NamedTuple):
@@ -40,34 +33,6 @@ class Assignment(NamedTuple):
     niceness: int = 0
     first_view: Bytes | None = None
     """What the camera showed in earlier runs."""
-
-
-class AlarmPicture(NamedTuple):
-    view: str
-    name: str
-    alarm: str
-    style: PictureStyle
-    box: Box | None
-    most_bytes: int
-
-
-class AlarmClip(NamedTuple):
-    alarm: Alarm
-    rests_on: tuple[str, ...]
-    """The ids of the actions that did not happen, if the alarm is wrong."""
-
-
-class Wrong(NamedTuple):
-    view: str
-    which: str
-    """An id, or the name of the latest of this `kind`."""
-    kind: Literal["alarm", "action"]
-
-
-class Missed(NamedTuple):
-    view: str
-    label: str
-    times: tuple[float, float] | None
 
 
 class AcceptView(NamedTuple):
@@ -85,14 +50,6 @@ class Rest(NamedTuple):
 
 
 WorkerRequest = AlarmPicture | AlarmClip | Wrong | Missed | AcceptView | CarryOn
-
-
-class Watermark(NamedTuple):
-    """All that a view with a model of people saw before this time has been reported."""
-
-    view: str
-    time: float
-    live: bool
 
 
 @dataclass(frozen=True)

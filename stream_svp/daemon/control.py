@@ -10,10 +10,10 @@ import math
 import os
 import socket
 import struct
-import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, closing, suppress
 
+from stream_svp.clock import SYSTEM, Clock
 from stream_svp.errors import InputError, SvpError
 
 log = logging.getLogger(__name__)
@@ -27,7 +27,8 @@ _MAX_ANSWER = 2**16
 class Requests:
     """What the world outside wants of a running daemon."""
 
-    def __init__(self) -> None:
+    def __init__(self, clock: Clock = SYSTEM) -> None:
+        self._clock = clock
         self.reloading = False
         self.stop_asked_at = math.inf
         """On the monotonic clock."""
@@ -39,7 +40,7 @@ class Requests:
         return self.stop_asked_at < math.inf
 
     def stop(self) -> None:
-        self.stop_asked_at = min(self.stop_asked_at, time.monotonic())
+        self.stop_asked_at = min(self.stop_asked_at, self._clock.monotonic())
         self.changed.set()
 
     def reload(self) -> None:
@@ -117,3 +118,11 @@ def _peer(channel: socket.socket) -> tuple[int, int]:
     packed = channel.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, _CREDENTIALS.size)
     pid, user, _ = _CREDENTIALS.unpack(packed)
     return pid, user
+
+
+def notify_systemd(state: str) -> None:
+    """If it is listening."""
+    if address := os.environ.get("NOTIFY_SOCKET"):
+        abstract = f"\0{address[1:]}" if address.startswith("@") else address
+        with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as channel, suppress(OSError):
+            channel.sendto(state.encode(), socket.MSG_DONTWAIT, abstract)

@@ -2,9 +2,9 @@
 
 import hashlib
 import json
-import time
 from contextlib import suppress
 
+from stream_svp.clock import SYSTEM, Clock
 from stream_svp.daemon.plan import CameraPlan
 from stream_svp.files import replacing
 
@@ -18,7 +18,8 @@ class LockoutGuard:
     The file counts only for the plan that wrote it: new settings, or a new daemon, try at once.
     """
 
-    def __init__(self, plan: CameraPlan) -> None:
+    def __init__(self, plan: CameraPlan, clock: Clock = SYSTEM) -> None:
+        self._clock = clock
         name = hashlib.sha256(plan.name.encode()).hexdigest()[:16]
         self._path = plan.state_dir / f"refused-{name}.json"
         self._identity = plan.identity
@@ -34,7 +35,7 @@ class LockoutGuard:
     def note_refusal(self, cause: str) -> None:
         wait = WAITS[min(self._refusals, len(WAITS) - 1)]
         self._refusals += 1
-        self.retry_at = time.monotonic() + wait
+        self.retry_at = self._clock.monotonic() + wait
         self.problem = f"{cause}; waiting {wait / 60:g} minutes, so as not to lock the account"
         state = [self._identity, self._refusals, self.retry_at, self.problem]
         with suppress(OSError), replacing(self._path) as file:  # this worker waits in any case

@@ -1,7 +1,7 @@
 """Settings with their models loaded: all that can be checked before anything is started."""
 
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
@@ -48,9 +48,17 @@ class Plan:
     @classmethod
     def of(cls, settings: Settings) -> Self:
         load = cache(Model.load)
+        models = {name: _models(name, camera, load) for name, camera in settings.cameras.items()}
+        return cls.with_models(settings, models)
+
+    @classmethod
+    def with_models(
+        cls, settings: Settings, loaded: Mapping[str, Mapping[str | None, Model]]
+    ) -> Self:
+        """`loaded` is by camera, and then by region."""
         cameras, rules, without_fallen = {}, {}, {}
         for name, camera_settings in settings.cameras.items():
-            by_region = _models(name, camera_settings, load)
+            by_region = loaded[name]
             models = {view_name(name, region): model for region, model in by_region.items()}
             for region, view_rules in camera_settings.rules(name, by_region).items():
                 rules[view_name(name, region)] = view_rules

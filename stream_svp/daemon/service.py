@@ -3,28 +3,30 @@
 import asyncio
 import logging
 import socket
-import time
 from collections import defaultdict
-from collections.abc import Callable, Sequence
-from contextlib import closing, suppress
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, closing, suppress
+from dataclasses import dataclass
 from functools import partial
 from typing import Any, TypeVar
 
 from stream_svp import urls
 from stream_svp.alarms.state import AlarmEvent
-from stream_svp.daemon import systemd
+from stream_svp.clips.folder import ClipFolder
+from stream_svp.clock import SYSTEM, Clock
 from stream_svp.daemon.activity import Activities
 from stream_svp.daemon.alarm_keeper import AlarmKeeper
 from stream_svp.daemon.channel import AcceptView, Report
-from stream_svp.daemon.control import Requests, answering_reloads
-from stream_svp.daemon.expiry import expire_clips
+from stream_svp.daemon.commands import Remarks
+from stream_svp.daemon.control import Requests, answering_reloads, notify_systemd
 from stream_svp.daemon.first_views import FirstViews
+from stream_svp.daemon.overload import Shed, Triage, niceness, shedding_problems
 from stream_svp.daemon.plan import Plan
-from stream_svp.daemon.remarks import Remarks
-from stream_svp.daemon.supervisor import Supervisor
-from stream_svp.daemon.triage import Shed, Triage, niceness, shedding_problems
+from stream_svp.daemon.process import WorkerProcess
+from stream_svp.daemon.supervisor import StartWorker, Supervisor
 from stream_svp.delivery.backoff import Backoff
 from stream_svp.delivery.mqtt.commands import Command, NewView, Remark
+from stream_svp.delivery.mqtt.connection import Dial, dial_in_thread
 from stream_svp.delivery.mqtt.publisher import Publisher
 from stream_svp.delivery.mqtt.retained_topics import RetainedTopics
 from stream_svp.delivery.mqtt.topics import Topics
@@ -45,33 +47,53 @@ _LONGEST_DRAIN = 4.0
 _DONE_WITHIN = 9.0  # of a request to stop, so that the process is gone within 10
 _LONG_WAIT = 10.0
 _FETCH_AGAIN_WITHIN = 300.0
+_EXPIRE_EVERY = 600.0
 
 _FETCHING = "the pose networks are being fetched; cameras with a model of people wait for them"
 _PACKET_OVERHEAD = 2000  # bytes; a topic with two long names
 
 
-async def serve(plan: Plan, requests: Requests, reload: Callable[[], Plan]) -> None:
+@asynccontextmanager
+async def _listening(plan: Plan, service: "Service", requests: Requests) -> AsyncIterator[None]:
+    async with (
+        monitoring(plan.settings.monitor, service.metrics, service.health),
+        answering_reloads(requests.reload_and_wait),
+    ):
+        yield
+
+
+@dataclass(frozen=True)
+class Host:
+    """All that the service asks of its computer, apart from the disk. A simulation has its own."""
+
+    clock: Clock = SYSTEM
+    dial: Dial = dial_in_thread
+    start_worker: StartWorker = WorkerProcess.start
+    listen: Callable[[Plan, "Service", Requests], AbstractAsyncContextManager[None]] = _listening
+
+
+async def serve(
+    plan: Plan, requests: Requests, reload: Callable[[], Plan], host: Host | None = None
+) -> None:
     """Run until asked to stop, or until every source has ended and all is acknowledged."""
-    settings = plan.settings
+    settings, host = plan.settings, host or Host()
     soon = asyncio.get_running_loop().call_soon  # one sync for all the reports of a turn
-    with closing(Outbox(settings.state_dir, settings.outbox_limit, soon)) as outbox:
-        service = Service(plan, outbox, requests)
-        async with (
-            monitoring(settings.monitor, service.metrics, service.health),
-            answering_reloads(requests.reload_and_wait),
-        ):
+    with closing(Outbox(settings.state_dir, settings.outbox_limit, soon, host.clock)) as outbox:
+        service = Service(plan, outbox, requests, host)
+        async with host.listen(plan, service, requests):
             await service.run(reload)
 
 
 class Service:
-    def __init__(self, plan: Plan, outbox: Outbox, requests: Requests) -> None:
+    def __init__(self, plan: Plan, outbox: Outbox, requests: Requests, host: Host) -> None:
+        self._host, self._clock = host, host.clock
         self._plan = plan
         self._outbox = outbox
         self._requests = requests
         self._enabled: dict[str, bool] = outbox.recall("enabled") or {}
         self._running: dict[str, Supervisor] = {}
-        self._keeper = AlarmKeeper(outbox)
-        self._remarks = Remarks(self._keeper)
+        self._keeper = AlarmKeeper(outbox, host.clock)
+        self._remarks = Remarks(self._keeper, host.clock)
         self._first_views = FirstViews(outbox)
         self._activities = Activities()
         self._triage = Triage(cores())
@@ -87,12 +109,12 @@ class Service:
         self._show_cameras()
         self._publishing = self._start_publishing()
         chores: list[asyncio.Future[Any]] = [
-            asyncio.create_task(expire_clips(lambda: self._plan)),
+            asyncio.create_task(self._expire_clips()),
             asyncio.create_task(self._fetch_networks()),
         ]
         loading: asyncio.Future[Plan] | None = None
         askers: list[asyncio.Future[str | None]] = []
-        systemd.notify("READY=1")
+        notify_systemd("READY=1")
         try:
             while not (requests.stopping or self._publishing.done()):
                 if loading and loading.done():
@@ -111,10 +133,10 @@ class Service:
                 if self._all_have_ended():
                     self._publisher.close()
                 self._outbox.commit()  # tries a full disk again, and notices a deleted file
-                systemd.notify("WATCHDOG=1")
+                notify_systemd("WATCHDOG=1")
                 await requests.pause()
         finally:
-            systemd.notify("STOPPING=1")
+            notify_systemd("STOPPING=1")
             requests.stop()
             for chore in [*chores, loading] if loading else chores:
                 chore.cancel()
@@ -191,7 +213,8 @@ class Service:
         await asyncio.gather(
             *(
                 self._running[name].stop(
-                    "reloaded" if self._enabled.get(name, True) else "disabled", time.monotonic()
+                    "reloaded" if self._enabled.get(name, True) else "disabled",
+                    self._clock.monotonic(),
                 )
                 for name in unwanted
             )
@@ -207,6 +230,8 @@ class Service:
                     announce=partial(self._announce, name),
                     largest_picture=lambda: self._publisher.packet_limit - _PACKET_OVERHEAD,
                     niceness=niceness(len(wanted), cores()),
+                    clock=self._clock,
+                    start_worker=self._host.start_worker,
                 )
                 self._running[name].task.add_done_callback(self._wake)
         for name in cameras:
@@ -216,7 +241,7 @@ class Service:
     def _share_the_processor(self) -> None:
         running = self._running.items()
         loads = {name: supervisor.load for name, supervisor in running if supervisor.load}
-        self._triage.update(loads, time.monotonic())
+        self._triage.update(loads, self._clock.monotonic())
         for name, supervisor in running:
             supervisor.rest(name in self._triage.resting)
 
@@ -289,6 +314,19 @@ class Service:
         self._outbox.remember("enabled", self._enabled)
         self._wake()
 
+    async def _expire_clips(self) -> None:
+        """Here, so that it is done even for a camera that is away or paused."""
+        while True:
+            for name, camera in self._plan.cameras.items():
+                try:
+                    if clips := camera.settings.clips:
+                        await _in_thread(
+                            partial(ClipFolder(clips, name).expire, self._clock.time())
+                        )
+                except OSError as error:
+                    log.warning("%s: old clips cannot be deleted: %s", name, error)
+            await asyncio.sleep(_EXPIRE_EVERY)
+
     async def _fetch_networks(self) -> None:
         """At the start. Meanwhile, the cameras that need none are watched."""
         backoff = Backoff(5, _FETCH_AGAIN_WITHIN)
@@ -348,7 +386,9 @@ class Service:
         instance = settings.instance or f"{socket.gethostname()}-{outbox.identity[:6]}"
         discovery = assistant.prefix if assistant.enabled else None
         retained = RetainedTopics(outbox, Topics(mqtt.prefix), instance, discovery)
-        return Publisher(outbox, retained, mqtt.as_broker(), mqtt.payload, self._obey)
+        return Publisher(
+            outbox, retained, mqtt.as_broker(), mqtt.payload, self._obey, self._host.dial
+        )
 
     def _start_publishing(self) -> asyncio.Task[None]:
         task = asyncio.create_task(self._publisher.run(give_up_if_refused=self._plan.is_batch))
@@ -357,7 +397,7 @@ class Service:
 
     async def _drain(self) -> None:
         self._publisher.close()
-        left = self._requests.stop_asked_at + _DONE_WITHIN - time.monotonic()
+        left = self._requests.stop_asked_at + _DONE_WITHIN - self._clock.monotonic()
         with suppress(TimeoutError):
             await asyncio.wait_for(self._publishing, min(left, _LONGEST_DRAIN))
 

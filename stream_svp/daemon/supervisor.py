@@ -2,11 +2,15 @@
 
 import asyncio
 import logging
-import time
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from typing import Any
 
+from stream_svp.alarms.state import AlarmEvent
+from stream_svp.clips.clipper import AlarmClip
+from stream_svp.clips.coding import clip_stem
+from stream_svp.clock import Clock
 from stream_svp.daemon.alarm_keeper import STREAM_END, AlarmKeeper
 from stream_svp.daemon.channel import (
     Assignment,
@@ -15,17 +19,18 @@ from stream_svp.daemon.channel import (
     LogLine,
     Report,
     Rest,
-    Resumption,
     WorkerRequest,
 )
-from stream_svp.daemon.evidence_requests import EvidenceRequests
 from stream_svp.daemon.first_views import FirstViews
+from stream_svp.daemon.overload import Load
 from stream_svp.daemon.plan import CameraPlan
 from stream_svp.daemon.process import WorkerProcess
-from stream_svp.daemon.triage import Load
 from stream_svp.delivery.backoff import Backoff
 from stream_svp.delivery.camera_state import CRASHED, closing_events
 from stream_svp.delivery.outbox import Outbox
+from stream_svp.events import Alarm
+from stream_svp.exports.alarm_pictures import AlarmPicture
+from stream_svp.sources.feeding import Resumption
 
 log = logging.getLogger(__name__)
 
@@ -38,6 +43,9 @@ _STARVED_STOP_WITHIN = 7.5
 _STEADY_AFTER = 60.0
 
 
+StartWorker = Callable[[], Awaitable[WorkerProcess]]
+
+
 class Supervisor:
     def __init__(
         self,
@@ -46,7 +54,9 @@ class Supervisor:
         keeper: AlarmKeeper,
         announce: Callable[[Report], None],
         largest_picture: Callable[[], int],
-        niceness: int = 0,
+        niceness: int,
+        clock: Clock,
+        start_worker: StartWorker,
     ) -> None:
         """`announce` hears each report once it is stored, with the alarms that it led to."""
         self.plan = plan
@@ -59,9 +69,11 @@ class Supervisor:
         self._outbox = outbox
         self._keeper = keeper
         self._views = FirstViews(outbox)
-        self._evidence = EvidenceRequests(keeper, largest_picture)
+        self._evidence = _EvidenceRequests(keeper, largest_picture)
         self._announce = announce
         self._niceness = niceness
+        self._clock = clock
+        self._start_worker = start_worker
         self._stop_reason: str | None = None
         self.task = asyncio.create_task(self._run())
         """Ends by itself only if the source is a file."""
@@ -81,7 +93,7 @@ class Supervisor:
         if self.worker and self.online:  # otherwise it has nothing more to say
             self.worker.send(reason)
             deadline, patience = asked_at + _STARVED_STOP_WITHIN, _STOP_WITHIN
-            while (left := deadline - time.monotonic()) > 0:
+            while (left := deadline - self._clock.monotonic()) > 0:
                 await asyncio.wait([self.task], timeout=min(patience, left))
                 # One that only lacks the processor would still close its own alerts properly.
                 if not (self.worker and self.worker.is_runnable):
@@ -95,7 +107,7 @@ class Supervisor:
     async def _run(self) -> None:
         backoff, first = Backoff(longest=30), True
         while True:
-            began = time.monotonic()
+            began = self._clock.monotonic()
             fate = await self._run_worker(first)
             if fate is None or self._stop_reason:
                 self._close_recordings(self._stop_reason or STREAM_END)
@@ -104,7 +116,7 @@ class Supervisor:
             report = Report(online=False)
             report.tally["restarts"] = 1
             self._announce(report)
-            if time.monotonic() - began > _STEADY_AFTER:
+            if self._clock.monotonic() - began > _STEADY_AFTER:
                 backoff.reset()
             await asyncio.sleep(backoff.next())
             first = False
@@ -112,7 +124,7 @@ class Supervisor:
     async def _run_worker(self, first: bool) -> str | None:
         """Return what became of it, or None if its work is done."""
         try:
-            worker = self.worker = await WorkerProcess.start()
+            worker = self.worker = await self._start_worker()
         except OSError as error:
             return f"did not start ({str(error) or 'it took too long'})"
         finished = hung = False
@@ -206,3 +218,55 @@ class Supervisor:
     def _close_recordings(self, reason: str) -> None:
         if events := self._keeper.close_recordings(self.plan.models, reason):
             self._store(Report(False, events))
+
+
+class _EvidenceRequests:
+    """Asks the worker for each alarm's clip and picture. No alarm waits for them."""
+
+    def __init__(self, keeper: AlarmKeeper, largest_picture: Callable[[], int]) -> None:
+        self._keeper = keeper
+        self._largest_picture = largest_picture
+        self._asked: set[str] = set()
+        self._answered: set[str] = set()
+
+    def name_clips(self, events: Sequence[AlarmEvent], suffix: str | None) -> list[AlarmEvent]:
+        """`suffix` is None unless the worker is saving clips."""
+        return [
+            replace(event, clip=_clip_name(event, suffix))
+            if suffix and isinstance(event, Alarm)
+            else event
+            for event in events
+        ]
+
+    def for_alarms(
+        self, new: Sequence[AlarmEvent], still_on: Sequence[dict[str, Any]]
+    ) -> list[WorkerRequest]:
+        """One that rang before a restart gets a picture of the present, as its first is gone."""
+        alarms = [event for event in new if isinstance(event, Alarm)]
+        by_id = {alarm["id"]: alarm for alarm in [*still_on, *(a.to_dict() for a in alarms)]}
+        self._asked &= by_id.keys()
+        self._answered &= by_id.keys()
+        requests: list[WorkerRequest] = []
+        for key in [key for key in by_id if key not in self._asked]:
+            view, name, box = by_id[key]["camera"], by_id[key]["name"], by_id[key]["box"]
+            if (rule := self._keeper.rule(view, name)) and rule.picture:
+                self._asked.add(key)
+                most_bytes = self._largest_picture()
+                requests.append(AlarmPicture(view, name, key, rule.picture, box, most_bytes))
+        for alarm in alarms:
+            if alarm.clip and (rule := self._keeper.rule(alarm.camera, alarm.name)):
+                # A deviation that was not one leaves its cycle as real as before.
+                requests.append(AlarmClip(alarm, () if rule.deviations else alarm.actions))
+        return requests
+
+    def note_answer(self, alarm: str) -> None:
+        self._answered.add(alarm)
+
+    def note_new_worker(self) -> None:
+        self._asked = set(self._answered)
+
+
+def _clip_name(alarm: Alarm, suffix: str) -> str:
+    """The alarm's id makes it unique, so the disk need not be asked."""
+    stem = clip_stem(f"{alarm.camera[:24]}_{alarm.name[:16]}_{alarm.id[:6]}", alarm.decided_at)
+    return stem + suffix

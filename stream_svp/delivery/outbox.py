@@ -13,15 +13,15 @@
 import logging
 import math
 import operator
-import secrets
+import random
 import sqlite3
-import time
 from collections.abc import Callable, Collection, Iterable
 from contextlib import ExitStack
 from copy import deepcopy
 from pathlib import Path
 from typing import Any
 
+from stream_svp.clock import SYSTEM, Clock
 from stream_svp.delivery import recovery
 from stream_svp.delivery.camera_state import CameraState, closing_events
 from stream_svp.delivery.database import Contents, DamageError, Database, Waiting
@@ -50,15 +50,16 @@ class Outbox:
         folder: Path,
         capacity: int = CAPACITY,
         soon: Callable[[Callable[[], None]], object] = operator.call,
+        clock: Clock = SYSTEM,
     ) -> None:
         """`soon` may put a commit off for a moment, so that many cameras share its one sync."""
-        self._soon = soon
+        self._soon, self._clock = soon, clock
         self.capacity = capacity
         self.problem: str | None = None
         """Why the last commit failed, if it did."""
         self.losses = Losses()
         self._folder = StateDir(folder)
-        self._queue = Queue(*_open(self._folder, self.losses))
+        self._queue = Queue(*_open(self._folder, self.losses), clock)
         self._changed_cameras: set[str] = set()
         self._changed_facts: dict[str, Any] = {}
         self._news: dict[tuple[str, int], float] = {}
@@ -66,7 +67,7 @@ class Outbox:
         self._may_lack_alarms = True
         self._rest_until = 0.0
 
-        self.identity: str = self.recall("identity") or secrets.token_hex(6)
+        self.identity: str = self.recall("identity") or random.randbytes(6).hex()
         """Random, and the same for as long as the folder is kept."""
         self.remember("identity", self.identity)
         self.add([e for state in self.camera_states for e in closing_events(state)])
@@ -103,7 +104,7 @@ class Outbox:
 
     def add(self, events: Iterable[Event]) -> None:
         for event in events:
-            self._news[event.camera, self._append(event.to_dict())] = time.monotonic()
+            self._news[event.camera, self._append(event.to_dict())] = self._clock.monotonic()
             if self.unstored > MAX_UNSTORED:
                 self._drop(self._queue.unstored.popleft().event)
         self._commit_soon()
@@ -159,7 +160,7 @@ class Outbox:
 
     def is_news(self, event: dict[str, Any]) -> bool:
         added = self._news.get((event["camera"], event["seq"]))
-        return added is not None and time.monotonic() - added < NEWS_FOR
+        return added is not None and self._clock.monotonic() - added < NEWS_FOR
 
     def commit(self) -> None:
         """Store what has changed, or keep it for the next call. Also notices a deleted file."""
@@ -235,7 +236,7 @@ class Outbox:
             self._folder.watch_database()
 
     def _attempt(self, work: Callable[[], None]) -> bool:
-        began = time.monotonic()
+        began = self._clock.monotonic()
         if began < self._rest_until:
             return False
         try:
@@ -244,8 +245,8 @@ class Outbox:
             if not self.problem:
                 log.error("cannot write to the outbox (%s); holding events in memory", error)
             self.problem = str(error)
-            if (spent := time.monotonic() - began) > 1:
-                self._rest_until = time.monotonic() + _REST_AFTER_FAILURE * spent
+            if (spent := self._clock.monotonic() - began) > 1:
+                self._rest_until = self._clock.monotonic() + _REST_AFTER_FAILURE * spent
             return False
         return True
 
@@ -291,7 +292,7 @@ class Outbox:
             self._append(alarm)
 
     def _forget_old_news(self) -> None:
-        stale = time.monotonic() - NEWS_FOR
+        stale = self._clock.monotonic() - NEWS_FOR
         while self._news and self._news[oldest := next(iter(self._news))] < stale:
             del self._news[oldest]
 

@@ -1,11 +1,11 @@
 """The waiting events, in order: first the database's, then those that are only in memory."""
 
-import time
 from collections import deque
 from collections.abc import Collection, Iterator
 from itertools import count, islice
 from typing import Any
 
+from stream_svp.clock import Clock
 from stream_svp.delivery.camera_state import CameraState
 from stream_svp.delivery.database import Contents, DamageError, Database, Waiting
 
@@ -17,7 +17,8 @@ _COARSENESS = 0.01  # of the longest wait
 
 
 class Queue:
-    def __init__(self, database: Database, contents: Contents) -> None:
+    def __init__(self, database: Database, contents: Contents, clock: Clock) -> None:
+        self._clock = clock
         self.cameras = {name: state.copy() for name, state in contents.cameras.items()}
         """As they are now, counting the events that are only in memory."""
         self.unstored: deque[Waiting] = deque()
@@ -25,7 +26,7 @@ class Queue:
         """As the database has them."""
         self._ids = count(database.last_id() + 1)
         self._came_at = {
-            name: deque([(time.monotonic(), s.seq)]) for name, s in self.cameras.items()
+            name: deque([(self._clock.monotonic(), s.seq)]) for name, s in self.cameras.items()
         }
         """By camera: times, each with the last `seq` that came then. Older ones count from now."""
         self.use(database)
@@ -53,7 +54,7 @@ class Queue:
         """Returns the `seq` that it is given."""
         state = self.camera(event["camera"])
         self.unstored.append(Waiting(next(self._ids), state.number(event)))
-        times, now = self._times_of(state), time.monotonic()
+        times, now = self._times_of(state), self._clock.monotonic()
         if times and now - times[-1][0] < max(_FINEST, _COARSENESS * (now - times[0][0])):
             now = times.pop()[0]
         times.append((now, state.seq))
@@ -86,7 +87,7 @@ class Queue:
 
     @property
     def longest_wait(self) -> float:
-        now = time.monotonic()
+        now = self._clock.monotonic()
         waiting = filter(None, map(self._times_of, self.cameras.values()))
         return now - min((times[0][0] for times in waiting), default=now)
 

@@ -1,14 +1,19 @@
 """The picture that goes with an alarm."""
 
+import math
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
+from stream_svp.alarms.rules import PictureStyle
+from stream_svp.alarms.timers import SAME_PLACE, overlap
 from stream_svp.features.people.body import BONES, HEAD
 from stream_svp.features.view import View
 from stream_svp.frames import WHOLE, Box, Frame
 from stream_svp.numeric import Bytes, Doubles
+from stream_svp.pipeline import Pipeline
 
 MAX_SIDE = 640  # pixels
 MAX_BYTES = 60_000
@@ -17,6 +22,30 @@ _MARK = (255, 64, 32)
 _GROUND, _INK = 235, (40, 40, 40)
 _QUALITY = 80
 _LEAST_SIDE = 48
+
+
+class AlarmPicture(NamedTuple):
+    view: str
+    name: str
+    alarm: str
+    style: PictureStyle
+    box: Box | None
+    most_bytes: int
+
+
+def draw_alarm(request: AlarmPicture, pipeline: Pipeline, frame: Frame) -> bytes:
+    """As a JPEG. The actor is known by their place, since their number may have changed."""
+    view, boxes = pipeline.models[request.view].view, pipeline.boxes(request.view)
+    near = [actor for actor in boxes if overlap(boxes[actor], request.box) > SAME_PLACE]
+    actor = min(near, key=lambda n: math.dist(boxes[n], request.box or boxes[n]), default=0)
+    box = boxes.get(actor, request.box)
+    if request.style == "marked":
+        picture = marked_picture(frame, view, box)
+    else:
+        bodies = pipeline.body_points(request.view)
+        shown = [bodies[actor]] if actor in bodies else [] if box else [*bodies.values()]
+        picture = stick_figure(frame.size, view, box, shown)
+    return as_jpeg(picture, request.most_bytes)
 
 
 def marked_picture(frame: Frame, view: View, box: Box | None) -> Bytes:

@@ -13,9 +13,9 @@ from stream_svp.model import Model
 from stream_svp.networks import fetching
 from stream_svp.parallel import cores, local_pool
 from stream_svp.pipeline import Pipeline
-from stream_svp.sources import Source, open_feed
-from stream_svp.sources.clock import Clock
-from stream_svp.sources.live import LiveOptions, Pause
+from stream_svp.sources import Source
+from stream_svp.sources.feeding import Feeder
+from stream_svp.sources.live import Pause
 
 log = logging.getLogger(__name__)
 
@@ -51,7 +51,7 @@ def events_of(
         return [(regions[event.camera], event) for event in events]
 
     try:
-        for events in _parse(pipeline, views, source):
+        for events in _parse(pipeline, source):
             yield from by_region(events)
             for parse in parses:
                 outlook = pipeline.outlook(view_name(source.name, parse.region))
@@ -78,35 +78,18 @@ def whole_parses(
     return list(parses.values())
 
 
-def _parse(pipeline: Pipeline, views: Mapping[str, Model], source: Source) -> Iterator[list[Event]]:
+def _parse(pipeline: Pipeline, source: Source) -> Iterator[list[Event]]:
     """Yield the events that each frame, or each break in a camera's frames, decides."""
-    clock, array_rate = Clock(), next(iter(views.values())).features.rate
-    stepped = clock.stepped
-    problems: list[str] = []
-    with closing(open_feed(source, array_rate, LiveOptions(clock), pipeline)) as feed:
-        for item in feed:
+    feeder, problems = Feeder(pipeline), list[str]()
+    with closing(feeder.open(source)) as feed:
+        for item, events in feeder.feed(feed):
             if item is Pause.CLOCK_SET:
                 log.warning("%s: this computer's clock was set; event times follow it", source.name)
-            if isinstance(item, Pause):
-                if item not in (Pause.WAITING, Pause.DELAYED):
-                    yield pipeline.finish(item.value)
-                continue
-            if clock.stepped < stepped:
-                _go_back(pipeline, views, item.time)
-            stepped = clock.stepped
-            yield pipeline.push(item)
+            yield events
             known, problems = problems, pipeline.problems
             for problem in problems:
                 if problem not in known:
                     log.warning("%s", problem)
-
-
-def _go_back(pipeline: Pipeline, views: Mapping[str, Model], time: float) -> None:
-    """A parser refuses times that it has reported, so a new one takes its place."""
-    for view, end in pipeline.parsed_until.items():
-        if time < end:
-            pipeline.end(view, Pause.CLOCK_SET.value)  # it has finished, so says nothing
-            pipeline.start(view, views[view])
 
 
 def _listed(models: Models, rules: Rules | None, source: Source) -> list[RegionEvent]:

@@ -1,13 +1,13 @@
-"""Files and cameras in, timed frames out. The only part of the runtime that uses PyAV."""
+"""Files and cameras in, timed frames out."""
 
 import math
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing
 
+from stream_svp.clock import EventClock
 from stream_svp.frames import LONGEST_INTERVAL, AnyFrame
 from stream_svp.sources.arrays import ArrayFile
-from stream_svp.sources.clock import Clock
 from stream_svp.sources.dozing import Watcher
 from stream_svp.sources.live import LiveCamera, LiveOptions, Pause
 from stream_svp.sources.poses import PoseFile
@@ -15,9 +15,10 @@ from stream_svp.sources.recording import Recording
 from stream_svp.sources.source import Source
 from stream_svp.sources.stream import Stream
 
-__all__ = ["Feed", "Source", "frames_of", "open_feed", "read_frames"]
+__all__ = ["Feed", "Opener", "Source", "frames_of", "open_feed", "read_frames"]
 
 Feed = ArrayFile | PoseFile | Recording | LiveCamera
+Opener = Callable[[Source, float | None, LiveOptions, Watcher], Feed]
 
 
 def open_feed(
@@ -40,7 +41,7 @@ def open_feed(
 
 def frames_of(source: Source, array_rate: float | None = None) -> Iterator[AnyFrame]:
     """Times always rise, and a step of the clock is either slewed or leaves a hole."""
-    clock, last = Clock(largest_correction=LONGEST_INTERVAL), -math.inf
+    clock, last = EventClock(largest_correction=LONGEST_INTERVAL), -math.inf
     with closing(open_feed(source, array_rate, LiveOptions(clock))) as feed:
         if not isinstance(feed, LiveCamera):
             yield from feed

@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from enum import StrEnum
 
+from stream_svp.clock import EventClock
 from stream_svp.errors import SvpError
 from stream_svp.frames import LONGEST_INTERVAL
-from stream_svp.sources.clock import Clock
 from stream_svp.sources.demuxing import LONGEST_SILENCE, Packet
 from stream_svp.sources.dozing import Decoded, Dozer, Watcher
 from stream_svp.sources.failures import NO_VIDEO
@@ -46,7 +46,7 @@ class Pause(StrEnum):
 class LiveOptions:
     """What carries over from one session with a camera to the next."""
 
-    clock: Clock = field(default_factory=Clock)
+    clock: EventClock = field(default_factory=EventClock)
     freeze: FreezeDetector = field(default_factory=lambda: FreezeDetector(0))
     since: float | None = None
     """On the monotonic clock. Earlier frames have been seen already, or are not wanted."""

@@ -1,6 +1,7 @@
 """Alarms and their timers in a real outbox, which is killed, filled and damaged."""
 
 import shutil
+import sqlite3
 import time
 from contextlib import ExitStack, closing
 
@@ -160,8 +161,8 @@ def test_an_alarm_that_damage_took_is_sent_again(tmp_path):
     with Ward(tmp_path, LYING) as ward:
         (alarm,) = ward.script.watch(20, ON_THE_FLOOR).events
         ward.kill()
-        journal = ward.folder / "outbox.recent"
-        journal.write_bytes(journal.read_bytes().replace(alarm.id.encode(), b"x" * 16, 1))
+        with closing(sqlite3.connect(ward.folder / "outbox.sqlite")) as database, database:
+            database.execute("UPDATE events SET value = zeroblob(9)")
         ward.start()
         assert ward.deliver() == [("alarm", None)]
         assert ward.delivered[0]["id"] == alarm.id

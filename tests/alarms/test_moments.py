@@ -11,7 +11,7 @@ from stream_svp import Model, VectorFrame, View, read_frames
 from stream_svp.alarms.limits import Area
 from stream_svp.alarms.rules import Rule
 from stream_svp.alarms.sightings import Moment
-from stream_svp.clips.missed import likeliest_time
+from stream_svp.clips.feedback import likeliest_time
 from stream_svp.pipeline import Pipeline
 from support import FORMAT_1, actions_in, assert_alarms_clear, assert_whole, frames_of
 from svp_trainer.demo.scene import empty_room

@@ -8,9 +8,8 @@ import pytest
 from cameras import noise
 from stream_svp import SvpError
 from stream_svp.clips.coding import Coding
+from stream_svp.clips.feedback import Wrong, mark_wrong
 from stream_svp.clips.folder import ClipFolder, Label, Reported, note_path
-from stream_svp.daemon.channel import Wrong
-from stream_svp.daemon.corrections import mark_wrong
 from stream_svp.settings.schema import ClipSettings
 from stream_svp.sources import Source
 from stream_svp.sources.stream import Stream

@@ -71,7 +71,7 @@ def test_no_event_names_a_clip_while_none_can_be_saved(daemon, mosquitto, start)
 
 
 def test_a_disk_that_hangs_holds_up_nobody_and_its_queue_is_bounded(tmp_path, caplog):
-    writer = ClipWriter(ClipFolder(ClipSettings(folder=tmp_path), "door"), "door")
+    writer = ClipWriter(ClipFolder(ClipSettings(folder=tmp_path), "door"))
     disk, done = threading.Event(), []
     writer.do(disk.wait)
     for number in range(5):

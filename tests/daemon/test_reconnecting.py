@@ -16,13 +16,14 @@ import pytest
 
 from cameras import FPS, Gate, HlsCamera, broadcast, fragments, noise, serving, web_server
 from stream_svp import ImageFrame, SourceError, read_frames
+from stream_svp.clock import Clock, EventClock
 from stream_svp.daemon.camera import Camera
-from stream_svp.daemon.channel import Assignment, Resumption
-from stream_svp.daemon.continuity import Continuity
+from stream_svp.daemon.channel import Assignment
 from stream_svp.daemon.lockout import LockoutGuard
 from stream_svp.daemon.plan import Plan
+from stream_svp.pipeline import Pipeline
 from stream_svp.settings.schema import Settings
-from stream_svp.sources.clock import Clock
+from stream_svp.sources.feeding import Feeder, Resumption
 from stream_svp.sources.stream import Stream
 from stream_svp.warmup import rehearse
 from support import actions_in, assert_alerts_close, assert_tiles, frames_of, parse_all, wait_until
@@ -192,16 +193,19 @@ def test_a_camera_is_offline_while_it_pans_and_its_new_view_is_a_problem(plan_fo
     assert_tiles(reports.events())
 
 
-class Computer:
+class Computer(Clock):
     """A camera's parsers, on a computer whose clock the test sets."""
 
     def __init__(self, model, wrong_by=0, last_event=None):
         self.wrong_by = wrong_by
         self.true_epoch = time.time() - time.monotonic()
-        self.clock = Clock(read_epoch=lambda: self.true_epoch + self.wrong_by)
+        self.clock = EventClock(self)
         resumptions = {"door": Resumption(last_event, "stopped", True)} if last_event else {}
-        self.continuity = Continuity({"door": model}, resumptions, self.clock)
+        self.feeder = Feeder(Pipeline({"door": model}, in_daemon=True), self.clock, resumptions)
         self._moment = time.monotonic() - 5
+
+    def epoch(self):
+        return self.true_epoch + self.wrong_by
 
     def watch(self, wrong_by=None):
         """Set the clock, parse a second of video, and return the gaps and the error in time."""
@@ -210,10 +214,9 @@ class Computer:
         events = []
         for picture in noise(FPS):
             self._moment += 1 / FPS
-            events += self.continuity.push(
-                ImageFrame(self._moment + self.clock.epoch, picture, True)
-            )
-        events += self.continuity.finish("camera_lost")
+            (fed,) = self.feeder.feed([ImageFrame(self._moment + self.clock.epoch, picture, True)])
+            events += fed.events
+        events += self.feeder.finish("camera_lost")
         gaps = [event.reason for event in events if event.type == "gap"]
         error = assert_tiles(events)[1] - self._moment - self.true_epoch
         self._moment += 1
@@ -223,9 +226,9 @@ class Computer:
 def test_a_restart_in_1970_is_reported_and_mended_when_the_clock_is_set(model):
     computer = Computer(model, wrong_by=60 - time.time(), last_event=time.time() - 60)
     assert computer.watch()[0] == []
-    assert "clock is not set" in computer.continuity.clock_problem
+    assert "clock is not set" in computer.feeder.clock_problem
     assert computer.watch(wrong_by=0) == (["clock_set"], 0)
-    assert computer.continuity.clock_problem is None
+    assert computer.feeder.clock_problem is None
 
 
 def test_a_clock_that_is_set_before_the_first_frame_leaves_no_trace(model):
@@ -237,7 +240,7 @@ def test_a_clock_that_is_set_before_the_first_frame_leaves_no_trace(model):
 def test_a_last_event_in_the_future_silences_and_misdates_nothing(model, ahead):
     computer = Computer(model, last_event=time.time() + ahead)
     assert computer.watch() == ([], 0)
-    assert "behind the last event" in computer.continuity.clock_problem
+    assert "behind the last event" in computer.feeder.clock_problem
 
 
 @pytest.mark.parametrize(("step", "gaps"), [(HOUR, ["clock_set"]), (-HOUR, []), (-4, [])])

@@ -2,7 +2,7 @@ from collections import Counter
 
 import pytest
 
-from stream_svp.daemon.triage import Load, Triage, niceness, shedding_problems
+from stream_svp.daemon.overload import Load, Triage, niceness, shedding_problems
 
 CORES = 2
 

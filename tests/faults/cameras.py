@@ -1,10 +1,10 @@
 """Cameras that give rows of sensor readings, and workers that run the real `Camera` on them."""
 
 import asyncio
-import time
 from collections import Counter, deque
 from concurrent.futures import Future
 from dataclasses import asdict, replace
+from functools import cache, partial
 from pathlib import Path
 from queue import SimpleQueue
 
@@ -27,10 +27,11 @@ _QUIET = _BUSY[:45]
 _BURST = 0.6  # seconds of frames that come together
 
 
-def save_model(path):
+@cache
+def slowed_model():
     """A model of two tracks, slowed down so that a simulated second costs little."""
     model = Model.load(_SAMPLES / "two-tracks.svp")
-    replace(model, features=replace(model.features, rate=RATE), max_lag=8.0).save(path)
+    return replace(model, features=replace(model.features, rate=RATE), max_lag=8.0)
 
 
 class Scene:
@@ -50,7 +51,7 @@ class Scene:
 class Feed:
     """In the place of `LiveCamera`, with the same pauses."""
 
-    def __init__(self, site, source, options):
+    def __init__(self, site, source, _rate, options, _watcher):
         self.tally = Counter()
         self._site = site
         self._source = source
@@ -63,7 +64,7 @@ class Feed:
 
     def __iter__(self):
         clock, since = self._options.clock, self._options.since
-        stepped, moment = clock.stepped, time.monotonic()
+        stepped, moment = clock.stepped, self._site.monotonic()
         heard_at = moment
         while True:
             sleep(_BURST)
@@ -72,7 +73,7 @@ class Feed:
             if clock.stepped != stepped:
                 stepped = clock.stepped
                 yield Pause.CLOCK_SET
-            now = time.monotonic()
+            now = self._site.monotonic()
             if self._scene.troubles["silent"]:
                 moment = now
                 yield Pause.NO_FRAMES if now - heard_at > 5 else Pause.WAITING
@@ -154,7 +155,8 @@ class Worker:
 
     def _work(self, assignment):
         if not self._has_ended:
-            Camera(assignment, self._report, self._stop, self._requests).run()
+            site, opener = self._site, partial(Feed, self._site)
+            Camera(assignment, self._report, self._stop, self._requests, None, site, opener).run()
             self._report(Finished(None))
             self.kill()
 

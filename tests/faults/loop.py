@@ -1,22 +1,21 @@
 """An asyncio loop that sleeps in virtual time, and watches simulated sockets."""
 
 import asyncio
-import time
 
 from .timeline import sleep
 
 
 class VirtualLoop(asyncio.BaseEventLoop):
-    def __init__(self, life):
+    def __init__(self, life, clock):
         super().__init__()
-        self._life = life
+        self._life, self._clock = life, clock
         self._selector = self
         self._clock_resolution = 1e-6  # after a year, a float cannot add a nanosecond
         self._readers = {}
         self._skipped = 0.0
 
     def time(self):
-        return time.monotonic() + self._skipped
+        return self._clock.monotonic() + self._skipped
 
     def select(self, timeout):
         life = self._life

@@ -140,7 +140,7 @@ class Run:
         require(not health["outbox_depth"], f"events still wait: {health}")
         problems = [text for text in health["problems"] if "behind the last event" not in text]
         require(not problems, f"/health still lists {problems}")
-        site.checker.check_at_rest(self._rules(), site.date())
+        site.checker.check_at_rest(self._rules(), site.time())
         site.checker.check_retained(
             site.broker.retained, site.mqtt["prefix"], self._rules(), "online"
         )

@@ -4,28 +4,25 @@ import asyncio
 import gc
 import logging
 import random
-import secrets
-import time
 from collections import Counter
 from concurrent.futures import Future
-from contextlib import ExitStack, asynccontextmanager, nullcontext, suppress
+from contextlib import ExitStack, asynccontextmanager, suppress
 from functools import cache, partial
-from types import SimpleNamespace
 from unittest.mock import patch
 
 import paho.mqtt.client as paho
 
-from stream_svp import InputError, Model
-from stream_svp.daemon import camera, service, supervisor
+from stream_svp import InputError
+from stream_svp.clock import Clock
 from stream_svp.daemon.control import Requests
 from stream_svp.daemon.plan import Plan
+from stream_svp.daemon.service import Host, serve
 from stream_svp.delivery import outbox, queue, state_dir
-from stream_svp.delivery.mqtt import connection
+from stream_svp.delivery.mqtt.connection import KEEPALIVE
 from stream_svp.settings.schema import Settings
-from stream_svp.sources.source import Source
 
 from .broker import Broker
-from .cameras import Feed, Scene, Worker, save_model
+from .cameras import Scene, Worker, slowed_model
 from .checker import Checker, Violation
 from .disk import Disk
 from .loop import VirtualLoop
@@ -46,11 +43,11 @@ _FIRST_DATE = 1_800_000_000.0
 _sqlite_hooks = cache(SqliteHooks)
 
 
-class Site(ExitStack):
+class Site(ExitStack, Clock):
     def __init__(self, folder, seed):
         super().__init__()
         self.chance = chance = random.Random(seed)
-        random.seed(seed)  # for the jitter of `Backoff`
+        random.seed(seed)  # for the jitter of `Backoff`, and the daemon's identity
         self.timeline = Timeline()
         self.checker = Checker()
         self.broker = Broker(self.timeline, chance, self.checker)
@@ -65,17 +62,20 @@ class Site(ExitStack):
         self.frames = self.lives = 0
         self._booted_at = 0.0
         self._is_wanted = True
-        self._model = folder / "model.svp"
-        save_model(self._model)
+        self._model = slowed_model()
         self.callback(self.disk.close)
-        for target, name, value in [*self._substitutes(), *self.disk.substitutes(), *_SMALL_LIMITS]:
+        paho_clock = (paho, "time_func", self.monotonic)  # it takes none as an argument
+        for target, name, value in [paho_clock, *self.disk.substitutes(), *_SMALL_LIMITS]:
             self.enter_context(patch.object(target, name, value))
         self._manager = Process(self.timeline, self._keep_running, computer=self)
 
     def monotonic(self):
         return self.timeline.now - self._booted_at
 
-    def date(self):
+    def wait(self, _future, seconds):
+        sleep(max(seconds, 1e-3))
+
+    def time(self):
         return _FIRST_DATE + self.timeline.now + self.clock_error
 
     def shut_down(self):
@@ -87,11 +87,12 @@ class Site(ExitStack):
 
     def plan(self):
         cameras = {
-            name: {"source": f"rtsp://camera.invalid/{name}", "model": str(self._model), **table}
+            name: {"source": f"rtsp://camera.invalid/{name}", **table}
             for name, table in self.cameras.items()
         }
         values = {"cameras": cameras, "mqtt": self.mqtt, "state_dir": str(self.disk.folder)}
-        return Plan.of(Settings.checked(values | {"instance": "box"}))
+        settings = Settings.checked(values | {"instance": "box"})
+        return Plan.with_models(settings, {name: {None: self._model} for name in cameras})
 
     def _keep_running(self):
         """As systemd would."""
@@ -108,37 +109,20 @@ class Site(ExitStack):
             while self.timeline.now < restart_at:  # the last life may have left a call to wake
                 sleep(restart_at - self.timeline.now + 1e-6)
 
-    def _substitutes(self):
+    def host(self):
         @asynccontextmanager
-        async def monitoring(_settings, _metrics, health):
-            self.life.health = health
+        async def listen(_plan, running, _requests):
+            self.life.health = running.health
             yield
 
         def dial(client, broker):
-            client.connect(broker.host, broker.port, connection._KEEPALIVE)
+            client._create_socket = lambda: self.broker.dial(self.life)
+            client.connect(broker.host, broker.port, KEEPALIVE)
             dialled = Future()
             dialled.set_result(client.socket())
             return dialled
 
-        return [
-            (time, "monotonic", self.monotonic),
-            (time, "time", self.date),
-            (secrets, "token_hex", lambda size: self.chance.randbytes(size).hex()),
-            (paho, "time_func", self.monotonic),
-            (paho.Client, "_create_socket", lambda _: self.broker.dial(self.life)),
-            (connection, "_dial", dial),
-            (service, "monitoring", monitoring),
-            (service, "answering_reloads", nullcontext),
-            (supervisor, "WorkerProcess", SimpleNamespace(start=partial(Worker.start, self))),
-            (
-                camera,
-                "open_feed",
-                lambda source, _rate, options, _watcher: Feed(self, source, options),
-            ),
-            (camera, "wait", lambda _stop, seconds: sleep(max(seconds, 1e-3))),
-            (Source, "is_array", True),
-            (Model, "load", cache(Model.load)),
-        ]
+        return Host(self, dial, partial(Worker.start, self), listen)
 
 
 class Life:
@@ -149,7 +133,7 @@ class Life:
         self.is_dead = self.lost_power = False
         self.workers = []
         self.health = None
-        self.requests = Requests()
+        self.requests = Requests(site)
         self._site = site
         self._task = None
         self._is_unwinding = self._is_paying = False
@@ -157,9 +141,11 @@ class Life:
         self._can_store = False
 
     def run(self):
-        loop = VirtualLoop(self)
+        loop = VirtualLoop(self, self._site)
         loop.set_exception_handler(self._note_exception)
-        self._task = loop.create_task(service.serve(self._site.plan(), self.requests, self._reload))
+        self._task = loop.create_task(
+            serve(self._site.plan(), self.requests, self._reload, self._site.host())
+        )
         try:
             loop.run_until_complete(self._task)
             self.note_idle()

@@ -1,12 +1,14 @@
 """Live times, against the true moments at which simulated frames were taken."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from stream_svp.clock import EventClock
 from stream_svp.sources.cameras.hls import SegmentDates
-from stream_svp.sources.clock import Clock
 from stream_svp.sources.timeline import Backlog, LiveTimeline
 
 EPOCH = 1.8e9
@@ -56,7 +58,7 @@ def test_stamps_at_a_false_rate_come_to_be_ignored(stamps):
 def dated(step):
     """The times of the frames, if the system clock moves by `step` after 40 s."""
     epoch, times = EPOCH, []
-    clock = Clock(read_epoch=lambda: epoch)
+    clock = EventClock(SimpleNamespace(epoch=lambda: epoch))
     for moment in TRUE:
         epoch = EPOCH + (step if moment >= 40 else 0)
         clock.check()

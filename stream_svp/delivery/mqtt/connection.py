@@ -10,6 +10,7 @@ import asyncio
 import socket
 import ssl
 import threading
+from collections.abc import Callable
 from concurrent.futures import Future, InvalidStateError
 from contextlib import suppress
 from dataclasses import dataclass
@@ -31,7 +32,7 @@ from stream_svp.delivery.mqtt.failures import (
 from stream_svp.errors import InputError
 
 _VERSIONS = {"5": MQTTProtocolVersion.MQTTv5, "3.1.1": MQTTProtocolVersion.MQTTv311}
-_KEEPALIVE = 20  # seconds; the last will follows a silent death within one and a half of these
+KEEPALIVE = 20  # seconds; the last will follows a silent death within one and a half of these
 _BEAT = 0.5
 _ANSWER_WITHIN = 20  # beats
 _MOST_READS = 1000  # in one turn
@@ -68,6 +69,29 @@ class BrokerLimits:
         )
 
 
+Dial = Callable[[Client, Broker], Future[Any]]
+
+
+def dial_in_thread(client: Client, broker: Broker) -> Future[Any]:
+    """The socket, from a thread that a stop need not wait for: DNS and TLS block."""
+    dialled = Future[Any]()
+
+    def dial() -> None:
+        try:
+            client.connect(broker.host, broker.port, KEEPALIVE)
+        except OSError as error:
+            with suppress(InvalidStateError):
+                dialled.set_exception(error)
+            return
+        try:
+            dialled.set_result(client.socket())
+        except InvalidStateError:  # nobody is waiting any more
+            client.disconnect()
+
+    threading.Thread(target=dial, daemon=True).start()
+    return dialled
+
+
 class Connection:
     """Not to be used again once it has ended: paho would resend old messages out of order."""
 
@@ -93,10 +117,16 @@ class Connection:
             client.will_set(will.topic, will.payload, will.qos, will.retain)
 
     @classmethod
-    async def open(cls, broker: Broker, identifier: str = "", will: Message | None = None) -> Self:
+    async def open(
+        cls,
+        broker: Broker,
+        identifier: str = "",
+        will: Message | None = None,
+        dial: Dial = dial_in_thread,
+    ) -> Self:
         connection = cls(broker, identifier, will)
         try:
-            await connection._connect()
+            await connection._connect(dial)
         except BaseException:
             # Left open, it would claim our id when a frozen broker thaws, and oust a good one.
             connection.abort()
@@ -153,12 +183,12 @@ class Connection:
         if self._socket:
             self._socket.close()
 
-    async def _connect(self) -> None:
+    async def _connect(self, dial: Dial) -> None:
         client = self._client
         try:
             if self._broker.tls:
                 client.tls_set_context(self._broker.certificates.context())
-            self._socket = await asyncio.wrap_future(_dial(client, self._broker))
+            self._socket = await asyncio.wrap_future(dial(client, self._broker))
         except (OSError, InputError) as error:  # certificates may be in the middle of a renewal
             raise BrokerError(str(error)) from None
         if self._socket is None:
@@ -268,23 +298,3 @@ class Connection:
     def _raise_if_ended(self) -> None:
         if self._failure:
             raise self._failure
-
-
-def _dial(client: Client, broker: Broker) -> Future[Any]:
-    """The socket, from a thread that a stop need not wait for: DNS and TLS block."""
-    dialled = Future[Any]()
-
-    def dial() -> None:
-        try:
-            client.connect(broker.host, broker.port, _KEEPALIVE)
-        except OSError as error:
-            with suppress(InvalidStateError):
-                dialled.set_exception(error)
-            return
-        try:
-            dialled.set_result(client.socket())
-        except InvalidStateError:  # nobody is waiting any more
-            client.disconnect()
-
-    threading.Thread(target=dial, daemon=True).start()
-    return dialled

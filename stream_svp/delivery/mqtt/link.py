@@ -13,15 +13,15 @@ proves nothing, since networks fail too. So a limit is believed only after a tes
 All this is forgotten when the broker goes away, since it may return with other settings.
 """
 
+import asyncio
 import math
-import time
 from collections.abc import Awaitable, Callable
 from contextlib import closing
 from dataclasses import replace
 from typing import NamedTuple
 
 from stream_svp.delivery.mqtt.broker import Broker
-from stream_svp.delivery.mqtt.connection import BrokerLimits, Connection, Message
+from stream_svp.delivery.mqtt.connection import BrokerLimits, Connection, Dial, Message
 from stream_svp.delivery.mqtt.failures import ConnectRefusedError, HungUpError, RefusedError
 
 RETRY_EVENTS_AFTER = 60.0
@@ -39,7 +39,10 @@ class _Request(NamedTuple):
 
 
 class BrokerLink:
-    def __init__(self, broker: Broker, identifier: str, will: Message, probe_topic: str) -> None:
+    def __init__(
+        self, broker: Broker, identifier: str, will: Message, probe_topic: str, dial: Dial
+    ) -> None:
+        self._dial = dial
         self.broker = broker
         self.shortcomings: list[str] = []
         """What this broker cannot do for us, in words for `/health`."""
@@ -90,7 +93,9 @@ class BrokerLink:
 
     async def _request(self, request: _Request, send: Callable[[], Awaitable[None]]) -> None:
         is_subscription = request.size is None
-        if time.monotonic() < self._denied_until.get((request.topic, is_subscription), 0):
+        if asyncio.get_running_loop().time() < self._denied_until.get(
+            (request.topic, is_subscription), 0
+        ):
             what = f"the subscription to {request.topic}" if is_subscription else request.topic
             raise RefusedError(f"the broker refuses {what}: it hangs up")
         self._in_flight += 1
@@ -112,7 +117,7 @@ class BrokerLink:
             self._packet_size = request.size - 1
         else:
             key = request.topic, request.size is None
-            self._denied_until[key] = time.monotonic() + request.retry_after
+            self._denied_until[key] = asyncio.get_running_loop().time() + request.retry_after
 
     async def _is_too_large(self, size: int) -> bool:
         probe = Message(self._probe_topic, b"?", retain=False)
@@ -153,7 +158,7 @@ class BrokerLink:
         return None
 
     async def _open(self, will: Message | None) -> Connection:
-        return await Connection.open(self.broker, self._identifier, will)
+        return await Connection.open(self.broker, self._identifier, will, self._dial)
 
     def _forget(self) -> None:
         self._hang_ups.clear()

@@ -6,7 +6,6 @@ message in flight at a time, which keeps its order, and the cameras go side by s
 
 import asyncio
 import logging
-import time
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Collection, Iterable
 from contextlib import closing, suppress
@@ -16,7 +15,13 @@ from stream_svp.delivery.backoff import Backoff
 from stream_svp.delivery.database import Waiting
 from stream_svp.delivery.mqtt.broker import Broker
 from stream_svp.delivery.mqtt.commands import MAX_BYTES, Command
-from stream_svp.delivery.mqtt.connection import BrokerLimits, Connection, Message
+from stream_svp.delivery.mqtt.connection import (
+    BrokerLimits,
+    Connection,
+    Dial,
+    Message,
+    dial_in_thread,
+)
 from stream_svp.delivery.mqtt.failures import (
     BrokerError,
     ConnectRefusedError,
@@ -49,6 +54,7 @@ class Publisher:
         broker: Broker,
         payload: Payload,
         obey: Callable[[Command], None],
+        dial: Dial = dial_in_thread,
     ) -> None:
         self.connected = False
         self.packet_limit = BrokerLimits.packet_size
@@ -56,7 +62,9 @@ class Publisher:
         self.retained = retained
         self._outbox = outbox
         will = Message(retained.status_topic, "offline")
-        self._link = BrokerLink(broker, f"stream-svp-{outbox.identity}", will, retained.probe_topic)
+        self._link = BrokerLink(
+            broker, f"stream-svp-{outbox.identity}", will, retained.probe_topic, dial
+        )
         self._payload = payload
         self._obey = obey
         self._refused_until: dict[str, float] = {}
@@ -95,7 +103,7 @@ class Publisher:
         self._give_up_if_refused = give_up_if_refused
         link, backoff = self._link, Backoff(longest=5)
         while True:
-            began = time.monotonic()
+            began = asyncio.get_running_loop().time()
             try:
                 with closing(await link.connect()) as connection:
                     log.info("connected to the broker at %s", link.broker)
@@ -107,7 +115,7 @@ class Publisher:
             except BrokerError as error:
                 is_login = isinstance(error, ConnectRefusedError) and error.is_login
                 self._complain(f"no connection to the broker at {link.broker}: {error}", is_login)
-            if time.monotonic() - began > _STEADY_AFTER:
+            if asyncio.get_running_loop().time() - began > _STEADY_AFTER:
                 backoff.reset()
             await asyncio.sleep(_RETRY_SUSPECT if link.has_suspect else backoff.next())
 
@@ -151,10 +159,10 @@ class Publisher:
         await self._subscriptions.bring_up_to_date()
         online = [Message(retained.status_topic, "online")]
         await self._send_messages(online)
-        retry_at = time.monotonic() + _RETRY_TOPICS
+        retry_at = asyncio.get_running_loop().time() + _RETRY_TOPICS
         while True:
             self._work.clear()
-            now = time.monotonic()
+            now = asyncio.get_running_loop().time()
             if now > retry_at:
                 retry_at = now + _RETRY_TOPICS
                 retained.retry_refused()
@@ -196,7 +204,7 @@ class Publisher:
                 self._outbox.give_up(waiting, str(refusal))
             except RefusedError as refusal:
                 is_first = camera not in self._refused_until
-                self._refused_until[camera] = time.monotonic() + _RETRY_REFUSED
+                self._refused_until[camera] = asyncio.get_running_loop().time() + _RETRY_REFUSED
                 if is_first:
                     self._complain(str(refusal), is_refusal=True)
                 return

@@ -9,10 +9,11 @@ from contextlib import closing
 from dataclasses import replace
 from typing import Any
 
+from stream_svp.clock import EventClock
 from stream_svp.errors import InputError, SvpError
 from stream_svp.exports.drawing import even_size
 from stream_svp.sources import Feed, Source, open_feed
-from stream_svp.sources.live import LiveCamera, Pause
+from stream_svp.sources.live import LiveCamera, LiveOptions, Pause
 from stream_svp.sources.pictures import DecodedFrame
 from svp_trainer.studio.cameras.config_file import ConfigFile
 from svp_trainer.studio.cameras.connections import source_of
@@ -73,6 +74,7 @@ class _LiveView:
         self._source = source
         self._project = project
         self._lock = lock
+        self._clock = EventClock()
         self._changed = threading.Condition()
         self._latest: dict[str, Any] = {"time": 0}
         threading.Thread(target=self._run, daemon=True).start()
@@ -123,29 +125,29 @@ class _LiveView:
                 parse = None
                 continue
             if parse is None or table is not self.table:
-                table, parse = self.table, LiveParse(self._project, self.table)
+                table, parse = self.table, LiveParse(self._project, self.table, self._clock)
             parse.push(frame)
-            if not shown_at <= frame.time < shown_at + _PICTURE_EVERY:
+            if (
+                isinstance(frame, DecodedFrame)
+                and not shown_at <= frame.time < shown_at + _PICTURE_EVERY
+            ):
                 shown_at = frame.time
                 picture = jpeg(frame.rgb(*even_size(frame.size, 16, WIDTH)))
                 with self._changed:
                     self._latest = {"time": frame.time, "picture": picture, **parse.state()}
                     self._changed.notify_all()
 
-    def _frames(self) -> Iterator[DecodedFrame | None]:
+    def _frames(self) -> Iterator[DecodedFrame | Pause | None]:
         """None where parsing must start afresh."""
         while self._goes_on():
             source = self._source
-            with closing(open_feed(source)) as feed:
+            with closing(open_feed(source, live=LiveOptions(self._clock))) as feed:
                 items = self._taped(feed) if isinstance(feed, LiveCamera) else self._paced(feed)
                 with closing(items):
                     for item in items:
                         if not self._goes_on() or source != self._source:
                             break
-                        if isinstance(item, DecodedFrame):
-                            yield item
-                        elif item is Pause.CLOCK_SET:
-                            yield None
+                        yield item
             yield None
 
     def _taped(self, camera: LiveCamera) -> Generator[DecodedFrame | Pause]:

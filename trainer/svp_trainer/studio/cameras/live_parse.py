@@ -6,10 +6,13 @@ from collections.abc import Mapping
 from typing import Any
 
 from stream_svp import urls
+from stream_svp.clock import EventClock
 from stream_svp.errors import SvpError
 from stream_svp.events import Action, Event, Started, Withdrawn
 from stream_svp.model import Model
 from stream_svp.pipeline import Pipeline
+from stream_svp.sources.feeding import Feeder
+from stream_svp.sources.live import Pause
 from stream_svp.sources.pictures import DecodedFrame
 from stream_svp.warmup import rehearse
 from svp_trainer.studio.cameras.watching import models_of
@@ -23,10 +26,11 @@ _REHEARSED: set[str] = set()
 class LiveParse:
     """A model that fails leaves the picture, with a sentence that says why."""
 
-    def __init__(self, project: Project, table: Mapping[str, Any]) -> None:
+    def __init__(self, project: Project, table: Mapping[str, Any], clock: EventClock) -> None:
+        self._clock = clock
         self._project, self._table = project, table
         self._models: dict[str, Model] = {}
-        self._pipeline: Pipeline | None = None
+        self._feeder: Feeder | None = None
         self._problem: str | None = None
         self._actions: deque[dict[str, Any]] = deque(maxlen=200)
         self._alerts: dict[str, dict[str, Any]] = {}
@@ -42,21 +46,23 @@ class LiveParse:
                     if model.id not in _REHEARSED:
                         rehearse(model)
                         _REHEARSED.add(model.id)
-            self._pipeline = Pipeline(self._models)
+            self._feeder = Feeder(Pipeline(self._models), self._clock)
         except SvpError as error:
             self._problem = urls.scrubbed(str(error))
 
-    def push(self, frame: DecodedFrame) -> None:
+    def push(self, item: DecodedFrame | Pause) -> None:
         try:
-            for event in self._pipeline.push(frame) if self._pipeline else ():
-                self._note(event)
+            for _, events in self._feeder.feed([item]) if self._feeder else ():
+                for event in events:
+                    self._note(event)
         except SvpError as error:
-            self._pipeline, self._problem = None, urls.scrubbed(str(error))
-        while self._actions and self._actions[0]["end"] < frame.time - _HISTORY:
-            self._actions.popleft()
+            self._feeder, self._problem = None, urls.scrubbed(str(error))
+        if isinstance(item, DecodedFrame):
+            while self._actions and abs(item.time - self._actions[0]["end"]) > _HISTORY:
+                self._actions.popleft()
 
     def state(self) -> dict[str, Any]:
-        pipeline = self._pipeline
+        pipeline = self._feeder.pipeline if self._feeder else None
         problems = [text.removeprefix(": ") for text in pipeline.problems] if pipeline else []
         return {
             "actions": [*self._actions, *self._alerts.values()],

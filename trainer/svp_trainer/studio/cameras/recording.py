@@ -16,17 +16,16 @@ from pydantic import Field
 
 from stream_svp import urls
 from stream_svp.clips.coding import Coding, clip_path, suffix_for, write_clip
+from stream_svp.clips.packets import MAX_BYTES, HeldVideo
 from stream_svp.clips.record import Recorder
 from stream_svp.errors import InputError, SvpError
 from stream_svp.sources import Source
 from stream_svp.sources.demuxing import Packet
 from stream_svp.sources.live import LiveCamera
-from stream_svp.sources.retiming import Coded
 from svp_trainer.studio.project import Project
 
 CLIP_SECONDS = 60
-MAX_BYTES = 128 * 2**20
-"""Of video in memory, for each camera. A clip is cut short at the first keyframe past half."""
+"""Or less: a clip ends at the first keyframe past half of what may be held in memory."""
 
 _LAST_CLIP_WITHIN = 10.0  # seconds
 _TOO_SOON = "it was stopped before the camera's first picture came; record again"
@@ -78,12 +77,7 @@ class Tape:
     def __init__(self, camera: LiveCamera, take_under_way: Callable[[], Capture | None]) -> None:
         self._camera = camera
         self._take_under_way = take_under_way
-        self._retime = camera.stream.retimer()
-        self._packets: list[Coded] = []
-        self._bytes = 0
-        self._latest_keyframe = 0
-        self._date = 0.0
-        """Of the latest packet, in Unix time."""
+        self._video = HeldVideo(camera.stream)
         camera.on_packet = self._keep
 
     def end_if_due(self, now: float) -> None:
@@ -94,37 +88,29 @@ class Tape:
 
     def save(self) -> None:
         """The clip under way, if there is one."""
-        if (take := self._take_under_way()) and len(self._packets) > 1:
-            stream, length = self._camera.stream, self._packets[-1].time - self._packets[0].time
+        self._save(len(self._video.groups))
+
+    def _save(self, count: int) -> None:
+        """So many groups. The latest is kept, since the next take must begin with a keyframe."""
+        groups, stream = [*self._video.groups][:count], self._camera.stream
+        packets = [packet for group in groups for packet in group.packets]
+        if (take := self._take_under_way()) and len(packets) > 1:
             with take.saving():
-                path = clip_path(take.folder, take.camera, self._date - length, suffix_for(stream))
-                write_clip(path, Coding(stream), self._packets)
+                path = clip_path(take.folder, take.camera, groups[0].date, suffix_for(stream))
+                write_clip(path, Coding(stream), packets)
                 take.clips += 1
-        self._forget(self._latest_keyframe)
+        self._video.drop(len(self._video.groups) - 1)
 
     def _keep(self, packet: Packet, arrival: float) -> None:
         self.end_if_due(arrival)
-        coded = self._retime(packet, arrival)
-        if self._bytes > MAX_BYTES or (coded.keyframe and self._is_complete(coded.time)):
+        video = self._video
+        if video.bytes + packet.size > MAX_BYTES:  # it has had no keyframe for very long
             self.save()
-            self._forget(len(self._packets))
-        if coded.keyframe:
-            self._latest_keyframe = len(self._packets)
-        if coded.data and (coded.keyframe or self._packets):
-            self._packets.append(coded)
-            self._bytes += len(coded.data)
-            if self._camera.stream.demuxer.dated and packet.pts is not None:
-                arrival = float(packet.pts * packet.time_base)
-            self._date = time.time() - (time.monotonic() - arrival)
-
-    def _is_complete(self, now: float) -> bool:
-        if not (self._take_under_way() and self._packets):
-            return True
-        return round(now - self._packets[0].time, 1) >= CLIP_SECONDS or self._bytes > MAX_BYTES / 2
-
-    def _forget(self, count: int) -> None:
-        self._packets, self._latest_keyframe = self._packets[count:], 0
-        self._bytes = sum(len(coded.data) for coded in self._packets)
+            video.drop(len(video.groups))
+        video.add(packet, arrival)
+        is_complete = round(video.seconds_from(0), 1) >= CLIP_SECONDS or video.bytes > MAX_BYTES / 2
+        if packet.is_keyframe and (is_complete or not self._take_under_way()):
+            self._save(len(video.groups) - 1)
 
 
 class Recordings:

@@ -5,8 +5,11 @@ see a whole action. So some stop decoding altogether, and take turns. Empty ones
 """
 
 import math
+import time
 from collections.abc import Iterator, Mapping
 from typing import Literal, NamedTuple
+
+from stream_svp.sources.live import LiveCamera
 
 # Seconds.
 _CHECK_EVERY = 3.0  # a worker takes about this long to catch up, and to say so
@@ -22,6 +25,12 @@ _WEIGHT_OF_A_NICE_LEVEL = 1.25  # in Linux's scheduler
 
 Shed = Literal["frames", "all"]
 _SHEDDING: dict[Shed, str] = {"frames": "leave out frames", "all": "are blind until their turn"}
+
+# Seconds.
+_WINDOW = 2.0
+_OCCUPIED_FOR = 30.0  # someone who is lost for a moment is still there
+
+_WHOLE_CORE = 0.8
 
 
 class Load(NamedTuple):
@@ -96,3 +105,23 @@ def niceness(cameras: int, cores: int) -> int:
     """
     crowding = max(cameras / (_WORKERS_TO_ONE_DAEMON * cores), 1)
     return min(round(math.log(crowding, _WEIGHT_OF_A_NICE_LEVEL)), 19)
+
+
+class LoadMeter:
+    """Tells a worker that is short of the processor from one that a core would not satisfy."""
+
+    def __init__(self) -> None:
+        self._since, self._used = time.monotonic(), time.process_time()
+        self._share, self._occupied_at = 0.0, -math.inf
+
+    def read(self, camera: LiveCamera, is_occupied: bool) -> Load:
+        now, used = time.monotonic(), time.process_time()
+        if now - self._since > _WINDOW:
+            self._share = (used - self._used) / (now - self._since)
+            self._since, self._used = now, used
+        if is_occupied:
+            self._occupied_at = now
+        is_occupied = now - self._occupied_at < _OCCUPIED_FOR
+        is_behind = now - camera.behind_at < _WINDOW
+        is_starved = is_behind and self._share < _WHOLE_CORE
+        return Load(is_occupied, camera.is_dozing, is_behind, is_starved, self._share)

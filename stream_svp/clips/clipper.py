@@ -3,29 +3,36 @@
 import logging
 import math
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
+from typing import NamedTuple
 
 from stream_svp.alarms.sightings import Moment, Sighting
 from stream_svp.clips.coding import Coding, suffix_for
+from stream_svp.clips.feedback import Missed, Wrong, likeliest_time, mark_wrong
 from stream_svp.clips.folder import ClipKind, Label, Reported
-from stream_svp.clips.missed import likeliest_time
-from stream_svp.clips.packets import LONGEST_CLIP, RecentVideo
+from stream_svp.clips.packets import HeldVideo
 from stream_svp.clips.writer import ClipWriter
-from stream_svp.daemon.channel import AlarmClip, Missed, Wrong
-from stream_svp.daemon.corrections import mark_wrong
-from stream_svp.daemon.plan import CameraPlan
-from stream_svp.events import Action, Event, Started, Withdrawn, region_in
+from stream_svp.events import Action, Alarm, Event, Started, Withdrawn, region_in
 from stream_svp.frames import AnyFrame
-from stream_svp.settings.schema import ClipSettings
+from stream_svp.model import Model
+from stream_svp.sources.demuxing import Packet
 from stream_svp.sources.live import LiveCamera
 from stream_svp.sources.pictures import DecodedFrame
 
 log = logging.getLogger(__name__)
 
+LONGEST_CLIP = 120.0  # seconds
+
 _SPARE = 0.5  # seconds
 _MISSED = "missed"
+
+
+class AlarmClip(NamedTuple):
+    alarm: Alarm
+    rests_on: tuple[str, ...]
+    """The ids of the actions that did not happen, if the alarm is wrong."""
 
 
 @dataclass
@@ -40,16 +47,15 @@ class _Wanted:
 class Clipper:
     """It decides what to save, between two frames. The writer does all that touches the disk."""
 
-    def __init__(
-        self, plan: CameraPlan, settings: ClipSettings, camera: LiveCamera, writer: ClipWriter
-    ) -> None:
+    def __init__(self, models: Mapping[str, Model], camera: LiveCamera, writer: ClipWriter) -> None:
         self.suffix = suffix_for(camera.stream)
-        self._plan = plan
-        self._settings = settings
+        self._models = models
+        self._name, self._settings = writer.folder.camera, writer.folder.settings
         self._stream = camera.stream
-        self._video = RecentVideo(camera)
+        self._video = HeldVideo(camera.stream)
+        camera.on_packet = self._keep
         self._writer, self._folder = writer, writer.folder
-        self._wait = max(model.longest_wait for model in plan.models.values()) + _SPARE
+        self._wait = max(model.longest_wait for model in models.values()) + _SPARE
         self._alerts: dict[str, Started] = {}
         self._labels: deque[Label] = deque()
         """The latest actions, in Unix time."""
@@ -65,7 +71,7 @@ class Clipper:
     def follow(self, frame: AnyFrame, sightings: Sequence[tuple[str, Sighting]]) -> None:
         assert isinstance(frame, DecodedFrame)
         self._now = now = frame.time
-        self._video.date(frame)
+        self._video.note_decoded(frame)
         self._moments += [(view, seen) for view, seen in sightings if isinstance(seen, Moment)]
         while self._moments and self._moments[0][1].time < now - LONGEST_CLIP:
             self._moments.popleft()
@@ -82,14 +88,14 @@ class Clipper:
     def finish(self) -> None:
         """Save the clip under way, because parsing has stopped and no clip may span a gap."""
         self._save_wanted()
-        self._video.forget()
+        self._video.drop(len(self._video.groups))
         self._labels.clear()  # the clock may have gone back, over their times
         self._moments.clear()
 
     def save_alarm(self, request: AlarmClip) -> None:
         """At once, since someone may be about to look at it."""
         alarm, margin = request.alarm, self._settings.margin
-        region = region_in(alarm.camera, self._plan.name)
+        region = region_in(alarm.camera, self._name)
         reported = Reported(
             alarm.id, "alarm", alarm.name, region, alarm.decided_at, request.rests_on
         )
@@ -107,7 +113,7 @@ class Clipper:
     def mark_missed(self, request: Missed) -> None:
         """Keep all that is held, so that the clip has the action even if the guess is wrong."""
         view, name = request.view, request.label
-        region = region_in(view, self._plan.name)
+        region = region_in(view, self._name)
         here = [label for label in self._known_labels() if label.region == region]
         times = request.times or likeliest_time(
             name,
@@ -127,7 +133,7 @@ class Clipper:
         ):
             log.info("%s: that missed %s has been labelled already", view, name)
             return
-        tracks = [track.grammar.labels for track in self._plan.models[view].tracks]
+        tracks = [track.grammar.labels for track in self._models[view].tracks]
         rivals = next(labels for labels in tracks if name in labels)
         mistaken = [label.id for label in here if label.label in rivals and label.overlaps(*times)]
         missed = Label(*times, name, region, id=f"{_MISSED} at {self._now}")
@@ -143,15 +149,20 @@ class Clipper:
 
     def _mark_wrong(self, request: Wrong, now: float) -> None:
         """In the writer's thread."""
-        if wrong := mark_wrong(self._folder, self._plan.name, request, now):
+        if wrong := mark_wrong(self._folder, self._name, request, now):
             self._wrong += wrong.rests_on
+
+    def _keep(self, packet: Packet, arrival: float) -> None:
+        self._video.add(packet, arrival)
+        while self._video.seconds_from(1) > LONGEST_CLIP:
+            self._video.drop(1)
 
     def _note(self, event: Event) -> Event:
         settings = self._settings
         if isinstance(event, Started):
             self._alerts[event.id] = event
         elif isinstance(event, Action):
-            alert = replace(self._alerts.pop(event.id), start=event.start)
+            alert = replace(self._alerts.pop(event.id), start=event.start, box=event.box)
             self._labels.append(self._label(alert, event.end))
             is_kept = settings.keep == "all" or event.confidence < settings.doubtful_below
             if is_kept or (settings.keep_others_for and self._folder.takes_recent):
@@ -169,7 +180,7 @@ class Clipper:
         if self._wanted is None:
             name = self._folder.new_name(max(start, end - LONGEST_CLIP), self.suffix)
             self._wanted = _Wanted(start, end + margin, name, "recent")
-        wanted, region = self._wanted, region_in(alert.camera, self._plan.name)
+        wanted, region = self._wanted, region_in(alert.camera, self._name)
         wanted.start, wanted.end = min(wanted.start, start), max(wanted.end, end + margin)
         wanted.place = "kept" if is_kept else wanted.place
         wanted.reported.append(Reported(alert.id, "action", alert.label, region, end, (alert.id,)))
@@ -205,5 +216,8 @@ class Clipper:
         return [label for label in [*self._labels, *under_way] if label.id not in self._wrong]
 
     def _label(self, alert: Started, end: float) -> Label:
-        region = region_in(alert.camera, self._plan.name)
-        return Label(alert.start, end, alert.label, region, alert.id)
+        region = region_in(alert.camera, self._name)
+        point = None
+        if box := alert.box:
+            point = round((box[0] + box[2]) / 2, 3), round((box[1] + box[3]) / 2, 3)
+        return Label(alert.start, end, alert.label, region, alert.id, point)
