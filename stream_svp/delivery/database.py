@@ -7,15 +7,15 @@ import shutil
 import sqlite3
 import zlib
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import msgpack
 
+from stream_svp.delivery import state_dir
 from stream_svp.delivery.camera_state import CameraState
-from stream_svp.delivery.state_dir import RESERVE_BYTES
 
 VERSION = 3
 TABLES = {
@@ -137,12 +137,26 @@ class Database:
                 _insert(sql, add)
                 _update(sql, changed)
 
+    def take_room(self) -> None:
+        """Grow the file and its log, before whatever filled the disk takes that room too.
+
+        SQLite shrinks neither, and uses both again.
+        """
+        size = state_dir.RESERVE_BYTES // 4
+        with suppress(sqlite3.OperationalError):
+            self.sql.execute("PRAGMA wal_checkpoint")
+            self._limit_growth()
+            with self.sql as sql:
+                sql.execute("INSERT INTO facts VALUES (NULL, zeroblob(?))", [size])
+                sql.execute("DELETE FROM facts WHERE name IS NULL")
+            self.sql.execute("PRAGMA wal_checkpoint")
+
     def close(self) -> None:
         self.sql.close()
 
     def _limit_growth(self) -> None:
         """If it filled the disk, its log could not be emptied, and nothing could be deleted."""
-        spare = max(shutil.disk_usage(self._folder).free - RESERVE_BYTES // 2, 0)
+        spare = max(shutil.disk_usage(self._folder).free - state_dir.RESERVE_BYTES // 2, 0)
         pages = self._one("PRAGMA page_count") + spare // _PAGE_BYTES
         self.sql.execute(f"PRAGMA max_page_count = {min(pages, 2**31 - 1)}")
 

@@ -178,6 +178,7 @@ class Outbox:
             log.error("%d events are lost: the outbox could not be written", self.unstored)
         self._rest_until = math.inf  # a late commit would take the closed file for a deleted one
         self._queue.database.close()
+        self._folder.keep_room_of_log()
         self._folder.release()
 
     def _commit_soon(self) -> None:
@@ -227,6 +228,7 @@ class Outbox:
         except sqlite3.OperationalError:
             if not self._folder.give_back_room():
                 raise
+            self._do(self._queue.database.take_room)
             self._do(work)
 
     def _do(self, work: Callable[[], None]) -> None:

@@ -134,9 +134,13 @@ class StateDir:
     def reserve_room(self) -> None:
         """Only once the disk has room to spare, or it would take back what it has given."""
         with suppress(OSError):
-            if not self._reserve.exists() and shutil.disk_usage(self.path).free > 2 * RESERVE_BYTES:
-                with self._reserve.open("wb") as file:
-                    os.posix_fallocate(file.fileno(), 0, RESERVE_BYTES)
+            if shutil.disk_usage(self.path).free > 2 * RESERVE_BYTES:
+                self._reserve_at_least(RESERVE_BYTES)
+
+    def keep_room_of_log(self) -> None:
+        """SQLite deletes its log on closing. On a full disk, the next run could not make one."""
+        with suppress(OSError):
+            self._reserve_at_least(RESERVE_BYTES // 4)
 
     def give_back_room(self) -> bool:
         """False if there is none left to give."""
@@ -152,6 +156,11 @@ class StateDir:
             print(json.dumps(event), file=file, flush=True)
             os.fsync(file.fileno())
         sync_folder(self.path)
+
+    def _reserve_at_least(self, size: int) -> None:
+        if not self._reserve.exists() or self._reserve.stat().st_size < size:
+            with self._reserve.open("ab") as file:
+                os.posix_fallocate(file.fileno(), 0, size)
 
 
 def _version_of(path: Path) -> tuple[int, int, int] | None:

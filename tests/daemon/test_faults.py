@@ -12,8 +12,10 @@ pytestmark = pytest.mark.slow
 
 
 def simulate(*arguments):
-    command = [sys.executable, "-m", "tests.faults", *map(str, arguments)]
-    result = subprocess.run(command, cwd=CHECKOUT, capture_output=True, text=True, timeout=1200)
+    command = [sys.executable, "-m", "faults", *map(str, arguments)]
+    result = subprocess.run(
+        command, cwd=CHECKOUT / "tests", capture_output=True, text=True, timeout=1200
+    )
     assert result.returncode == 0, result.stdout + result.stderr
     return result.stdout
 

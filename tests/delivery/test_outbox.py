@@ -165,6 +165,16 @@ def test_a_full_disk_stops_nothing_while_the_broker_takes_events(tmp_path, fill_
             assert fill_disk.used() <= size
 
 
+def test_the_room_that_it_gives_back_is_not_lost_to_whatever_filled_the_disk(tmp_path, fill_disk):
+    large = [replace(gaps("a")[0], reason="x" * 2000)] * 100
+    with closing(Outbox(tmp_path)) as outbox:
+        for count in range(1, 100, 7):
+            size = fill_disk()
+            outbox.add(large[:count])
+            assert (outbox.problem, len(list(drain(outbox)))) == (None, count)
+            assert fill_disk.used() <= size
+
+
 def test_a_backlog_on_a_full_disk_waits_in_memory_and_comes_out_in_order(
     tmp_path, caplog, fill_disk
 ):

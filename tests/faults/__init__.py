@@ -6,7 +6,7 @@ Everything runs in one thread, on a virtual clock, and every choice comes from o
     disk, sqlite_hooks   a disk that knows what has been synced, and can refuse or tear any write
     broker               an MQTT broker, and the network to it
     cameras              cameras, and workers that run the real `Camera`
-    site                 the computer: it puts those in the place of the real ones, and runs `serve`
+    site                 the computer: it gives those to `serve`
     faults, scenarios    what goes wrong, and when
     checker              what must hold; it imports nothing of the product
     bugs                 mistakes to plant, which the checker must catch

@@ -1,8 +1,9 @@
 """Run the real daemon through seeded faults in virtual time, and check what a subscriber gets.
 
-python -m tests.faults [--faults 10000] [--days 365] [--seed 0] [--trace]
-python -m tests.faults --every-write
-python -m tests.faults --plant all
+In the folder tests/:
+python -m faults [--faults 10000] [--days 365] [--seed 0] [--trace]
+python -m faults --every-write
+python -m faults --plant all
 """
 
 import argparse

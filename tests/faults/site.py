@@ -1,4 +1,4 @@
-"""One computer that runs the real daemon, with substitutes wherever that touches the world."""
+"""One computer that runs the real daemon, and gives it a simulated clock, broker and workers."""
 
 import asyncio
 import gc
