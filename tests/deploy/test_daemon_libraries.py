@@ -60,6 +60,7 @@ def install_as_the_manual_says(home):
     """At the locked versions, so that another project's release cannot change the size."""
     locked = home.with_name("locked.txt")
     export = [program("uv"), "export", "--frozen", "--only-group", "daemon", "--no-hashes"]
+    export += ["--no-emit-package", "backports-strenum"]  # only uv ignores its cap on Python
     locked.write_text(call(*export, cwd=CHECKOUT))
     path = f"{Path(sys.executable).parent}:{os.environ['PATH']}"
     environment = os.environ | {"PATH": path, "PIP_CONSTRAINT": str(locked)}
