@@ -4,6 +4,8 @@ from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
 SCHEMA_VERSION = 1
+CRASHED = "crashed"
+"""The `reason` of whatever a parser or a daemon left open when it died."""
 
 
 def view_name(camera: str, region: str | None) -> str:

@@ -1,5 +1,6 @@
 """Reading and writing whole files safely."""
 
+import csv
 import errno
 import logging
 import math
@@ -8,7 +9,7 @@ import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, TextIO
 
 from stream_svp.errors import InputError
 
@@ -16,6 +17,8 @@ log = logging.getLogger(__name__)
 
 # A few labels are too little text to choose among more code pages than these.
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "cp1251", "cp932"]
+
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
 def read_limited(path: Path, limit: int, kind: str) -> bytes:
@@ -95,3 +98,19 @@ def sync_folder(folder: Path) -> None:
             raise
     finally:
         os.close(descriptor)
+
+
+def write_rows(file: TextIO, rows: Iterable[Iterable[str | float | None]]) -> None:
+    """As CSV, in which no text is run as a formula when a spreadsheet opens it."""
+    safe = ([guarded(cell) if isinstance(cell, str) else cell for cell in row] for row in rows)
+    csv.writer(file, lineterminator="\n").writerows(safe)
+    file.flush()
+
+
+def guarded(text: str) -> str:
+    return f"'{text}" if text.lstrip("'").startswith(_FORMULA_STARTS) else text
+
+
+def unguarded(cell: str) -> str:
+    """Undo `guarded`, so that exported predictions can be read back as labels."""
+    return cell.removeprefix("'") if cell.lstrip("'").startswith(_FORMULA_STARTS) else cell

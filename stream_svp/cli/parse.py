@@ -23,8 +23,7 @@ from stream_svp.cli.options import (
 )
 from stream_svp.errors import InputError
 from stream_svp.events import Action, view_name
-from stream_svp.files import check_writable
-from stream_svp.spreadsheet import write_rows
+from stream_svp.files import check_writable, write_rows
 
 if TYPE_CHECKING:
     from stream_svp.exports.running import Models, RegionEvent, Rules

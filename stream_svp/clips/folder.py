@@ -26,10 +26,9 @@ from pydantic import TypeAdapter, ValidationError
 
 from stream_svp.clips.coding import Coding, unused_name, write_clip
 from stream_svp.errors import InputError, SvpError
-from stream_svp.files import replacing
+from stream_svp.files import replacing, write_rows
 from stream_svp.settings.schema import ClipSettings
 from stream_svp.sources.retiming import Coded
-from stream_svp.spreadsheet import write_rows
 
 RECENT = "recent"
 

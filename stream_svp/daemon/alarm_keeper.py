@@ -7,8 +7,8 @@ from stream_svp.alarms.sightings import Sighting, Unseen
 from stream_svp.alarms.state import AlarmEvent, Alarms
 from stream_svp.clock import SYSTEM, Clock
 from stream_svp.daemon.plan import Plan
-from stream_svp.delivery.camera_state import CRASHED
 from stream_svp.delivery.outbox import Outbox
+from stream_svp.events import CRASHED
 
 STREAM_END = "stream_end"
 

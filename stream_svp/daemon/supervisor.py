@@ -26,9 +26,9 @@ from stream_svp.daemon.overload import Load
 from stream_svp.daemon.plan import CameraPlan
 from stream_svp.daemon.process import WorkerProcess
 from stream_svp.delivery.backoff import Backoff
-from stream_svp.delivery.camera_state import CRASHED, closing_events
+from stream_svp.delivery.camera_state import closing_events
 from stream_svp.delivery.outbox import Outbox
-from stream_svp.events import Alarm
+from stream_svp.events import CRASHED, Alarm
 from stream_svp.exports.alarm_pictures import AlarmPicture
 from stream_svp.sources.feeding import Resumption
 

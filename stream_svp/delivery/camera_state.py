@@ -3,9 +3,7 @@
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, Self
 
-from stream_svp.events import Event, Gap, Withdrawn
-
-CRASHED = "crashed"
+from stream_svp.events import CRASHED, Event, Gap, Withdrawn
 
 
 class OpenAlert(NamedTuple):

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from stream_svp import InputError
-from stream_svp.spreadsheet import guarded, unguarded
+from stream_svp.files import guarded, unguarded
 from svp_trainer.annotations import Clip, Interval, read_annotations
 from svp_trainer.annotations.overlaps import assign_tracks, one_at_a_time
 

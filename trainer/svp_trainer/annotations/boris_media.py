@@ -5,7 +5,7 @@ from itertools import accumulate
 from pathlib import Path
 
 from stream_svp.errors import InputError
-from stream_svp.sources import Source, frames_of
+from stream_svp.for_trainer.media import Source, frames_of
 from svp_trainer.annotations.folders import Folder
 from svp_trainer.annotations.recordings import stated_length
 from svp_trainer.annotations.records import Interval, Row

@@ -9,8 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from stream_svp.errors import InputError
-from stream_svp.files import decoded
-from stream_svp.spreadsheet import guarded
+from stream_svp.files import decoded, guarded
 from svp_trainer.annotations import sheet, tables
 from svp_trainer.annotations.reading import Reading
 from svp_trainer.annotations.records import Row

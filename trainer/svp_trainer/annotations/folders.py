@@ -7,8 +7,7 @@ from functools import cached_property
 from pathlib import Path, PurePosixPath
 
 from stream_svp.errors import InputError
-from stream_svp.sources.poses.text import has_pose_header
-from stream_svp.sources.source import POSE_FILES
+from stream_svp.for_trainer.media import POSE_FILES, has_pose_header
 from svp_trainer.annotations.records import name_key
 
 MAX_FILES = 1_000_000

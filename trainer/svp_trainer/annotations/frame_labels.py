@@ -14,8 +14,8 @@ from pathlib import Path, PureWindowsPath
 import numpy as np
 
 from stream_svp.errors import InputError
-from stream_svp.features.resampling import check_rate
 from stream_svp.files import read_text
+from stream_svp.for_trainer.measuring import check_rate
 from stream_svp.numeric import Doubles
 from svp_trainer.annotations.folders import MEDIA
 from svp_trainer.annotations.reading import MAX_BYTES, Reading

@@ -7,8 +7,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from stream_svp.clips.folder import is_guess
 from stream_svp.errors import InputError
+from stream_svp.for_trainer.media import is_guess
 from svp_trainer.annotations.reading import Reading
 from svp_trainer.annotations.records import AMBIGUOUS, Clip, Interval, Row, name_key
 from svp_trainer.annotations.steps import Steps, assemble, usual_first_steps

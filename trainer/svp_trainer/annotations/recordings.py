@@ -6,9 +6,8 @@ import av
 import numpy as np
 
 from stream_svp.errors import InputError
+from stream_svp.for_trainer.media import Source, frames_of, open_container
 from stream_svp.numeric import Doubles
-from stream_svp.sources import Source, frames_of
-from stream_svp.sources.demuxing import open_container
 from svp_trainer.annotations.folders import CONTAINERS
 
 

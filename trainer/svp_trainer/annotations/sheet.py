@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from stream_svp.errors import InputError
-from stream_svp.spreadsheet import unguarded
+from stream_svp.files import unguarded
 from svp_trainer.annotations.reading import POINT_EVENTS, Reading
 from svp_trainer.annotations.records import Interval, Row, name_key
 from svp_trainer.annotations.tables import Layout, Table

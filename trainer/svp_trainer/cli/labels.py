@@ -3,7 +3,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from stream_svp.cli.options import Rate
-from stream_svp.spreadsheet import write_rows
+from stream_svp.files import write_rows
 from svp_trainer.cli.options import LabelOptions, Labels, with_groups
 
 if TYPE_CHECKING:

@@ -13,7 +13,7 @@ from stream_svp.cli.options import CameraName, ConfigOption, Rate
 from stream_svp.errors import InputError
 
 if TYPE_CHECKING:
-    from stream_svp.settings.regions import Views
+    from stream_svp.for_trainer.configuring import Views
     from svp_trainer.annotations import Reading
     from svp_trainer.data.dataset import Dataset
     from svp_trainer.jobs.presets import Request
@@ -109,7 +109,7 @@ class DataOptions(LabelOptions):
     rate: Rate = None
 
     def views(self) -> "Views":
-        from stream_svp.settings.regions import read_views
+        from stream_svp.for_trainer.configuring import read_views
 
         views = read_views(self.config, self.camera)
         if self.config and not any(views.values()):

@@ -10,7 +10,7 @@ from typing import Any
 from rich.cells import cell_len
 
 from stream_svp.cli.terminal import printable
-from stream_svp.spreadsheet import write_rows
+from stream_svp.files import write_rows
 from svp_trainer.summary import Bins, Summary
 from svp_trainer.summary.rows import BlindRow, BudgetRow, CycleRow, StepRow
 from svp_trainer.summary.timeline import DEVIATION_KINDS

@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from stream_svp.events import Action
-from stream_svp.features.observations import END, START, Observations
+from stream_svp.for_trainer.measuring import END, START, Observations
+from stream_svp.for_trainer.running import Parser
 from stream_svp.model import READY_MADE, Model
 from stream_svp.numeric import Floats
-from stream_svp.parser import Parser
 from svp_trainer.annotations import Interval
 from svp_trainer.annotations.records import name_key
 

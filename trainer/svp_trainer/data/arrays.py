@@ -8,14 +8,17 @@ from pathlib import Path
 import numpy as np
 
 from stream_svp.errors import InputError
-from stream_svp.features import Features
-from stream_svp.features.animals import MAX_NAMED, PoseFeatures, are_identities, parts_difference
-from stream_svp.features.animals.bodies import Skeleton
-from stream_svp.features.vectors import VectorFeatures
+from stream_svp.for_trainer.measuring import (
+    MAX_NAMED,
+    Features,
+    PoseFeatures,
+    Skeleton,
+    VectorFeatures,
+    are_identities,
+    parts_difference,
+)
+from stream_svp.for_trainer.media import ArrayFile, PoseFile, Source
 from stream_svp.frames import TRANSPOSED, PoseLayout
-from stream_svp.sources import Source
-from stream_svp.sources.arrays import ArrayFile
-from stream_svp.sources.poses import PoseFile
 from svp_trainer.annotations import Clip
 from svp_trainer.data.dataset import Dataset
 from svp_trainer.data.footage import END_SLACK

@@ -20,11 +20,8 @@ from typing import TypeVar
 import numpy as np
 import platformdirs
 
-from stream_svp.features import Features
-from stream_svp.features.observations import Blind, Observations, Watched
-from stream_svp.features.observer import Observer
-from stream_svp.features.view import View
-from stream_svp.sources import frames_of
+from stream_svp.for_trainer.measuring import Blind, Features, Observations, Observer, View, Watched
+from stream_svp.for_trainer.media import frames_of
 
 MAX_BYTES = 20 * 2**30
 _INDEX = "index.json"

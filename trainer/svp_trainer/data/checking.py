@@ -10,7 +10,7 @@ from itertools import permutations
 from pathlib import Path
 
 from stream_svp.errors import InputError
-from stream_svp.sources import Source, frames_of
+from stream_svp.for_trainer.media import Source, frames_of
 from svp_trainer.annotations import Clip, Interval, Reading
 from svp_trainer.annotations.records import check_label_count, name_key
 from svp_trainer.data.arrays import array_features, transposed_arrays

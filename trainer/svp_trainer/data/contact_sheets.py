@@ -12,11 +12,9 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from stream_svp.exports.drawing import write_text
-from stream_svp.features.view import View
+from stream_svp.for_trainer.measuring import View
+from stream_svp.for_trainer.media import DecodedFrame, Source, frames_of, write_text
 from stream_svp.numeric import Bytes
-from stream_svp.sources import Source, frames_of
-from stream_svp.sources.pictures import DecodedFrame
 from svp_trainer.annotations import Clip, Interval
 from svp_trainer.data.dataset import Dataset, has_pictures
 from svp_trainer.runner import QUIET, Runner

@@ -7,9 +7,9 @@ from functools import cache
 from pathlib import Path
 
 from stream_svp.errors import InputError
-from stream_svp.features.view import View
-from stream_svp.settings.regions import Views
-from stream_svp.sources import Source
+from stream_svp.for_trainer.configuring import Views
+from stream_svp.for_trainer.measuring import View
+from stream_svp.for_trainer.media import Source
 from svp_trainer.annotations import Clip, Reading, read_annotations
 from svp_trainer.annotations.agreement import merge_agreeing
 from svp_trainer.annotations.folders import CONTAINERS, Folder

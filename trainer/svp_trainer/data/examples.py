@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from stream_svp.encoders import Encoder, Rows, RowStream
-from stream_svp.features.observations import END, START, Observations
+from stream_svp.for_trainer.measuring import END, START, Observations
+from stream_svp.for_trainer.model_parts import Encoder, Rows, RowStream
 from svp_trainer.annotations import Interval
 
 

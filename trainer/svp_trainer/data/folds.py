@@ -8,7 +8,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from stream_svp.features.observations import END, START
+from stream_svp.for_trainer.measuring import END, START
 from svp_trainer.annotations import Clip
 from svp_trainer.data.examples import Example
 

@@ -10,22 +10,23 @@ from functools import partial
 from pathlib import Path
 
 from stream_svp.errors import InputError
-from stream_svp.features import Features
-from stream_svp.features.observations import (
+from stream_svp.for_trainer.measuring import (
+    BLANK,
     END,
+    MOVED,
+    NO_SIGNAL,
     START,
     Blind,
+    Features,
     Left,
     Measured,
     Observations,
+    Observer,
+    View,
     Watched,
+    fetching,
 )
-from stream_svp.features.observer import Observer
-from stream_svp.features.signal import NO_SIGNAL
-from stream_svp.features.steadying.steadier import BLANK, MOVED
-from stream_svp.features.view import View
-from stream_svp.networks import fetching
-from stream_svp.sources import Source, frames_of
+from stream_svp.for_trainer.media import Source, frames_of
 from svp_trainer.annotations import Clip
 from svp_trainer.data import cache
 from svp_trainer.data.actors import Share, assign_to_actors, during

@@ -9,8 +9,8 @@ import sys
 from pathlib import Path
 
 from stream_svp.errors import InputError, SvpError
-from stream_svp.features.appearance import MAX_BYTES, Appearance
 from stream_svp.files import read_limited, replacing
+from stream_svp.for_trainer.measuring import MAX_BYTES, Appearance
 from svp_trainer.data.cache import cache_folder
 
 log = logging.getLogger(__name__)

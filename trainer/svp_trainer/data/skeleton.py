@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from stream_svp.features.animals.bodies import MAX_KEY_PARTS, Points, Skeleton, fit
+from stream_svp.for_trainer.measuring import MAX_KEY_PARTS, Points, Skeleton, fit
 from stream_svp.numeric import Doubles
 
 _ROUNDS = 10

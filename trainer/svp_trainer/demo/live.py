@@ -11,13 +11,8 @@ from typing import Any, Final
 
 from amqtt.broker import Broker as EmbeddedBroker
 
-from stream_svp.daemon.control import Requests
-from stream_svp.daemon.plan import Plan
-from stream_svp.daemon.service import serve
-from stream_svp.delivery.mqtt.broker import Broker
-from stream_svp.delivery.mqtt.subscriber import subscribe
-from stream_svp.delivery.mqtt.topics import Topics
-from stream_svp.settings.schema import Settings
+from stream_svp.for_trainer.configuring import Settings
+from stream_svp.for_trainer.serving import Broker, Plan, Requests, Topics, serve, subscribe
 from svp_trainer.demo.camera import http_camera
 
 _VERSION: Final = "3.1.1"  # amqtt has no MQTT 5

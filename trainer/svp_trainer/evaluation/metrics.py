@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from stream_svp.parsing.evidence import Evidence
+from stream_svp.for_trainer.model_parts import Evidence
 from svp_trainer.annotations import Interval
 from svp_trainer.annotations.records import name_key
 from svp_trainer.evaluation import noticing, segmental

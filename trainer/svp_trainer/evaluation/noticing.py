@@ -13,8 +13,8 @@ from itertools import compress
 import numpy as np
 from numpy.typing import NDArray
 
+from stream_svp.for_trainer.model_parts import Evidence
 from stream_svp.numeric import Doubles
-from stream_svp.parsing.evidence import Evidence
 from svp_trainer.annotations import Interval
 from svp_trainer.spans import as_spans, exactly_without
 

@@ -7,13 +7,11 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from stream_svp.events import Action, Event, Started
-from stream_svp.exports.running import whole_parses
-from stream_svp.features.observations import Observations
+from stream_svp.for_trainer.measuring import Observations
+from stream_svp.for_trainer.media import Source
+from stream_svp.for_trainer.model_parts import Unit
+from stream_svp.for_trainer.running import Outlook, Pipeline, whole_parses
 from stream_svp.model import Model
-from stream_svp.parser import Outlook
-from stream_svp.parsing.grammar import Unit
-from stream_svp.pipeline import Pipeline
-from stream_svp.sources import Source
 from svp_trainer.annotations import Clip
 from svp_trainer.data.footage import Footage
 from svp_trainer.evaluation.metrics import Detection, Outcome

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from stream_svp.errors import InputError
-from stream_svp.features import Features
+from stream_svp.for_trainer.measuring import Features
 from svp_trainer.annotations.times import parse_number
 from svp_trainer.data.dataset import Dataset
 from svp_trainer.people.actions import actors_recipe

@@ -3,8 +3,7 @@
 import logging
 from dataclasses import dataclass, replace
 
-from stream_svp.features import Features
-from stream_svp.features.view import View
+from stream_svp.for_trainer.measuring import Features, View
 from stream_svp.model import Model
 from svp_trainer.data.dataset import Dataset
 from svp_trainer.data.footage import Footage, check_seen, examples_of, load_footage, warn_of_unowned

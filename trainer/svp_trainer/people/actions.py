@@ -6,8 +6,8 @@ from typing import ClassVar, cast
 
 import numpy as np
 
-from stream_svp.encoders.temporal import TemporalEncoder
-from stream_svp.features import Features
+from stream_svp.for_trainer.measuring import Features
+from stream_svp.for_trainer.model_parts import TemporalEncoder
 from stream_svp.model import READY_MADE, Model
 from svp_trainer.data.examples import Example
 from svp_trainer.people.blinding import blinded_copies

@@ -4,8 +4,8 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from stream_svp.events import Action
+from stream_svp.for_trainer.running import Parser
 from stream_svp.model import READY_MADE, Model
-from stream_svp.parser import Parser
 from svp_trainer.annotations import Interval
 from svp_trainer.annotations.records import name_key
 from svp_trainer.data.examples import Example

@@ -9,7 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from stream_svp.features.people.description import HAS_SILHOUETTE, without_body
+from stream_svp.for_trainer.measuring import HAS_SILHOUETTE, without_body
 from svp_trainer.data.examples import Example
 
 _SHARE = 0.5

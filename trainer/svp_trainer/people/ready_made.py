@@ -8,9 +8,8 @@ from importlib.metadata import version
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from stream_svp.encoders.inputs import Inputs
-from stream_svp.encoders.temporal import TemporalEncoder
-from stream_svp.features.people.extractor import PeopleFeatures
+from stream_svp.for_trainer.measuring import PeopleFeatures
+from stream_svp.for_trainer.model_parts import Inputs, TemporalEncoder
 from stream_svp.model import LabelRecord, Model, Training
 from svp_trainer.data.examples import Example, encoded
 from svp_trainer.people.blinding import blinded_copies

@@ -7,11 +7,9 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from stream_svp.clips.folder import RECENT
 from stream_svp.errors import InputError
-from stream_svp.exports.palette import Palette
-from stream_svp.features.resampling import check_rate
-from stream_svp.sources import Source
+from stream_svp.for_trainer.measuring import check_rate
+from stream_svp.for_trainer.media import RECENT, Palette, Source
 from svp_trainer.annotations.records import AMBIGUOUS, MAX_LABELS, name_key
 from svp_trainer.evaluation.report.timeline import css_colour
 from svp_trainer.spans import exactly_without

@@ -12,8 +12,7 @@ from typing import Any
 
 from stream_svp.errors import InputError
 from stream_svp.files import replacing
-from stream_svp.sources.poses.text import has_pose_header
-from stream_svp.sources.source import POSE_FILES
+from stream_svp.for_trainer.media import POSE_FILES, has_pose_header
 from svp_trainer.annotations.folders import CONTAINERS
 
 RAW_STREAMS = (".h264", ".264", ".h265", ".265", ".hevc", ".mjpeg", ".mjpg")

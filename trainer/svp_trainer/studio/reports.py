@@ -16,9 +16,9 @@ from datetime import datetime
 from functools import lru_cache
 from pathlib import Path
 
-from stream_svp.clips.folder import RECENT, clips_in, delete_clip, note_of, note_path
 from stream_svp.errors import InputError
 from stream_svp.files import replacing
+from stream_svp.for_trainer.media import RECENT, clips_in, delete_clip, note_of, note_path
 from svp_trainer.annotations import read_annotations
 from svp_trainer.annotations.recordings import stated_length
 from svp_trainer.studio.cameras.config_file import ConfigFile

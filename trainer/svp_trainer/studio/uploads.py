@@ -8,7 +8,7 @@ from aiohttp import web
 
 from stream_svp.errors import InputError
 from stream_svp.files import replacing
-from stream_svp.sources.poses.text import has_pose_header
+from stream_svp.for_trainer.media import has_pose_header
 from svp_trainer.studio.project import CLIP_SUFFIXES, Project, unused_path
 
 MAX_BYTES = 4 * 2**30

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
 from stream_svp.errors import InputError
-from stream_svp.exports.palette import Palette
+from stream_svp.for_trainer.media import Palette
 from stream_svp.numeric import Doubles
 from svp_trainer.spans import as_spans, joined, seconds_in_bins, union
 from svp_trainer.summary import figures

@@ -13,8 +13,8 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from stream_svp.delivery.camera_state import CRASHED
 from stream_svp.errors import InputError
+from stream_svp.events import CRASHED
 from stream_svp.numeric import Doubles
 from svp_trainer.spans import SLIVER, as_spans, joined, union, without
 from svp_trainer.summary.event_files import LocatedRecord

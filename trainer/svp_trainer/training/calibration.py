@@ -8,9 +8,8 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit
 
+from stream_svp.for_trainer.model_parts import Calibration, Evidence, Track
 from stream_svp.numeric import Doubles
-from stream_svp.parsing.evidence import Calibration, Evidence
-from stream_svp.parsing.track import Track
 from svp_trainer.evaluation.metrics import USUAL_IOU, Detection, Outcome, matches
 from svp_trainer.evaluation.noticing import false_alerts
 

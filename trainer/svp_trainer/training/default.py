@@ -3,8 +3,7 @@
 from dataclasses import replace
 
 from stream_svp.errors import InputError
-from stream_svp.features import Features
-from stream_svp.features.scene import SceneFeatures
+from stream_svp.for_trainer.measuring import Features, SceneFeatures
 from stream_svp.model import LONGEST_LAG
 from svp_trainer.data.arrays import array_features
 from svp_trainer.data.dataset import Dataset

@@ -5,10 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from stream_svp.features import Features
-from stream_svp.features.observations import START
-from stream_svp.features.scene import SceneFeatures
-from stream_svp.features.scene.shape import MOVED_MASS
+from stream_svp.for_trainer.measuring import MOVED_MASS, START, Features, SceneFeatures
 from svp_trainer.annotations import Interval
 from svp_trainer.data.checking import ENOUGH_EXAMPLES
 from svp_trainer.data.footage import Footage

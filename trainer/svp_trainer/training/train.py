@@ -9,10 +9,9 @@ from typing import NamedTuple
 
 from threadpoolctl import threadpool_limits
 
-from stream_svp.encoders import Encoder
-from stream_svp.features import Features
+from stream_svp.for_trainer.measuring import Features
+from stream_svp.for_trainer.model_parts import Encoder, Track
 from stream_svp.model import LabelRecord, Model, Training
-from stream_svp.parsing.track import Track
 from svp_trainer.data.examples import Example, distinct_intervals
 from svp_trainer.evaluation.metrics import Outcome, summarise
 from svp_trainer.progress import Progress, Stage, ignore_progress

@@ -4,10 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from stream_svp.encoders import Encoder
-from stream_svp.parsing.alerts import Alert, Confirmation
-from stream_svp.parsing.track import Track
-from stream_svp.parsing.track_parser import TrackParser
+from stream_svp.for_trainer.model_parts import Alert, Confirmation, Encoder, Track, TrackParser
 from svp_trainer.data.examples import Example, encoded
 from svp_trainer.data.folds import inner_folds
 from svp_trainer.evaluation.metrics import Detection, Outcome

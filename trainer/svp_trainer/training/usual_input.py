@@ -14,14 +14,19 @@ from dataclasses import replace
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from stream_svp.features import Features
-from stream_svp.features.familiarity import Profile, sizes
-from stream_svp.features.observations import END, START
-from stream_svp.features.scene import SceneFeatures
-from stream_svp.features.scene.shape import FOREGROUND_MASS
-from stream_svp.features.signal import SignalLimits, mean_size
+from stream_svp.for_trainer.measuring import (
+    END,
+    FOREGROUND_MASS,
+    START,
+    Features,
+    Profile,
+    SceneFeatures,
+    SignalLimits,
+    mean_size,
+    sizes,
+)
+from stream_svp.for_trainer.model_parts import Track
 from stream_svp.numeric import Doubles, Floats, Ints
-from stream_svp.parsing.track import Track
 from svp_trainer.data.examples import Example
 from svp_trainer.training.encoders.inputs import fit_scaling
 

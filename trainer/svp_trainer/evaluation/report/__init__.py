@@ -13,12 +13,16 @@ from urllib.parse import quote
 
 import jinja2
 
-from stream_svp.exports.drawing import encode, even_size
-from stream_svp.exports.palette import Palette
 from stream_svp.files import replacing
-from stream_svp.sources import Source, frames_of
-from stream_svp.sources.pictures import DecodedFrame
-from stream_svp.sources.stream import Stream
+from stream_svp.for_trainer.media import (
+    DecodedFrame,
+    Palette,
+    Source,
+    Stream,
+    encode,
+    even_size,
+    frames_of,
+)
 from svp_trainer.evaluation import score_text
 from svp_trainer.evaluation.metrics import USUAL_IOU, summarise
 from svp_trainer.evaluation.plain_words import verdicts

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from stream_svp.events import Action, Gap, Segment
-from stream_svp.exports.palette import BACKGROUND, Colour, Palette
-from stream_svp.parsing.grammar import Unit
+from stream_svp.for_trainer.media import BACKGROUND, Colour, Palette
+from stream_svp.for_trainer.model_parts import Unit
 from svp_trainer.annotations import Interval
 from svp_trainer.evaluation.review import Review
 

@@ -6,9 +6,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from stream_svp.features.observations import ActorTicks, Observations
-from stream_svp.features.people.extractor import PeopleExtractor
-from stream_svp.features.view import View
+from stream_svp.for_trainer.measuring import ActorTicks, Observations, PeopleExtractor, View
 from stream_svp.numeric import Doubles, Floats
 from svp_trainer.annotations import Interval
 from svp_trainer.data.examples import Example

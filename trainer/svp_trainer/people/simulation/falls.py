@@ -4,7 +4,7 @@ import math
 
 from numpy.random import Generator
 
-from stream_svp.features.people.body import HIPS, KNEES
+from stream_svp.for_trainer.measuring import HIPS, KNEES
 from stream_svp.numeric import Doubles
 from svp_trainer.people.simulation import postures
 from svp_trainer.people.simulation.performance import Performance, falling, steadily

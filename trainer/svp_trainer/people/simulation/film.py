@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from stream_svp.features.people.body import ANKLES, ELBOWS, HEAD, HIPS, KNEES, SHOULDERS, WRISTS
+from stream_svp.for_trainer.measuring import ANKLES, ELBOWS, HEAD, HIPS, KNEES, SHOULDERS, WRISTS
 from stream_svp.frames import WHOLE, Box
 from stream_svp.numeric import Bytes, Doubles, Floats
 from svp_trainer.people.simulation.stage import FilmSet

@@ -10,8 +10,7 @@ import cv2
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from stream_svp.features.observations import Observations
-from stream_svp.features.people.extractor import PeopleFeatures
+from stream_svp.for_trainer.measuring import Observations, PeopleFeatures
 from svp_trainer.annotations import Interval
 from svp_trainer.data import cache
 from svp_trainer.data.examples import Example

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 import numpy as np
 from numpy.random import Generator
 
-from stream_svp.features.people.body import HIPS, KNEES
+from stream_svp.for_trainer.measuring import HIPS, KNEES
 from svp_trainer.people.simulation import postures
 from svp_trainer.people.simulation.falls import Falls
 from svp_trainer.people.simulation.performance import TICK, Performance, falling

@@ -8,8 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from stream_svp.features.people.body import ANKLES, HIPS
-from stream_svp.features.people.extractor import TICK_SECONDS
+from stream_svp.for_trainer.measuring import ANKLES, HIPS, TICK_SECONDS
 from stream_svp.numeric import Doubles
 from svp_trainer.people.simulation.postures import ARMS, LEGS, Posture, joints
 

@@ -15,7 +15,7 @@ from numpy.random import Generator
 from scipy.signal import lfilter
 from scipy.special import ndtr
 
-from stream_svp.features.people.body import (
+from stream_svp.for_trainer.measuring import (
     ANKLES,
     HEAD,
     HIPS,

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from stream_svp.features.people.body import (
+from stream_svp.for_trainer.measuring import (
     ANKLES,
     ELBOWS,
     HEAD,

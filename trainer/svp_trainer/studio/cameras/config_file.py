@@ -10,11 +10,10 @@ from typing import Any
 import tomlkit
 from tomlkit.exceptions import TOMLKitError
 
-from stream_svp.clips.coding import clip_stem
 from stream_svp.errors import InputError
 from stream_svp.files import read_text
-from stream_svp.settings.schema import CameraSettings
-from stream_svp.settings.values import MAX_BYTES, read_toml
+from stream_svp.for_trainer.configuring import MAX_BYTES, CameraSettings, read_toml
+from stream_svp.for_trainer.media import clip_stem
 from svp_trainer.studio.project import Conflict, Project, save
 
 TomlTable = MutableMapping[str, Any]

@@ -8,13 +8,9 @@ from typing import Any
 
 from stream_svp import urls
 from stream_svp.errors import InputError
+from stream_svp.for_trainer.configuring import CameraSettings, MqttSettings, Name
+from stream_svp.for_trainer.media import DecodedFrame, LiveCamera, Recording, Source, open_feed
 from stream_svp.model import PEOPLE
-from stream_svp.settings.schema import CameraSettings, MqttSettings
-from stream_svp.settings.values import Name
-from stream_svp.sources import Source, open_feed
-from stream_svp.sources.live import LiveCamera
-from stream_svp.sources.pictures import DecodedFrame
-from stream_svp.sources.recording import Recording
 from svp_trainer.studio.cameras.config_file import (
     ConfigFile,
     TomlTable,

@@ -9,12 +9,18 @@ from contextlib import closing
 from dataclasses import replace
 from typing import Any
 
-from stream_svp.clock import EventClock
 from stream_svp.errors import InputError, SvpError
-from stream_svp.exports.drawing import even_size
-from stream_svp.sources import Feed, Source, open_feed
-from stream_svp.sources.live import LiveCamera, LiveOptions, Pause
-from stream_svp.sources.pictures import DecodedFrame
+from stream_svp.for_trainer.media import (
+    DecodedFrame,
+    Feed,
+    LiveCamera,
+    LiveOptions,
+    Pause,
+    Source,
+    even_size,
+    open_feed,
+)
+from stream_svp.for_trainer.running import EventClock
 from svp_trainer.studio.cameras.config_file import ConfigFile
 from svp_trainer.studio.cameras.connections import source_of
 from svp_trainer.studio.cameras.live_parse import LiveParse

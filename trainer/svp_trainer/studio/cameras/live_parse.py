@@ -6,15 +6,11 @@ from collections.abc import Mapping
 from typing import Any
 
 from stream_svp import urls
-from stream_svp.clock import EventClock
 from stream_svp.errors import SvpError
 from stream_svp.events import Action, Event, Started, Withdrawn
+from stream_svp.for_trainer.media import DecodedFrame, Pause
+from stream_svp.for_trainer.running import EventClock, Feeder, Pipeline, rehearse
 from stream_svp.model import Model
-from stream_svp.pipeline import Pipeline
-from stream_svp.sources.feeding import Feeder
-from stream_svp.sources.live import Pause
-from stream_svp.sources.pictures import DecodedFrame
-from stream_svp.warmup import rehearse
 from svp_trainer.studio.cameras.watching import models_of
 from svp_trainer.studio.project import Project
 

@@ -15,13 +15,19 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from stream_svp import urls
-from stream_svp.clips.coding import Coding, clip_path, suffix_for, write_clip
-from stream_svp.clips.packets import MAX_BYTES, HeldVideo
-from stream_svp.clips.record import Recorder
 from stream_svp.errors import InputError, SvpError
-from stream_svp.sources import Source
-from stream_svp.sources.demuxing import Packet
-from stream_svp.sources.live import LiveCamera
+from stream_svp.for_trainer.media import (
+    MAX_BYTES,
+    Coding,
+    HeldVideo,
+    LiveCamera,
+    Packet,
+    Recorder,
+    Source,
+    clip_path,
+    suffix_for,
+    write_clip,
+)
 from svp_trainer.studio.project import Project
 
 CLIP_SECONDS = 60

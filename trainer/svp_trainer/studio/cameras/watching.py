@@ -9,11 +9,16 @@ from typing import Any, Literal
 
 import tomlkit
 
-from stream_svp.alarms.rules import Rule
 from stream_svp.errors import InputError
+from stream_svp.for_trainer.configuring import (
+    BED,
+    DEFAULT_ALARMS,
+    AlarmSettings,
+    Name,
+    Rule,
+    Watching,
+)
 from stream_svp.model import PEOPLE, READY_MADE, Model
-from stream_svp.settings.alarms import BED, DEFAULT_ALARMS, AlarmSettings, Watching
-from stream_svp.settings.values import Name
 from svp_trainer.studio.cameras.config_file import (
     ConfigFile,
     TomlTable,

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any, Literal
 
 from stream_svp.errors import InputError
+from stream_svp.for_trainer.media import Source
 from stream_svp.model import PEOPLE
-from stream_svp.sources import Source
 from svp_trainer.annotations.records import AMBIGUOUS, name_key
 from svp_trainer.studio.cameras.config_file import ConfigFile, get
 from svp_trainer.studio.cameras.watching import load_model

@@ -6,8 +6,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from stream_svp.daemon.control import ask_to_reload
 from stream_svp.errors import InputError
+from stream_svp.for_trainer.configuring import ask_to_reload
 from svp_trainer.studio.cameras.config_file import ConfigFile, camera_in, get, spelled
 from svp_trainer.studio.cameras.watching import models_of, watching_in
 from svp_trainer.studio.labelling import Labelling

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from datetime import datetime
 from pathlib import Path
 
+from stream_svp.for_trainer.configuring import Views, read_views
+from stream_svp.for_trainer.media import Source
 from stream_svp.model import READY_MADE, Model
-from stream_svp.settings.regions import Views, read_views
-from stream_svp.sources import Source
 from svp_trainer.annotations import Clip, read_annotations
 from svp_trainer.data.dataset import Dataset
 from svp_trainer.studio.cameras.config_file import ConfigFile

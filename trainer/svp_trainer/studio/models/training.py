@@ -9,7 +9,7 @@ import numpy as np
 
 from stream_svp.errors import InputError, SvpError
 from stream_svp.events import Action
-from stream_svp.exports.palette import Palette
+from stream_svp.for_trainer.media import Palette
 from stream_svp.model import Model
 from svp_trainer.annotations import read_annotations
 from svp_trainer.annotations.records import name_key

@@ -14,10 +14,8 @@ import cv2
 import numpy as np
 
 from stream_svp.errors import InputError
+from stream_svp.for_trainer.media import ArrayFile, PoseFile, Source
 from stream_svp.numeric import Bytes
-from stream_svp.sources import Source
-from stream_svp.sources.arrays import ArrayFile
-from stream_svp.sources.poses import PoseFile
 from svp_trainer.studio.playback.frame_index import index_of
 from svp_trainer.studio.playback.motion import INTERVAL, MotionScan
 from svp_trainer.studio.playback.plots import ArrayPictures, PosePictures

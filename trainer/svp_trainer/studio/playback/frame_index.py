@@ -9,10 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from stream_svp.for_trainer.media import Source, Stream, timeline_of
 from stream_svp.numeric import Doubles, Ints
-from stream_svp.sources import Source
-from stream_svp.sources.recording import timeline_of
-from stream_svp.sources.stream import Stream
 
 
 class Keyframe(NamedTuple):

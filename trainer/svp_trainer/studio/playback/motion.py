@@ -7,12 +7,10 @@ from contextlib import suppress
 
 import numpy as np
 
-from stream_svp.alarms.motion import MotionMeter
-from stream_svp.alarms.sightings import COLUMNS, ROWS
 from stream_svp.errors import SvpError
-from stream_svp.features.change import COARSE
+from stream_svp.for_trainer.measuring import COARSE, COLUMNS, ROWS, MotionMeter
+from stream_svp.for_trainer.media import Source, frames_of
 from stream_svp.frames import VectorFrame
-from stream_svp.sources import Source, frames_of
 from svp_trainer.studio.project import Project
 
 INTERVAL = 0.5  # seconds

@@ -7,11 +7,8 @@ import cv2
 import numpy as np
 from scipy.sparse.csgraph import minimum_spanning_tree
 
-from stream_svp.exports.drawing import write_text
-from stream_svp.exports.palette import Palette
+from stream_svp.for_trainer.media import ArrayFile, Palette, PoseFile, write_text
 from stream_svp.numeric import Bytes, Doubles
-from stream_svp.sources.arrays import ArrayFile
-from stream_svp.sources.poses import PoseFile
 
 _WIDTH, _HEIGHT, _MARGIN = 800, 500, 30  # pixels
 _GROUND = (20, 24, 31)

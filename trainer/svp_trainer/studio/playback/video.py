@@ -11,12 +11,8 @@ from itertools import chain, islice
 
 import av
 
-from stream_svp.exports.drawing import even_size
+from stream_svp.for_trainer.media import DecodedFrame, Packet, Scalers, Source, Stream, even_size
 from stream_svp.numeric import Bytes
-from stream_svp.sources import Source
-from stream_svp.sources.demuxing import Packet
-from stream_svp.sources.pictures import DecodedFrame, Scalers
-from stream_svp.sources.stream import Stream
 from svp_trainer.studio.playback.frame_index import FrameIndex, Keyframe
 
 

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Sequence
 from typing import ClassVar, Protocol
 
-from stream_svp.encoders import Encoder
-from stream_svp.features import Features
+from stream_svp.for_trainer.measuring import Features
+from stream_svp.for_trainer.model_parts import Encoder
 from svp_trainer.data.examples import Example
 from svp_trainer.training.grammar.step_order import StepOrders
 

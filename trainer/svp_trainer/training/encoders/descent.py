@@ -13,8 +13,7 @@ import jax.numpy as jnp
 import numpy as np
 import optax
 
-from stream_svp.encoders.layers import Affine
-from stream_svp.encoders.temporal import TAPS, Convolution
+from stream_svp.for_trainer.model_parts import TAPS, Affine, Convolution
 from stream_svp.numeric import Floats
 from svp_trainer.training.encoders.crops import Batch, Crops
 

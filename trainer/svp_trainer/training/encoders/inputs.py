@@ -5,11 +5,8 @@ from collections.abc import Callable, Sequence
 import cv2
 import numpy as np
 
-from stream_svp.encoders.inputs import Inputs, Trends, reduced
-from stream_svp.encoders.layers import Affine, Scaling
-from stream_svp.encoders.vocabulary import Vocabulary
-from stream_svp.features import Features
-from stream_svp.features.observations import Observations
+from stream_svp.for_trainer.measuring import Features, Observations
+from stream_svp.for_trainer.model_parts import Affine, Inputs, Scaling, Trends, Vocabulary, reduced
 from stream_svp.numeric import Floats
 
 _WORDS = 128

@@ -7,11 +7,14 @@ from typing import ClassVar
 
 import numpy as np
 
-from stream_svp.encoders.inputs import Inputs
-from stream_svp.encoders.layers import Affine
-from stream_svp.encoders.temporal import Convolution, TemporalEncoder, compressed
-from stream_svp.features import Features
-from stream_svp.features.vectors import VectorFeatures
+from stream_svp.for_trainer.measuring import Features, VectorFeatures
+from stream_svp.for_trainer.model_parts import (
+    Affine,
+    Convolution,
+    Inputs,
+    TemporalEncoder,
+    compressed,
+)
 from stream_svp.numeric import Ints
 from svp_trainer.data.examples import Example, encoded
 from svp_trainer.training.encoders.crops import CROPS, TICKS, Crops, Lessons, Noise

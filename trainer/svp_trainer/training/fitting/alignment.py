@@ -7,10 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stream_svp.encoders import Rows
+from stream_svp.for_trainer.model_parts import Head, Objective, Rows, Tables
 from stream_svp.numeric import Doubles
-from stream_svp.parsing.track import Objective
-from stream_svp.scoring import Head, Tables
 from svp_trainer.training.grammar.segmentation import Instance, Piece, Segmentation
 
 _LONGEST_ACTION = 1500  # ticks; the work is quadratic

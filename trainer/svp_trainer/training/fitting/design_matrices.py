@@ -6,11 +6,8 @@ from typing import Protocol
 import numpy as np
 from scipy import sparse
 
-from stream_svp.encoders import Rows
+from stream_svp.for_trainer.model_parts import AFTER, BEFORE, INSIDE, Head, PooledHead, Rows
 from stream_svp.numeric import Doubles, Floats, Ints
-from stream_svp.scoring import Head
-from stream_svp.scoring.pooled import PooledHead
-from stream_svp.scoring.windows import AFTER, BEFORE, INSIDE
 from svp_trainer.training.fitting.ldl import DesignMatrix, Theta
 
 

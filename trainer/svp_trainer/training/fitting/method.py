@@ -8,10 +8,15 @@ from typing import ClassVar, Protocol
 
 import numpy as np
 
-from stream_svp.encoders import Encoder, Rows
+from stream_svp.for_trainer.model_parts import (
+    BACKGROUND,
+    Encoder,
+    Grammar,
+    Objective,
+    Rows,
+    WeightedSum,
+)
 from stream_svp.numeric import Ints
-from stream_svp.parsing.grammar import BACKGROUND, Grammar
-from stream_svp.parsing.track import Objective, WeightedSum
 from svp_trainer.training.fitting.alignment import Bounds
 from svp_trainer.training.fitting.design_matrices import PooledMatrix, WindowMatrix
 from svp_trainer.training.fitting.windows import scattered_windows

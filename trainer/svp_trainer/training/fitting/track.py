@@ -5,10 +5,8 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from stream_svp.encoders import Encoder
+from stream_svp.for_trainer.model_parts import Encoder, Head, Track, Tuning
 from stream_svp.numeric import Floats, Ints
-from stream_svp.parsing.track import Track, Tuning
-from stream_svp.scoring import Head
 from svp_trainer.data.examples import Example
 from svp_trainer.training.fitting.alignment import mean_movement, realign
 from svp_trainer.training.fitting.ldl import Problem, Theta, balanced

@@ -7,7 +7,7 @@ from itertools import groupby
 import numpy as np
 from scipy.special import stdtrit
 
-from stream_svp.parsing.grammar import Cycle, Durations, Unit
+from stream_svp.for_trainer.model_parts import Cycle, Durations, Unit
 from svp_trainer.training.grammar.segmentation import Segmentation
 from svp_trainer.training.grammar.step_order import StepOrders, make_units
 

@@ -6,8 +6,8 @@ from itertools import pairwise
 
 import numpy as np
 
+from stream_svp.for_trainer.model_parts import BACKGROUND, START, Grammar, Production, Role
 from stream_svp.numeric import Doubles
-from stream_svp.parsing.grammar import BACKGROUND, START, Grammar, Production, Role
 from svp_trainer.training.grammar.segmentation import Segmentation
 
 _SMOOTHINGS = (0.5, 1, 2, 4, 8, 16, 32, 64)

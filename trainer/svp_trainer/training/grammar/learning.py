@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from stream_svp.parsing.grammar import Grammar
+from stream_svp.for_trainer.model_parts import Grammar
 from svp_trainer.training.grammar.cycles import learn_cycles
 from svp_trainer.training.grammar.label_order import with_label_order
 from svp_trainer.training.grammar.rules import observed_limits, opening_costs, write_grammar

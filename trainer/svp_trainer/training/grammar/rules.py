@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stream_svp.parsing.grammar import BACKGROUND, START, Grammar, Production, Role, Unit
+from stream_svp.for_trainer.model_parts import BACKGROUND, START, Grammar, Production, Role, Unit
 from svp_trainer.training.grammar.segmentation import Segmentation
 from svp_trainer.training.grammar.step_order import StepOrders, make_units
 

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stream_svp.features.observations import END, START
+from stream_svp.for_trainer.measuring import END, START
+from stream_svp.for_trainer.model_parts import BACKGROUND, Unit
 from stream_svp.numeric import Doubles, Ints
-from stream_svp.parsing.grammar import BACKGROUND, Unit
 from svp_trainer.annotations import Interval
 from svp_trainer.annotations.overlaps import one_at_a_time
 from svp_trainer.training.grammar.step_order import StepOrders, make_units

@@ -10,7 +10,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from stream_svp.features.observations import END, START, Observations
+from stream_svp.for_trainer.measuring import END, START, Observations
 from svp_trainer.annotations import Interval
 from svp_trainer.data.examples import Example
 

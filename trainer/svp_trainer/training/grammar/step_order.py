@@ -7,7 +7,7 @@ from itertools import groupby, pairwise
 from typing import Self
 
 from stream_svp.errors import InputError
-from stream_svp.parsing.grammar import Unit
+from stream_svp.for_trainer.model_parts import Unit
 from svp_trainer.annotations import Interval
 
 

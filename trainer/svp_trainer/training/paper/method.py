@@ -8,12 +8,20 @@ from typing import ClassVar
 import numpy as np
 from scipy import sparse
 
-from stream_svp.encoders import Encoder, Rows
+from stream_svp.for_trainer.model_parts import (
+    BACKGROUND,
+    START,
+    ChiSquaredHead,
+    Encoder,
+    Grammar,
+    Objective,
+    Production,
+    Role,
+    Rows,
+    RunningMean,
+    chi_squared_map,
+)
 from stream_svp.numeric import Doubles, Floats, Ints
-from stream_svp.paper.chi_squared import ChiSquaredHead, chi_squared_map
-from stream_svp.paper.running_mean import RunningMean
-from stream_svp.parsing.grammar import BACKGROUND, START, Grammar, Production, Role
-from stream_svp.parsing.track import Objective
 from svp_trainer.training.fitting.alignment import Bounds
 from svp_trainer.training.fitting.design_matrices import ContentMatrix, PooledMatrix, WindowMatrix
 from svp_trainer.training.grammar.rules import UnitLimits, write_grammar

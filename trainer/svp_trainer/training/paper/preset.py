@@ -8,12 +8,10 @@ from typing import ClassVar
 
 import numpy as np
 
-from stream_svp.encoders import Encoder
 from stream_svp.errors import InputError
-from stream_svp.features import Features
-from stream_svp.paper.encoders import ScaledEncoder, WordEncoder
-from stream_svp.paper.stip import StipFeatures
-from stream_svp.sources import read_frames
+from stream_svp.for_trainer.measuring import Features
+from stream_svp.for_trainer.media import read_frames
+from stream_svp.for_trainer.model_parts import Encoder, ScaledEncoder, StipFeatures, WordEncoder
 from svp_trainer.annotations import Interval
 from svp_trainer.data.arrays import array_features
 from svp_trainer.data.dataset import Dataset

@@ -1,0 +1,101 @@
+"""Frames to observations, and what the simulator needs to stand in for a camera and a network."""
+
+from stream_svp.alarms.motion import MotionMeter
+from stream_svp.alarms.sightings import COLUMNS, ROWS
+from stream_svp.features import Features
+from stream_svp.features.animals import MAX_NAMED, PoseFeatures, are_identities, parts_difference
+from stream_svp.features.animals.bodies import MAX_KEY_PARTS, Points, Skeleton, fit
+from stream_svp.features.appearance import MAX_BYTES, Appearance
+from stream_svp.features.change import COARSE
+from stream_svp.features.familiarity import Profile, sizes
+from stream_svp.features.observations import (
+    END,
+    START,
+    ActorTicks,
+    Blind,
+    Left,
+    Measured,
+    Observations,
+    Watched,
+)
+from stream_svp.features.observer import Observer
+from stream_svp.features.people.body import (
+    ANKLES,
+    ELBOWS,
+    HEAD,
+    HIPS,
+    KNEES,
+    POINTS,
+    SHOULDERS,
+    WRISTS,
+    Body,
+    BodyProposal,
+    Square,
+)
+from stream_svp.features.people.description import HAS_SILHOUETTE, without_body
+from stream_svp.features.people.extractor import TICK_SECONDS, PeopleExtractor, PeopleFeatures
+from stream_svp.features.resampling import check_rate
+from stream_svp.features.scene import SceneFeatures
+from stream_svp.features.scene.shape import FOREGROUND_MASS, MOVED_MASS
+from stream_svp.features.signal import NO_SIGNAL, SignalLimits, mean_size
+from stream_svp.features.steadying.steadier import BLANK, MOVED
+from stream_svp.features.vectors import VectorFeatures
+from stream_svp.features.view import View
+from stream_svp.networks import fetching
+
+__all__ = [
+    "ANKLES",
+    "BLANK",
+    "COARSE",
+    "COLUMNS",
+    "ELBOWS",
+    "END",
+    "FOREGROUND_MASS",
+    "HAS_SILHOUETTE",
+    "HEAD",
+    "HIPS",
+    "KNEES",
+    "MAX_BYTES",
+    "MAX_KEY_PARTS",
+    "MAX_NAMED",
+    "MOVED",
+    "MOVED_MASS",
+    "NO_SIGNAL",
+    "POINTS",
+    "ROWS",
+    "SHOULDERS",
+    "START",
+    "TICK_SECONDS",
+    "WRISTS",
+    "ActorTicks",
+    "Appearance",
+    "Blind",
+    "Body",
+    "BodyProposal",
+    "Features",
+    "Left",
+    "Measured",
+    "MotionMeter",
+    "Observations",
+    "Observer",
+    "PeopleExtractor",
+    "PeopleFeatures",
+    "Points",
+    "PoseFeatures",
+    "Profile",
+    "SceneFeatures",
+    "SignalLimits",
+    "Skeleton",
+    "Square",
+    "VectorFeatures",
+    "View",
+    "Watched",
+    "are_identities",
+    "check_rate",
+    "fetching",
+    "fit",
+    "mean_size",
+    "parts_difference",
+    "sizes",
+    "without_body",
+]
