@@ -25,6 +25,7 @@ def _facts(model: "Model") -> dict[str, Any]:
         "id": model.id,
         "labels": model.labels,
         "features": model.features.describe(),
+        "fitted_to": asdict(model.fitted_to) if model.fitted_to else None,
         "view": asdict(model.view),
         "step_seconds": tick,
         "beam": model.beam if math.isfinite(model.beam) else None,
@@ -82,6 +83,9 @@ def _lines(facts: dict[str, Any]) -> Iterator[str]:
     training = facts["training"]
     yield f"Model     {facts['id']}"
     yield f"Features  {facts['features']}; a tick is {facts['step_seconds']:g} s"
+    if fitted_to := facts["fitted_to"]:
+        networks = " and ".join(fitted_to["networks"])
+        yield f"Fitted to description {fitted_to['description']} of people, with {networks}"
     view = facts["view"]
     yield f"Looks at  the box {list(view['box'])}, with {len(view['masks'])} masks"
     yield f"Decides   with a beam of {facts['beam'] or 'any width'}, within {facts['max_lag']:g} s"

@@ -1,5 +1,6 @@
 """The trained bundle: everything that is needed to parse."""
 
+import logging
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -11,11 +12,14 @@ from stream_svp.encoders import Encoder
 from stream_svp.errors import InputError
 from stream_svp.events import DeviationKind
 from stream_svp.features import Features
+from stream_svp.features.people.extractor import MEASURING, Measuring, PeopleFeatures
 from stream_svp.features.signal import SignalLimits
 from stream_svp.features.view import View
 from stream_svp.model import file, stored
 from stream_svp.model.training import Training
 from stream_svp.parsing.track import Track
+
+log = logging.getLogger(__name__)
 
 PEOPLE = "people"
 READY_MADE = Path(__file__).with_name(f"{PEOPLE}.svp")
@@ -76,6 +80,14 @@ class Model:
         if os.fspath(path) == PEOPLE and not os.path.isfile(path):
             path = READY_MADE
         model, checksum = file.read(Path(path), lambda body: cls(**stored.parts(body)))
+        if model.fitted_to not in (None, MEASURING):  # no refusal: an upgrade must not end a watch
+            log.warning(
+                "%s was fitted to %s, but this program runs %s; it may miss actions or report "
+                "false ones until it is trained again",
+                path,
+                model.fitted_to,
+                MEASURING,
+            )
         return replace(model, known_as={model._digest: checksum})
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -113,6 +125,11 @@ class Model:
     @cached_property
     def _digest(self) -> bytes:
         return file.checksum(stored.body_of(self))
+
+    @property
+    def fitted_to(self) -> Measuring | None:
+        """For a model of people: the networks and the description, if it has recorded them."""
+        return self.features.fitted_to if isinstance(self.features, PeopleFeatures) else None
 
     @property
     def longest_wait(self) -> float:

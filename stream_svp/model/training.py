@@ -47,3 +47,5 @@ class Training:
     labels: dict[str, LabelRecord]
     recordings: tuple[str, ...] | None = None
     """A digest of each file that it learned from. Models of 0.2.0 and before do not say."""
+    simulation: tuple[float, ...] | None = None
+    """For the ready-made model: a fingerprint of the simulated episodes that it learned from."""

@@ -15,6 +15,9 @@ from stream_svp.features.people.following import Glimpse
 from stream_svp.features.people.silhouette import Flow, Silhouette
 from stream_svp.numeric import Doubles, Floats
 
+VERSION = 1
+"""Raise it when the same footage gets other numbers, by a change here or in the tracker."""
+
 _LAGS = (1, 2, 4, 7, 12)  # ticks
 # In ticks of movement. These memories stand still while the actor does, so how someone came to be
 # where they are is known for as long as they stay there.

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import ClassVar
 
 import numpy as np
@@ -20,6 +20,7 @@ from stream_svp.features.steadying.landmarks import HEIGHT, WIDTH
 from stream_svp.features.steadying.steadier import Steadier
 from stream_svp.features.view import View
 from stream_svp.frames import AnyFrame, Frame, as_picture
+from stream_svp.networks.catalogue import FOR_PEOPLE
 from stream_svp.numeric import Bytes, Doubles
 
 TICK_SECONDS = 0.16
@@ -28,7 +29,26 @@ LONGEST_BRIDGED_GAP = 300.0
 
 
 @dataclass(frozen=True)
+class Measuring:
+    """What turns pictures into descriptions. A model knows only the numbers that one gave."""
+
+    description: int
+    """Its version, which covers the tracker too."""
+    networks: tuple[str, ...]
+    """Their ids."""
+
+    def __str__(self) -> str:
+        return f"description {self.description} of people, with {' and '.join(self.networks)}"
+
+
+MEASURING = Measuring(description.VERSION, tuple(network.id for network in FOR_PEOPLE))
+"""This program's."""
+
+
+@dataclass(frozen=True)
 class PeopleFeatures(OfPictures):
+    fitted_to: Measuring | None = field(default=MEASURING, compare=False, repr=False)
+    """Only a record, since `MEASURING` is what runs. Models of 0.2.0 do not say."""
     kind: ClassVar[str] = "people"
     follows_actors: ClassVar[bool] = True
     needs_networks: ClassVar[bool] = True

@@ -34,6 +34,7 @@ class Training(Record, builds=training.Training):
     mirrored: bool
     labels: dict[str, LabelRecord]
     recordings: tuple[str, ...] | None = None
+    simulation: tuple[float, ...] | None = None
 
 
 class Model(Record):

@@ -56,8 +56,14 @@ class PoseFeatures(Record, builds=animals.PoseFeatures):
     names: tuple[str, ...]
 
 
+class Measuring(Record, builds=extractor.Measuring):
+    description: int
+    networks: tuple[str, ...]
+
+
 class PeopleFeatures(Record, builds=extractor.PeopleFeatures):
     kind: Literal["people"]
+    fitted_to: Measuring | None = None
 
 
 AnyFeatures = Annotated[

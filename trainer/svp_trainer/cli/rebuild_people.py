@@ -17,8 +17,8 @@ def rebuild_people(
     """Build the ready-made model again, from the simulator."""
     check_writable(output)
     from svp_trainer.cli.progress import terminal_runner
-    from svp_trainer.jobs.people import build_people
+    from svp_trainer.jobs.people import build_people, with_fingerprint
     from svp_trainer.people.ready_made import EPISODES
 
     with terminal_runner() as runner:
-        build_people(seed, episodes or EPISODES, runner).model.save(output)
+        with_fingerprint(build_people(seed, episodes or EPISODES, runner).model).save(output)

@@ -1,9 +1,10 @@
 """Build the ready-made model, alone or with a user's clips."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from stream_svp.errors import InputError
+from stream_svp.model import Model
 from svp_trainer.annotations.records import name_key
 from svp_trainer.data.dataset import Dataset
 from svp_trainer.data.examples import Example
@@ -12,7 +13,7 @@ from svp_trainer.jobs.presets import Request, check_for_people
 from svp_trainer.jobs.training import remembering
 from svp_trainer.people import adapting
 from svp_trainer.people.ready_made import EPISODES, FEATURES, HELD_OUT, LABELS, fit_people
-from svp_trainer.people.simulation.library import simulated
+from svp_trainer.people.simulation.library import fingerprint, simulated
 from svp_trainer.progress import Progress, ignore_progress
 from svp_trainer.runner import QUIET, Runner
 from svp_trainer.training.train import Trained
@@ -28,6 +29,12 @@ def build_people(
         cut -= 1
     training = examples[:cut] + (adapting.weighted(users, examples) if users else [])
     return fit_people(training, examples[cut:], seed, runner.progress)
+
+
+def with_fingerprint(model: Model) -> Model:
+    """Of the simulator as it is now, by which a test can tell that the model has gone stale."""
+    facts = replace(model.training, simulation=fingerprint(model.training.seed))
+    return replace(model, training=facts)
 
 
 @dataclass(frozen=True)

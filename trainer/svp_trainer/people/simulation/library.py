@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import math
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
@@ -19,6 +20,7 @@ from svp_trainer.runner import QUIET, Runner
 
 _BATCH = 50  # episodes in one entry of the cache
 _LABELS = "labels.json"
+_FINGERPRINTED = 8  # episodes
 
 
 def simulated(seed: int, episodes: int, runner: Runner = QUIET) -> list[Example]:
@@ -33,6 +35,22 @@ def simulated(seed: int, episodes: int, runner: Runner = QUIET) -> list[Example]
     missing = [job for job in zip(entries, batches, strict=True) if not cache.holds(job[0])]
     runner.map("Simulating people", partial(_make, seed), missing)
     return [example for entry in entries for example in _load(entry)]
+
+
+def fingerprint(seed: int) -> tuple[float, ...]:
+    """A number for each of the first episodes, which sums up its descriptions and its labels.
+
+    It changes with what the simulator, the tracker or the description does, and not with how they
+    are written. Compare it with a tolerance, since processors round differently.
+    """
+    return tuple(math.fsum(map(_summed, episode((seed, n)))) for n in range(_FINGERPRINTED))
+
+
+def _summed(example: Example) -> float:
+    means = example.observations.values.mean(axis=0, dtype=np.float64)
+    weights = 2 + np.cos(np.arange(len(means)))  # unequal, so that the order of the values counts
+    times = sum(interval.start + 2 * interval.end for interval in example.intervals)
+    return float(means @ weights) + times
 
 
 def _make(seed: int, job: tuple[Path, range]) -> None:
