@@ -16,7 +16,7 @@ from urllib.request import parse_http_list, parse_keqv_list
 import av
 import numpy as np
 
-from stream_svp.sources.cameras.shared_socket import SharedSocket
+from stream_svp.sources.cameras.rtsp_relay import SharedSocket
 
 FPS = 25
 

@@ -8,9 +8,8 @@ from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, closing, suppress
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
-from stream_svp import urls
 from stream_svp.alarms.state import AlarmEvent
 from stream_svp.clips.folder import ClipFolder
 from stream_svp.clock import SYSTEM, Clock
@@ -20,36 +19,31 @@ from stream_svp.daemon.channel import AcceptView, Report
 from stream_svp.daemon.commands import Remarks
 from stream_svp.daemon.control import Requests, answering_reloads, notify_systemd
 from stream_svp.daemon.first_views import FirstViews
+from stream_svp.daemon.loading import Loader, in_thread
 from stream_svp.daemon.overload import Shed, Triage, niceness, shedding_problems
 from stream_svp.daemon.plan import Plan
 from stream_svp.daemon.process import WorkerProcess
 from stream_svp.daemon.supervisor import StartWorker, Supervisor
-from stream_svp.delivery.backoff import Backoff
 from stream_svp.delivery.mqtt.commands import Command, NewView, Remark
 from stream_svp.delivery.mqtt.connection import Dial, dial_in_thread
 from stream_svp.delivery.mqtt.publisher import Publisher
 from stream_svp.delivery.mqtt.retained_topics import RetainedTopics
 from stream_svp.delivery.mqtt.topics import Topics
 from stream_svp.delivery.outbox import Outbox
-from stream_svp.errors import SvpError
-from stream_svp.networks import fetching
-from stream_svp.parallel import Detached, cores
+from stream_svp.parallel import cores
 from stream_svp.settings.schema import Settings
 from stream_svp.web.metrics import Metrics
 from stream_svp.web.monitor import monitoring
 
 log = logging.getLogger(__name__)
 
-_Result = TypeVar("_Result")
 
 # Seconds.
 _LONGEST_DRAIN = 4.0
 _DONE_WITHIN = 9.0  # of a request to stop, so that the process is gone within 10
 _LONG_WAIT = 10.0
-_FETCH_AGAIN_WITHIN = 300.0
 _EXPIRE_EVERY = 600.0
 
-_FETCHING = "the pose networks are being fetched; cameras with a model of people wait for them"
 _PACKET_OVERHEAD = 2000  # bytes; a topic with two long names
 
 
@@ -79,13 +73,15 @@ async def serve(
     settings, host = plan.settings, host or Host()
     soon = asyncio.get_running_loop().call_soon  # one sync for all the reports of a turn
     with closing(Outbox(settings.state_dir, settings.outbox_limit, soon, host.clock)) as outbox:
-        service = Service(plan, outbox, requests, host)
+        service = Service(plan, reload, outbox, requests, host)
         async with host.listen(plan, service, requests):
-            await service.run(reload)
+            await service.run()
 
 
 class Service:
-    def __init__(self, plan: Plan, outbox: Outbox, requests: Requests, host: Host) -> None:
+    def __init__(
+        self, plan: Plan, load: Callable[[], Plan], outbox: Outbox, requests: Requests, host: Host
+    ) -> None:
         self._host, self._clock = host, host.clock
         self._plan = plan
         self._outbox = outbox
@@ -98,35 +94,19 @@ class Service:
         self._activities = Activities()
         self._triage = Triage(cores())
         self._publisher = self._new_publisher(plan.settings)
-        self._reload_problem: str | None = None
-        self._networks_problem = _FETCHING if plan.needs_networks else None
-        """Until the pose networks are here, the cameras that need them are not started."""
+        self._loader = Loader(plan, load, requests)
         self._lost_alarms: list[str] = []
         self.metrics = Metrics(self.health)
 
-    async def run(self, load: Callable[[], Plan]) -> None:
+    async def run(self) -> None:
         requests = self._requests
         self._show_cameras()
         self._publishing = self._start_publishing()
-        chores: list[asyncio.Future[Any]] = [
-            asyncio.create_task(self._expire_clips()),
-            asyncio.create_task(self._fetch_networks()),
-        ]
-        loading: asyncio.Future[Plan] | None = None
-        askers: list[asyncio.Future[str | None]] = []
+        chores = [*map(asyncio.create_task, (self._expire_clips(), self._loader.fetch_networks()))]
         notify_systemd("READY=1")
         try:
             while not (requests.stopping or self._publishing.done()):
-                if loading and loading.done():
-                    await self._reload(loading)
-                    for outcome in askers:
-                        outcome.set_result(self._reload_problem)
-                    loading = None
-                if requests.reloading and not loading:
-                    askers, requests.awaiting_reload = requests.awaiting_reload, []
-                    requests.reloading = False
-                    loading = _in_thread(partial(self._next_plan, load))
-                    loading.add_done_callback(self._wake)
+                await self._loader.reload_if_asked(self._use)
                 await self._bring_cameras_into_line()
                 self._share_the_processor()
                 self._count_blind_time()
@@ -138,7 +118,8 @@ class Service:
         finally:
             notify_systemd("STOPPING=1")
             requests.stop()
-            for chore in [*chores, loading] if loading else chores:
+            self._loader.close()
+            for chore in chores:
                 chore.cancel()
             asked_at = requests.stop_asked_at
             await asyncio.gather(
@@ -161,9 +142,8 @@ class Service:
             *publisher.problems,
             *outbox.losses.notices,
             *([f"the outbox cannot be written: {outbox.problem}"] if outbox.problem else []),
-            *([f"the last reload failed: {self._reload_problem}"] if self._reload_problem else []),
+            *self._loader.problems,
             *self._lost_alarms,
-            *filter(None, [self._plan.needs_networks and self._networks_problem]),
             *shedding_problems(shed),
             *([f"events have waited {wait:.0f} s to be delivered"] if wait > _LONG_WAIT else []),
             *(
@@ -191,7 +171,7 @@ class Service:
             "broker_connected": publisher.connected,
             "refused_cameras": len(publisher.refused_cameras),
             "broker_problems": len(publisher.problems),
-            "reload_failed": bool(self._reload_problem),
+            "reload_failed": bool(self._loader.reload_problem),
             "outbox_depth": outbox.depth,
             "outbox_dropped": outbox.losses.count,
             "outbox_writable": not outbox.problem,
@@ -203,7 +183,7 @@ class Service:
             name: plan
             for name, plan in cameras.items()
             if self._enabled.get(name, True)
-            and not (plan.needs_networks and self._networks_problem)
+            and not (plan.needs_networks and self._loader.networks_problem)
         }
         unwanted = [
             name
@@ -320,46 +300,17 @@ class Service:
             for name, camera in self._plan.cameras.items():
                 try:
                     if clips := camera.settings.clips:
-                        await _in_thread(
-                            partial(ClipFolder(clips, name).expire, self._clock.time())
-                        )
+                        await in_thread(partial(ClipFolder(clips, name).expire, self._clock.time()))
                 except OSError as error:
                     log.warning("%s: old clips cannot be deleted: %s", name, error)
             await asyncio.sleep(_EXPIRE_EVERY)
 
-    async def _fetch_networks(self) -> None:
-        """At the start. Meanwhile, the cameras that need none are watched."""
-        backoff = Backoff(5, _FETCH_AGAIN_WITHIN)
-        while self._plan.needs_networks:
-            try:
-                await _in_thread(fetching.fetch)
-                break
-            except SvpError as error:
-                log.error("%s", error)
-                self._networks_problem = str(error)
-            await asyncio.sleep(backoff.next())
-        self._networks_problem = None
-        self._wake()
-
-    def _next_plan(self, load: Callable[[], Plan]) -> Plan:
-        """In a thread, while the old plan runs on."""
-        plan = load()
-        if plan.needs_networks and not self._networks_problem:
-            fetching.fetch()
-        return plan
-
-    async def _reload(self, loading: asyncio.Future[Plan]) -> None:
-        try:
-            plan = loading.result()
-        except Exception as error:  # whatever it is, it must not stop the cameras
-            log.error("not reloaded, so the old settings stay: %s", error)
-            self._reload_problem = urls.scrubbed(str(error)) or type(error).__name__
-            return
+    async def _use(self, plan: Plan) -> None:
         old, new = self._plan.settings, plan.settings
         for key in ("state_dir", "monitor", "log_format"):
             if getattr(old, key) != getattr(new, key):
                 log.warning("a change of %s takes effect only at the next start", key)
-        self._plan, self._reload_problem = plan, None
+        self._plan = plan
         self._outbox.capacity = new.outbox_limit
         keys = ("mqtt", "home_assistant", "instance")
         if any(getattr(old, key) != getattr(new, key) for key in keys):
@@ -403,7 +354,3 @@ class Service:
 
     def _wake(self, _: object = None) -> None:
         self._requests.changed.set()
-
-
-def _in_thread(work: Callable[[], _Result]) -> asyncio.Future[_Result]:
-    return asyncio.get_running_loop().run_in_executor(Detached(), work)

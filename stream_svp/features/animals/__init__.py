@@ -9,8 +9,7 @@ import numpy as np
 
 from stream_svp.errors import InputError
 from stream_svp.features.animals import description
-from stream_svp.features.animals.bodies import Bodies, Points, Skeleton
-from stream_svp.features.animals.following import Follower
+from stream_svp.features.animals.bodies import MISSING, Bodies, Points, Skeleton
 from stream_svp.features.kinds import OfArrays
 from stream_svp.features.observations import Measurement
 from stream_svp.features.resampling import check_rate
@@ -146,3 +145,31 @@ class PoseExtractor:
         frames, self._frames = np.array(self._frames), []
         values = self._describer.describe(self._bodies.update(frames))
         return [Measurement(values, np.zeros((0, 0), np.uint8))]
+
+
+class Follower:
+    def __init__(self, animals: int, parts: int) -> None:
+        self._last = np.full((animals, parts), MISSING)
+
+    def ordered(self, found: Points) -> Points:
+        """One row for each animal. Of too many instances, those with the fewest parts go."""
+        animals = len(self._last)
+        if animals == len(found) == 1:
+            return found
+        counts = (found == found).sum(axis=1)
+        found = found[np.argsort(-counts, kind="stable")[: min(animals, np.count_nonzero(counts))]]
+        apart = np.abs(found[:, None] - self._last)
+        shared = (apart == apart).sum(axis=2)
+        costs = np.fmax(apart, 0).sum(axis=2) / np.maximum(shared, 1)
+        if not shared.all():  # NaN, which sorts last, is left only for a row that was never filled
+            between_any = np.abs(found[:, None, :, None] - self._last[:, None])
+            costs = np.where(shared, costs, np.fmin.reduce(between_any, axis=(2, 3)))
+        ordered = np.full_like(self._last, MISSING)
+        instances, rows = set(range(len(found))), set(range(animals))
+        for pair in np.argsort(costs, axis=None, kind="stable").tolist():
+            instance, row = divmod(pair, animals)
+            if instance in instances and row in rows:
+                instances.remove(instance)
+                rows.remove(row)
+                ordered[row] = self._last[row] = found[instance]
+        return ordered

@@ -6,18 +6,20 @@ passes everything else through.
 
 import io
 import secrets
+import select
 import socket
+import ssl
 import threading
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from email.message import Message
 from http.client import parse_headers
+from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
 import av
 
 from stream_svp.sources.cameras.login import Login, challenges_in
-from stream_svp.sources.cameras.shared_socket import SharedSocket
 from stream_svp.sources.cameras.tls import PORTS, tls_context
 from stream_svp.sources.failures import READ_ERRORS
 from stream_svp.sources.source import LoginRefused, Source
@@ -27,6 +29,12 @@ _CONNECT_TIMEOUT = 10.0
 _MAX_LINE = _MAX_BODY = 2**16
 _FFMPEG_9_1 = av.library_versions["libavformat"] >= (63, 16)
 _FFMPEG_DIGESTS = ("MD5", "SHA-256") if _FFMPEG_9_1 else ("MD5",)
+
+if TYPE_CHECKING:
+    from _typeshed import WriteableBuffer
+
+_NOT_READY = (BlockingIOError, ssl.SSLWantReadError, ssl.SSLWantWriteError)
+_LONGEST_WAIT = 1.0  # seconds; after this, a socket that was closed meanwhile is noticed
 
 
 class RtspRelay:
@@ -137,3 +145,31 @@ def _read_message(file: io.BufferedIOBase) -> tuple[bytes, Message | None, bytes
         return start, None, file.read(int.from_bytes(start[2:]))
     first, headers = start + file.readline(_MAX_LINE), parse_headers(file)
     return first, headers, file.read(min(abs(int(headers["Content-Length"] or 0)), _MAX_BODY))
+
+
+class SharedSocket(io.RawIOBase):
+    """Takes turns at the socket, and waits for it only outside the turn."""
+
+    def __init__(self, connection: socket.socket) -> None:
+        connection.setblocking(False)
+        self._connection = connection
+        self._turn = threading.Lock()
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: "WriteableBuffer") -> int:
+        while True:
+            try:
+                with self._turn:
+                    return self._connection.recv_into(buffer)
+            except _NOT_READY:
+                select.select([self._connection], [], [], _LONGEST_WAIT)
+
+    def sendall(self, data: bytes) -> None:
+        while data:
+            try:
+                with self._turn:
+                    data = data[self._connection.send(data) :]
+            except _NOT_READY:
+                select.select([], [self._connection], [], _LONGEST_WAIT)

@@ -128,7 +128,7 @@ def test_a_deleted_then_damaged_state_dir(daemon, mosquitto, clip):
     wait_until(lambda: not daemon.health()["workers"])
     depth = daemon.health()["outbox_depth"]
     shutil.rmtree(state)
-    wait_until(lambda: (state / "outbox.recent").exists())
+    wait_until(lambda: (state / "outbox.sqlite-wal").exists())
     daemon.kill()
 
     data = bytearray((state / "outbox.sqlite").read_bytes())
