@@ -95,7 +95,7 @@ def test_a_first_alarm_does_not_silence_the_default_one(project, call):
     shown = call("cameras")[0]["alarms"]["fallen"]
     call("camera/alarm", camera="door", name="fallen", before=shown, after=shown | {"for": 9})
     assert rules()[1:] == [replace(fallen, seconds=9), camera_down]
-    for name, alarm in reversed(call("cameras")[0]["alarms"].items()):
+    for name, alarm in sorted(call("cameras")[0]["alarms"].items()):  # camera_down goes first
         call("camera/alarm", camera="door", name=name, before=alarm, after=None)
     assert rules() == []
 
