@@ -190,7 +190,8 @@ def _update(sql: sqlite3.Connection, changed: Contents) -> None:
     tables: dict[str, Mapping[str, Any]] = {"cameras": states, "facts": changed.facts}
     for table, values in tables.items():
         sql.executemany(
-            f"INSERT INTO {table} VALUES (?, ?) ON CONFLICT (name) DO UPDATE SET value = ?2",
+            f"INSERT INTO {table} VALUES (?, ?) "
+            "ON CONFLICT (name) DO UPDATE SET value = excluded.value",
             [(name, pack(name, value)) for name, value in values.items()],
         )
 
