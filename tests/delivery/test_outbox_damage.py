@@ -133,7 +133,9 @@ def test_damage_while_running(tmp_path, cached):
         with closing(outbox):
             assert_goes_on(outbox, waiting, last_seq)
         with closing(Outbox(path.parent)) as again:
-            assert (again.depth, again.recall("enabled")) == (0, FACT)
+            assert again.depth == 0
+            # Damage by the disk may have gone unread until now, when memory has no copy.
+            assert again.recall("enabled") == FACT or (not cached and again.losses.notices)
             assert all(again.camera_state(name).seq > last_seq[name] for name in CAMERAS)
         shutil.rmtree(path.parent)
 
