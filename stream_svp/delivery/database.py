@@ -36,7 +36,11 @@ _NOT_DAMAGE = {
     sqlite3.SQLITE_PERM,
     sqlite3.SQLITE_READONLY,
 }
-_BAD_SECTOR = {sqlite3.SQLITE_IOERR_READ, sqlite3.SQLITE_IOERR_CORRUPTFS}
+_UNREADABLE = {
+    sqlite3.SQLITE_IOERR_READ,
+    sqlite3.SQLITE_IOERR_SHORT_READ,
+    sqlite3.SQLITE_IOERR_CORRUPTFS,
+}
 
 
 class DamageError(Exception):
@@ -220,7 +224,7 @@ def noticing_damage() -> Iterator[None]:
         yield
     except sqlite3.Error as error:
         code = getattr(error, "sqlite_errorcode", 0)
-        if code & 0xFF in _NOT_DAMAGE and code not in _BAD_SECTOR:
+        if code & 0xFF in _NOT_DAMAGE and code not in _UNREADABLE:
             raise
         raise DamageError(str(error)) from None
     except (UnicodeDecodeError, MemoryError):  # from a garbled name, or a garbled length

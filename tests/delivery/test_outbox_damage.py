@@ -168,7 +168,7 @@ def test_the_lost_event_is_named(tmp_path, caplog):
     with closing(Outbox(tmp_path)) as outbox:
         outbox.add([gap("door"), replace(gap("door"), reason="this one"), gap("door")])
     path = tmp_path / "outbox.sqlite"
-    overwrite(path, path.read_bytes().index(b"this one"), b"T")
+    path.write_bytes(path.read_bytes().replace(b"this one", b"This one"))  # and any stale copy
     with closing(Outbox(tmp_path)) as outbox:
         assert [event["seq"] for event in drain(outbox)] == [1, 3]
     assert "waiting events lost: 1 (door seq 2)" in caplog.text
