@@ -170,7 +170,7 @@ class Database:
 
 
 def create(path: Path, contents: Contents, events: Iterable[Waiting]) -> None:
-    """`contents` is read after the last event, and an id that comes again is passed over."""
+    """An event whose id comes again is passed over."""
     path.unlink(missing_ok=True)
     with closing(sqlite3.connect(path)) as sql:
         # It gets its real name only when it is whole, so it has nothing to roll back to.
@@ -201,9 +201,8 @@ def _update(sql: sqlite3.Connection, changed: Contents) -> None:
 
 
 def pack(name: str, value: object) -> bytes:
-    """The checksum covers the name of its row too."""
     body: bytes = msgpack.packb(value)
-    return zlib.crc32(name.encode() + body).to_bytes(4) + body
+    return _checksum(name, body) + body
 
 
 def unpack(name: object, packed: object) -> Any:
@@ -213,9 +212,14 @@ def unpack(name: object, packed: object) -> Any:
 def _checked(name: object, packed: object) -> bytes:
     if isinstance(name, str) and isinstance(packed, bytes):
         checksum, body = packed[:4], packed[4:]
-        if zlib.crc32(name.encode() + body).to_bytes(4) == checksum:
+        if _checksum(name, body) == checksum:
             return body
     raise DamageError("a checksum is wrong")
+
+
+def _checksum(name: str, body: bytes) -> bytes:
+    """It covers the name of the row too."""
+    return zlib.crc32(name.encode() + body).to_bytes(4)
 
 
 @contextmanager

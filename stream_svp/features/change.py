@@ -1,6 +1,7 @@
 """What has changed since the last picture, by more than noise and exposure explain."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from stream_svp.numeric import Bytes, Doubles, Floats, vectorised
 
@@ -29,9 +30,7 @@ class Change:
 
     def __init__(self, first: Bytes, visible: Bytes) -> None:
         clear = visible.reshape(len(first) // COARSE, COARSE, -1, COARSE).all(axis=(1, 3))
-        chequered = clear & (np.indices(clear.shape).sum(axis=0) % 2 == 0)
-        self.stencil = np.array([clear, chequered], np.float64)
-        """The coarse pixels that can be seen, and the half of them that exposure is fitted to."""
+        self.stencil = stencil_of(np.asarray(clear))
         self.coarse = np.zeros(clear.shape, np.float32)
         self.previous = first.copy()
         """The picture before, at the latest one's exposure."""
@@ -98,6 +97,12 @@ class Change:
         else:  # so that lasting commotion soon stops counting as cuts
             self._usual_share += _CUT_SHARE / _CUT_LEAP / 2
         return sudden or not 1 / _CUT_GAIN < gain < _CUT_GAIN
+
+
+def stencil_of(clear: NDArray[np.bool_]) -> Doubles:
+    """For `differ`: the pixels that can be seen, and the half that exposure is fitted to."""
+    chequered = clear & (np.indices(clear.shape).sum(axis=0) % 2 == 0)
+    return np.array([clear, chequered], np.float64)
 
 
 @vectorised

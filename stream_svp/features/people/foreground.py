@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from stream_svp.features.change import differ
+from stream_svp.features.change import differ, stencil_of
 from stream_svp.features.people.crops import quantile
 from stream_svp.numeric import Bytes, Floats
 
@@ -37,8 +37,7 @@ class Foreground:
 
     def __init__(self, first: Bytes, visible: Bytes) -> None:
         clear = visible > 0
-        chequered = clear & (np.indices(clear.shape).sum(axis=0) % 2 == 0)
-        self._stencil = np.array([clear, chequered], np.float64)
+        self._stencil = stencil_of(clear)
         self._clear = clear
         self._fine = self._older_fine = first
         self._picture = _shrunk(first)
