@@ -1,3 +1,4 @@
+import compileall
 import fcntl
 import os
 from pathlib import Path
@@ -12,7 +13,7 @@ from servers import MediaMtx, Mosquitto
 from stream_svp import Model
 from stream_svp.parallel import cores
 from stream_svp.warmup import warm_kernels
-from support import cli
+from support import CHECKOUT, cli
 from svp_trainer.demo.scene import Take, film, write_labels, write_video
 from svp_trainer.runner import Runner
 
@@ -98,16 +99,21 @@ def shared(tmp_path_factory):
 def _private_folders(shared, tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("SVP_CACHE", str(shared / "cache"))
+        # Read when JAX is imported. It spares seconds for each shape of network that comes again.
+        patch.setenv("JAX_COMPILATION_CACHE_DIR", str(shared / "jax"))
+        patch.setenv("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")
         patch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))
         patch.delenv("SVP_BROKER", raising=False)
         yield
 
 
 @pytest.fixture(scope="session", autouse=True)
-def _kernels(request, shared, worker_id):
+def _kernels(request, shared, worker_id, _private_folders):
     """Compile them once, rather than in every process at the same time. Others film meanwhile."""
 
     def compile_kernels(path):
+        for package in ("stream_svp", "trainer"):  # even where Python is told to keep no bytecode
+            compileall.compile_dir(CHECKOUT / package, quiet=1)
         warm_kernels()
         path.touch()
 

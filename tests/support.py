@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+import forked
 from stream_svp import Action, ImageFrame, InputError, Parser
 from stream_svp.cli import _build_app
 
@@ -20,10 +21,16 @@ PROGRAM = [sys.executable, "-m", "stream_svp"]
 
 
 def cli(*arguments, status=0, **options):
+    """The daemon, and a command with its own `env` or `input`, start a new interpreter."""
+    arguments = list(map(str, arguments))
     # Training must not starve the tests beside it, whose cameras run in real time.
-    nice = ["nice"] if arguments[0] in ("train", "crossval") else []
-    command = [*nice, *PROGRAM, *map(str, arguments)]
-    result = subprocess.run(command, capture_output=True, text=True, timeout=3000, **options)
+    niceness = 10 if arguments[0] in ("train", "crossval") else 0
+    if (arguments[0] == "run" and "--check" not in arguments) or options.keys() & {"env", "input"}:
+        command = ["nice", f"-n{niceness}", *PROGRAM, *arguments]
+        options |= {"capture_output": True, "text": True, "timeout": forked.TIMEOUT}
+        result = subprocess.run(command, **options)
+    else:
+        result = forked.run(arguments, niceness=niceness, **options)
     assert result.returncode == status, result.stderr
     assert "Traceback" not in result.stderr
     return result

@@ -19,7 +19,8 @@ from svp_trainer.jobs.training import prepare
 
 @pytest.mark.slow
 def test_the_same_seed_gives_the_same_model(labels, model_path, tmp_path):
-    again = cli("train", labels, "-o", tmp_path / "again.svp")
+    other_hashes = os.environ | {"PYTHONHASHSEED": "random"}
+    again = cli("train", labels, "-o", tmp_path / "again.svp", env=other_hashes)
     assert "Measuring" not in again.stderr  # the features came from the cache
     assert (tmp_path / "again.svp").read_bytes() == model_path.read_bytes()
 
