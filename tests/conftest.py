@@ -9,11 +9,12 @@ from hypothesis import settings
 from threadpoolctl import threadpool_limits
 
 from daemons import Daemon
+from forked import shorten_training
 from servers import MediaMtx, Mosquitto
 from stream_svp import Model
 from stream_svp.parallel import cores
 from stream_svp.warmup import warm_kernels
-from support import CHECKOUT, cli
+from support import BRIEFLY, CHECKOUT, cli
 from svp_trainer.demo.scene import Take, film, write_labels, write_video
 from svp_trainer.runner import Runner
 
@@ -170,6 +171,11 @@ def pictures(take):
 def clip(shared):
     pictures = unseen_take().pictures()
     return made_once(shared / "unseen/clip.mp4", lambda path: write_video(path, pictures))
+
+
+@pytest.fixture
+def brief_training(monkeypatch):
+    shorten_training(BRIEFLY, monkeypatch.setattr)
 
 
 @pytest.fixture

@@ -18,9 +18,11 @@ CHECKOUT = Path(__file__).parents[1]
 FORMATS = CHECKOUT / "tests/formats"
 FORMAT_1 = FORMATS / "model-1"
 PROGRAM = [sys.executable, "-m", "stream_svp"]
+BRIEFLY = 60
+"""The `updates` of a training, in a test that is not about how well the networks learn."""
 
 
-def cli(*arguments, status=0, **options):
+def cli(*arguments, status=0, updates=None, **options):
     """The daemon, and a command with its own `env` or `input`, start a new interpreter."""
     arguments = list(map(str, arguments))
     # Training must not starve the tests beside it, whose cameras run in real time.
@@ -30,7 +32,7 @@ def cli(*arguments, status=0, **options):
         options |= {"capture_output": True, "text": True, "timeout": forked.TIMEOUT}
         result = subprocess.run(command, **options)
     else:
-        result = forked.run(arguments, niceness=niceness, **options)
+        result = forked.run(arguments, niceness=niceness, updates=updates, **options)
     assert result.returncode == status, result.stderr
     assert "Traceback" not in result.stderr
     return result

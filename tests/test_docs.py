@@ -1,7 +1,7 @@
 """The manual's commands and snippets, run as written against real servers.
 
 Commands with placeholders in capitals are only checked for their options. Those of other programs
-are left to test_deploy.py and .ci/run.
+are left to test_deploy.py and .ci/run. Training is cut short.
 """
 
 import re
@@ -16,7 +16,7 @@ import pytest
 
 from cages import write_study
 from servers import MediaMtx
-from support import CHECKOUT, PROGRAM, cli, running, wait_until
+from support import BRIEFLY, CHECKOUT, PROGRAM, cli, running, wait_until
 
 PAGES = [CHECKOUT / "README.md", *sorted((CHECKOUT / "docs").glob("*.md"))]
 
@@ -88,7 +88,7 @@ def test_commands(page, local):
             run_until(lambda log: "door: online" in log, arguments)
         else:
             # Half an hour is long to wait for a recording.
-            cli(*("4" if word == "1800" else word for word in arguments))
+            cli(*("4" if word == "1800" else word for word in arguments), updates=BRIEFLY)
 
 
 def test_python_and_toml(local):

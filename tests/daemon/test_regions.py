@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from stream_svp import ImageFrame, Model, View
-from support import actions_in, cli, frames_of, json_lines, parse_all, wait_until
+from support import BRIEFLY, actions_in, cli, frames_of, json_lines, parse_all, wait_until
 from svp_trainer.demo.scene import Take, write_video
 
 REGIONS = "[cameras.pair]\nregions.left = [0, 0, 0.5, 1]\nregions.right = [0.5, 0, 1, 1]\n"
@@ -71,5 +71,5 @@ def test_a_model_remembers_the_view_that_it_was_trained_on(pair, tmp_path):
     (tmp_path / "svp.toml").write_text("[cameras.pair]\nregions.left = [0, 0, 0.5, 1]\n")
     (tmp_path / "a.csv").write_text(f"video,start,end,label\n{pair}/pair.mp4,2,4,walk\n")
     options = ["--config", tmp_path / "svp.toml", "--force", "-o", tmp_path / "m.svp"]
-    cli("train", tmp_path / "a.csv", *options)
+    cli("train", tmp_path / "a.csv", *options, updates=BRIEFLY)
     assert Model.load(tmp_path / "m.svp").view == View((0, 0, 0.5, 1))

@@ -8,7 +8,7 @@ import pytest
 
 from stream_svp import ImageFrame, InputError
 from stream_svp.features.appearance import Appearance
-from support import cli
+from support import BRIEFLY, cli
 from svp_trainer.annotations import Interval
 from svp_trainer.demo.scene import write_labels, write_video
 
@@ -46,7 +46,8 @@ def test_appearance_sees_what_motion_cannot_and_the_model_stands_alone(tmp_path)
     truths = {f"{start}.mp4": [Interval(start, start + 3, "red")] for start in range(2, 8)}
     write_labels(tmp_path / "labels.csv", truths)
     (tmp_path / "colour.onnx").write_bytes(identity_encoder())
-    cli("train", "labels.csv", "-o", "m.svp", "--appearance", "colour.onnx", cwd=tmp_path)
+    options = ["-o", "m.svp", "--appearance", "colour.onnx"]
+    cli("train", "labels.csv", *options, cwd=tmp_path, updates=BRIEFLY)
     (tmp_path / "colour.onnx").unlink()
 
     command = [sys.executable, "-X", "importtime", "-m", "stream_svp", "parse", "m.svp", "8.mp4"]

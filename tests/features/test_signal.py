@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from stream_svp import Gap, Model, Parser
-from support import FORMAT_1, actions_in, assert_alerts_close, assert_tiles, cli, parse_all
+from support import BRIEFLY, FORMAT_1, actions_in, assert_alerts_close, assert_tiles, cli, parse_all
 
 RATE = 25
 
@@ -31,7 +31,7 @@ def trained(folder, arrays, script):
             if state != "awake"
         ]
     (folder / "labels.csv").write_text("video,start,end,label\n" + "".join(rows))
-    cli("train", folder / "labels.csv", "-o", folder / "m.svp", "--rate", RATE)
+    cli("train", folder / "labels.csv", "-o", folder / "m.svp", "--rate", RATE, updates=BRIEFLY)
     return Model.load(folder / "m.svp")
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from servers import free_port, is_listening
-from support import PROGRAM, cli, running, wait_until
+from support import BRIEFLY, PROGRAM, cli, running, wait_until
 
 pytestmark = pytest.mark.slow
 
@@ -53,7 +53,7 @@ def test_folds_give_the_local_scores(cluster, tmp_path):
     (tmp_path / "a.csv").write_text("\n".join(rows))
     command = ["crossval", tmp_path / "a.csv", "--rate", 10, "--folds", 2, "--json"]
 
-    on_cluster = cli(*command, "--scheduler", cluster[0]).stdout
+    on_cluster = cli(*command, "--scheduler", cluster[0], updates=BRIEFLY).stdout
 
-    assert on_cluster == cli(*command).stdout
+    assert on_cluster == cli(*command, updates=BRIEFLY).stdout
     assert 0.5 < json.loads(on_cluster)["mean_iou"] < 1

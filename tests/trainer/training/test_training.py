@@ -6,7 +6,7 @@ import pytest
 
 from stream_svp import View, read_frames
 from stream_svp.features.scene import SceneFeatures
-from support import actions_in, cli, parse_all, refusal
+from support import BRIEFLY, actions_in, cli, parse_all, refusal
 from svp_trainer.annotations import Clip
 from svp_trainer.data import cache
 from svp_trainer.data.dataset import read_dataset
@@ -110,7 +110,9 @@ def test_a_blind_model_is_not_handed_over(pictures, tmp_path):
     write_video(tmp_path / "still.mp4", [pictures[0]] * 200, fps=5)
     rows = "".join(f"still.mp4,{start},{start + 2},fall\n" for start in (3, 11, 17, 26, 33))
     (tmp_path / "labels.csv").write_text(f"video,start,end,label\n{rows}")
-    result = cli("train", tmp_path / "labels.csv", "-o", tmp_path / "m.svp", status=1)
+    result = cli(
+        "train", tmp_path / "labels.csv", "-o", tmp_path / "m.svp", status=1, updates=BRIEFLY
+    )
     assert "almost nothing moves" in result.stderr
     assert not (tmp_path / "m.svp").exists()
 
