@@ -1,5 +1,4 @@
 import compileall
-import fcntl
 import os
 from pathlib import Path
 
@@ -14,7 +13,7 @@ from servers import MediaMtx, Mosquitto
 from stream_svp import Model
 from stream_svp.parallel import cores
 from stream_svp.warmup import warm_kernels
-from support import BRIEFLY, CHECKOUT, cli
+from support import BRIEFLY, CHECKOUT, cli, made_once
 from svp_trainer.demo.scene import Take, film, write_labels, write_video
 from svp_trainer.runner import Runner
 
@@ -50,7 +49,29 @@ def pytest_configure(config):
 
 def pytest_xdist_auto_num_workers(config):
     """More processes than cores, since many tests wait for cameras that play in real time."""
-    return 0 if names_files(config) else min(cores() + 1, 8)
+    is_quick = not (config.option.all or config.option.markexpr)
+    return 0 if names_files(config) else min(cores() + (1 if is_quick else 2), 8)
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(config, items):
+    """pytest-xdist gives each process an equal run of the list, so arrange each run.
+
+    Half the processes begin with the long tests, which fill the time that the others spend waiting
+    for cameras. Tests that need the shared model come last, so nobody waits while it is trained.
+    """
+    count = getattr(config, "workerinput", {}).get("workercount", 1)
+    if count < 2:
+        return
+    long = [item for item in items if item.get_closest_marker("long")]
+    rest = [item for item in items if not item.get_closest_marker("long")]
+    total, arranged = len(items), []
+    for number in range(count):
+        first = long[number :: count // 2] if number < count // 2 else []
+        size = max((total - len(arranged)) // (count - number) - len(first), 0)
+        run, rest = rest[:size], rest[size:]
+        arranged += first + sorted(run, key=lambda item: "model_path" in item.fixturenames)
+    items[:] = arranged + rest
 
 
 def pytest_itemcollected(item):
@@ -77,16 +98,6 @@ def unseen_take():
     return Take(100, ["walk", "fall"])
 
 
-def made_once(path, make):
-    """By whichever of pytest-xdist's processes comes first."""
-    path.parent.mkdir(exist_ok=True)
-    with path.with_name(f".{path.name}.lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        if not path.exists():
-            make(path)
-    return path
-
-
 @pytest.fixture(scope="session")
 def shared(tmp_path_factory):
     """The same folder in every process of this run."""
@@ -110,7 +121,10 @@ def _private_folders(shared, tmp_path_factory):
 
 @pytest.fixture(scope="session", autouse=True)
 def _kernels(request, shared, worker_id, _private_folders):
-    """Compile them once, rather than in every process at the same time. Others film meanwhile."""
+    """Compile them once, rather than in every process at the same time.
+
+    One process films meanwhile, and goes on to train the shared model.
+    """
 
     def compile_kernels(path):
         for package in ("stream_svp", "trainer"):  # even where Python is told to keep no bytecode
@@ -118,11 +132,16 @@ def _kernels(request, shared, worker_id, _private_folders):
         warm_kernels()
         path.touch()
 
-    if worker_id == "gw1":
+    trains = worker_id == "gw1" and any(
+        "model_path" in item.fixturenames for item in request.session.items
+    )
+    if trains:
         request.getfixturevalue("labels")
         request.getfixturevalue("clip")
     if worker_id != "master":
         made_once(shared / "kernels-compiled", compile_kernels)
+    if trains:
+        request.getfixturevalue("model_path")
 
 
 @pytest.fixture(scope="session")
@@ -149,7 +168,10 @@ def labels(shared):
 
 @pytest.fixture(scope="session")
 def model_path(labels):
-    return made_once(labels.with_name("model.svp"), lambda path: cli("train", labels, "-o", path))
+    def train(path):
+        cli("train", labels, "-o", path, niceness=0)  # other tests are waiting for it
+
+    return made_once(labels.with_name("model.svp"), train)
 
 
 @pytest.fixture(scope="session")

@@ -1,5 +1,6 @@
 """Run the program as users do, and check what every stream of events must satisfy."""
 
+import fcntl
 import json
 import subprocess
 import sys
@@ -22,11 +23,11 @@ BRIEFLY = 60
 """The `updates` of a training, in a test that is not about how well the networks learn."""
 
 
-def cli(*arguments, status=0, updates=None, **options):
+def cli(*arguments, status=0, updates=None, niceness=None, **options):
     """The daemon, and a command with its own `env` or `input`, start a new interpreter."""
     arguments = list(map(str, arguments))
-    # Training must not starve the tests beside it, whose cameras run in real time.
-    niceness = 10 if arguments[0] in ("train", "crossval") else 0
+    if niceness is None:  # training must not starve the tests whose cameras run in real time
+        niceness = 10 if arguments[0] in ("train", "crossval") else 0
     if (arguments[0] == "run" and "--check" not in arguments) or options.keys() & {"env", "input"}:
         command = ["nice", f"-n{niceness}", *PROGRAM, *arguments]
         options |= {"capture_output": True, "text": True, "timeout": forked.TIMEOUT}
@@ -43,6 +44,16 @@ def refusal(*arguments):
     with pytest.raises(InputError) as refused:
         _build_app()(list(map(str, arguments)), standalone_mode=False)
     return str(refused.value)
+
+
+def made_once(path, make):
+    """By whichever of pytest-xdist's processes comes first."""
+    path.parent.mkdir(exist_ok=True)
+    with path.with_name(f".{path.name}.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not path.exists():
+            make(path)
+    return path
 
 
 def json_lines(text):

@@ -16,6 +16,7 @@ def benchmark(name, *arguments):
     return result.stdout.decode()
 
 
+@pytest.mark.long
 @pytest.mark.servers
 def test_nothing_is_lost_to_one_fault_of_each_kind(model_path, tmp_path):
     program("mosquitto"), program("mediamtx")

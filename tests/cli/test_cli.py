@@ -76,6 +76,7 @@ def test_help_loads_no_heavy_library():
     assert not imported & {"numpy", "numba", "av", "scipy", "pydantic"}
 
 
+@pytest.mark.long
 @pytest.mark.slow
 def test_the_demo_finds_its_actions_and_leaves_an_example(tmp_path):
     text = cli("demo", cwd=tmp_path).stdout

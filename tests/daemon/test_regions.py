@@ -67,6 +67,7 @@ def test_each_region_is_parsed_apart(pair, model_path, daemon, mosquitto):
     assert inbox.events("action", "pair.right")[0]["label"] == "sit"
 
 
+@pytest.mark.slow
 def test_a_model_remembers_the_view_that_it_was_trained_on(pair, tmp_path):
     (tmp_path / "svp.toml").write_text("[cameras.pair]\nregions.left = [0, 0, 0.5, 1]\n")
     (tmp_path / "a.csv").write_text(f"video,start,end,label\n{pair}/pair.mp4,2,4,walk\n")

@@ -69,6 +69,7 @@ def install_as_the_manual_says(home):
         call("sh", "-c", line.replace("/opt/stream-svp", str(home)), cwd=CHECKOUT, env=environment)
 
 
+@pytest.mark.long
 @pytest.mark.servers
 def test_the_services_install_is_small_and_does_all_but_train(
     tmp_path, monkeypatch, daemon, mosquitto, mediamtx, model_path, clip, labels

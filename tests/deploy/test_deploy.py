@@ -125,6 +125,7 @@ def test_compose_and_its_broker(tmp_path, model_path, clip):
         assert len(call("mosquitto_sub", *session, "-C", 4, "-W", 30, "-F", "%t").split()) == 4
 
 
+@pytest.mark.long
 def test_the_dockerfiles_steps_make_a_warm_daemon_that_writes_only_where_it_may(
     tmp_path, daemon, mediamtx
 ):

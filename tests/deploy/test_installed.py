@@ -11,6 +11,7 @@ from support import CHECKOUT, json_lines, wait_until
 pytestmark = pytest.mark.servers
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("origin", ["wheel", "git"])
 def test_an_installed_copy_works(origin, labels, clip, mosquitto, tmp_path):
     def call(*command):

@@ -87,6 +87,7 @@ def test_an_input_is_never_overwritten(model_path, clip):
     assert "one of the inputs" in cli("parse", model_path, clip, "--render", clip, status=2).stderr
 
 
+@pytest.mark.slow
 def test_files_parsed_together_give_what_each_gives_alone(model_path, clip, labels):
     files = [labels.with_name("take-0.mp4"), clip]
     alone = [event for file in files for event in json_lines(cli("parse", model_path, file).stdout)]

@@ -35,6 +35,7 @@ def test_what_is_no_image_encoder_is_refused(network):
         _ = Appearance("bad", network).width
 
 
+@pytest.mark.slow
 def test_appearance_sees_what_motion_cannot_and_the_model_stands_alone(tmp_path):
     def lamp(start):
         """Green, red for three seconds, and green again, all equally bright."""

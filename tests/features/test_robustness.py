@@ -47,6 +47,7 @@ def test_another_encoding_gives_the_same_actions(
     assert_finds(parse_all(model, frames), take.script.truth, within=0.8)
 
 
+@pytest.mark.long
 @pytest.mark.slow
 @pytest.mark.parametrize(("seed", "limits"), [(1, {}), (2, WITHOUT_AVX)], ids=["native", "no AVX"])
 def test_another_seed_or_processor_gives_the_same_actions(

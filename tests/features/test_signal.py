@@ -4,7 +4,16 @@ import numpy as np
 import pytest
 
 from stream_svp import Gap, Model, Parser
-from support import BRIEFLY, FORMAT_1, actions_in, assert_alerts_close, assert_tiles, cli, parse_all
+from support import (
+    BRIEFLY,
+    FORMAT_1,
+    actions_in,
+    assert_alerts_close,
+    assert_tiles,
+    cli,
+    made_once,
+    parse_all,
+)
 
 RATE = 25
 
@@ -20,8 +29,8 @@ def recording(script, seed=0):
     return np.vstack(parts)
 
 
-def trained(folder, arrays, script):
-    rows = []
+def train(path, arrays, script):
+    folder, rows = path.parent, []
     for number, array in enumerate(arrays):
         np.save(folder / f"{number}.npy", array)
         ends = np.cumsum([seconds for _, seconds in script])
@@ -31,8 +40,7 @@ def trained(folder, arrays, script):
             if state != "awake"
         ]
     (folder / "labels.csv").write_text("video,start,end,label\n" + "".join(rows))
-    cli("train", folder / "labels.csv", "-o", folder / "m.svp", "--rate", RATE, updates=BRIEFLY)
-    return Model.load(folder / "m.svp")
+    cli("train", folder / "labels.csv", "-o", path, "--rate", RATE, updates=BRIEFLY)
 
 
 SCRIPT = [("awake", 6), ("shake", 3), ("awake", 5), ("asleep", 12), ("awake", 4)] * 2
@@ -40,9 +48,9 @@ ONE_SHAKE = [("awake", 6), ("shake", 3), ("awake", 6)]
 
 
 @pytest.fixture(scope="module")
-def wrist(tmp_path_factory):
+def wrist(shared):
     arrays = [recording(SCRIPT, seed) for seed in range(3)]
-    return trained(tmp_path_factory.mktemp("wrist"), arrays, SCRIPT)
+    return Model.load(made_once(shared / "wrist/m.svp", lambda path: train(path, arrays, SCRIPT)))
 
 
 FAULTS = {
@@ -112,12 +120,14 @@ def test_confidence_falls_for_what_is_unlike_the_examples(wrist):
     assert max(confidences) < 0.5
 
 
+@pytest.mark.slow
 def test_switches_that_kept_still_in_training_may_keep_still(tmp_path):
     def switches(script):
         states = [[state == "shake", state == "asleep"] for state, _ in script]
         return np.repeat(np.float32(states), [seconds * RATE for _, seconds in script], axis=0)
 
-    model = trained(tmp_path, [switches(SCRIPT)] * 3, SCRIPT)
+    train(tmp_path / "m.svp", [switches(SCRIPT)] * 3, SCRIPT)
+    model = Model.load(tmp_path / "m.svp")
 
     events = parse_all(model, switches([("awake", 100), ("asleep", 100), ("awake", 5)]))
 

@@ -29,6 +29,7 @@ def cluster(tmp_path):
         yield address, workers
 
 
+@pytest.mark.long
 def test_the_model_is_the_local_one_although_a_worker_is_killed(
     cluster, labels, model_path, tmp_path
 ):

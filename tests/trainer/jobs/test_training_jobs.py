@@ -143,6 +143,7 @@ def models_by_held_out_video(monkeypatch, tmp_path):
     return cross_validate
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("preset", ["default", "paper"])
 def test_no_array_or_label_of_a_test_fold_reaches_its_model(
     arrays, models_by_held_out_video, preset
@@ -178,6 +179,7 @@ def test_a_fold_is_measured_as_if_its_training_files_were_all_there_is(tmp_path,
         assert held_out.entry == unseen.entry
 
 
+@pytest.mark.slow
 def test_no_picture_of_a_test_fold_reaches_its_codebooks(
     clip, take, pictures, models_by_held_out_video, tmp_path
 ):
@@ -194,6 +196,7 @@ def test_no_picture_of_a_test_fold_reaches_its_codebooks(
     assert after["a.mp4"] != before["a.mp4"]
 
 
+@pytest.mark.slow
 def test_jobs_count_each_stage_to_its_end_and_print_nothing(arrays, capfd, monkeypatch, tmp_path):
     monkeypatch.setenv("SVP_CACHE", str(tmp_path / "cache"))
     counts = {}
@@ -265,6 +268,7 @@ def test_a_model_that_does_not_know_its_clips_claims_nothing(tmp_path):
     assert "too old to say which clips" in result.stderr
 
 
+@pytest.mark.slow
 def test_cross_validation_notices_a_copy_in_another_fold(arrays):
     shutil.copy(arrays.with_name("0.npy"), arrays.with_name("1.npy"))
     reviews = scoring.cross_validate(quick_job(arrays), 3, Runner(executor=InThisProcess()))

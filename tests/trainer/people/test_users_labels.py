@@ -160,6 +160,7 @@ def test_labels_that_the_user_left_out_are_filled_in_but_falls_never_are():
     assert "lying" not in labels({"lying"})
 
 
+@pytest.mark.long
 @pytest.mark.slow
 def test_false_alarms_are_learned_without_forgetting_falls():
     """On a small simulation. Two falls stand in for the false alarms, which is the hardest case."""

@@ -99,6 +99,7 @@ def test_looking_teaches_nothing_and_stillness_is_skipped_unwatched(visit, studi
     assert (start, end) == (pytest.approx(0, abs=0.5), pytest.approx(59, abs=2))
 
 
+@pytest.mark.long
 def test_training_finds_a_slip_and_proposes_the_rest(visit, studio, labels, clip, take):
     header, *rows = [*labels.read_text().splitlines(), "take-0.mp4,0.1,0.5,jump"]
     rows = [f"{row},{int(row[5]) % 2}" for row in rows]  # two groups make only two folds

@@ -106,6 +106,7 @@ def test_training_ends_with_an_estimate_for_each_label(model):
     assert estimate == "noticed 6 of 6; false alerts: 0; found with good times: 6"
 
 
+@pytest.mark.slow
 def test_a_blind_model_is_not_handed_over(pictures, tmp_path):
     write_video(tmp_path / "still.mp4", [pictures[0]] * 200, fps=5)
     rows = "".join(f"still.mp4,{start},{start + 2},fall\n" for start in (3, 11, 17, 26, 33))

@@ -6,7 +6,15 @@ import numpy as np
 import pytest
 
 from stream_svp import InputError, Model, Parser, read_frames
-from support import actions_in, assert_alerts_close, assert_tiles, cli, json_lines, parse_all
+from support import (
+    actions_in,
+    assert_alerts_close,
+    assert_tiles,
+    cli,
+    json_lines,
+    made_once,
+    parse_all,
+)
 from svp_trainer.data.dataset import read_dataset
 from svp_trainer.jobs.training import prepare
 
@@ -35,16 +43,20 @@ def record(path, seed, jobs):
 
 
 @pytest.fixture(scope="module")
-def folder(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("sensors")
+def folder(shared):
+    return made_once(shared / "sensors/m.svp", record_and_train).parent
+
+
+def record_and_train(path):
+    folder = path.parent
     rows = [row for seed in range(3) for row in record(folder / f"{seed}.npy", seed, JOBS * 3)]
     (folder / "labels.csv").write_text("video,start,end,label,step\n" + "".join(rows))
     (folder / "grammar.txt").write_text("job: pick, (screw, check)+, stamp?\n")
     options = ["--rate", RATE, "--grammar", folder / "grammar.txt"]
-    cli("train", folder / "labels.csv", "-o", folder / "m.svp", *options)
-    return folder
+    cli("train", folder / "labels.csv", "-o", path, *options)
 
 
+@pytest.mark.slow
 def test_named_steps_follow_the_grammar_and_overlapping_labels_are_both_reported(folder):
     jobs = [["pick", *["screw", "check"] * 3], ["pick", "screw", "check", "stamp"]]  # both unseen
     rows = record(folder / "new.npy", 9, jobs)
@@ -62,6 +74,7 @@ def test_named_steps_follow_the_grammar_and_overlapping_labels_are_both_reported
     assert_alerts_close(events)
 
 
+@pytest.mark.slow
 def test_a_parser_takes_bare_vectors(folder):
     model = Model.load(folder / "m.svp")
     direct = parse_all(model, np.load(folder / "0.npy"))
@@ -69,6 +82,7 @@ def test_a_parser_takes_bare_vectors(folder):
     assert len(actions_in(direct)) == 9
 
 
+@pytest.mark.slow
 def test_the_paper_preset_takes_vectors_and_searches_for_lambda(folder):
     rows = (folder / "labels.csv").read_text().splitlines()
     (folder / "alarms.csv").write_text("\n".join(row for row in rows if ",job," not in row))
@@ -78,6 +92,7 @@ def test_the_paper_preset_takes_vectors_and_searches_for_lambda(folder):
     assert scores["found"] > 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("vector", "message"),
     [(np.zeros(4), "of 5 values, but .* of 4"), (np.full(5, np.inf), "beyond")],

@@ -10,6 +10,7 @@ import pytest
 from support import CHECKOUT, cli, json_lines
 
 
+@pytest.mark.slow
 def test_the_guide_gives_the_deviations_that_it_promises(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     guide = (CHECKOUT / "docs/work-cycles.md").read_text()
