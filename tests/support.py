@@ -1,5 +1,6 @@
 """Run the program as users do, and check what every stream of events must satisfy."""
 
+import csv
 import fcntl
 import json
 import subprocess
@@ -53,6 +54,16 @@ def made_once(path, make):
         fcntl.flock(lock, fcntl.LOCK_EX)
         if not path.exists():
             make(path)
+    return path
+
+
+def write_rows(path, labels, is_wanted):
+    """Write some rows of a labels file as another, which finds the same videos."""
+    rows = list(filter(is_wanted, csv.DictReader(labels.read_text().splitlines())))
+    with path.open("w", newline="") as file:
+        writer = csv.DictWriter(file, rows[0])
+        writer.writeheader()
+        writer.writerows(row | {"video": labels.parent / row["video"]} for row in rows)
     return path
 
 

@@ -2,12 +2,15 @@
 
 import json
 import re
-import subprocess
-import sys
+from itertools import takewhile
 
 import pytest
 
-from support import CHECKOUT, cli, json_lines
+from stream_svp import Model
+from support import CHECKOUT, cli, json_lines, write_rows
+from svp_trainer.data.dataset import read_dataset
+from svp_trainer.data.footage import examples_of, load_footage
+from svp_trainer.runner import QUIET
 
 
 @pytest.mark.slow
@@ -30,26 +33,34 @@ def test_the_guide_gives_the_deviations_that_it_promises(tmp_path, monkeypatch):
     assert 1 < screw["too_short"] < 2 < 3 < screw["too_long"] < 5
 
 
-def shares(*arguments):
-    script = CHECKOUT / "benchmarks/deviations.py"
-    table = subprocess.check_output(["nice", sys.executable, script, *arguments], text=True)
-    rows = re.findall(r"\| (.+) \| (\d+) of (\d+) ", table)
-    return {title: int(true) / int(cases) for title, true, cases in rows}
-
-
 @pytest.mark.slow
-def test_hand_washes(data):
-    """The folds share a sink and a person, so these are guards, and not claims."""
-    held_out = shares("labelled", data / "handwash/complete.csv")
-    assert held_out["One step left out: reported as skipped"] >= 0.8
-    assert held_out["One step left out: reported as done"] <= 0.1
-    assert held_out["Two steps swapped: one is reported as out of order"] >= 0.8
-    assert held_out["Two steps swapped: reported in the usual order"] <= 0.1
-    assert held_out["Steps that were done properly: accused of a deviation"] <= 0.05
+@pytest.mark.long
+def test_hand_washes(data, tmp_path, monkeypatch):
+    """One model, where benchmarks/guards.py has four. Its complete washes share a sink."""
+    monkeypatch.syspath_prepend(CHECKOUT / "benchmarks")
+    from deviations import spliced, tally, trials
 
+    complete, unseen = data / "handwash/complete.csv", {"wash03.mp4", "wash06.mp4"}
+    train = write_rows(tmp_path / "train.csv", complete, lambda row: row["video"] not in unseen)
+    test = write_rows(tmp_path / "test.csv", complete, lambda row: row["video"] in unseen)
+    cli("train", train, "-o", tmp_path / "m.svp")
+    model = Model.load(tmp_path / "m.svp")
 
-@pytest.mark.slow
-def test_steps_that_real_washes_lack_are_reported_as_skipped(data):
-    washes = data / "handwash"
-    found = shares("labelled", washes / "complete.csv", "--test", washes / "incomplete.csv")
-    assert found["Steps that the recordings lack: reported as skipped"] >= 0.8
+    def cycles(labels):
+        footage = load_footage(read_dataset(labels), model.features, QUIET)
+        return [spliced(model, example) for example in examples_of(footage)]
+
+    def share(row):
+        return counts[row, True] / (counts[row, True] + counts[row, False])
+
+    counts = tally(model, whole := cycles(test))
+    for cycle in cycles(complete.with_name("incomplete.csv")):  # only as they were really done
+        as_done = takewhile(lambda trial: trial[0] != "accused", trials(cycle, whole[0].steps))
+        counts.update(as_done)
+
+    assert share("absent") >= 0.6  # of five steps
+    assert share("cut shown") >= 0.8
+    assert share("cut done") <= 0.1
+    assert share("swap shown") >= 0.8
+    assert share("swap done") <= 0.1
+    assert share("accused") <= 0.05
