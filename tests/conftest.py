@@ -1,5 +1,6 @@
 import compileall
 import os
+import sys
 from pathlib import Path
 
 import cv2
@@ -139,7 +140,7 @@ def _kernels(request, shared, worker_id, _private_folders):
         request.getfixturevalue("labels")
         request.getfixturevalue("clip")
     if worker_id != "master":
-        made_once(shared / "kernels-compiled", compile_kernels)
+        made_once(shared / f"kernels-{sys.implementation.cache_tag}", compile_kernels)
     if trains:
         request.getfixturevalue("model_path")
 
