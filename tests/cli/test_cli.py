@@ -17,6 +17,7 @@ def test_parse_prints_json_lines(model_path, model, clip):
     assert [(a["label"], a["model"]) for a in actions] == [("walk", model.id), ("fall", model.id)]
 
 
+@pytest.mark.slow
 def test_parsed_csv_scores_as_evaluate_does(model_path, clip, take, tmp_path):
     truth, predictions = tmp_path / "truth.csv", tmp_path / "predictions.csv"
     write_labels(truth, {clip.name: take.script.truth})

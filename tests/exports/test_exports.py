@@ -66,6 +66,7 @@ def test_an_interruption_gets_a_tier_and_steps_named_by_number_are_kept(parse, t
     assert read == {"job": ["10", "20"], "call": []}
 
 
+@pytest.mark.slow
 def test_a_render_shows_each_action_while_it_lasts(model_path, clip, tmp_path):
     path = tmp_path / "out.mp4"
     (tmp_path / "a.eaf").write_text(

@@ -62,12 +62,14 @@ FAULTS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("fault", FAULTS)
 def test_a_dead_or_mis_scaled_input_is_one_gap(wrist, fault):
     events = parse_all(wrist, FAULTS[fault](recording(SCRIPT, 9)))
     assert [(e.type, e.reason, e.start, e.end) for e in events] == [("gap", "no_signal", 0, 60)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("fault", FAULTS)
 def test_parsing_goes_on_after_a_fault(wrist, fault):
     good = recording(ONE_SHAKE, 9)
@@ -86,6 +88,7 @@ def near(seconds):
     return pytest.approx(seconds, abs=0.5)
 
 
+@pytest.mark.slow
 def test_the_parser_says_what_is_wrong_while_it_is(wrist):
     parser, good, states = Parser(wrist), recording(ONE_SHAKE, 9), []
     for rows in (good, 0 * good, good):
@@ -95,6 +98,7 @@ def test_the_parser_says_what_is_wrong_while_it_is(wrist):
     assert states == [(None, []), ("no_signal", [True]), (None, [])]
 
 
+@pytest.mark.slow
 def test_a_moment_of_repeated_rows_is_parsed(wrist):
     rows = recording(ONE_SHAKE, 9)
     rows[50:75] = rows[50]
@@ -103,6 +107,7 @@ def test_a_moment_of_repeated_rows_is_parsed(wrist):
     assert assert_tiles(events) == (0, 15)
 
 
+@pytest.mark.slow
 def test_sleep_that_outlasts_every_example_is_reported(wrist):
     script = [("awake", 5), ("asleep", 600), ("awake", 5)]
     (action,) = actions_in(parse_all(wrist, recording(script, 9)))
@@ -110,6 +115,7 @@ def test_sleep_that_outlasts_every_example_is_reported(wrist):
     assert action.confidence > 0.8
 
 
+@pytest.mark.slow
 def test_confidence_falls_for_what_is_unlike_the_examples(wrist):
     usual, strange = recording(ONE_SHAKE, 9), recording(ONE_SHAKE, 9)
     strange[150:225] = np.random.default_rng(0).normal(0, 2, (75, 3))

@@ -59,6 +59,7 @@ def watched(path, model=MODEL, **source):
     return pictures
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "options"),
     [

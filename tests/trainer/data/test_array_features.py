@@ -66,6 +66,7 @@ def test_animals_are_told_apart_if_every_file_names_them_alike(tmp_path, others,
     assert array_features(dataset_of(tmp_path, "a.csv", "b.csv"), 0.1).names == names
 
 
+@pytest.mark.slow
 def test_files_that_do_not_go_together_are_named(tmp_path):
     write_deeplabcut(tmp_path / "a.csv", POINTS)
     write_deeplabcut(tmp_path / "parts.csv", POINTS[..., 1:], parts=PARTS[1:])
@@ -81,6 +82,7 @@ def test_files_that_do_not_go_together_are_named(tmp_path):
         assert name in fault
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "shapes", [[(3, 900)], [(2, 5, 900)], [(90, 900), (90, 800)], [(900, 90), (90, 800)]]
 )

@@ -219,6 +219,7 @@ def test_letter_case_or_finding_nothing_is_no_mismatch(tmp_path, caplog, predict
     assert not caplog.text
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("brief_training")
 def test_trainings_held_out_outcomes_have_an_alert_for_every_action(tmp_path):
     signal = np.random.default_rng(0).normal(0, 0.2, (900, 2))

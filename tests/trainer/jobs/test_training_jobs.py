@@ -85,6 +85,7 @@ def arrays(tmp_path):
     return tmp_path / "labels.csv"
 
 
+@pytest.mark.slow
 def test_examples_in_memory_give_the_model_that_their_files_give(arrays, tmp_path):
     job = quick_job(arrays)
     examples = [example(seed, f"{seed}.npy") for seed in range(3)]
@@ -104,6 +105,7 @@ def test_examples_of_one_video_may_overlap_and_share_a_fold():
     assert videos == [[f"video {number}"] * 2 for number in range(3)]
 
 
+@pytest.mark.slow
 def test_an_encoder_and_a_track_can_be_fitted_without_selection():
     examples, step_orders = [example(0, "a")], {"beep": StepOrder.numbered(2)}
     choices = Choices(step_orders, ambiguity=1.0, penalty=0.1)
@@ -118,6 +120,7 @@ def test_an_encoder_and_a_track_can_be_fitted_without_selection():
         fit_track(encoder, examples, choices, RECIPE.fitting)
 
 
+@pytest.mark.slow
 def test_another_seed_gives_other_weights(arrays):
     first, again, other = (quick_job(arrays, Request(seed=seed)).run().model for seed in (0, 0, 1))
     assert first.id == again.id
@@ -276,6 +279,7 @@ def test_cross_validation_notices_a_copy_in_another_fold(arrays):
     assert flags == {"0.npy": True, "1.npy": True, "2.npy": False}
 
 
+@pytest.mark.slow
 def test_evaluate_dozes_as_parse_does(model, pictures, tmp_path):
     def outline(events):
         return [{**event.to_dict(), "camera": None, "id": None} for event in events]

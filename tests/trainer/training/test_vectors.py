@@ -110,6 +110,7 @@ def test_an_array_needs_its_rate_and_is_never_unpickled(tmp_path):
         next(read_frames(tmp_path / "a.npy", 5))
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("brief_training")
 @pytest.mark.parametrize("starts", [[4], [0, 8], [2, 5, 9.9]])
 def test_the_smallest_training_sets_give_a_model_that_parses(tmp_path, starts):

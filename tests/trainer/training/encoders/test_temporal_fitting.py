@@ -42,6 +42,7 @@ def middles(example):
     return np.array(rows), np.array([action.label == "a" for action in example.intervals])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("cue", "told_apart"), [(-20, True), (10, True), (20, False)])
 def test_it_learns_from_the_past_and_from_a_bounded_future(cue, told_apart):
     encoder, (training, _) = fitted(cue)
