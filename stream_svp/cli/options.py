@@ -18,6 +18,14 @@ Rate = Annotated[
         help="The rate of raw streams, .npy arrays and pose files, which have no times.",
     ),
 ]
+Rotate = Annotated[
+    str | None,
+    typer.Option(metavar="DEGREES", help="Clockwise, to make the picture upright: 90, 180 or 270."),
+]
+Aspect = Annotated[
+    str | None,
+    typer.Option(metavar="W:H", help="The upright picture's shape, if it is squeezed: say 16:9."),
+]
 Beam = Annotated[
     float | None, typer.Option(help="How far behind the leader a parse may fall and still count.")
 ]

@@ -12,12 +12,14 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from stream_svp.cli.options import (
+    Aspect,
     Beam,
     CameraName,
     ConfigOption,
     MaxLag,
     ModelFile,
     Rate,
+    Rotate,
     Sensitivity,
     sensitivities,
 )
@@ -62,6 +64,8 @@ def parse(
     beam: Beam = None,
     max_lag: MaxLag = None,
     rate: Rate = None,
+    rotate: Rotate = None,
+    aspect: Aspect = None,
     doze: Annotated[
         bool, typer.Option(help="Decode only the keyframes while the scene is empty.")
     ] = True,
@@ -69,11 +73,17 @@ def parse(
     """Print the events in videos, and with --config their alarms. Needs no broker."""
     from stream_svp.exports.running import events_of_each
     from stream_svp.model import Model
+    from stream_svp.settings.regions import read_geometry
     from stream_svp.sources import Source
 
     given = {"beam": beam, "max_lag": max_lag, "sensitivity": sensitivities(sensitivity)}
     models, rules = _configured(Model.load(model), given, config, camera)
-    sources = [Source(location, rate, doze=doze) for location in locations]
+    geometry = read_geometry(config, camera)
+    sources = [
+        Source(location, rate, doze=doze, rotate=geometry.rotate, aspect=geometry.aspect)
+        for location in locations
+    ]
+    sources = [source.shown(rotate, aspect) for source in sources]
     rules = _dated(rules, recorded_at, is_recording=not all(source.remote for source in sources))
     for source in sources:
         source.check()

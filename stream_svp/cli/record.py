@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from stream_svp.cli.options import CaFile, Location, Rate, TransportOption, Verify
+from stream_svp.cli.options import Aspect, CaFile, Location, Rate, Rotate, TransportOption, Verify
 
 
 def record(
@@ -24,12 +24,15 @@ def record(
     tls_verify: Verify = True,
     ca_file: CaFile = None,
     rate: Rate = None,
+    rotate: Rotate = None,
+    aspect: Aspect = None,
 ) -> None:
     """Save clips from a camera for labelling, without re-encoding. Prints each one's path."""
     from stream_svp.clips.record import Recorder
     from stream_svp.sources import Source
 
-    source, is_stopped = Source(location, rate, transport, tls_verify, ca_file), False
+    source = Source(location, rate, transport, tls_verify, ca_file).shown(rotate, aspect)
+    is_stopped = False
 
     def stop(*_: object) -> None:
         nonlocal is_stopped

@@ -4,6 +4,7 @@ import io
 import re
 from collections.abc import Callable, Iterable
 from datetime import datetime
+from fractions import Fraction
 from itertools import chain, count, filterfalse
 from pathlib import Path
 
@@ -13,9 +14,12 @@ from stream_svp.errors import SvpError
 from stream_svp.files import replacing
 from stream_svp.sources.demuxing import TIME_BASE, new_packet
 from stream_svp.sources.retiming import Coded
-from stream_svp.sources.stream import Stream
+from stream_svp.sources.stream import ROTATED, Stream
 
 _SUFFIXES = {"h264": ".mp4", "hevc": ".mp4", "mpeg4": ".mp4", "png": ".mov", "rawvideo": ".mov"}
+# PyAV cannot write the shape of a pixel to Matroska.
+_SQUEEZED_SUFFIXES = {"mjpeg": ".mov", "vp9": ".mp4", "av1": ".mp4", "mpeg2video": ".mp4"}
+_LARGEST_TERM = 10_000  # of a ratio
 
 
 def clip_stem(name: str, time: float) -> str:
@@ -36,7 +40,13 @@ def clip_path(folder: Path, name: str, time: float, suffix: str) -> Path:
 
 def suffix_for(stream: Stream) -> str:
     """MP4 where it can hold the codec, since browsers and labelling tools play it."""
-    return _SUFFIXES.get(stream.video.codec_context.name, ".mkv")
+    suffixes = _SUFFIXES | _SQUEEZED_SUFFIXES if _is_stretched(stream) else _SUFFIXES
+    return suffixes.get(stream.video.codec_context.name, ".mkv")
+
+
+def _is_stretched(stream: Stream) -> bool:
+    """Whether its pixels have a shape that its packets do not tell."""
+    return bool(stream.source.aspect or stream.container_shape)
 
 
 class Coding:
@@ -48,6 +58,8 @@ class Coding:
         self.template = self._holder.add_stream_from_template(stream.video, opaque=True)
         # The stream has no size if its first keyframe came after FFmpeg had looked.
         self.size = stream.video.codec_context.width, stream.video.codec_context.height
+        self.display, self.rotate = stream.display, stream.rotate
+        self.is_stretched = _is_stretched(stream)
 
 
 def write_clip(path: Path, coding: Coding, packets: Iterable[Coded]) -> None:
@@ -60,6 +72,12 @@ def write_clip(path: Path, coding: Coding, packets: Iterable[Coded]) -> None:
             track = container.add_stream_from_template(coding.template, opaque=True)
             track.time_base = TIME_BASE
             track.codec_context.width, track.codec_context.height = coding.size
+            if coding.rotate:
+                track.set_display_rotation(90 * coding.display.turns)
+                container.metadata["comment"] = f"{ROTATED}{coding.rotate}"
+            if coding.is_stretched:
+                shape = Fraction(coding.display.pixel_shape).limit_denominator(_LARGEST_TERM)
+                track.codec_context.sample_aspect_ratio = shape
             origin = None
             for coded in packets:
                 origin = coded.time + coded.delay if origin is None else origin

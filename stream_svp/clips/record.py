@@ -68,7 +68,8 @@ class Recorder:
                     return
                 if packet.is_keyframe and not begun:
                     begun, deadline = True, time.monotonic() + self._duration
-                    stream.decode(packet)  # which finds the size, if it was not announced
+                    stream.decode(packet)  # which finds the size, and how it is to be shown
+                    stream.drain()
                 self._date = date_of(stream, packet, time.monotonic())
                 if begun and packet.size:
                     yield retime(packet, time.monotonic())

@@ -7,6 +7,7 @@ import numpy as np
 from stream_svp.delivery.outbox import Outbox
 from stream_svp.features.steadying.landmarks import HEIGHT, WIDTH
 from stream_svp.numeric import Bytes
+from stream_svp.settings.regions import Geometry
 
 _CAMERAS = "cameras with a view"
 
@@ -17,17 +18,22 @@ class FirstViews:
     def __init__(self, outbox: Outbox) -> None:
         self._outbox = outbox
 
-    def get(self, camera: str) -> Bytes | None:
+    def get(self, camera: str, geometry: Geometry) -> Bytes | None:
+        """None too if it was taken with another `rotate` or `aspect`."""
+        if self._outbox.recall(f"display of {camera}") != _display(geometry):
+            return None
         pixels = self._outbox.recall(f"view of {camera}")
         return np.frombuffer(pixels, np.uint8).reshape(HEIGHT, WIDTH).copy() if pixels else None
 
-    def keep(self, camera: str, picture: Bytes) -> None:
+    def keep(self, camera: str, geometry: Geometry, picture: Bytes) -> None:
         self._outbox.remember(_CAMERAS, sorted({*self._cameras(), camera}))
         self._outbox.remember(f"view of {camera}", picture.tobytes())
+        self._outbox.remember(f"display of {camera}", _display(geometry))
 
     def forget(self, camera: str) -> None:
         if camera in self._cameras():
             self._outbox.remember(f"view of {camera}", None)
+            self._outbox.remember(f"display of {camera}", None)
             self._outbox.remember(_CAMERAS, sorted(self._cameras() - {camera}))
 
     def keep_only(self, cameras: Collection[str]) -> None:
@@ -36,3 +42,8 @@ class FirstViews:
 
     def _cameras(self) -> set[str]:
         return set(self._outbox.recall(_CAMERAS) or ())
+
+
+def _display(geometry: Geometry) -> str | None:
+    """None for a camera with neither key, as in an outbox that is older than they are."""
+    return f"{geometry.rotate} {geometry.aspect}" if geometry.rotate or geometry.aspect else None

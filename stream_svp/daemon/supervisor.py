@@ -132,7 +132,7 @@ class Supervisor:
             self._evidence.note_new_worker()
             waits = any(map(self._keeper.wants_pictures, self.plan.models))
             is_camera = self.plan.settings.as_source().remote
-            first_view = self._views.get(self.plan.name) if is_camera else None
+            first_view = self._views.get(self.plan.name, self.plan.settings) if is_camera else None
             worker.send(
                 Assignment(
                     self.plan,
@@ -202,7 +202,7 @@ class Supervisor:
         if report.is_waiting:
             self.ask(CarryOn())
         if report.first_view is not None:
-            self._views.keep(self.plan.name, report.first_view)
+            self._views.keep(self.plan.name, self.plan.settings, report.first_view)
         for watermark in report.watched:
             self._outbox.note_watched(*watermark)
         for name in self.plan.models if report.blind_reason else ():

@@ -1,4 +1,4 @@
-"""A camera's regions and masks, which the daemon and the trainer read from the same file."""
+"""A camera's regions and masks, and how its picture is turned before they apply."""
 
 from collections.abc import Collection
 from pathlib import Path
@@ -10,6 +10,7 @@ from stream_svp.errors import InputError
 from stream_svp.features.view import MAX_MASKS, Polygon, View, check_box, check_polygon
 from stream_svp.frames import WHOLE, Box
 from stream_svp.settings.values import ModelPlace, Name, Section, read_toml
+from stream_svp.sources.display import checked_aspect, checked_rotate
 
 MAX_REGIONS = 32
 
@@ -39,6 +40,10 @@ class Region(Section):
 
 
 class Geometry(Section):
+    """The daemon and the trainer read it from the same file."""
+
+    rotate: Annotated[int, BeforeValidator(checked_rotate)] = 0
+    aspect: Annotated[float, BeforeValidator(checked_aspect)] | None = None
     regions: dict[Name, Annotated[Region, BeforeValidator(_table)]] = Field(
         {}, max_length=MAX_REGIONS
     )
@@ -60,13 +65,17 @@ class _Cameras(Section):
 
 
 def read_views(config: Path | None, camera: str | None) -> Views:
+    return read_geometry(config, camera).views()
+
+
+def read_geometry(config: Path | None, camera: str | None) -> Geometry:
     """The rest of the file is not read, so its models and secrets need not exist yet."""
     if config is None:
         if camera is not None:
             raise InputError("--camera names a camera in a configuration; give that with --config")
-        return {None: None}
+        return Geometry.checked({})
     cameras = _Cameras.checked(read_toml(config), config).cameras
-    return cameras[chosen_camera(cameras, camera, config)].views()
+    return cameras[chosen_camera(cameras, camera, config)]
 
 
 def chosen_camera(cameras: Collection[str], camera: str | None, config: Path) -> str:

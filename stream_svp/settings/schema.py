@@ -69,7 +69,8 @@ class CameraSettings(Watching):
     def as_source(self) -> Source:
         location = self.source.get_secret_value()
         location = urls.with_login(location, revealed(self.user), revealed(self.password))
-        return Source(location, self.rate, self.transport, self.tls_verify, self.ca_file, self.doze)
+        reach = (self.transport, self.tls_verify, self.ca_file)
+        return Source(location, self.rate, *reach, self.doze, self.rotate, self.aspect)
 
 
 class MqttSettings(Section):

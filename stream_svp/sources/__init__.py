@@ -53,11 +53,20 @@ def frames_of(source: Source, array_rate: float | None = None) -> Iterator[AnyFr
             yield frame
 
 
-def read_frames(source: str | os.PathLike[str], rate: float | None = None) -> Iterator[AnyFrame]:
+def read_frames(
+    source: str | os.PathLike[str],
+    rate: float | None = None,
+    *,
+    rotate: int = 0,
+    aspect: str | float | None = None,
+) -> Iterator[AnyFrame]:
     """Yield the frames of a file, or of a camera until `SourceError` ends them.
 
     Times are seconds from the first frame for a file, and Unix time for a live source, whose
     frames are dropped if you fall behind. `rate` is that of a raw stream, a `.npy` array or a
     pose file, or how often to poll a snapshot. Timestamps in the video always win over it.
+
+    `rotate` is the degrees clockwise that make the picture upright. `aspect`, such as "16:9", is
+    the shape of the upright picture, for a video that is squeezed.
     """
-    return frames_of(Source(os.fspath(source), rate))
+    return frames_of(Source(os.fspath(source), rate).shown(rotate, aspect))

@@ -149,7 +149,7 @@ class Dozer:
         return [Decoded(frame, arrival) for frame in frames]
 
     def _picture(self, frame: av.VideoFrame) -> Frame:
-        return DecodedFrame(0.0, frame, self._scalers)
+        return DecodedFrame(0.0, frame, self._stream.display, self._scalers)
 
 
 def _may_skip(watcher: Watcher, keyframe: _Held, next_keyframe: _Held) -> bool:

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from stream_svp.features.view import View
 from stream_svp.frames import WHOLE
+from stream_svp.sources.display import Display
 from stream_svp.sources.pictures import first_plane
 
 Blocks = NDArray[np.int16]
@@ -55,13 +56,14 @@ class FreezeDetector:
         self._spreads_noise = codec in _SPREADING
         self.wants_new_session = False
 
-    def is_frozen(self, frame: av.VideoFrame, time: float) -> bool:
+    def is_frozen(self, frame: av.VideoFrame, time: float, turns: int = 0) -> bool:
+        """`turns` are those of its `Display`."""
         if self._patience == math.inf:
             return False
         if self._session_began is None:
             self._session_began = time
         if frame.key_frame or self._repeats_for:
-            self._compare(self._blocks(frame), frame.key_frame)
+            self._compare(self._blocks(frame, turns), frame.key_frame)
         if not self._repeats_for:
             self._since = time
         is_evident = self._repeats_for > _LAPSES or not self._spreads_noise
@@ -85,13 +87,17 @@ class FreezeDetector:
             self._keyframe = blocks
             self._session_keyframes += 1
 
-    def _blocks(self, frame: av.VideoFrame) -> Blocks:
-        """Those that are neither masked nor where a clock is printed."""
-        picture = np.rot90(first_plane(frame), round(frame.rotation / 90))
+    def _blocks(self, frame: av.VideoFrame, turns: int) -> Blocks:
+        """Those that are neither masked nor where a clock is printed.
+
+        Masks are drawn on the upright picture, but a camera prints on the stored one.
+        """
+        picture = first_plane(frame)
         stride = max(picture.shape[1] // _SAMPLES_ACROSS, 1)
         samples = picture[::stride, ::stride]
         rows, columns = (max(side // _BLOCK, 1) for side in samples.shape)
-        judged = self._view.visible(columns, rows) > 0
+        visible = self._view.visible(*Display(turns).turned(columns, rows))
+        judged = np.rot90(visible, -turns) > 0
         margin = round(_PRINTED * rows)
         if judged[margin : rows - margin].any():
             judged[:margin] = judged[rows - margin :] = False

@@ -134,13 +134,14 @@ class LiveCamera:
 
     def _frames(self, decoded: list[Decoded]) -> list[DecodedFrame | Pause]:
         items: list[DecodedFrame | Pause] = []
+        display = self.stream.display
         for frame, arrival in decoded:
             self._decoded_at = arrival
             self.tally["frames"] += 1
             moment = self._place(self.stream.stamp(frame), arrival)
             if moment < self._since:
                 continue
-            if self._freeze.is_frozen(frame, moment):
+            if self._freeze.is_frozen(frame, moment, display.turns):
                 items.append(Pause.FROZEN)
             elif self.lag > THIN_OUT_BEYOND and moment - self._given < _THINNED_INTERVAL:
                 self.tally["shed"] += 1
@@ -148,7 +149,7 @@ class LiveCamera:
                 self._clock.slew(min(moment - self._given, LONGEST_INTERVAL))
                 self._given = moment
                 date = moment + self._clock.epoch
-                items.append(DecodedFrame(date, frame, self._scalers, live=True))
+                items.append(DecodedFrame(date, frame, display, self._scalers, live=True))
         return items
 
     def _place(self, stamp: float | None, arrival: float) -> float:

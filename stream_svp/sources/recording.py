@@ -43,7 +43,8 @@ class Recording:
         for frame in chain(self._frames(), [None]):  # the next frame's stamp is needed to place one
             stamp = stream.stamp(frame)
             if held:
-                yield DecodedFrame(round(timeline.place(held_stamp, stamp), 6), held, scalers)
+                time = round(timeline.place(held_stamp, stamp), 6)
+                yield DecodedFrame(time, held, stream.display, scalers)
             held, held_stamp = frame, stamp
 
     def close(self) -> None:

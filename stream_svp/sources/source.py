@@ -2,13 +2,14 @@
 
 import os
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, Self
 
 from stream_svp import urls
 from stream_svp.errors import InputError, SourceError, SvpError
 from stream_svp.features.resampling import check_rate
+from stream_svp.sources.display import checked_aspect, checked_rotate
 
 SCHEMES = ("rtsp", "rtsps", "http", "https", "rtmp", "rtmps", "srt")
 POSE_FILES = (".csv", ".h5", ".hdf5", ".slp")
@@ -43,12 +44,26 @@ class Source:
     ca_file: Path | None = None
     doze: bool = True
     """Whether only keyframes may be decoded while the scene is empty."""
+    rotate: int = 0
+    """Degrees clockwise that make the picture upright, after any turn that the file asks for."""
+    aspect: float | None = None
+    """The upright picture's width over its height. None for what the stream declares."""
     pin: Pin | None = None
     """Set while the source is being opened, if it shows a certificate that is in `ca_file`."""
 
     def __post_init__(self) -> None:
         if urls.is_url(trimmed := self.location.strip()):
             object.__setattr__(self, "location", trimmed)
+        if (self.rotate or self.aspect) and self.is_array:
+            raise InputError(f"rotate and aspect are for video, and {self.name} holds numbers")
+
+    def shown(self, rotate: object, aspect: object) -> Self:
+        """With these, as a user wrote them. None keeps a value as it is."""
+        return replace(
+            self,
+            rotate=self.rotate if rotate is None else checked_rotate(rotate),
+            aspect=self.aspect if aspect is None else checked_aspect(aspect),
+        )
 
     @property
     def name(self) -> str:

@@ -25,9 +25,9 @@ class VideoPictures:
         self._index = index
         self._entries = [max(int(index.frame_of[key.packet]), 0) for key in index.keyframes]
         self._scalers = Scalers()
-        self._frames: Generator[tuple[int, av.VideoFrame]] | None = None
+        self._frames: Generator[tuple[int, DecodedFrame]] | None = None
         self._asked = self._reached = -1
-        self._frame: av.VideoFrame | None = None
+        self._frame: DecodedFrame | None = None
 
     def picture(self, number: int, width: int) -> Bytes:
         """A frame that is damaged gives way to the next."""
@@ -39,10 +39,9 @@ class VideoPictures:
             self._reached, self._frame = found
         if self._frame is None:
             raise self._source.failure("this part of it cannot be decoded")
-        frame = DecodedFrame(0, self._frame, self._scalers)
-        return frame.rgb(*even_size(frame.size, 16, width))
+        return self._frame.rgb(*even_size(self._frame.size, 16, width))
 
-    def _decode_from(self, key: int) -> Generator[tuple[int, av.VideoFrame]]:
+    def _decode_from(self, key: int) -> Generator[tuple[int, DecodedFrame]]:
         index = self._index
         # With no stamps, frames are counted. Some that follow a keyframe need the group before it.
         start = index.keyframes[key if index.is_stamped else max(key - 1, 0)]
@@ -52,10 +51,11 @@ class VideoPictures:
             for frame in stream.decode(packet):
                 if frame.pts is None or frame.pts >= len(index.frame_of):
                     continue
+                shown = DecodedFrame(0, frame, stream.display, self._scalers)
                 if index.is_stamped:
-                    yield int(index.frame_of[frame.pts]), frame
+                    yield int(index.frame_of[frame.pts]), shown
                 elif frame.pts >= counted_from:
-                    yield count, frame
+                    yield count, shown
                     count += 1
 
     def _packets_from(self, start: Keyframe) -> Iterator[tuple[Stream, int, Packet]]:
