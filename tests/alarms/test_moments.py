@@ -101,7 +101,7 @@ def test_motion_keeps_to_zones_regions_and_masks(model, view, zone, is_still):
     for number, picture in enumerate(pictures):
         cv2.circle(picture, (240, 120 + round(40 * np.sin(number / 2))), 14, (20, 20, 20), -1)
     area = Area(inside=(((zone[0], 0), (zone[1], 0), (zone[1], 1), (zone[0], 1)),))
-    rule = Rule(name="still", lack="motion", seconds=4, area=area)
+    rule = Rule(name="still", lack="motion", seconds=6, area=area)
     assert bool(alarms_in(run(model.tuned(view=view), frames_of(pictures, 5), rule))) == is_still
 
 
