@@ -1,6 +1,6 @@
 """Frames to observations, and what the simulator needs to stand in for a camera and a network."""
 
-from stream_svp.alarms.motion import MotionMeter
+from stream_svp.alarms.motion import StirMeter
 from stream_svp.alarms.sightings import COLUMNS, ROWS
 from stream_svp.features import Features
 from stream_svp.features.animals import MAX_NAMED, PoseFeatures, are_identities, parts_difference
@@ -75,7 +75,6 @@ __all__ = [
     "Features",
     "Left",
     "Measured",
-    "MotionMeter",
     "Observations",
     "Observer",
     "PeopleExtractor",
@@ -87,6 +86,7 @@ __all__ = [
     "SignalLimits",
     "Skeleton",
     "Square",
+    "StirMeter",
     "VectorFeatures",
     "View",
     "Watched",

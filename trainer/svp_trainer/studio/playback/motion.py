@@ -8,7 +8,7 @@ from contextlib import suppress
 import numpy as np
 
 from stream_svp.errors import SvpError
-from stream_svp.for_trainer.measuring import COARSE, COLUMNS, ROWS, MotionMeter
+from stream_svp.for_trainer.measuring import COARSE, COLUMNS, ROWS, StirMeter
 from stream_svp.for_trainer.media import Source, frames_of
 from stream_svp.frames import VectorFrame
 from svp_trainer.studio.project import Project
@@ -41,7 +41,7 @@ class MotionScan:
 
 def _of_pictures(source: Source) -> Iterator[tuple[float, int]]:
     """The slow meter sees creeping, but takes a fall close to the camera for a cut."""
-    meters: dict[float, MotionMeter] = {}
+    meters: dict[float, StirMeter] = {}
     due, most = dict.fromkeys((INTERVAL / 4, INTERVAL), 0.0), 0
     for frame in frames_of(source):
         if isinstance(frame, VectorFrame) or frame.time < min(due.values()):
@@ -50,7 +50,7 @@ def _of_pictures(source: Source) -> Iterator[tuple[float, int]]:
         for period in [period for period, time in due.items() if frame.time >= time]:
             due[period] = (frame.time // period + 1) * period
             if period not in meters:
-                meters[period] = MotionMeter(picture, np.full_like(picture, 255))
+                meters[period] = StirMeter(picture, np.full_like(picture, 255))
             if (moved := meters[period].push(picture)) is not None:
                 most = max(most, int(np.count_nonzero(moved)))
             if period == INTERVAL:
