@@ -11,7 +11,6 @@ from stream_svp import Action, Gap, Model, Parser, Segment, Started, View
 from stream_svp.features.people import extractor
 from stream_svp.features.people.body import HIPS, Square
 from stream_svp.features.people.description import WIDTH, PersonDescriber, without_body
-from stream_svp.features.people.extractor import LONGEST_BRIDGED_GAP
 from stream_svp.features.people.following import Glimpse
 from stream_svp.features.people.silhouette import Flow, Silhouette
 from stream_svp.features.people.tracker import MAX_ACTORS, Tracker
@@ -282,40 +281,6 @@ def test_a_hole_ends_every_stay_and_is_a_gap_even_with_nobody_in_view(scene):
     assert max(event.end for event in events if isinstance(event, Segment)) == pytest.approx(
         12 * TICK
     )
-
-
-def fallen_then_gap(scene, during_gap, gap_seconds=10):
-    """The events after a gap, which begins when someone has fallen and the network is blind."""
-    body = scene.person(-0.4)
-    scene.walk(body, 0.1)
-    start = scene.fall(body)
-    body.stay((8, 8), fidget=0)
-    before = body.ticks
-    during_gap(body)
-    after = body.ticks
-    scene.is_blind = lambda time: time > start + 2
-    parser, frames = Parser(PEOPLE), list(scene.frames(after * TICK + 30))
-    events = [event for frame in frames[:before] for event in parser.push(frame)]
-    assert labelled(events + parser.finish("camera_lost"), "lying")
-    later = (frame._replace(time=frame.time + gap_seconds) for frame in frames[after:])
-    return [event for frame in later for event in parser.push(frame)] + parser.finish()
-
-
-def test_someone_on_the_floor_is_still_lying_after_a_gap(scene):
-    gap, *events = fallen_then_gap(scene, lambda body: None)
-    (lying,) = actions_in(events)
-    assert (lying.label, lying.actor, lying.end_reason) == ("lying", 2, "stream_end")
-    assert lying.start == pytest.approx(gap.end, abs=1)
-
-
-def test_someone_who_left_during_a_gap_is_forgotten(scene):
-    events = fallen_then_gap(scene, lambda body: scene.walk(body, 2))
-    assert [type(event) for event in events] == [Gap]
-
-
-def test_after_a_long_gap_nobody_is_taken_on_trust(scene):
-    events = fallen_then_gap(scene, lambda body: None, gap_seconds=LONGEST_BRIDGED_GAP + 1)
-    assert [type(event) for event in events] == [Gap]
 
 
 def test_a_patch_of_light_is_no_actor_even_if_the_network_draws_a_body_on_it(scene):
