@@ -1,7 +1,7 @@
 """The rules give what a plain reading of the whole story gives, with gaps and restarts anywhere.
 
-The batch evaluation sees only the watched ticks, joined end to end, and knows people and not their
-numbers. The rules get new numbers after each gap, and are rebuilt from what they saved.
+The batch evaluation sees only the watched ticks, joined end to end. The rules are rebuilt from what
+they saved.
 """
 
 from itertools import groupby, pairwise
@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from alarm_scripts import BED, FAR_FLOOR, FLOOR, NOT_IN_BED, TICK, Script, motion_in
 from stream_svp.alarms.rules import Rule
-from stream_svp.alarms.timers import FOUND_AFRESH_IN, LOST_FOR, SECOND_THOUGHTS
+from stream_svp.alarms.timers import FOUND_AFRESH_IN, SECOND_THOUGHTS
 from support import assert_alarms_clear
 
 PLACES = FLOOR, BED
@@ -61,14 +61,13 @@ def watched_ticks(story):
 
 def streamed(rule, story, places=PLACES):
     """When alarms rang and cleared. With no `places`, the first label is the scene's."""
-    script, gaps = Script(rule), 0
+    script = Script(rule)
     for scene in story:
         if scene.gap_before:
-            gaps += 1
             script.miss(scene.gap_before)
         doing = {None: (scene.labels[0], None)}
-        if places:  # numbers are used again after a gap, but for other people
-            doing = {1 + (n + gaps) % 2: (scene.labels[n], places[n]) for n in range(2)}
+        if places:
+            doing = {1 + n: (scene.labels[n], places[n]) for n in range(2)}
         for _ in range(scene.ticks):
             script.watch(TICK, doing, moved=scene.motion and motion_in(scene.motion))
             if scene.restarts:
@@ -77,7 +76,7 @@ def streamed(rule, story, places=PLACES):
     return sorted((event.decided_at, event.type) for event in script.events)
 
 
-def timed(rule, ticks, person, lost_for):
+def timed(rule, ticks, person):
     """Go through the ticks that have a label of the rule's, and look at the break after each."""
     labels = [tick.scene.labels[person] for tick in ticks]
     marks = [n for n, label in enumerate(labels) if label in rule.when + rule.after]
@@ -92,7 +91,7 @@ def timed(rule, ticks, person, lost_for):
             patience = rule.within if rule.after and armed and not rang else rule.clear_after
             gaps = [n for n in range(mark + 1, idle + 1) if ticks[n].gap_before]
             if gaps and (gaps[0] - 1 - mark) * TICK < 2:
-                patience = max(patience, lost_for)
+                patience = max(patience, FOUND_AFRESH_IN)
             if set(labels[mark : idle + 1]) & set(rule.until or ()):
                 patience = min(patience, SECOND_THOUGHTS)
             if (idle - mark) * TICK > patience:
@@ -116,7 +115,7 @@ def lacking(rule, ticks, is_sign):
 @given(STORIES, SECONDS, SECONDS)
 def test_a_label_that_lasts_in_a_scene(story, seconds, clear_after):
     rule = Rule(name="a", when=("lying",), seconds=seconds, clear_after=clear_after)
-    expected = timed(rule, watched_ticks(story), 0, FOUND_AFRESH_IN)
+    expected = timed(rule, watched_ticks(story), 0)
     assert streamed(rule, story, places=None) == expected
 
 
@@ -126,7 +125,7 @@ def test_a_label_that_lasts_outside_a_zone(story, seconds, clear_after):
     rule = Rule(
         name="a", when=("lying",), seconds=seconds, clear_after=clear_after, area=NOT_IN_BED
     )
-    assert streamed(rule, story) == timed(rule, watched_ticks(story), 0, LOST_FOR)
+    assert streamed(rule, story) == timed(rule, watched_ticks(story), 0)
 
 
 @given(STORIES, SECONDS, SECONDS, SECONDS, st.sampled_from([(), ("standup",)]))
@@ -142,7 +141,7 @@ def test_one_label_after_another(story, seconds, within, clear_after, until):
     )
     # The second person only stands about, far from the first.
     story = [scene._replace(labels=(scene.labels[0], "standup")) for scene in story]
-    expected = timed(rule, watched_ticks(story), 0, LOST_FOR)
+    expected = timed(rule, watched_ticks(story), 0)
     assert streamed(rule, story, (FLOOR, FAR_FLOOR)) == expected
 
 
@@ -151,7 +150,7 @@ def test_one_label_after_another(story, seconds, within, clear_after, until):
 def test_two_people_have_an_alarm_each(story, seconds):
     story = [scene._replace(gap_before=0) for scene in story]
     rule, ticks = Rule(name="a", when=("lying",), seconds=seconds), watched_ticks(story)
-    assert streamed(rule, story) == sorted(timed(rule, ticks, 0, 0) + timed(rule, ticks, 1, 0))
+    assert streamed(rule, story) == sorted(timed(rule, ticks, 0) + timed(rule, ticks, 1))
 
 
 @settings(max_examples=40)
@@ -175,7 +174,7 @@ def test_no_label_from_anyone(story, seconds):
 def test_so_many_in_a_period(story, times, period):
     single = Rule(name="a", when=("lying",), seconds=0.2, clear_after=0.2)
     rule, ticks = Rule(**vars(single) | {"times": times, "period": period}), watched_ticks(story)
-    starts = [time for time, kind in timed(single, ticks, 0, FOUND_AFRESH_IN) if kind == "alarm"]
+    starts = [time for time, kind in timed(single, ticks, 0) if kind == "alarm"]
     is_on = [sum(0 <= t.time - start < period for start in starts) >= times for t in ticks]
     expected = [
         (tick.time, "alarm" if now else "cleared")
