@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+from stream_svp.networks.hub import Weights, read_weights
 from stream_svp.networks.wheels import from_mediapipe
 
 
@@ -30,6 +31,8 @@ class Pretrained:
     """Turns the maker's file into the TensorFlow Lite network that runs."""
     revision: int
     """Of `prepare`. Raise it when that gives another network, or the old one stays in use."""
+    keeps_file: bool = True
+    """Whether the maker's file stays beside what is prepared. A large one does not."""
 
     @property
     def id(self) -> str:
@@ -43,7 +46,13 @@ def _quantised(path: Path, outputs: tuple[int, ...], black: float) -> bytes:
     return quantised(path.read_bytes(), outputs, black)
 
 
-# Google's, under Apache-2.0.
+def _vision_transformer(path: Path) -> bytes:
+    from stream_svp.networks.transformer import vision_transformer  # as above
+
+    return vision_transformer(read_weights(path))
+
+
+# All are Google's, under Apache-2.0.
 _BLAZEPOSE = Download(
     title="the pose networks",
     megabytes=36,
@@ -72,5 +81,29 @@ POSE_LANDMARKS = Pretrained(
     revision=1,
 )
 
-FOR_PEOPLE = (POSE_DETECTOR, POSE_LANDMARKS)
-"""Those that a model of people runs."""
+SIGLIP = Weights(
+    repository="google/siglip-base-patch16-224",
+    revision="7fd15f0689c79d79e38b1c2e2e2370a7bf2761ed",
+    prefix="vision_model.",
+)
+SECOND_LOOK = Pretrained(
+    name="siglip-vision",
+    download=Download(
+        title="the network for the second look",
+        megabytes=372,
+        checksums={
+            "siglip-vision.safetensors": (
+                "1e9197f3b3b7d2cee68133c1009c280cc1b26bb5388215d5dd77dbdbb9f84109"
+            )
+        },
+        get=SIGLIP.download,
+    ),
+    file="siglip-vision.safetensors",
+    prepare=_vision_transformer,
+    revision=1,
+    keeps_file=False,
+)
+
+POSE = (POSE_DETECTOR, POSE_LANDMARKS)
+"""A model of people cannot run without these."""
+FOR_PEOPLE = (*POSE, SECOND_LOOK)

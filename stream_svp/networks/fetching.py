@@ -1,9 +1,10 @@
 """Fetch, check, prepare and load the networks of the catalogue.
 
-    FOLDER/pose_detection.tflite          the maker's file; the catalogue has its checksum
+    FOLDER/pose_detection.tflite          the maker's file, unless it is large
     FOLDER/prepared/ID.tflite             what runs
     FOLDER/prepared/ID.sha256             its checksum
 
+The catalogue has the checksum of the maker's file.
 Preparing measures a network in floating point, so its last bits depend on the processor. That is
 why the catalogue cannot know the second checksum. Any processor can run what another prepared.
 """
@@ -23,7 +24,7 @@ import platformdirs
 
 from stream_svp.errors import SvpError
 from stream_svp.files import replacing
-from stream_svp.networks.catalogue import FOR_PEOPLE, Download, Pretrained
+from stream_svp.networks.catalogue import FOR_PEOPLE, POSE, Download, Pretrained
 
 if TYPE_CHECKING:
     from stream_svp.networks.inference import Network
@@ -37,10 +38,10 @@ def usual_folder() -> Path:
     return Path(os.environ.get(FOLDER_VARIABLE) or _cache_folder())
 
 
-def fetch(folder: Path | None = None, networks: Sequence[Pretrained] = FOR_PEOPLE) -> None:
+def fetch(folder: Path | None = None, networks: Sequence[Pretrained] = POSE) -> None:
     """See that the makers' files are in the folder, whole. They are downloaded if they are not."""
     folder = folder or usual_folder()
-    for download in dict.fromkeys(network.download for network in networks):
+    for download in dict.fromkeys(network.download for network in networks if network.keeps_file):
         if not _holds(folder, download):
             _fetch(download, folder)
 
@@ -58,7 +59,12 @@ def load(network: Pretrained) -> "Network":
     return _loaded(network, usual_folder())
 
 
-def preload(networks: Sequence[Pretrained] = FOR_PEOPLE) -> None:
+def is_prepared(network: Pretrained) -> bool:
+    """Whether `load` is likely to need no download. It does not read the file."""
+    return any(_prepared_path(network, p).exists() for p in (usual_folder(), _cache_folder()))
+
+
+def preload(networks: Sequence[Pretrained] = POSE) -> None:
     """So that the processes forked from this one share the weights. It never downloads them."""
     for network in networks:
         if _holds(usual_folder(), network.download):
@@ -81,37 +87,37 @@ def _checksum(path: Path) -> str | None:
 
 
 def _fetch(download: Download, folder: Path) -> None:
+    with _copy_of(download, folder) as source:
+        folder.mkdir(parents=True, exist_ok=True)
+        for name in download.checksums:
+            with (source / name).open("rb") as original, replacing(folder / name) as file:
+                shutil.copyfileobj(original, file)
+
+
+@contextmanager
+def _copy_of(download: Download, folder: Path) -> Iterator[Path]:
+    """A folder that holds its files: the usual one, or a temporary one. They are for `folder`."""
     log.info("Fetching %s (%d MB, once) into %s", download.title, download.megabytes, folder)
     try:
-        with _copy_of(download) as source:
-            folder.mkdir(parents=True, exist_ok=True)
-            for name in download.checksums:
-                with (source / name).open("rb") as original, replacing(folder / name) as file:
-                    shutil.copyfileobj(original, file)
+        if _holds(usual_folder(), download):
+            yield usual_folder()
+            return
+        with tempfile.TemporaryDirectory() as scratch:
+            download.get(download.checksums, Path(scratch))
+            if not _holds(Path(scratch), download):
+                raise SvpError("what came does not have the expected checksums")
+            yield Path(scratch)
     except SvpError as problem:
         raise SvpError(
-            f"cannot fetch {download.title}, which are missing or damaged in {folder}: {problem}. "
-            f"If another computer has them or can fetch them, run `stream-svp fetch FOLDER` "
-            f"there, copy the folder here, and set {FOLDER_VARIABLE} to it"
+            f"cannot fetch {download.title}, and {folder} has no sound copy: {problem}. "
+            f"Run `stream-svp fetch FOLDER` on a computer that has one or can fetch one, "
+            f"copy the folder here, and set {FOLDER_VARIABLE} to it"
         ) from None
     except OSError as error:
         raise SvpError(
             f"cannot keep {download.title} in {folder}: {error.strerror}; "
             f"set {FOLDER_VARIABLE} to a folder that can be written"
         ) from None
-
-
-@contextmanager
-def _copy_of(download: Download) -> Iterator[Path]:
-    """A folder that holds its files: the usual one, or else a temporary one."""
-    if _holds(usual_folder(), download):
-        yield usual_folder()
-        return
-    with tempfile.TemporaryDirectory() as scratch:
-        download.get(download.checksums, Path(scratch))
-        if not _holds(Path(scratch), download):
-            raise SvpError("what came does not have the expected checksums")
-        yield Path(scratch)
 
 
 @cache
@@ -126,17 +132,17 @@ def _loaded(network: Pretrained, folder: Path) -> "Network":
 
 def _prepared(network: Pretrained, folder: Path, places: Sequence[Path]) -> bytes:
     """From the first place that has it whole. If none has, it goes to the first that takes it."""
-    paths = [place / "prepared" / f"{network.id}.tflite" for place in places]
-    for path in paths:
+    if content := _found(network, places):
+        return content
+    if network.keeps_file:
+        with _no_stderr():
+            content = network.prepare(folder / network.file)
+    elif not (content := _found(network, [usual_folder(), _cache_folder()])):
+        with _copy_of(network.download, folder) as source:
+            content = network.prepare(source / network.file)
+    for place in places:
         with suppress(OSError):
-            content = path.read_bytes()
-            if path.with_suffix(".sha256").read_bytes() == _checksum_line(path, content):
-                return content
-    with _no_stderr():
-        content = network.prepare(folder / network.file)
-    for path in paths:
-        with suppress(OSError):
-            _keep(content, path)
+            _keep(content, _prepared_path(network, place))
             return content
     log.warning(
         "%s is prepared anew at each start, since it cannot be kept in %s; "
@@ -145,6 +151,20 @@ def _prepared(network: Pretrained, folder: Path, places: Sequence[Path]) -> byte
         folder,
     )
     return content
+
+
+def _found(network: Pretrained, places: Sequence[Path]) -> bytes:
+    """Empty, unless one of the places has it prepared and whole."""
+    for path in (_prepared_path(network, place) for place in places):
+        with suppress(OSError):
+            content = path.read_bytes()
+            if path.with_suffix(".sha256").read_bytes() == _checksum_line(path, content):
+                return content
+    return b""
+
+
+def _prepared_path(network: Pretrained, place: Path) -> Path:
+    return place / "prepared" / f"{network.id}.tflite"
 
 
 def _keep(content: bytes, path: Path) -> None:
@@ -163,7 +183,9 @@ def _checksum_line(path: Path, content: bytes) -> bytes:
 @contextmanager
 def _no_stderr() -> Iterator[None]:
     """LiteRT announces its delegate there, in the middle of a JSON log."""
-    kept = os.dup(2)
+    kept, handlers = os.dup(2), [*logging.root.handlers]
+    for handler in handlers:  # other threads' lines wait, and are not lost
+        handler.acquire()
     try:
         with open(os.devnull, "wb") as nowhere:
             os.dup2(nowhere.fileno(), 2)
@@ -171,3 +193,5 @@ def _no_stderr() -> Iterator[None]:
     finally:
         os.dup2(kept, 2)
         os.close(kept)
+        for handler in handlers:
+            handler.release()

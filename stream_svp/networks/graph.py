@@ -1,6 +1,7 @@
-"""Edit a TensorFlow Lite network. Tensors are named by their numbers."""
+"""Edit or build a TensorFlow Lite network. Tensors are named by their numbers."""
 
 from collections.abc import Sequence
+from typing import Self
 
 import flatbuffers
 import numpy as np
@@ -13,13 +14,22 @@ _TYPES = {"float32": TensorType.FLOAT32, "int32": TensorType.INT32, "int8": Tens
 
 
 class Graph:
-    def __init__(self, content: bytes) -> None:
-        self._model = schema.ModelT.InitFromPackedBuf(content, 0)
+    def __init__(self, content: bytes | schema.ModelT) -> None:
+        is_packed = isinstance(content, bytes)
+        self._model: schema.ModelT = (
+            schema.ModelT.InitFromPackedBuf(content, 0) if is_packed else content
+        )
         (graph,) = self._model.subgraphs
         self._tensors = graph.tensors
         self.operators: list[OperatorT] = graph.operators
         (self.input,) = graph.inputs
         self.outputs = list(graph.outputs)
+
+    @classmethod
+    def of_input(cls, shape: Sequence[int]) -> Self:
+        """One with nothing in it yet."""
+        graph = schema.SubGraphT([schema.TensorT(shape=list(shape))], [0], [], [])
+        return cls(schema.ModelT(3, [], [graph], buffers=[schema.BufferT()]))
 
     def kind(self, operator: OperatorT) -> int:
         return int(self._model.operatorCodes[operator.opcodeIndex].builtinCode)
@@ -59,7 +69,7 @@ class Graph:
 
     def new_operator(self, kind: int, inputs: list[int], output: int) -> OperatorT:
         codes = self._model.operatorCodes
-        codes.append(schema.OperatorCodeT(deprecatedBuiltinCode=kind, builtinCode=kind))
+        codes.append(schema.OperatorCodeT(deprecatedBuiltinCode=min(kind, 127), builtinCode=kind))
         return OperatorT(opcodeIndex=len(codes) - 1, inputs=inputs, outputs=[output])
 
     def needed_for(self, outputs: Sequence[int]) -> list[OperatorT]:

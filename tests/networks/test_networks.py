@@ -1,6 +1,7 @@
-"""Fetching the pose networks, from package indexes of the tests' own, and running them."""
+"""Fetching the networks, from package indexes and hubs of the tests' own, and running them."""
 
 import hashlib
+import json
 import os
 import shutil
 import ssl
@@ -13,6 +14,7 @@ import numpy as np
 import pytest
 import trustme
 from ai_edge_litert.interpreter import Interpreter
+from scipy.spatial.distance import cosine
 from scipy.special import expit
 
 from cameras import web_server
@@ -20,11 +22,20 @@ from servers import free_port
 from stream_svp import read_frames
 from stream_svp.errors import SvpError
 from stream_svp.features.people.body import Square
+from stream_svp.features.people.captions import EMBEDDINGS
 from stream_svp.features.people.crops import Cropper
 from stream_svp.features.people.pose import BlazePose
 from stream_svp.networks import fetching
-from stream_svp.networks.catalogue import POSE_DETECTOR, POSE_LANDMARKS, Download, Pretrained
+from stream_svp.networks.catalogue import (
+    POSE_DETECTOR,
+    POSE_LANDMARKS,
+    SECOND_LOOK,
+    SIGLIP,
+    Download,
+    Pretrained,
+)
 from stream_svp.networks.graph import Graph
+from stream_svp.networks.hub import Weights, read_weights
 from stream_svp.networks.inference import Network
 from support import cli
 
@@ -34,6 +45,7 @@ DETECTOR, LANDMARKS = "pose_detection.tflite", "pose_landmark_full.tflite"
 def offline(folder, wheels):
     """pip may look only in this folder of wheels."""
     variables = {"PIP_CONFIG_FILE": os.devnull, "PIP_NO_INDEX": "1", "PIP_FIND_LINKS": str(wheels)}
+    variables["HF_HUB_OFFLINE"] = "1"
     return os.environ | variables | {"SVP_NETWORKS": str(folder)}
 
 
@@ -255,7 +267,7 @@ def test_in_8_bits_the_networks_see_people_where_the_originals_do(data):
         logits = detector(crop / 127.5 - 1)[1], small_detector.run(np.int8(crop - 128.0))[1]
         chance_errors.append(np.ptp(expit(np.max(logits, axis=(1, 2)))))
         for detection in finder.detect(frame, whole)[:1]:
-            crop = cropper.crop(detection.square, 256)
+            crop = cropper.crop(detection, 256)
             offsets = landmarks(crop / 255)[0] - small_landmarks.run(np.int8(crop - 128.0))[0]
             point_errors.append(np.hypot(*offsets.reshape(-1, 5)[:, :2].T).mean())
 
@@ -264,12 +276,10 @@ def test_in_8_bits_the_networks_see_people_where_the_originals_do(data):
     assert np.median(chance_errors) < 0.1
 
 
-@pytest.mark.slow
-def test_a_copied_folder_serves_a_computer_with_no_network(clip, tmp_path):
-    cli("fetch")
+def test_a_copied_folder_serves_a_computer_with_no_network(clip, tmp_path, second_look):
     folder = tmp_path / "copied"
     cli("fetch", folder, env=offline(fetching.usual_folder(), tmp_path))
-    assert len(list(folder.glob("prepared/*.tflite"))) == 2
+    assert len(list(folder.glob("prepared/*.tflite"))) == 3
     assert cli("parse", "people", clip, env=offline(folder, tmp_path)).stderr == ""
 
     (folder / "pose_detection.tflite").write_bytes(b"damaged")
@@ -277,3 +287,88 @@ def test_a_copied_folder_serves_a_computer_with_no_network(clip, tmp_path):
         "cannot fetch"
         in cli("parse", "people", clip, status=1, env=offline(folder, tmp_path)).stderr
     )
+
+
+def hub(tensors, breaks_after=None):
+    """Answers for a file of these tensors, and counts the bytes that it sends."""
+    header, data = {}, b""
+    for name, values in tensors.items():
+        offsets = [len(data), len(data) + values.nbytes]
+        header[name] = {"dtype": "F32", "shape": values.shape, "data_offsets": offsets}
+        data += values.tobytes()
+    text = json.dumps(header).encode()
+    content, sent = len(text).to_bytes(8, "little") + text + data, []
+
+    def answer(request):
+        first, last = map(int, request.headers["Range"].removeprefix("bytes=").split("-"))
+        part = content[first : last + 1]
+        request.send_response(206)
+        request.send_header("Content-Length", len(part))
+        request.end_headers()
+        sent.append(request.wfile.write(part[:breaks_after]))
+
+    return answer, sent
+
+
+def test_only_the_wanted_part_of_a_file_is_fetched_however_often_it_breaks_off(
+    tmp_path, monkeypatch
+):
+    random = np.random.default_rng(0)
+    shapes = {"text.large": (500, 500), "vision.weight": (30, 40), "vision.bias": (30,)}
+    tensors = {name: random.random(shape, np.float32) for name, shape in shapes.items()}
+    answer, sent = hub(tensors, breaks_after=1000)
+    monkeypatch.delenv("HF_HUB_OFFLINE")
+    with web_server(answer) as url:
+        monkeypatch.setenv("HF_ENDPOINT", url)
+        Weights("maker/network", "main", "vision.").download({"part": ""}, tmp_path)
+
+    weights = read_weights(tmp_path / "part")
+    assert weights.keys() == {"weight", "bias"}
+    assert all(np.array_equal(weights[name], tensors[f"vision.{name}"]) for name in weights)
+    assert sum(sent) < 6000
+
+
+@pytest.mark.parametrize(
+    ("status", "cause"), [(403, "status 403"), (200, "a part of a file"), (206, "not a file of")]
+)
+def test_a_fault_of_the_hub_is_named(status, cause, tmp_path, monkeypatch):
+    monkeypatch.delenv("HF_HUB_OFFLINE")
+    with web_server(lambda request: request.reply(b"\x05" + bytes(7), status=status)) as url:
+        monkeypatch.setenv("HF_ENDPOINT", url)
+        with pytest.raises(SvpError, match=cause):
+            SIGLIP.download({"part": ""}, tmp_path)
+
+
+def test_a_large_file_is_not_kept_and_what_was_prepared_is_copied(folder, tmp_path):
+    maker = Maker()
+    assert maker.start(keeps_file=False) == b"WEIGHTS"
+    fetching.prepare(tmp_path / "elsewhere", [replace(maker.network, keeps_file=False)])
+    assert (maker.downloads, maker.preparations) == (1, 1)
+    assert len([*tmp_path.rglob("*.tflite")]) == 2
+    assert not [*tmp_path.rglob("large.bin")]
+
+
+ORIGINAL = """
+import sys, numpy, torch, transformers
+from stream_svp.networks.catalogue import SIGLIP
+from svp_trainer.people import embed_captions
+
+embed_captions.main()
+vision = transformers.SiglipVisionModel
+network = vision.from_pretrained(SIGLIP.repository, revision=SIGLIP.revision)
+with torch.no_grad():
+    picture = torch.tensor(numpy.load("picture.npy")).permute(2, 0, 1)[None]
+    numpy.save("embedding.npy", network(pixel_values=picture).pooler_output[0].numpy())
+"""
+
+
+@pytest.mark.long
+def test_the_second_look_and_its_captions_are_as_transformers_has_them(second_look, clip, tmp_path):
+    python = os.environ.get("SVP_EXPORT_PYTHON") or pytest.skip("SVP_EXPORT_PYTHON is not set")
+    picture = [*read_frames(clip)][100].rgb(224, 224) / np.float32(127.5) - 1
+    np.save(tmp_path / "picture.npy", picture)
+    subprocess.run([python, "-c", ORIGINAL, "captions.npy"], cwd=tmp_path, check=True)
+
+    ours = fetching.load(SECOND_LOOK).run(picture)[0][0]
+    assert cosine(ours, np.load(tmp_path / "embedding.npy")) < 0.02
+    assert np.load(EMBEDDINGS) == pytest.approx(np.load(tmp_path / "captions.npy"), abs=1e-3)
