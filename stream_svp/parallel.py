@@ -7,13 +7,15 @@ import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import Executor, Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import ParamSpec, TypeVar
 
 from stream_svp.errors import SvpError
 
 _Arguments = ParamSpec("_Arguments")
 _Result = TypeVar("_Result")
+
+_TURN = threading.Lock()
 
 
 def cores() -> int:
@@ -34,6 +36,18 @@ def local_pool(jobs: int) -> Iterator[Executor]:
 
 def _prepare_worker() -> None:
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # on Ctrl-C, stop at once and in silence
+
+
+def in_turn(work: Callable[[], _Result], niceness: int = 0) -> Future[_Result]:
+    """In a thread, but after any other such work, so that all of it takes one core at most."""
+
+    def take_turn() -> _Result:
+        with _TURN:
+            with suppress(PermissionError):
+                os.nice(niceness)  # on Linux, only of this thread
+            return work()
+
+    return Detached().submit(take_turn)
 
 
 class Detached(Executor):

@@ -11,7 +11,15 @@ from numpy.typing import NDArray
 
 from stream_svp.events import Event, Gap
 from stream_svp.features import Idling
-from stream_svp.features.observations import START, Blind, Left, Measured, Observations, Watched
+from stream_svp.features.observations import (
+    START,
+    Blind,
+    Left,
+    Measured,
+    Observations,
+    Roll,
+    Watched,
+)
 from stream_svp.features.observer import Observer
 from stream_svp.features.people.extractor import PeopleExtractor
 from stream_svp.features.people.tracker import MAX_ACTORS
@@ -63,7 +71,6 @@ class Parser:
         self._stamper = Stamper(camera, numbers or itertools.count(1))
         self._stretches: dict[int | None, StretchParser] = {}
         """Those that are under way: the scene's, or one for each actor."""
-        self._actor_numbers = itertools.count(1)
         self._watched: Watched | None = None
         """The latest tick, while actors are being looked for."""
         self._blind: Blind | None = None
@@ -110,6 +117,19 @@ class Parser:
         """Carry on from another parser: a `gap` will cover `since` to the first frame."""
         self._end, self._pause_reason = since, reason
         self._observer.skip_to(since)
+
+    @property
+    def roll(self) -> Roll:
+        return self._observer.roll
+
+    def expect(self, roll: Roll) -> None:
+        """Before the first frame: look for another parser's actors, and keep their numbers."""
+        self._observer.expect(roll)
+
+    @property
+    def census(self) -> Watched | None:
+        """The latest tick, while actors are being looked for."""
+        return self._watched
 
     @property
     def parsed_until(self) -> float | None:
@@ -184,9 +204,7 @@ class Parser:
         """Of each actor whose body is being found, from 0 to 1 over the whole picture."""
         extractor = self._observer.extractor
         points = extractor.body_points() if isinstance(extractor, PeopleExtractor) else {}
-        return {
-            s.actor: points[key] for key, s in self._stretches.items() if s.actor and key in points
-        }
+        return {actor: body for actor, body in points.items() if actor in self._stretches}
 
     def support(self) -> dict[int | None, Support]:
         """By actor."""
@@ -226,8 +244,7 @@ class Parser:
         start, actor = float(ticks.times[0, START]), ticks.actor
         events = [] if actor else self._go_on_from(start, seeing=bool(self._stretches))
         if actor not in self._stretches:
-            number = next(self._actor_numbers) if actor else None
-            self._stretches[actor] = StretchParser(self._model, self._stamper, start, number)
+            self._stretches[actor] = StretchParser(self._model, self._stamper, start, actor)
         events += self._stretches[actor].push(ticks)
         if not actor:
             self._end = self._stretches[actor].end

@@ -9,6 +9,7 @@ from stream_svp.encoders.inputs import Inputs
 from stream_svp.encoders.layers import Affine, Scaling
 from stream_svp.encoders.temporal import TAPS, Convolution, TemporalEncoder
 from stream_svp.encoders.vocabulary import Vocabulary
+from stream_svp.features.people.siglip import ask_nobody
 from stream_svp.features.scene import SceneFeatures
 from stream_svp.model import Model, Training
 from stream_svp.numeric import Floats
@@ -22,7 +23,7 @@ _FRAMES = 16
 
 
 def rehearse(model: Model) -> None:
-    parser, features = Parser(model), model.features
+    parser, features = Parser(model.asking(ask_nobody)), model.features
     for frame in features.sample_frames([number / features.rate for number in range(_FRAMES)]):
         parser.push(frame)
     parser.finish()

@@ -31,6 +31,7 @@ MARKS_BY_FIXTURE = {
     "mediamtx": "servers",
     "browser": "servers",
     "data": "data",
+    "second_look": "slow",
 }
 
 
@@ -117,7 +118,17 @@ def _private_folders(shared, tmp_path_factory):
         patch.setenv("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")
         patch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))
         patch.delenv("SVP_BROKER", raising=False)
+        patch.setenv("HF_HUB_OFFLINE", "1")  # so `people` does without its second look
         yield
+
+
+@pytest.fixture
+def second_look(shared, monkeypatch):
+    """All the networks are at hand, in a folder of their own."""
+    monkeypatch.delenv("HF_HUB_OFFLINE")
+    folder = made_once(shared / "all-networks", lambda path: cli("fetch", path))
+    monkeypatch.setenv("SVP_NETWORKS", str(folder))
+    return folder
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from typing import ClassVar, Protocol, runtime_checkable
 
 from stream_svp.features.change_detector import ChangeDetector
-from stream_svp.features.observations import Census, Measurement
+from stream_svp.features.observations import Census, Measurement, Roll
 from stream_svp.features.steadying.steadier import Steadier
 from stream_svp.features.view import View
 from stream_svp.frames import AnyFrame, Frame
@@ -25,7 +25,13 @@ class Extractor(Protocol):
 
 @runtime_checkable
 class Resumable(Protocol):
-    """An extractor that knows things which outlast a gap."""
+    """An extractor that knows who is in view, which outlasts a gap."""
+
+    @property
+    def roll(self) -> Roll: ...
+
+    def expect(self, roll: Roll) -> None:
+        """Before its first frame, take over from another."""
 
     def resume(self, first: AnyFrame) -> bool:
         """After `finish`, prepare to go on from this frame. False if it must be replaced."""

@@ -1,11 +1,12 @@
 """What is measured at each tick, before anything fitted sees it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
 
+from stream_svp.frames import Box
 from stream_svp.numeric import Bytes, Doubles, Floats, Ints
 
 START, END, SEEN_AT = range(3)
@@ -34,6 +35,18 @@ class Census(NamedTuple):
     left: list[int]
     crowded: bool
     """Whether someone is not being followed, because too many are."""
+    expected: tuple[int, ...] = ()
+    """Actors from before a gap, who have been neither found again nor seen to be gone."""
+    can_look: bool = True
+    """Whether second looks are being taken."""
+
+
+class Roll(NamedTuple):
+    """Who was in view, so that a later extractor can look for them and keep their numbers."""
+
+    boxes: Mapping[int, Box]
+    last_number: int
+    """No actor has had a higher one."""
 
 
 class Watched(NamedTuple):
@@ -42,6 +55,9 @@ class Watched(NamedTuple):
     start: float
     end: float
     crowded: bool = False
+    expected: tuple[int, ...] = ()
+    can_look: bool = True
+    """These three are the `Census`'s."""
 
 
 class Left(NamedTuple):
@@ -67,7 +83,7 @@ class Observations:
     offsets: Ints
     """Tick `i` owns `descriptors[offsets[i]:offsets[i + 1]]`."""
     actor: int | None = None
-    """Tells apart those of one watched stretch. None for the whole scene."""
+    """None for the whole scene."""
     boxes: Floats | None = None
     """Where an actor is at each tick, from 0 to 1 over the whole picture."""
 

@@ -15,6 +15,7 @@ from stream_svp.features.observations import (
     Measured,
     Measurement,
     Observations,
+    Roll,
     Watched,
 )
 from stream_svp.features.resampling import Resampler
@@ -41,6 +42,7 @@ class Observer:
         self._longest_interval = max(LONGEST_INTERVAL, 2.5 / features.rate)
         self._stretch: _Stretch | None = None
         self._last_extractor: Extractor | None = None
+        self._expected = Roll({}, 0)
         self._latest = self._measured_until = -math.inf
 
     @property
@@ -57,6 +59,15 @@ class Observer:
     @property
     def extractor(self) -> Extractor | None:
         return self._stretch.extractor if self._stretch else None
+
+    @property
+    def roll(self) -> Roll:
+        last = self._last_extractor
+        return last.roll if isinstance(last, Resumable) else self._expected
+
+    def expect(self, roll: Roll) -> None:
+        """Before the first frame."""
+        self._expected = roll
 
     def push(self, frame: AnyFrame) -> list[Measured]:
         self._features.check(frame)
@@ -86,7 +97,10 @@ class Observer:
     def _open_extractor(self, first: AnyFrame) -> Extractor:
         last = self._last_extractor
         if last is None or not (isinstance(last, Resumable) and last.resume(first)):
-            last = self._last_extractor = self._features.extractor(first, self._view)
+            last = self._features.extractor(first, self._view)
+            if isinstance(last, Resumable):
+                last.expect(self.roll)
+            self._last_extractor = last
         return last
 
 
@@ -164,7 +178,8 @@ class _Stretch:
             self._covered = min(self._origin + self._ticks * self._features.tick_seconds, end)
             seen_at = max(self._covered, self._resampler.latest.time)
             if isinstance(tick, Census):
-                timed += [Watched(start, self._covered, tick.crowded), *map(Left, tick.left)]
+                watched = Watched(start, self._covered, tick.crowded, tick.expected, tick.can_look)
+                timed += [watched, *map(Left, tick.left)]
                 timed += self._by_actor(tick, seen_at)
             else:
                 timed.append(Observations.of((start, self._covered, seen_at), tick))

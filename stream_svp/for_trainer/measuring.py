@@ -29,11 +29,13 @@ from stream_svp.features.people.body import (
     SHOULDERS,
     WRISTS,
     Body,
-    BodyProposal,
     Square,
 )
+from stream_svp.features.people.captions import CAPTIONS, EMBEDDINGS, TEMPLATES
 from stream_svp.features.people.description import HAS_SILHOUETTE, without_body
 from stream_svp.features.people.extractor import TICK_SECONDS, PeopleExtractor, PeopleFeatures
+from stream_svp.features.people.findings import BED, FLOOR, UP, Look, overlap
+from stream_svp.features.people.siglip import fetch_networks
 from stream_svp.features.resampling import check_rate
 from stream_svp.features.scene import SceneFeatures
 from stream_svp.features.scene.shape import FOREGROUND_MASS, MOVED_MASS
@@ -42,14 +44,19 @@ from stream_svp.features.steadying.steadier import BLANK, MOVED
 from stream_svp.features.vectors import VectorFeatures
 from stream_svp.features.view import View
 from stream_svp.networks import fetching
+from stream_svp.networks.catalogue import SECOND_LOOK, SIGLIP
 
 __all__ = [
     "ANKLES",
+    "BED",
     "BLANK",
+    "CAPTIONS",
     "COARSE",
     "COLUMNS",
     "ELBOWS",
+    "EMBEDDINGS",
     "END",
+    "FLOOR",
     "FOREGROUND_MASS",
     "HAS_SILHOUETTE",
     "HEAD",
@@ -63,17 +70,21 @@ __all__ = [
     "NO_SIGNAL",
     "POINTS",
     "ROWS",
+    "SECOND_LOOK",
     "SHOULDERS",
+    "SIGLIP",
     "START",
+    "TEMPLATES",
     "TICK_SECONDS",
+    "UP",
     "WRISTS",
     "ActorTicks",
     "Appearance",
     "Blind",
     "Body",
-    "BodyProposal",
     "Features",
     "Left",
+    "Look",
     "Measured",
     "Observations",
     "Observer",
@@ -92,9 +103,11 @@ __all__ = [
     "Watched",
     "are_identities",
     "check_rate",
+    "fetch_networks",
     "fetching",
     "fit",
     "mean_size",
+    "overlap",
     "parts_difference",
     "sizes",
     "without_body",

@@ -13,6 +13,7 @@ from stream_svp.errors import InputError
 from stream_svp.events import DeviationKind
 from stream_svp.features import Features
 from stream_svp.features.people.extractor import MEASURING, Measuring, PeopleFeatures
+from stream_svp.features.people.siglip import Ask
 from stream_svp.features.signal import SignalLimits
 from stream_svp.features.view import View
 from stream_svp.model import file, stored
@@ -116,6 +117,12 @@ class Model:
             max_lag=self.max_lag if max_lag is None else float(max_lag),
             view=view or self.view,
         )
+
+    def asking(self, ask: Ask) -> Self:
+        """A copy whose second looks, if it takes any, go to `ask`."""
+        if not isinstance(self.features, PeopleFeatures):
+            return self
+        return replace(self, features=replace(self.features, ask=ask))
 
     @cached_property
     def id(self) -> str:

@@ -78,7 +78,8 @@ np.testing.assert_allclose(find_encoder("default")(ImageFrame(0, image)), expect
 
 
 @pytest.mark.servers
-def test_the_exported_default_equals_pytorch(tmp_path):
+def test_the_exported_default_equals_pytorch(tmp_path, monkeypatch):
+    monkeypatch.delenv("HF_HUB_OFFLINE")
     python = os.environ.get("SVP_EXPORT_PYTHON") or pytest.skip(
         "SVP_EXPORT_PYTHON does not name one with the export extra (see docs/architecture.md)"
     )

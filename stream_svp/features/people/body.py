@@ -45,19 +45,6 @@ class Square(NamedTuple):
         return np.array([[cos, -sin], [sin, cos]])
 
 
-FAINTEST = 0.3
-"""The least chance of a detection."""
-LIKELY = 0.55
-"""The chance above which one detection is worth a look for the body."""
-
-
-class BodyProposal(NamedTuple):
-    square: Square
-    """Where to look for the body."""
-    head: tuple[float, float]
-    chance: float
-
-
 @dataclass(frozen=True, eq=False)
 class Body:
     points: Doubles
@@ -80,6 +67,12 @@ class Body:
         seen, real = sum(variances[:2]), sum(variances[2:])
         return math.sqrt((seen + 1e-8) / (real + 1e-4))
 
+    @property
+    def is_upright(self) -> bool:
+        """Whether the trunk and the thighs point up the picture, as when standing."""
+        shoulders, hips, knees = (self.points[pair, 1].mean() for pair in (SHOULDERS, HIPS, KNEES))
+        return bool(min(hips - shoulders, knees - hips) > 0.28 * self.metre)
+
     def distance_to(self, other: "Body") -> float:
         """How far apart the two put a typical point, in metres."""
         return float(np.median(np.hypot(*(self.points - other.points).T))) / self.metre
@@ -94,8 +87,8 @@ class Body:
 class PoseFinder(Protocol):
     """Each call runs a network, and costs far more than all else in a tick."""
 
-    def detect(self, frame: Frame, square: Square) -> list[BodyProposal]:
-        """Where people may be within this square, the likeliest first."""
+    def detect(self, frame: Frame, square: Square) -> list[Square]:
+        """Where to look for a body within this square, the likeliest first."""
 
     def locate(self, frame: Frame, square: Square) -> Body | None:
         """The person who roughly fills this square, head up, if there is one."""

@@ -37,8 +37,7 @@ class Cropper:
         while square.side * len(picture) > 2 * side:  # or sampling would alias
             picture = cast(Bytes, cv2.pyrDown(picture))
         crop = _cut(picture, square, side)
-        brightest = quantile(np.maximum.reduce(cv2.split(crop[::8, ::8])), 0.97)
-        gain = min(max(255 * _BRIGHT / max(brightest, 1), 1), _MOST_GAIN)
+        gain = brightening(crop)
         noise = gain * self._noise
         if noise <= _HARMLESS_NOISE:
             return cast(Bytes, cv2.convertScaleAbs(crop, alpha=gain))
@@ -50,6 +49,12 @@ class Cropper:
         )
         crop = _cut(cast(Bytes, bright), square, side)
         return cast(Bytes, cv2.bilateralFilter(crop, 7, _EDGE * noise, 3))
+
+
+def brightening(crop: Bytes) -> float:
+    """The gain that makes it as bright as a photograph."""
+    brightest = quantile(np.maximum.reduce(cv2.split(crop[::8, ::8])), 0.97)
+    return min(max(255 * _BRIGHT / max(brightest, 1), 1), _MOST_GAIN)
 
 
 def noise_of(picture: Bytes) -> float:

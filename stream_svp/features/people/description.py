@@ -2,7 +2,8 @@
 
 Lengths are in metres at the actor's distance, and sideways directions lose their sign. Points and
 silhouette are described apart, since they fail in different places. Whichever is lost keeps its
-last value, and a flag says so.
+last value, and a flag says so. What tells the floor from a bed comes last, since models of 0.2.0 do
+not read it.
 """
 
 import math
@@ -11,11 +12,12 @@ from collections import deque
 import numpy as np
 
 from stream_svp.features.people.body import ANKLES, HEAD, HIPS, KNEES, SHOULDERS, WRISTS, Body
+from stream_svp.features.people.findings import BED, FLOOR, UP, Finding
 from stream_svp.features.people.following import Glimpse
 from stream_svp.features.people.silhouette import Flow, Silhouette
 from stream_svp.numeric import Doubles, Floats
 
-VERSION = 1
+VERSION = 2
 """Raise it when the same footage gets other numbers, by a change here or in the tracker."""
 
 _LAGS = (1, 2, 4, 7, 12)  # ticks
@@ -24,12 +26,15 @@ _LAGS = (1, 2, 4, 7, 12)  # ticks
 _MEMORIES = np.array([[10.0], [40.0]])
 _BRISK = 0.04  # square metres in motion
 _LONG_LOST = 20  # ticks
+_FADED_AT = 0.7  # metres
 
 _POSTURE, _OUTLINE, _MOTION, _FLAGS = 47, 10, 8, 8
 _HEIGHTS, _SIDEWAYS, _SIZES, _TURNS = 8, 2, 6, 3
 _COURSE = _HEIGHTS + _SIDEWAYS + _SIZES + _TURNS
 _COURSE_OF_BODY = np.array([0, 1, 2, 3, 8, 10, 11, 16, 18])
-WIDTH = _POSTURE + _OUTLINE + _MOTION + _FLAGS + _COURSE * (len(_LAGS) + len(_MEMORIES))
+OF_BODY = _POSTURE + _OUTLINE + _MOTION + _FLAGS + _COURSE * (len(_LAGS) + len(_MEMORIES))
+_FOOTING, _FINDING = 2, 14
+WIDTH = OF_BODY + _FOOTING + _FINDING
 
 _PARTS = np.zeros((6, 13))
 for _row, _points in enumerate(([HEAD], SHOULDERS, HIPS, KNEES, ANKLES, WRISTS)):
@@ -49,7 +54,8 @@ def without_body(values: Floats) -> Floats:
     blind[:, :_POSTURE] = 0
     blind[:, _POSTURE + 5 : _POSTURE + 7] = 0  # how far the silhouette passes the points
     blind[:, _FIRST_FLAG:HAS_SILHOUETTE] = (0, 0, 1)
-    for first in range(_FIRST_FLAG + _FLAGS, WIDTH, _COURSE):
+    blind[:, OF_BODY : OF_BODY + _FOOTING] = 0
+    for first in range(_FIRST_FLAG + _FLAGS, OF_BODY, _COURSE):
         blind[:, first + _COURSE_OF_BODY] = 0
     return blind
 
@@ -61,6 +67,7 @@ class PersonDescriber:
         self._silhouette: Silhouette | None = None
         self._lost_for = _LONG_LOST
         self._descent = 0.0
+        self._stood_on: float | None = None
         self._past: deque[Doubles] = deque(maxlen=max(_LAGS) + 1)
         self._remembered = np.full((len(_MEMORIES), _COURSE), np.nan)
 
@@ -76,6 +83,8 @@ class PersonDescriber:
             _motion(sighting.motion, sighting.box, metre),
             self._flags(sighting),
             self._changes(metre, moving),
+            self._footing(sighting, metre),
+            _finding(sighting.finding),
         ]
         return np.clip(np.concatenate(parts), -4, 4).astype(np.float32)
 
@@ -91,6 +100,13 @@ class PersonDescriber:
             left < 0.02 or right > self._aspect - 0.02,
             min(len(self._past) / max(_LAGS), 1),
         ]
+
+    def _footing(self, sighting: Glimpse, metre: float) -> list[float]:
+        """Whether they have been seen standing, and how far above that floor they now are."""
+        bottom = sighting.box[3]
+        if sighting.body and sighting.body.is_upright:
+            self._stood_on = bottom
+        return [0, 0] if self._stood_on is None else [1, (self._stood_on - bottom) / metre]
 
     def _changes(self, metre: float, moving: float) -> Doubles:
         """How each quantity of `_course` differs from what it was some ticks ago."""
@@ -191,4 +207,24 @@ def _motion(motion: Flow, box: tuple[float, ...], metre: float) -> list[float]:
         (motion.y - (box[1] + box[3]) / 2) / metre,
         math.hypot(motion.across, motion.down) / (motion.speed + 0.02 * metre),
         *(math.asinh(10 * speed / metre) for speed in speeds),
+    ]
+
+
+def _finding(finding: Finding | None) -> list[float]:
+    """Its bearing fades as they move from where they were seen."""
+    if finding is None:
+        return [0.0] * _FINDING
+    placing, looks, someone, away = finding
+    bearing = math.exp(-((away / _FADED_AT) ** 2)) if looks else 0.0
+    odds = np.tanh((placing[[FLOOR, FLOOR, BED]] - placing[[BED, UP, UP]]) / 2)
+    shares = np.exp(placing) / np.exp(placing).sum()
+    return [
+        1.0,
+        min(looks / 3, 1),
+        math.tanh(someone / 3),
+        min(away, 2),
+        bearing,
+        *odds,
+        *(bearing * odds),
+        *(bearing * shares),
     ]

@@ -1,31 +1,30 @@
 """The features of a model that follows people."""
 
-import itertools
 import math
 from dataclasses import dataclass, field
-from typing import ClassVar
+from typing import ClassVar, cast
 
 import numpy as np
 
 from stream_svp.features.change_detector import ChangeDetector
 from stream_svp.features.kinds import OfPictures
-from stream_svp.features.observations import ActorTicks, Census
+from stream_svp.features.observations import ActorTicks, Census, Roll
 from stream_svp.features.people import description, foreground
 from stream_svp.features.people.body import PoseFinder
 from stream_svp.features.people.description import PersonDescriber
+from stream_svp.features.people.findings import Looker
 from stream_svp.features.people.following import LEAST_BLOB
 from stream_svp.features.people.pose import BlazePose
+from stream_svp.features.people.siglip import Ask, Siglip, ask_here
 from stream_svp.features.people.tracker import Tracker
 from stream_svp.features.steadying.landmarks import HEIGHT, WIDTH
 from stream_svp.features.steadying.steadier import Steadier
 from stream_svp.features.view import View
-from stream_svp.frames import AnyFrame, Frame, as_picture
+from stream_svp.frames import AnyFrame, Box, Frame, as_picture
 from stream_svp.networks.catalogue import FOR_PEOPLE
 from stream_svp.numeric import Bytes, Doubles
 
 TICK_SECONDS = 0.16
-LONGEST_BRIDGED_GAP = 300.0
-"""Seconds. After a longer gap, the light has changed too much for the empty room to be known."""
 
 
 @dataclass(frozen=True)
@@ -49,19 +48,27 @@ MEASURING = Measuring(description.VERSION, tuple(network.id for network in FOR_P
 class PeopleFeatures(OfPictures):
     fitted_to: Measuring | None = field(default=MEASURING, compare=False, repr=False)
     """Only a record, since `MEASURING` is what runs. Models of 0.2.0 do not say."""
+    reads_looks: bool = True
+    """Whether its values include what second looks have shown. Those of 0.2.0's do not."""
+    ask: Ask = field(default=ask_here, compare=False, repr=False)
+    """Who takes the second looks. It is not stored."""
     kind: ClassVar[str] = "people"
     follows_actors: ClassVar[bool] = True
     needs_networks: ClassVar[bool] = True
     rate: ClassVar[float] = 1 / TICK_SECONDS
     tick_seconds: ClassVar[float] = TICK_SECONDS
-    value_width: ClassVar[int] = description.WIDTH
     channel_widths: ClassVar[tuple[int, ...]] = ()
+
+    @property
+    def value_width(self) -> int:
+        return description.WIDTH if self.reads_looks else description.OF_BODY
 
     def describe(self) -> str:
         return f"each person's body points, silhouette and motion, {self.rate:g} times a second"
 
     def extractor(self, first: AnyFrame, view: View) -> "PeopleExtractor":
-        return PeopleExtractor(as_picture(first), view, BlazePose())
+        networks = BlazePose(), Siglip(self.ask)
+        return PeopleExtractor(as_picture(first), view, *networks, self.value_width)
 
     def steadier(self, view: View) -> Steadier:
         return Steadier(view, may_be_plain=False)  # no room is
@@ -92,10 +99,18 @@ class _FaintChangeDetector(ChangeDetector):
 class PeopleExtractor:
     """Real cameras and the simulator both pass through here."""
 
-    def __init__(self, first: Frame, view: View, finder: PoseFinder) -> None:
-        self._tracker = Tracker(first, view, finder, itertools.count(1))
+    def __init__(
+        self,
+        first: Frame,
+        view: View,
+        finder: PoseFinder,
+        looker: Looker,
+        width: int = description.WIDTH,
+    ) -> None:
+        """It gives the first `width` values of each description."""
+        self._tracker = Tracker(first, view, finder, looker)
         self._describers: dict[int, PersonDescriber] = {}
-        self._latest, self._size = first.time, first.size
+        self._size, self._width = first.size, width
         self._reported: set[int] = set()
         """The actors whose stay is under way. A gap ends them all."""
         left, top, right, bottom = view.box
@@ -103,33 +118,53 @@ class PeopleExtractor:
         self._corner = np.tile([left, top], 2)
 
     def push(self, frame: AnyFrame) -> list[Census]:
-        present, left = [], []
-        self._latest = frame.time
-        for actor, sightings, metre in self._tracker.push(as_picture(frame)):
+        tracker, present, left = self._tracker, [], []
+        for actor, sightings, metre in tracker.push(as_picture(frame)):
             if not sightings:
                 del self._describers[actor]
                 left += [actor] * (actor in self._reported)
                 continue
             if actor not in self._describers:
-                self._describers[actor] = PersonDescriber(self._tracker.grid.aspect)
+                self._describers[actor] = PersonDescriber(tracker.grid.aspect)
             values = [self._describers[actor].describe(sighting, metre) for sighting in sightings]
             boxes = np.array([sighting.box for sighting in sightings]) * self._scale + self._corner
-            present.append(ActorTicks(actor, np.array(values), boxes.clip(0, 1).astype(np.float32)))
+            described = np.array(values)[:, : self._width]
+            present.append(ActorTicks(actor, described, boxes.clip(0, 1).astype(np.float32)))
         self._reported = {ticks.actor for ticks in present}
-        return [Census(present, left, self._tracker.is_crowded)]
+        expected = tuple(tracker.expected)
+        return [Census(present, left, tracker.is_crowded, expected, tracker.can_look)]
 
     def finish(self) -> list[Census]:
         return []
 
     def resume(self, first: AnyFrame) -> bool:
-        """Go on after a gap, knowing the room and who is still in it. False if it cannot."""
         picture = as_picture(first)
-        is_recent = picture.time - self._latest <= LONGEST_BRIDGED_GAP
-        if not (is_recent and picture.size == self._size and self._tracker.resume(picture)):
+        if picture.size != self._size:
             return False
+        self._tracker.resume(picture)
         self._describers = {actor: self._describers[actor] for actor in self._tracker.actors}
         self._reported = set()
         return True
+
+    @property
+    def roll(self) -> Roll:
+        boxes = {
+            actor: cast(Box, tuple((box * self._scale + self._corner).tolist()))
+            for actor, box in self._tracker.boxes.items()
+        }
+        return Roll(boxes, self._tracker.last_number)
+
+    def expect(self, roll: Roll) -> None:
+        boxes = {
+            actor: np.clip((box - self._corner) / self._scale, 0, self._tracker.grid.whole[2:] * 2)
+            for actor, box in roll.boxes.items()
+        }
+        in_view = {
+            actor: cast(Box, tuple(box.tolist()))
+            for actor, box in boxes.items()
+            if (box[:2] < box[2:]).all()
+        }
+        self._tracker.expect(in_view, roll.last_number)
 
     @property
     def is_idle(self) -> bool:

@@ -20,6 +20,7 @@ _CHANGED_SHARE = 0.12
 _NEW_LIGHT = 0.55  # of the picture
 _LEARNING = 0.15  # a tick, where nobody is and nothing moves
 _DARKEST_SHADOW, _SHADOW_EDGE = 0.6, 0.22
+_SUN = 2.2  # times as bright as the shade, at most
 _SAME_PATTERN = 0.6  # correlation; that of a person is seldom over 0.3
 _FIRST_TICKS, _UNCOVERING = 50, 6  # ticks
 _SOME_MOTION = 20  # pixels
@@ -45,6 +46,8 @@ class Foreground:
         self._noise = self._threshold = 0.0
         self._ticks = self._moving_ticks = 0
         self._changed_first = np.zeros_like(clear)
+        self._arrived = np.zeros_like(clear)
+        """Where what differs came by moving."""
         self._surely = np.zeros_like(self._scene)
         self._optical_flow = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_ULTRAFAST)
         self._optical_flow.setFinestScale(1)
@@ -74,8 +77,9 @@ class Foreground:
         self.moved = _without_specks(self._surely > 0)
         differing = differ(picture, self._scene, self._stencil, threshold, self._surely)
         self.differs = self._surely > 0
+        self._arrived = (self._arrived | _widened(self.moved)) & _widened(self.differs)
         if differing:
-            self.differs = _closed(_without_specks(self.differs & ~self._shadows()))
+            self.differs = _closed(_without_specks(self.differs & ~self._light()))
         self._ticks += 1
         if self._ticks < _FIRST_TICKS:
             self._clear_ghosts()
@@ -98,11 +102,12 @@ class Foreground:
         self._scene[ghost] = self._picture[ghost]
         self.differs = _without_specks(self.differs & ~ghost)
 
-    def _shadows(self) -> Pixels:
-        """A shadow darkens the scene a little, and evenly."""
+    def _light(self) -> Pixels:
+        """A shadow darkens the scene a little, and evenly. Sun comes and goes with no motion."""
         ratio = (self._picture + 4) / (self._scene + 4)
         unevenness = cv2.morphologyEx(ratio, cv2.MORPH_GRADIENT, _CLOSING)
-        return np.asarray((ratio > _DARKEST_SHADOW) & (ratio < 1) & (unevenness < _SHADOW_EDGE))
+        shadow = (ratio > _DARKEST_SHADOW) & (ratio < 1) & (unevenness < _SHADOW_EDGE)
+        return np.asarray(shadow | (~self._arrived & (ratio > 1 / _SUN) & (ratio < _SUN)))
 
     def learn(self, occupied: Pixels = _NOWHERE, vacant: Pixels = _NOWHERE) -> None:
         """`vacant` is known to be empty, so what differs there is where someone used to be."""
@@ -127,6 +132,18 @@ class Foreground:
     @property
     def picture(self) -> Floats:
         return self._picture
+
+    @property
+    def fine_picture(self) -> Bytes:
+        return self._fine
+
+    @property
+    def brightness(self) -> float:
+        """In grey levels, with some added, so that a ratio of two is steady in the dark."""
+        return cv2.mean(self._picture)[0] + 5
+
+    def changed_since(self, earlier: Floats) -> Pixels:
+        return np.asarray(np.abs(self._picture - earlier) > self._threshold)
 
     def has_changed(self, place: Pixels, since: Floats) -> bool:
         """Whether this place looks otherwise than in an earlier `picture`, but for its light."""
@@ -153,6 +170,10 @@ def _shrunk(fine: Bytes | Floats) -> Floats:
 def _without_specks(mask: Pixels) -> Pixels:
     neighbours = cv2.boxFilter(mask.view(np.uint8), -1, (3, 3), normalize=False)
     return mask & (neighbours >= 3)
+
+
+def _widened(mask: Pixels) -> Pixels:
+    return cv2.dilate(mask.view(np.uint8), _CLOSING).view(bool)
 
 
 def _closed(mask: Pixels) -> Pixels:

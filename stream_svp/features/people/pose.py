@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from stream_svp.features.people.body import FAINTEST, LIKELY, Body, BodyProposal, Square
+from stream_svp.features.people.body import Body, Square
 from stream_svp.features.people.crops import Cropper
 from stream_svp.frames import Frame
 from stream_svp.networks import fetching
@@ -13,7 +13,7 @@ from stream_svp.numeric import Doubles, Floats
 _DETECTOR_SIDE, _LANDMARKS_SIDE = 224, 256
 _USED = [0, 11, 12, 13, 14, 15, 16, 23, 24, 25, 26, 27, 28]
 _HIPS_MARK, _CROWN_MARK = 33, 34
-_LEAST_PRESENCE = 0.5
+_LIKELY, _LEAST_PRESENCE = 0.55, 0.5
 _MOST_DETECTIONS = 4
 
 _ANCHORS = np.vstack(
@@ -32,26 +32,24 @@ class BlazePose:
         self._landmarks = fetching.load(POSE_LANDMARKS)
         self._cropper: Cropper | None = None
 
-    def detect(self, frame: Frame, square: Square) -> list[BodyProposal]:
+    def detect(self, frame: Frame, square: Square) -> list[Square]:
         image = self._crop(frame, square, _DETECTOR_SIDE)
         offsets, logits = self._detector.run(image)
         chances = _chance(logits[:, 0])
-        kept = chances > FAINTEST
+        kept = chances > _LIKELY
         chances, offsets, anchors = chances[kept], offsets[kept], _ANCHORS[kept]
         offsets /= _DETECTOR_SIDE
         marks = offsets[:, 4:8].reshape(-1, 2, 2) + anchors[:, None]
         faces = offsets[:, :2] + anchors
         waiting = np.arange(len(chances))
-        found: list[BodyProposal] = []
+        found: list[Square] = []
         while len(waiting) and len(found) < _MOST_DETECTIONS:
             best = waiting[chances[waiting].argmax()]
             same = np.hypot(*(faces[waiting] - faces[best]).T) <= offsets[best, 2]
             same |= waiting == best
             weights = chances[waiting[same]]
-            weights *= (weights > LIKELY) | (chances[best] <= LIKELY)  # faint ones aim badly
             hips, crown = _in_view(np.average(marks[waiting[same]], 0, weights), square)
-            x, y = _in_view(faces[best], square).tolist()
-            found.append(BodyProposal(Square.around(hips, crown), (x, y), float(chances[best])))
+            found.append(Square.around(hips, crown))
             waiting = waiting[~same]
         return found
 

@@ -2,12 +2,14 @@
 
 import math
 
-from stream_svp.features.people.body import LIKELY, Body, PoseFinder, Square
+from stream_svp.features.people.body import Body, PoseFinder, Square
 from stream_svp.features.people.following import SURE, Person
 from stream_svp.features.people.foreground import Pixels
 from stream_svp.frames import Frame
 
 _QUARTER = math.pi / 2
+_FAIRLY_SURE = 0.9
+_ALIKE = 0.14  # metres between two sets of points
 
 
 def look_for(
@@ -25,9 +27,7 @@ def look_for(
     if followed and not _deserves_second_opinion(followed, track):
         return followed, False
     square, by_detector = _guess(track)
-    squares = [square]
-    if by_detector:
-        squares = [found.square for found in finder.detect(frame, square) if found.chance > LIKELY]
+    squares = finder.detect(frame, square) if by_detector else [square]
     left, top, right, bottom = track.box
     centre = ((left + right) / 2, (top + bottom) / 2)
     nearest = min(squares, key=lambda found: math.dist(found[:2], centre), default=None)
@@ -43,17 +43,13 @@ def _deserves_second_opinion(body: Body, track: Person) -> bool:
     return body.certainty < SURE and (not track.is_confirmed or track.doubts % 2 == 1)
 
 
-def is_person(body: Body, frame: Frame, finder: PoseFinder, has_moved: bool) -> bool:
-    """The network draws a body on a chair too, but not the same one from a tilted square.
-
-    Less is asked of something that has moved, since furniture does not.
-    """
-    sure, consistent = (0.9, 0.14) if has_moved else (SURE, 0.1)  # the latter in metres
-    if body.certainty < sure:
+def is_person(body: Body, frame: Frame, finder: PoseFinder) -> bool:
+    """The network draws a body on a chair too, but not the same one from a tilted square."""
+    if body.certainty < _FAIRLY_SURE:
         return False
     tilted = body.square._replace(angle=body.square.angle + 0.35, side=1.2 * body.square.side)
     again = finder.locate(frame, tilted)
-    return again is not None and again.certainty >= sure and body.distance_to(again) < consistent
+    return bool(again and again.certainty >= _FAIRLY_SURE and body.distance_to(again) < _ALIKE)
 
 
 def _guess(track: Person) -> tuple[Square, bool]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from stream_svp.features.people.following import Person
 from stream_svp.features.people.foreground import Foreground, Pixels
-from stream_svp.features.people.silhouette import Grid, blobs_of
+from stream_svp.features.people.silhouette import Flow, Grid, blobs_of
 
 
 class Shares(NamedTuple):
@@ -19,15 +19,24 @@ class Shares(NamedTuple):
     """Someone has left this, who was in the scene when it was learned."""
 
 
-def share_out(tracks: Sequence[Person], scene: Foreground, grid: Grid, is_early: bool) -> Shares:
+def share_out(
+    tracks: Sequence[Person], scene: Foreground, grid: Grid, is_early: bool, can_look: bool
+) -> Shares:
     """End each track's tick with its part of the foreground. Those with a body choose first."""
     free, occupied, vacant, claimed = scene.differs.copy(), *(grid.empty() for _ in range(3))
     bodies = {
         track: grid.body_mask(track.body, 0.2 * track.metre) for track in tracks if track.body
     }
     on_bodies = np.logical_or.reduce([grid.empty(), *bodies.values()])
-    for track in sorted(tracks, key=lambda track: (not track.body, not track.number)):
+    for track in sorted(
+        tracks, key=lambda one: (not one.is_screened, not one.body, not one.number)
+    ):
         near = bodies.get(track, grid.empty())
+        if track.is_screened:
+            track.advance(track.mask, Flow(), can_look)
+            occupied |= grid.grown(near | track.mask, 0)
+            free &= ~track.mask | scene.moved
+            continue
         # Where they stood before the scene was known, a difference means that they have left.
         left_behind = track.unseen_scene & ~near & (scene.differs | bool(track.body))
         track.unseen_scene &= ~left_behind | scene.differs | scene.moved
@@ -43,7 +52,7 @@ def share_out(tracks: Sequence[Person], scene: Foreground, grid: Grid, is_early:
                 grid.grown(track.mask, 0.12 * track.metre), free & within, track.metre, scene, grid
             )
         reach = grid.grown(mask | (near if track.body else track.mask), 0.12 * track.metre)
-        track.advance(mask, grid.motion(scene.moved & reach, scene))
+        track.advance(mask, grid.motion(scene.moved & reach, scene), can_look)
         # Beside a sure body, the rest is a shadow or a ghost. At first, ghosts are the rule.
         is_sure = track.body and (not track.doubts or is_early)
         occupied |= grid.grown(near if is_sure else near | mask, 0)

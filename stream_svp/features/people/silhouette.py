@@ -46,6 +46,7 @@ class Grid:
 
     def __init__(self, aspect: float) -> None:
         self.aspect = aspect
+        self.whole: Box = (0.0, 0.0, aspect, 1.0)
         self.pixel = np.array([aspect / WIDTH, 1 / HEIGHT])
         self.pixel_area = float(self.pixel.prod())
         self._skeletons = WeakKeyDictionary[Body, Pixels]()

@@ -4,32 +4,36 @@ Whatever moves becomes a candidate, and a candidate becomes an actor when the po
 body there, and finds the same one from another angle. Its past is kept until then, so an actor's
 stay begins when they first moved, and a car or a curtain has none. An actor is followed by their
 points while those are found, and by their silhouette when they are not.
+
+Who is who is decided here alone. Someone who is down keeps their number through a visit, a change
+of light, a gap and a restart, until they get up and go or a second look shows their place empty.
 """
 
 import itertools
 import math
-from collections.abc import Iterator
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
 
 from stream_svp.features.people import foreground, search
-from stream_svp.features.people.body import Body, BodyProposal, PoseFinder
+from stream_svp.features.people.body import Body, PoseFinder
+from stream_svp.features.people.findings import BED, Look, Looker, overlap, shift
 from stream_svp.features.people.following import LEAST_BLOB, Glimpse, Person
 from stream_svp.features.people.foreground import Foreground, Pixels
+from stream_svp.features.people.looking import Looking
 from stream_svp.features.people.sharing import share_out
 from stream_svp.features.people.silhouette import Grid, blobs_of
-from stream_svp.features.people.sweep import Sweep
 from stream_svp.features.view import View
-from stream_svp.frames import Frame
+from stream_svp.frames import Box, Frame
 
 MAX_ACTORS = 8
 """Past this, a newcomer waits, unless an actor's body has not been found for a minute."""
 _MAX_CANDIDATES = 6
-_FIRST_TICKS, _LEAST_SWEEP_INTERVAL, _CROWDED_FOR, _LONG_LOST = 25, 400, 190, 375  # ticks
-_BUSY_FOR, _BUSY_SWEEP_WAIT, _CALM_SWEEP_WAIT = 50, 24, 4  # ticks
+_FIRST_TICKS, _CROWDED_FOR, _LONG_LOST = 25, 190, 375  # ticks
+_LONGEST_CROSSING, _VISITOR_STILL_FOR = 12, 50  # ticks
 _SAME_BODY = 0.22  # metres between two sets of points
-_LONGEST_CROSSING = 12  # ticks
+_SAME_PERSON = 0.5  # of the smaller box
 _FINE = (2 * foreground.WIDTH, 2 * foreground.HEIGHT)
 
 
@@ -41,39 +45,47 @@ class Update(NamedTuple):
 
 
 class Tracker:
-    def __init__(
-        self, first: Frame, view: View, finder: PoseFinder, numbers: Iterator[int]
-    ) -> None:
+    def __init__(self, first: Frame, view: View, finder: PoseFinder, looker: Looker) -> None:
         width, height = first.size
         self.grid = Grid(width / height)
+        self.expected: dict[int, Box] = {}
+        """Actors from before a gap, who have been neither found again nor seen to be gone."""
+        self.last_number = 0
         self._finder = finder
-        self._numbers = numbers
         visible = view.visible(foreground.WIDTH, foreground.HEIGHT)
         self._foreground = Foreground(first.grey(*_FINE), visible)
+        self._looking = Looking(looker, self._foreground, self.grid.whole)
         self._tracks: list[Person] = []
-        self._sweep = Sweep(self.grid.aspect)
-        self._busy_until = 0
-        self._ticks = self._swept_at = self._crowded_until = 0
+        self._ticks = self._crowded_until = 0
         self._latest = -math.inf
+
+    def expect(self, boxes: Mapping[int, Box], last_number: int) -> None:
+        """Before the first picture: where an earlier tracker last had these actors."""
+        self.expected, self.last_number = dict(boxes), last_number
 
     def push(self, frame: Frame) -> list[Update]:
         """Take the picture of the next tick."""
         is_repeated, self._latest = frame.time == self._latest, frame.time
         if is_repeated and self.is_idle:  # a dozing camera gives each keyframe many times
-            self._sweep_on(frame)
+            self._look_again(frame)
             if self.is_idle:
                 self._ticks += 1
                 return []
         else:
             self._foreground.push(frame.grey(*_FINE))
+            if self._foreground.relit:
+                self._note_new_scene()
+            self._screen()
             self._look(frame)
-            self._sweep_on(frame)
+            self._look_again(frame)
         ended = self._drop_twins()
         self._share_out()
         self._ticks += 1
         ended += [track for track in self._tracks if track.has_gone]
         self._tracks = [track for track in self._tracks if track not in ended]
         ended += self._admit()
+        if any(track.was_on_floor for track in ended):  # in case it was someone else who went
+            self._looking.search_again()
         updates = [Update(track.number, [], track.metre) for track in ended if track.number]
         for track in self._tracks:
             if track.number:
@@ -81,24 +93,36 @@ class Tracker:
                 track.sightings.clear()
         return updates
 
-    def resume(self, frame: Frame) -> bool:
-        """Prepare for this picture, the first after a gap. False if it shows another scene.
+    def resume(self, frame: Frame) -> None:
+        """Prepare for this picture, the first after a gap.
 
-        Whoever has stayed in their place is kept: the networks might never find them again.
+        Whoever has plainly stayed is kept. The others are expected, unless they have plainly gone.
         """
-        scene = self._foreground
+        scene, actors = self._foreground, [track for track in self._tracks if track.number]
         scene.push(frame.grey(*_FINE))
-        if scene.relit:
-            return False
         self._tracks = [
             track
-            for track in self._tracks
-            if track.number and track.has_stayed(scene.moved, scene.differs)
+            for track in actors
+            if not scene.relit and track.has_stayed(scene.moved, scene.differs)
         ]
+        for track in actors:
+            track.may_have_left = track in self._tracks and track.has_stirred(scene.moved)
+            is_unsure = scene.relit or track.unseen_scene.any() or self.can_look
+            if track.number and track not in self._tracks and is_unsure:
+                self.expected[track.number] = track.box
         places = [self.grid.box_mask(track.box) for track in self._tracks]
         self._add_candidates(claimed=np.logical_or.reduce([self.grid.empty(), *places]))
-        self._sweep, self._swept_at = Sweep(self.grid.aspect), self._ticks
-        return True
+        self._looking.search_again(wait=0)
+
+    @property
+    def can_look(self) -> bool:
+        """Whether second looks are being answered."""
+        return self._looking.is_answered
+
+    @property
+    def boxes(self) -> dict[int, Box]:
+        """Of the actors, and of those who are expected."""
+        return self.expected | {track.number: track.box for track in self._tracks if track.number}
 
     @property
     def actors(self) -> list[int]:
@@ -111,7 +135,7 @@ class Tracker:
 
     @property
     def is_idle(self) -> bool:
-        """Whether nothing is being followed. The sweep needs no more than keyframes."""
+        """Whether nothing is being followed. A sweep needs no more than keyframes."""
         return not self._tracks
 
     @property
@@ -137,49 +161,49 @@ class Tracker:
                 body
                 and not track.is_confirmed
                 and not scene.is_light(track.mask)
-                and search.is_person(body, frame, self._finder, has_moved=True)
+                and search.is_person(body, frame, self._finder)
             )
             track.note_look(body, scene, evidence=(1 + detected) if proven else 0)
 
-    def _sweep_on(self, frame: Frame) -> None:
-        """Someone who is still from the start, or since the lights changed, is not foreground.
+    def _note_new_scene(self) -> None:
+        for track in self._tracks:
+            track.note_new_scene()
+        self._looking.search_again()
 
-        Later comers all move. More sweeps would only, in the end, take a chair for someone. While
-        somebody is up and about, the sweep goes slowly, and leaves the time to following them.
-        """
-        if self._foreground.relit and self._ticks - self._swept_at > _LEAST_SWEEP_INTERVAL:
-            self._sweep, self._swept_at = Sweep(self.grid.aspect), self._ticks
-        if any(track.is_moving and not track.is_stale for track in self._tracks):
-            self._busy_until = self._ticks + _BUSY_FOR
-        is_busy = self._ticks < self._busy_until
-        wait = _BUSY_SWEEP_WAIT if is_busy else _CALM_SWEEP_WAIT if self.actors else 1
-        if not self._sweep.is_over and (self._ticks - self._swept_at) % wait == 0:
-            for body in self._sweep.look(frame, self._finder, self._is_followed):
-                self._take_still(body)
-
-    def _is_followed(self, detection: BodyProposal) -> bool:
-        return any(
-            math.dist(track.body.square[:2], detection.square[:2]) < 0.45 * track.metre
+    def _screen(self) -> None:
+        visitors = [
+            track
             for track in self._tracks
-            if track.body
-        )
+            if track.number
+            and track.still_for < _VISITOR_STILL_FOR
+            and track.findings.verdict != BED
+        ]
+        for track in self._tracks:
+            near = np.add(track.box, 0.3 * track.metre * np.array([-1, -1, 1, 1])).tolist()
+            is_visited = any(
+                other.findings.stayed_for < track.findings.stayed_for and overlap(other.box, near)
+                for other in visitors
+            )
+            track.screen(self._foreground, is_visited)
 
-    def _take_still(self, body: Body) -> None:
-        if self._is_taken(body):
-            return
-        mask = self.grid.body_mask(body, 0.1 * body.metre)
-        lost = [track for track in self._tracks if self._may_be(track, body, mask)]
-        if lost or self._make_room():
-            track = lost[0] if lost else Person(self.grid, mask, body.box())
-            self._tracks += [] if lost else [track]
-            track.unseen_scene = self.grid.grown(mask, 0.1 * body.metre) & ~self._foreground.differs
-            track.note_look(body, self._foreground, evidence=2)
+    def _look_again(self, frame: Frame) -> None:
+        looking = self._looking
+        if found := looking.push(frame, self._tracks, self.expected.values()):
+            self._take_still(*found)
+        if self.expected and looking.has_searched:
+            self.expected = {}
+        elif self.expected and not self.can_look:  # then only movement can settle it
+            self.expected = {
+                number: box
+                for number, box in self.expected.items()
+                if self._tracks or not self._foreground.differs[self.grid.box_mask(box)].any()
+            }
 
-    def _may_be(self, track: Person, body: Body, mask: Pixels) -> bool:
-        """Whether the track has lost this body, or has drawn a small one on a part of it."""
-        if track.body:
-            return self._covers(body, self.grid.body_mask(track.body, 0))
-        return bool((track.mask & mask).any())
+    def _take_still(self, box: Box, look: Look) -> None:
+        there = [track for track in self._tracks if overlap(track.box, box) > _SAME_PERSON]
+        if not any(track.number or track.is_moving for track in there) and self._make_room():
+            self._tracks = [track for track in self._tracks if track not in there]
+            self._tracks.append(Person.found_still(self.grid, box, look, self._foreground))
 
     def _is_taken(self, body: Body) -> bool:
         """Whether it lies mostly on a body that is being followed."""
@@ -205,11 +229,11 @@ class Tracker:
                 continue
             if (
                 other.body
-                and seen.age >= other.age
+                and (seen.is_screened, seen.age) >= (other.is_screened, other.age)
                 and seen.body.distance_to(other.body) < _SAME_BODY
             ):
                 other.note_look(None, self._foreground)
-            if other.body or not self._covers(seen.body, other.mask):
+            if other.body or other.is_screened or not self._covers(seen.body, other.mask):
                 continue
             if seen.number is None and other.age >= seen.age:  # it has found who the other lost
                 other.take_over(seen, self._foreground)
@@ -228,7 +252,9 @@ class Tracker:
         if not self._tracks and not scene.moved.any():
             scene.learn()
             return
-        claimed, occupied, vacant = share_out(self._tracks, scene, self.grid, is_early)
+        claimed, occupied, vacant = share_out(
+            self._tracks, scene, self.grid, is_early, self.can_look
+        )
         if (scene.moved & ~claimed).any():
             occupied |= self._add_candidates(claimed)
         scene.learn(occupied, vacant)
@@ -247,7 +273,7 @@ class Tracker:
             mask = free & (blobs == blob)
             if shape := grid.silhouette(mask):
                 track = Person(grid, mask, shape.box)
-                track.advance(mask, grid.motion(moved & mask, self._foreground))
+                track.advance(mask, grid.motion(moved & mask, self._foreground), self.can_look)
                 self._tracks.append(track)
                 taken |= mask
         return taken
@@ -265,5 +291,17 @@ class Tracker:
                     continue
                 self._tracks.remove(faintest)
                 gave_way.append(faintest)
-            track.number = next(self._numbers)
+            track.number = self._number_for(track)
+            for actor in actors:  # who appears beside a bed may have come out of it
+                actor.may_have_left |= overlap(actor.box, track.sightings[0].box) > 0
         return gave_way
+
+    def _number_for(self, track: Person) -> int:
+        """That of whoever is expected there. One who is down may have crawled there in the gap."""
+        expected = self.expected
+        nearest = min(expected, key=lambda number: shift(expected[number], track.box), default=0)
+        if nearest and (track.is_down or overlap(expected[nearest], track.box) > _SAME_PERSON):
+            del expected[nearest]
+            return nearest
+        self.last_number += 1
+        return self.last_number

@@ -64,6 +64,7 @@ class Measuring(Record, builds=extractor.Measuring):
 class PeopleFeatures(Record, builds=extractor.PeopleFeatures):
     kind: Literal["people"]
     fitted_to: Measuring | None = None
+    reads_looks: bool = False
 
 
 AnyFeatures = Annotated[

@@ -7,8 +7,8 @@ import cv2
 import numpy as np
 import pytest
 
-from stream_svp import Action, Gap, Model, Parser, Segment, Started, View
-from stream_svp.features.people import extractor
+from scenes import PEOPLE, Scene, labelled
+from stream_svp import Action, Gap, Parser, Segment, Started, View
 from stream_svp.features.people.body import HIPS, Square
 from stream_svp.features.people.description import WIDTH, PersonDescriber, without_body
 from stream_svp.features.people.following import Glimpse
@@ -17,86 +17,12 @@ from stream_svp.features.people.tracker import MAX_ACTORS, Tracker
 from support import actions_in, assert_alerts_close, assert_tiles
 from svp_trainer.people.simulation import postures
 from svp_trainer.people.simulation.episodes import episode
-from svp_trainer.people.simulation.film import Figure, Room
-from svp_trainer.people.simulation.performance import TICK, Performance, falling
-from svp_trainer.people.simulation.pose_errors import SimulatedFinder
-from svp_trainer.people.simulation.stage import FilmSet
-
-PEOPLE = Model.load("people")
-
-
-class Scene:
-    """A well-lit room with no furniture, seen from a shelf. `x` runs from -1 to 1 across it."""
-
-    def __init__(self, monkeypatch, distance=(3.8, 5)):
-        for seed in range(10_000):
-            self.random = np.random.default_rng(seed)
-            self.stage = FilmSet(self.random)
-            self.room = Room(self.random, self.stage)
-            _, down, away = self.stage.seen_from_lens(np.array([0, 0, 1.0]))
-            level = not self.stage.is_overhead and abs(down) < 0.2 and self.stage.aspect > 1.5
-            plain = not (self.room.is_dim or self.room.furniture.any())
-            if level and plain and distance[0] < away < distance[1]:
-                break
-        self._half_width = self.stage.aspect / 2 / self.stage.project(np.array([0, 0, 1.0]))[1]
-        self.bodies, self.is_blind = [], lambda time: False
-        self.looks = []
-        monkeypatch.setattr(extractor, "BlazePose", lambda: self)
-
-    def place(self, x, depth=0.0):
-        return np.array([x * self._half_width, depth])
-
-    def person(self, x, depth=0.0, posture=None):
-        body = Performance(
-            self.random, posture or postures.standing(self.random), self.place(x, depth)
-        )
-        body.pace = 1
-        self.bodies.append(body)
-        return body
-
-    def walk(self, body, x, depth=0.0):
-        body.travel(postures.standing(self.random), self.place(x, depth), 1, stride=20)
-
-    def fall(self, body):
-        """Forward, after which they lie quite still. Returns when it begins."""
-        start = body.ticks * TICK
-        body.move(postures.on_front(self.random), (1, 1), easing=falling, shift=body.ahead(-0.6))
-        return start
-
-    def frames(self, seconds):
-        ticks = round(seconds / TICK)
-        for body in self.bodies:
-            body.stay((seconds, seconds), fidget=0)
-        figures = [
-            Figure(self.random, b.points[:ticks], self.stage, self.room) for b in self.bodies
-        ]
-        for figure in figures:
-            figure.shades[:] = 5
-        self._finder = SimulatedFinder(self.random, figures, is_dim=False)
-        return (self.room.picture(figures, tick, tick * TICK) for tick in range(ticks))
-
-    def parse(self, seconds, model=PEOPLE):
-        self.parser = Parser(model)
-        events = [event for frame in self.frames(seconds) for event in self.parser.push(frame)]
-        self.problems = self.parser.problems
-        return events + self.parser.finish()
-
-    def detect(self, frame, square):
-        self.looks.append(frame.time)
-        return [] if self.is_blind(frame.time) else self._finder.detect(frame, square)
-
-    def locate(self, frame, square):
-        self.looks.append(frame.time)
-        return None if self.is_blind(frame.time) else self._finder.locate(frame, square)
+from svp_trainer.people.simulation.performance import TICK
 
 
 @pytest.fixture
 def scene(monkeypatch):
     return Scene(monkeypatch)
-
-
-def labelled(events, label):
-    return [action for action in actions_in(events) if action.label == label]
 
 
 def centre(event):
@@ -210,11 +136,12 @@ def test_a_fall_that_only_the_silhouette_saw_is_reported_once_they_are_recognise
 def test_someone_who_lies_there_from_the_start_is_found(scene):
     body = scene.person(0, posture=postures.on_back(scene.random))
     body.move(body.posture, (0.16, 0.16), about=HIPS, turn=body.turn_to(np.array([1, 0])))
-    (lying,) = actions_in(scene.parse(20))
-    assert (lying.label, lying.end_reason) == ("lying", "stream_end")
+    actions = {(action.label, action.end_reason) for action in actions_in(scene.parse(20))}
+    assert actions == {("lying", "stream_end"), ("on_floor", "stream_end")}
 
 
 def test_what_moves_and_has_no_body_is_no_actor(scene):
+    scene.has_second_look = False
     scene.walk(scene.person(-1.3), 1.3)
     scene.is_blind = lambda time: True
     assert scene.parse(12) == []
@@ -222,7 +149,7 @@ def test_what_moves_and_has_no_body_is_no_actor(scene):
 
 def test_the_networks_rest_in_an_empty_room(scene):
     scene.parse(60)
-    assert 0 < max(scene.looks) < 20
+    assert 0 < max(scene.looks + scene.second_looks) < 20
 
 
 def test_a_tracker_is_idle_only_with_nobody_in_view_and_then_skips_a_repeated_picture(scene):
@@ -230,7 +157,7 @@ def test_a_tracker_is_idle_only_with_nobody_in_view_and_then_skips_a_repeated_pi
     body.stay((15, 15))
     scene.walk(body, 0)
     frames = list(scene.frames(22))
-    tracker, idle = Tracker(frames[0], View(), scene, itertools.count(1)), []
+    tracker, idle = Tracker(frames[0], View(), scene, scene), []
     for frame in frames:
         tracker.push(frame)
         idle.append(tracker.is_idle)
@@ -243,7 +170,7 @@ def test_keyframes_are_enough_to_find_someone_who_lies_there_from_the_start(scen
     body = scene.person(0, posture=postures.on_back(scene.random))
     body.move(body.posture, (0.16, 0.16), about=HIPS, turn=body.turn_to(np.array([1, 0])))
     keyframes = list(scene.frames(8))[::12]
-    tracker = Tracker(keyframes[0], View(), scene, itertools.count(1))
+    tracker = Tracker(keyframes[0], View(), scene, scene)
     for keyframe in keyframes:
         for _ in range(12):
             tracker.push(keyframe)
@@ -263,6 +190,7 @@ def test_past_the_limit_newcomers_wait_and_that_is_said(monkeypatch):
 
 
 def test_a_hole_ends_every_stay_and_is_a_gap_even_with_nobody_in_view(scene):
+    scene.has_second_look = False
     body = scene.person(-0.5)
     scene.walk(body, 0.5)
     parser, frames = Parser(PEOPLE), list(scene.frames(12))
@@ -284,15 +212,16 @@ def test_a_hole_ends_every_stay_and_is_a_gap_even_with_nobody_in_view(scene):
 
 
 def test_a_patch_of_light_is_no_actor_even_if_the_network_draws_a_body_on_it(scene):
+    scene.has_second_look = False  # so that only what moves is looked at
     scene.walk(scene.person(-0.5), 0.5)
+    scene.detect = lambda frame, square: []
     walker = list(scene.frames(8))
-    scene.detect = lambda frame, square: []  # so that only what moves is looked at
     pattern = np.random.default_rng(0).uniform(40, 140, (30, 40)).repeat(4, 0).repeat(4, 1)
     empty = walker[0]._replace(pixels=pattern.astype(np.uint8))
     furniture = np.max([frame.pixels for frame in walker], axis=0) < 40
 
     def actors(paint):
-        tracker, seen = Tracker(empty, View(), scene, itertools.count(1)), set()
+        tracker, seen = Tracker(empty, View(), scene, scene), set()
         for frame in walker:
             shape = cv2.dilate(np.uint8((frame.pixels < 30) & ~furniture), np.ones((7, 7))) > 0
             tracker.push(frame._replace(pixels=np.where(shape, paint, pattern).astype(np.uint8)))
@@ -320,7 +249,7 @@ def test_a_description_is_free_of_place_size_and_mirroring(scene):
         found
         for frame in scene.frames(4)
         for detection in scene.detect(frame, whole_picture(scene))
-        if (found := scene.locate(frame, detection.square))
+        if (found := scene.locate(frame, detection))
     ]
 
     def described(scale, flip, shift, is_found=True):

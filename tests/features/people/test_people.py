@@ -22,7 +22,7 @@ def scores(model, labels):
 
 def test_a_file_named_people_comes_first(model_path, model, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    assert Model.load("people").labels == ("fall", "standup", "walk", "lying")
+    assert Model.load("people").labels == ("fall", "standup", "walk", "lying", "on_floor", "in_bed")
     shutil.copy(model_path, "people")
     assert Model.load("people").id == model.id
 
@@ -68,11 +68,47 @@ def test_someone_who_fell_is_lying_though_the_network_would_now_and_then_draw_a_
 
 
 @pytest.mark.parametrize("name", ["s2-fall-13", "s3-fall-01"])
-def test_someone_who_lies_there_at_start_up_is_found_and_the_furniture_is_not(data, name):
+def test_someone_who_lies_there_at_start_up_is_found_and_the_furniture_is_not(
+    data, second_look, name
+):
     *_, last = read_frames(data / f"homes/{name}.mp4")
-    (lying,) = hold(Parser(Model.load("people")), last.rgb(*last.size), 0, 40)
-    assert (lying.label, lying.end_reason) == ("lying", "stream_end")
+    actions = hold(Parser(Model.load("people")), last.rgb(*last.size), 0, 40)
+    (lying,) = [action for action in actions if action.label == "lying"]
+    assert (lying.end_reason, {action.actor for action in actions}) == ("stream_end", {1})
     assert lying.box[3] > 0.9
+
+
+def alarm_story(videos, tmp_path):
+    (tmp_path / "svp.toml").write_text("[cameras.room]")
+    events = json_lines(cli("parse", "people", *videos, "--config", tmp_path / "svp.toml").stdout)
+    told = [event for event in events if event["type"] in ("alarm", "cleared")]
+    return events, [(event.get("reason", "alarm"), event["decided_at"]) for event in told]
+
+
+def test_a_long_lie_rings_with_no_fall_and_clears_when_he_has_gone(data, second_look, tmp_path):
+    _, ((rang, rang_at), (cleared, cleared_at)) = alarm_story(
+        [data / "floors/long-lie.mp4"], tmp_path
+    )
+    assert (rang, cleared in ("ended", "left")) == ("alarm", True)
+    assert rang_at < 85 < cleared_at < 105
+
+
+@pytest.mark.parametrize(
+    ("name", "story"),
+    [("visit-after-alarm", ["alarm", "stream_end"]), ("left-in-the-dark", [])],
+)
+def test_the_alarm_outlasts_a_visit_but_not_the_person(data, second_look, tmp_path, name, story):
+    events, told = alarm_story([data / f"floors/disturbed/{name}.mp4"], tmp_path)
+    assert [what for what, _ in told] == story
+    assert {event["actor"] for event in events if event.get("label") == "on_floor"} == {1}
+
+
+def test_someone_who_drops_onto_a_bed_is_in_bed(data, second_look):
+    parser, frames = Parser(Model.load("people")), list(read_frames(data / "homes/s2-fall-14.mp4"))
+    for frame in frames:
+        parser.push(frame)
+    actions = hold(parser, frame.rgb(*frame.size), frame.time, 30)
+    assert {a.label for a in actions if a.end_reason == "stream_end"} == {"lying", "in_bed"}
 
 
 def blowing_curtain(room, time):
@@ -151,6 +187,35 @@ def test_the_daemon_publishes_a_fall_and_survives_a_kill(data, daemon, mosquitto
     assert 0 < gap["end"] - gap["start"] < 120
     wait_until(lambda: inbox.latest(daemon.STATUS) == "stopped")
     assert_alerts_close(inbox.events())
+
+
+@pytest.mark.servers
+def test_the_daemon_finds_who_is_down_and_keeps_their_alarm_through_a_restart(
+    data, second_look, daemon, mosquitto, tmp_path
+):
+    *_, last = read_frames(data / "homes/s3-fall-16.mp4")
+    grain = np.random.default_rng(0).normal(0, 3, (50, 360, 640, 1))
+    write_video(
+        tmp_path / "down.mp4", np.clip(last.rgb(640, 360) + grain, 0, 255).astype(np.uint8), 10
+    )
+    inbox, rule = mosquitto.subscribe(), {"when": "on_floor", "for": 3, "clear_after": 1}
+
+    with MediaMtx(tmp_path / "mediamtx", tmp_path / "down.mp4") as camera:
+        home = {"source": camera.url, "model": "people", "alarms": {"down": rule}}
+        daemon.configure({"home": home}).start()
+        (alarm,) = wait_until(lambda: inbox.events("alarm"), 180)
+        daemon.stop()
+        stopped_at = inbox.events()[-1]["seq"]
+        daemon.start()
+
+        def found_again():
+            later = [event for event in inbox.events("started") if event["seq"] > stopped_at]
+            return [event for event in later if event["label"] == "on_floor"]
+
+        assert wait_until(found_again, 180)[0]["actor"] == alarm["actor"]
+        daemon.stop()
+
+    assert (len(inbox.events("alarm")), inbox.events("cleared")) == (1, [])
 
 
 def test_a_model_of_ones_own_actions_holds_in_other_rooms(data, tmp_path):

@@ -20,7 +20,16 @@ from typing import TypeVar
 import numpy as np
 import platformdirs
 
-from stream_svp.for_trainer.measuring import Blind, Features, Observations, Observer, View, Watched
+from stream_svp.for_trainer.measuring import (
+    SECOND_LOOK,
+    Blind,
+    Features,
+    Observations,
+    Observer,
+    View,
+    Watched,
+    fetching,
+)
 from stream_svp.for_trainer.media import frames_of
 
 MAX_BYTES = 20 * 2**30
@@ -39,6 +48,8 @@ def entry_for(video: Path, features: Features, rate: float | None, view: View | 
     with video.open("rb") as file:
         digest = hashlib.file_digest(file, "sha256")
     digest.update(repr((features, rate, view)).encode() + measuring_code(type(features).__module__))
+    if features.needs_networks and fetching.is_prepared(SECOND_LOOK):
+        digest.update(SECOND_LOOK.id.encode())
     return cache_folder() / digest.hexdigest()[:32]
 
 

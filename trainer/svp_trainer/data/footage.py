@@ -24,7 +24,7 @@ from stream_svp.for_trainer.measuring import (
     Observer,
     View,
     Watched,
-    fetching,
+    fetch_networks,
 )
 from stream_svp.for_trainer.media import Source, frames_of
 from svp_trainer.annotations import Clip
@@ -105,6 +105,8 @@ def remeasured(footage: Sequence[Footage], features: Features, runner: Runner) -
 def _entries(
     clips: Sequence[Clip], views: list[View], features: Features, rate: float | None, runner: Runner
 ) -> list[Path]:
+    if features.needs_networks:
+        fetch_networks()  # once, and not in each worker
     pairs = list(zip(clips, views, strict=True))
     entries = [cache.entry_for(clip.path, features, rate, view) for clip, view in pairs]
     missing: dict[Path, dict[Path, View]] = defaultdict(dict)
@@ -112,8 +114,6 @@ def _entries(
         if not cache.holds(entry):
             missing[clip.path.absolute()][entry] = view
     if missing:
-        if features.needs_networks:
-            fetching.fetch()  # once, and not in each worker
         jobs = sorted(missing.items(), key=lambda job: -job[0].stat().st_size)
         runner.map("Measuring videos", partial(_measure, features, rate), jobs)
         cache.trim()

@@ -6,8 +6,8 @@ from typing import ClassVar, cast
 
 import numpy as np
 
-from stream_svp.for_trainer.measuring import Features
-from stream_svp.for_trainer.model_parts import TemporalEncoder
+from stream_svp.for_trainer.measuring import Features, Observations
+from stream_svp.for_trainer.model_parts import Affine, TemporalEncoder, compressed
 from stream_svp.model import READY_MADE, Model
 from svp_trainer.data.examples import Example
 from svp_trainer.people.blinding import blinded_copies
@@ -48,8 +48,25 @@ class ExtendedEncoding:
         )
         examples = [*examples, *blinded_copies(examples, np.random.default_rng(seed))]
         added, _ = encoding.fit(examples, tracks, features, seed, report)
-        networks = [(part.layer, part.convolutions) for part in (known, added)]
+        networks = [
+            (known.layer, known.convolutions),
+            (_learned(added, examples), added.convolutions),
+        ]
         return standardised(side_by_side(known.inputs, networks), examples)
+
+
+def _learned(encoder: TemporalEncoder, examples: Sequence[Example]) -> Affine:
+    """Its first layer, with no chance weights on values that were always 0.
+
+    Those of the second look are, if it was missing in training. It may be there in use.
+    """
+    is_used = np.any([example.observations.values.any(axis=0) for example in examples], axis=0)
+    layer, zeros = encoder.layer, np.zeros((1, len(is_used)), np.float32)
+    usual = compressed(encoder.inputs.stream()(Observations.of_values(np.zeros((1, 3)), zeros)))[0]
+    unused = np.flatnonzero(~is_used)
+    weights = layer.weights.copy()
+    weights[unused] = 0
+    return Affine(weights, layer.bias + usual[unused] @ layer.weights[unused])
 
 
 def actors_recipe() -> Recipe:

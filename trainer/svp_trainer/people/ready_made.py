@@ -26,7 +26,8 @@ from svp_trainer.training.trials import SearchSettings, judge
 
 FEATURES = PeopleFeatures()
 _ACTIONS, _STATES = {"fall": 2, "sitdown": 2, "standup": 2, "walk": 1}, {"lying": 1}
-STEPS = ({"fall": 2, "standup": 2, "walk": 1}, _STATES)
+_PLACES = {"on_floor": 1, "in_bed": 1}
+STEPS = ({"fall": 2, "standup": 2, "walk": 1}, _STATES, _PLACES)
 """For each track, its labels and their numbers of steps.
 
 Only the encoder learns `sitdown`, to tell it from a fall. In real footage it is found too rarely.
@@ -57,7 +58,14 @@ _HEAD_STRIDE = 3  # the LDL model is linear, and learns as much from every third
 _PENALTY = 0.05
 # Real bodies give weaker evidence than the simulator's, which the model knows. A missed `lying`
 # costs more than a false one, since an alarm also needs a fall.
-_SENSITIVITY = {"fall": 0.6, "standup": 1.25, "walk": 0.25, "lying": 1.15}
+_SENSITIVITY = {
+    "fall": 0.6,
+    "standup": 1.25,
+    "walk": 0.25,
+    "lying": 1.15,
+    "on_floor": 0.3,
+    "in_bed": 0.3,
+}
 
 
 def fit_people(
@@ -103,7 +111,8 @@ def fit_people(
 
 def _fit_encoder(examples: Sequence[Example], seed: int) -> tuple[TemporalEncoder, list[Example]]:
     """It learns to name each action whole, as well as by its steps."""
-    tasks = [_step_orders(steps) for steps in (_ACTIONS, _STATES, dict.fromkeys(_ACTIONS, 1))]
+    whole = dict.fromkeys(_ACTIONS, 1)
+    tasks = [_step_orders(steps) for steps in (_ACTIONS, _STATES, _PLACES, whole)]
     return replace(ENCODING, inputs=_inputs(examples)).fit(examples, tasks, FEATURES, seed)
 
 

@@ -6,12 +6,20 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from stream_svp.for_trainer.measuring import ActorTicks, Observations, PeopleExtractor, View
+from stream_svp.for_trainer.measuring import (
+    BED,
+    FLOOR,
+    ActorTicks,
+    Observations,
+    PeopleExtractor,
+    View,
+)
 from stream_svp.numeric import Doubles, Floats
 from svp_trainer.annotations import Interval
 from svp_trainer.data.examples import Example
 from svp_trainer.people.simulation.film import Figure, Room
 from svp_trainer.people.simulation.life import Life
+from svp_trainer.people.simulation.look_errors import SimulatedLooker
 from svp_trainer.people.simulation.performance import TICK, Performance, Scripted
 from svp_trainer.people.simulation.pose_errors import SimulatedFinder
 from svp_trainer.people.simulation.stage import FilmSet
@@ -19,6 +27,8 @@ from svp_trainer.people.simulation.stage import FilmSet
 _TICKS = 170
 _SHORTEST_STAY = 6  # ticks
 _GAP_CHANCE = 0.2
+_WITHOUT_LOOKS = 0.2  # of episodes
+_BRIEFEST_STATE = 8  # ticks
 
 
 def episode(seed: tuple[int, int]) -> list[Example]:
@@ -28,15 +38,19 @@ def episode(seed: tuple[int, int]) -> list[Example]:
     room = Room(random, stage)
     company = random.choice([1, 2, 3], p=[0.84, 0.12, 0.04])
     lives = [Life(random, stage).live(_TICKS * TICK) for _ in range(company)]
-    figures = [Figure(random, life.points[:_TICKS], stage, room) for life in lives]
+    figures = [Figure(random, life, _TICKS, stage, room) for life in lives]
     seated = [span.end for span in lives[0].spans if span.label == "sitdown" and span.end < _TICKS]
     if seated and not stage.is_overhead and random.random() < (0.8 if room.is_dim else 0.3):
         room.add_sofa(figures[0], seated[0])
     finder = SimulatedFinder(random, figures, room.is_dim)
+    is_missing = random.random() < _WITHOUT_LOOKS
+    looker = SimulatedLooker(random, figures, is_missing)
+    for life, figure in zip(lives, figures, strict=True):
+        life.spans += [] if is_missing else _states(figure)  # the body alone cannot tell them
 
     pictures = (room.picture(figures, tick, tick * TICK) for tick in range(_TICKS))
     first = next(pictures)
-    extractor = PeopleExtractor(first, View(), finder)
+    extractor = PeopleExtractor(first, View(), finder, looker)
     parts: dict[int, list[ActorTicks]] = defaultdict(list)
     last_tick: dict[int, int] = {}
     for tick, picture in enumerate(itertools.chain([first], pictures)):
@@ -57,6 +71,15 @@ def episode(seed: tuple[int, int]) -> list[Example]:
                 labels = _labels_of(boxes[begin:end], start + begin, lives, figures, stage)
                 examples.append(_example(values[begin:end], labels, name=f"simulated {seed}"))
     return examples
+
+
+def _states(figure: Figure) -> Iterator[Scripted]:
+    start = 0
+    for placing, run in itertools.groupby(figure.placings.tolist()):
+        end = start + len(list(run))
+        if placing in (FLOOR, BED) and end - start >= _BRIEFEST_STATE:
+            yield Scripted("on_floor" if placing == FLOOR else "in_bed", start, end)
+        start = end
 
 
 def _labels_of(
@@ -105,7 +128,7 @@ def _labels(
         offset = max(start - first, 0)
         seen = np.flatnonzero(is_them[offset : max(end - first, 0)]) + offset
         if len(seen):
-            lasting = label in ("walk", "lying")
+            lasting = label in ("walk", "lying", "on_floor", "in_bed")
             is_clear = len(seen) >= (4 if lasting else max(3, 0.5 * (end - start)))
             # Someone may fall into view, and be seen only as they land.
             is_clear |= label == "fall" and len(seen) >= 4 and seen[-1] >= end - first - 2

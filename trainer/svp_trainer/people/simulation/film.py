@@ -6,9 +6,19 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from stream_svp.for_trainer.measuring import ANKLES, ELBOWS, HEAD, HIPS, KNEES, SHOULDERS, WRISTS
+from stream_svp.for_trainer.measuring import (
+    ANKLES,
+    BED,
+    ELBOWS,
+    HEAD,
+    HIPS,
+    KNEES,
+    SHOULDERS,
+    WRISTS,
+)
 from stream_svp.frames import WHOLE, Box
 from stream_svp.numeric import Bytes, Doubles, Floats
+from svp_trainer.people.simulation.performance import Performance
 from svp_trainer.people.simulation.stage import FilmSet
 
 WIDTH, HEIGHT = 160, 120
@@ -44,7 +54,10 @@ class Picture(NamedTuple):
 class Figure:
     """One person, as the camera has them at each tick."""
 
-    def __init__(self, random: Generator, points: Doubles, stage: FilmSet, room: "Room") -> None:
+    def __init__(
+        self, random: Generator, body: Performance, ticks: int, stage: FilmSet, room: "Room"
+    ) -> None:
+        points = body.points[:ticks]
         self.shape = stage.seen_from_lens(points)
         self.places, self.metres = stage.project(points)
         cast_to = points.copy()
@@ -64,6 +77,22 @@ class Figure:
         self.shades = random.uniform([50, 10, 10], [190, 235, 160])
         self.is_camouflaged = np.zeros(len(points), bool)
         self.creases = random.uniform(0.6, 1.0, len(_LIMBS))
+
+        heights = points[:, :, 2]
+        shoulders, hips = heights[:, SHOULDERS].mean(axis=1), heights[:, HIPS].mean(axis=1)
+        self.is_level = np.abs(shoulders - hips) < 0.25
+        self.is_low = shoulders < 1.15
+        self.placings = np.array(body.placings[:ticks])
+        in_bed_for = np.cumsum(self.placings == BED)
+        self.is_covered = (self.placings == BED) & (in_bed_for > random.integers(15, 150))
+
+    def box(self, tick: int) -> Box | None:
+        """Around what can be seen of them."""
+        places = self.places[tick][self.visible[tick]]
+        if not len(places):
+            return None
+        margin = 0.1 * self.metres[tick, HIPS[0]]
+        return cast(Box, (*(places.min(axis=0) - margin), *(places.max(axis=0) + margin)))
 
 
 class Room:

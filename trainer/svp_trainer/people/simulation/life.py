@@ -28,7 +28,14 @@ class Life:
 
     def live(self, seconds: float) -> Performance:
         if self._is_inside:
-            self._choose({self._pause: 7, self._begin_seated: 2, self._begin_lying: 1.3})
+            self._choose(
+                {
+                    self._pause: 7,
+                    self._begin_seated: 2,
+                    self._begin_lying: 1.6,
+                    self._begin_low: 0.6,
+                }
+            )
         else:
             self.body.stay((0.5, 2))
         while self.body.ticks * TICK < seconds:
@@ -51,7 +58,7 @@ class Life:
                 self._squat: 2.5,
                 self._get_down: 4.5,
                 self._sit: 3,
-                self._go_to_bed: 2.3,
+                self._go_to_bed: 3,
                 self._fall: 6,
                 self._exercise: 0.6,
                 self._stumble: 0.5,
@@ -77,6 +84,12 @@ class Life:
         self.body.posture = self._lying_posture()
         self.body.support = self._random.choice([0, self._random.uniform(0.3, 0.6)])
         self._be_in_bed() if self.body.support else self._lie_and_get_up()
+
+    def _begin_low(self) -> None:
+        low = (postures.on_floor, postures.on_heels, postures.on_all_fours, postures.propped)
+        self.body.posture = low[self._random.integers(len(low))](self._random)
+        self.body.stay((3, 14), fidget=self._random.choice([0, 0, 4]))
+        self._get_up()
 
     def _stand(self) -> None:
         random = self._random
@@ -167,6 +180,7 @@ class Life:
                 (0.6, 1.3),
             )
             body.stay((0.1, 2))
+            self._linger()
         if self._maybe(0.85):
             body.move(
                 postures.on_all_fours(random),
@@ -174,6 +188,7 @@ class Life:
                 about=KNEES if self._maybe(0.5) else HIPS,
             )
             body.stay((0.0, 1.3), fidget=6)
+            self._linger()
             self._choose(
                 {self._crawl: 4, self._look_under: 3, self._push_up: 1, self._lie_forward: 3}
             )
@@ -306,6 +321,8 @@ class Life:
 
     def _be_in_bed(self) -> None:
         self._lie()
+        if self._maybe(0.4):
+            self._lie()
         if self._maybe(0.35):
             self._falls.from_bed()
             self._after_fall()
@@ -349,4 +366,5 @@ class Life:
             self._lie()
         else:
             self.body.stay((1, 4))
+            self._linger()
         self._get_up()

@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from stream_svp.for_trainer.measuring import ANKLES, HIPS, TICK_SECONDS
+from stream_svp.for_trainer.measuring import ANKLES, BED, FLOOR, HIPS, TICK_SECONDS, UP
 from stream_svp.numeric import Doubles
-from svp_trainer.people.simulation.postures import ARMS, LEGS, Posture, joints
+from svp_trainer.people.simulation.postures import ARMS, LEGS, Lowered, Posture, joints
 
 TICK = TICK_SECONDS
 
@@ -35,6 +35,10 @@ class Scripted(NamedTuple):
     end: int
 
 
+def _placing(posture: Posture, support: float) -> int:
+    return UP if not isinstance(posture, Lowered) else BED if support else FLOOR
+
+
 class Performance:
     def __init__(
         self, random: Generator, posture: Posture, place: Doubles, support: float = 0.0
@@ -46,6 +50,8 @@ class Performance:
         self.support = support
         """The height of what the body's lowest point rests on."""
         self.spans: list[Scripted] = []
+        self.placings: list[int] = []
+        """By tick: FLOOR, BED or UP."""
         self.ticks = 0
         self.pace = random.uniform(0.85, 1.25)
         """How much longer than usual they take over things."""
@@ -126,6 +132,8 @@ class Performance:
         points[:, :, 2] += (floor + 0.07 - points[:, :, 2].min(axis=1))[:, None]
 
         self._parts.append(points)
+        before, after = _placing(self.posture, self.support), _placing(posture, support)
+        self.placings += np.where(progress < 0.6, before, after).tolist()
         self._last, self.posture, self.support = points[-1], posture, support
         self.yaw, self.ticks = self.yaw + turn, self.ticks + count
 

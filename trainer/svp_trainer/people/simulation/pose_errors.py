@@ -23,7 +23,6 @@ from stream_svp.for_trainer.measuring import (
     POINTS,
     SHOULDERS,
     Body,
-    BodyProposal,
     Square,
 )
 from stream_svp.frames import Frame
@@ -81,6 +80,7 @@ class _Subject:
         chance *= (1 - random.uniform(0, 0.35) * awkward) * np.interp(speed, [0.15, 0.4], [1, 0.65])
         chance *= random.uniform(0.3, 0.95) if is_dim else 0.995
         chance *= np.where(figure.is_camouflaged, 0.3 if is_dim else 0.75, 1)
+        chance *= np.where(figure.is_covered, 0.1, 1)
         self.chance = chance
         self.is_clear = ndtr(_wandering(random, 7, ticks)) < chance
         self.is_mistaken = ndtr(_wandering(random, 6, ticks)) < random.uniform(0, 0.45)
@@ -130,7 +130,7 @@ class SimulatedFinder:
         self._imagined = self._imagine()
         self._mistakes: dict[tuple[_Subject, int], Body] = {}
 
-    def detect(self, frame: Frame, square: Square) -> list[BodyProposal]:
+    def detect(self, frame: Frame, square: Square) -> list[Square]:
         tick, random, found = round(frame.time / TICK), self._random, []
         for subject in self._subjects:
             true = _square_of(subject.points[tick])
@@ -141,8 +141,7 @@ class SimulatedFinder:
                 and true.side > square.side / 5
                 and random.random() < upright * subject.chance[tick]
             ):
-                x, y = subject.points[tick, HEAD].tolist()
-                found.append(BodyProposal(true, (x, y), 0.6 + 0.35 * subject.chance[tick]))
+                found.append(true)
         return found
 
     def locate(self, frame: Frame, square: Square) -> Body | None:

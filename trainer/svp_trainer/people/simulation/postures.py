@@ -4,6 +4,7 @@ The body faces along y, with z up. Lengths are in metres, and angles in degrees.
 """
 
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -39,6 +40,10 @@ class Posture(NamedTuple):
     left_elbow: float = 10.0
     right_elbow: float = 10.0
     arms_apart: float = 8.0
+
+
+class Lowered(Posture):
+    """One in which the knees, the seat or the trunk bear the weight, on the floor or on a bed."""
 
 
 LEGS, ARMS = slice(4, 8), slice(9, 13)
@@ -98,6 +103,7 @@ def _family(
     elbow: Range = (5, 60),
     apart: Range = (2, 14),
     uneven: float = 5,
+    kind: type[Posture] = Posture,
 ) -> Maker:
     """`thigh` and `arm` are measured from straight down, however the pelvis is pitched."""
 
@@ -114,7 +120,7 @@ def _family(
                 (lower, 12),
             )
         )
-        return Posture._make(
+        return kind._make(
             [
                 tilt,
                 random.normal(0, 3),
@@ -141,19 +147,20 @@ sitting = _family((-15, 15), (75, 92), (65, 105), spine=(0, 25), elbow=(40, 100)
 on_stool = _family((-5, 25), (95, 120), (85, 130), spine=(10, 35), elbow=(40, 100), apart=(5, 30))
 reclining = _family((-48, -20), (72, 95), (20, 90), elbow=(30, 100))
 stooping = _family((30, 60), (80, 90), (80, 105), spine=(15, 45), elbow=(0, 50))
-kneeling = _family((0, 25), (0, 25), (95, 115))
-on_heels = _family((0, 30), (62, 75), (152, 162), arm=(10, 40))
-on_all_fours = _family((65, 92), (-5, 30), (90, 120), spine=(0, 15), arm=(0, 25), elbow=(0, 30))
-bowing = _family((90, 110), (35, 60), (125, 150), spine=(15, 35), arm=(40, 80), elbow=(10, 80))
-plank = _family((68, 78), (-76, -66), (0, 8), spine=(0, 5), arm=(0, 10), elbow=(0, 10), uneven=1)
-on_floor = _family((-25, 15), (88, 135), (0, 95), spine=(5, 35), arm=(-40, 40), apart=(3, 40))
-propped = _family((-60, -40), (90, 120), (5, 70), spine=(10, 30), arm=(-35, 0), elbow=(20, 90))
+_lowered = partial(_family, kind=Lowered)
+kneeling = _lowered((0, 25), (0, 25), (95, 115))
+on_heels = _lowered((0, 30), (62, 75), (152, 162), arm=(10, 40))
+on_all_fours = _lowered((65, 92), (-5, 30), (90, 120), spine=(0, 15), arm=(0, 25), elbow=(0, 30))
+bowing = _lowered((90, 110), (35, 60), (125, 150), spine=(15, 35), arm=(40, 80), elbow=(10, 80))
+plank = _lowered((68, 78), (-76, -66), (0, 8), spine=(0, 5), arm=(0, 10), elbow=(0, 10), uneven=1)
+on_floor = _lowered((-25, 15), (88, 135), (0, 95), spine=(5, 35), arm=(-40, 40), apart=(3, 40))
+propped = _lowered((-60, -40), (90, 120), (5, 70), spine=(10, 30), arm=(-35, 0), elbow=(20, 90))
 
 
 def on_back(random: Generator) -> Posture:
     hips = random.choice([3, random.uniform(10, 75)]) * random.uniform(0.4, 1, 2)
     arms = random.choice([10, 10, 60, 160], 2) + random.normal(0, 12, 2)
-    return Posture._make(
+    return Lowered._make(
         [
             random.uniform(-92, -80),
             0,
@@ -171,7 +178,7 @@ def on_back(random: Generator) -> Posture:
 
 def on_front(random: Generator) -> Posture:
     arms = random.choice([0, 165], 2) + random.normal(0, 8, 2)
-    return Posture._make(
+    return Lowered._make(
         [
             random.uniform(84, 92),
             0,
@@ -194,7 +201,7 @@ def on_side(random: Generator, pitch: float, side: float) -> Posture:
     lean, twist = (
         (0, side * random.uniform(65, 100)) if pitch else (side * 88, random.normal(0, 20))
     )
-    return Posture._make(
+    return Lowered._make(
         [
             pitch,
             lean,

@@ -1,0 +1,82 @@
+"""Spend one view's second looks. One is under way at a time, and no tick waits for its answer."""
+
+from collections.abc import Iterable, Sequence
+from concurrent.futures import Future
+from typing import NamedTuple
+
+from stream_svp.features.people.findings import Look, Looker
+from stream_svp.features.people.following import Person
+from stream_svp.features.people.foreground import Foreground
+from stream_svp.features.people.sweep import Sweep
+from stream_svp.frames import Box, Frame
+
+# Ticks, of 0.16 s.
+_BETWEEN_LOOKS, _ASK_AGAIN_AFTER = 2, 200
+_LIGHT_SETTLES, _BETWEEN_SWEEPS = 12, 60
+_OTHER_LIGHT = 1.5  # times as bright or as dark as at the last sweep, however slowly that came
+
+
+class _Asked(NamedTuple):
+    answer: Future[Look | None]
+    box: Box
+    about: Person | Sweep
+
+
+class Looking:
+    def __init__(self, looker: Looker, scene: Foreground, whole: Box) -> None:
+        self.is_answered = False
+        """Whether the latest look was. If not, the network is missing."""
+        self._looker, self._scene, self._whole = looker, scene, whole
+        self._asked: _Asked | None = None
+        self._sweep: Sweep | None = None
+        self._sweep_due: int | None = 0
+        self._swept_in = scene.brightness
+        self._was_dark = False
+        self._ticks = self._free_at = 0
+        self._swept_at = -_BETWEEN_SWEEPS
+
+    @property
+    def has_searched(self) -> bool:
+        """Whether everyone who can be found has been, since the start, a gap or a new light."""
+        return self._sweep is None and self._sweep_due is None and not self._was_dark
+
+    def search_again(self, wait: int = _LIGHT_SETTLES) -> None:
+        earliest = self._swept_at + _BETWEEN_SWEEPS if wait else 0
+        self._sweep, self._sweep_due = None, max(self._ticks + wait, earliest)
+
+    def push(
+        self, frame: Frame, tracks: Sequence[Person], expected: Iterable[Box]
+    ) -> tuple[Box, Look] | None:
+        """Take a tick. Returns where the sweep has found someone, if it has."""
+        self._ticks += 1
+        ratio = self._scene.brightness / self._swept_in
+        if self._sweep_due is None and max(ratio, 1 / ratio) > _OTHER_LIGHT:
+            self.search_again()
+        if self._sweep_due is not None and self._ticks >= self._sweep_due:
+            self._sweep, self._sweep_due = Sweep(self._whole, expected), None
+            self._swept_at, self._swept_in = self._ticks, self._scene.brightness
+        if not self._asked and self._ticks >= self._free_at:
+            self._asked = self._ask(frame, tracks)
+        if not (self._asked and self._asked.answer.done()):
+            return None
+        (answer, box, about), self._asked = self._asked, None
+        look = answer.result()
+        self.is_answered = look is not None
+        self._free_at = self._ticks + (_BETWEEN_LOOKS if look else _ASK_AGAIN_AFTER)
+        if look and isinstance(about, Person):
+            about.note_second_look(look, box, self._scene)
+        elif look and about is self._sweep and (found := self._sweep.note(look)):
+            return found, look
+        return None
+
+    def _ask(self, frame: Frame, tracks: Sequence[Person]) -> _Asked | None:
+        if sweep := self._sweep:
+            if place := sweep.next_place([track.box for track in tracks if track.number]):
+                return _Asked(self._looker.look(frame, place.box, place.looks), place.box, sweep)
+            self._sweep, self._was_dark = None, sweep.was_dark
+        overdue = {track: track.second_look_overdue(self._scene) for track in tracks}
+        track = max(overdue, key=overdue.__getitem__, default=None)
+        if track is None or overdue[track] < 0:
+            return None
+        answer = self._looker.look(frame, track.whole_box, track.findings.looks_here)
+        return _Asked(answer, track.box, track)
