@@ -14,7 +14,7 @@ from stream_svp.alarms.rules import Rule
 from stream_svp.alarms.sightings import Sighting
 from stream_svp.alarms.state import Alarms
 from stream_svp.events import Event
-from stream_svp.features.observations import Measured
+from stream_svp.features.observations import Measured, Roll
 from stream_svp.frames import AnyFrame, Box, Frame, VectorFrame
 from stream_svp.model import Model
 from stream_svp.numeric import Bytes, Doubles
@@ -78,8 +78,10 @@ class Pipeline:
         """After `finish`, let time begin anywhere. A parser refuses times that it has reported."""
         first_view = self.first_view
         for view in [*self._parsers]:
+            roll = self._parsers[view].roll
             self.end(view, "")  # it has finished, so says nothing
             self.start(view, self.models[view])
+            self.expect_people(view, roll)
         self.expect_view(first_view)
 
     def push(self, frame: AnyFrame) -> list[Event]:
@@ -120,6 +122,9 @@ class Pipeline:
     def resume(self, view: str, since: float, reason: str) -> None:
         """A gap will cover `since` to this view's next frame."""
         self._parsers[view].resume(since, reason)
+
+    def expect_people(self, view: str, roll: Roll) -> None:
+        self._parsers[view].expect(roll)
 
     def is_watching(self, view: str) -> bool:
         return self._parsers[view].watched is not None

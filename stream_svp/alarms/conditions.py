@@ -43,7 +43,8 @@ class Now(NamedTuple):
 
 def coarse(rule: Rule, seconds: float) -> int:
     """A timer is stored whenever this changes, so a kill sets it back by a tenth at most."""
-    return int(min(seconds, rule.seconds) / min(max(rule.seconds / 10, 2), 60))
+    longest = max(rule.seconds, rule.anyway or 0)
+    return int(min(seconds, longest) / min(max(rule.seconds / 10, 2), 60))
 
 
 @dataclass

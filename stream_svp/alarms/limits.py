@@ -34,7 +34,7 @@ class Area:
         return self._holds_point((left + right) / 2, (top + bottom) / 2)
 
     def cells(self, view: Box) -> Bytes:
-        """1 for each cell of a moment's picture whose middle is in the area."""
+        """1 for each cell of a moment's map whose middle is in the area."""
         return _cells(self, view)
 
     def _holds_point(self, x: float, y: float) -> bool:

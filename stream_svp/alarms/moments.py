@@ -42,6 +42,9 @@ class MomentMaker:
         self._spans: list[ActionTime] = []
         self._trails: dict[int, deque[tuple[float, Box]]] = {}
         self._meter: MotionMeter | None = None
+        self._boxes: dict[int, Box] = {}
+        self._expected: tuple[int, ...] = ()
+        self._can_look = True
 
     def follow(self, events: Iterable[Event]) -> list[Sighting]:
         """Call this after each call of the parser, with what that returned."""
@@ -58,6 +61,9 @@ class MomentMaker:
         if watched:
             if self._watching_since is None:
                 self._watching_since = self._reported_until = watched[0]
+            if census := self._parser.census:
+                self._boxes = self._parser.boxes
+                self._expected, self._can_look = census.expected, census.can_look
             self._watched_until, self._live = watched[1], self._parser.live
             if self._watched_until - self._reported_until >= _INTERVAL:
                 sightings.append(self._next_moment())
@@ -81,7 +87,7 @@ class MomentMaker:
                         )
 
     def _next_moment(self) -> Moment:
-        now, boxes, support = self._watched_until, self._parser.boxes, self._parser.support()
+        now, boxes, support = self._watched_until, self._boxes, self._parser.support()
         for actor, box in boxes.items():
             length = round(2 * self._lag / _INTERVAL) + 32
             self._trails.setdefault(actor, deque(maxlen=length)).append((now, box))
@@ -109,7 +115,7 @@ class MomentMaker:
 
     def _last_moment(self) -> Moment:
         """Those who were in view have not left. They only cannot be seen any more."""
-        moment = self._moment(boxes={actor: trail[-1][1] for actor, trail in self._trails.items()})
+        moment = self._moment(boxes=self._boxes, sees_motion=self._model.features.reads_pictures)
         self._watching_since, self._meter, self._trails = None, None, {}
         return moment
 
@@ -122,6 +128,8 @@ class MomentMaker:
             seconds=self._watched_until - since,
             live=self._live,
             is_first=since == self._watching_since,
+            expected=self._expected,
+            can_look=self._can_look,
             spans=sorted(spans, key=lambda span: span.end),
             open_actions=[OpenAction(alert.id, alert.label, alert.actor) for alert in alerts],
             deviations=self._parser.take_deviations(),
@@ -139,7 +147,7 @@ class MomentMaker:
             moved = self._meter.push(picture)
         else:
             self._meter = MotionMeter(picture, self._model.view.visible(WIDTH, HEIGHT))
-        return {"picture": self._meter.picture, "moved": moved}
+        return {"sees_motion": True, "moved": moved}
 
     def _give(self, alert: _Alert, start: float, end: float) -> None:
         """The rest of this time, beyond what has been given out."""

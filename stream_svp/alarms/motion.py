@@ -1,6 +1,5 @@
-"""Where something moves, and whether a place still looks as it did."""
+"""Where something moves."""
 
-import math
 from collections import deque
 from dataclasses import dataclass
 from typing import cast
@@ -11,8 +10,7 @@ import numpy as np
 from stream_svp.alarms.sightings import COLUMNS, ROWS
 from stream_svp.features.change import Change
 from stream_svp.features.change_detector import changed_cells
-from stream_svp.frames import Box
-from stream_svp.numeric import Bytes, Doubles
+from stream_svp.numeric import Bytes
 
 _LEAST_CELLS = 3  # side by side; a hand that waves across a room covers more
 _FADING = 0.07  # of the brightness, from one picture to the next
@@ -31,10 +29,6 @@ _SHARP_EDGE = 0.3  # of a patch's contrast
 _SHARP_PIXELS = 15
 _AROUND = np.ones((3, 3), np.uint8)
 
-_LOOK = (12, 12)
-_LEAST_CONTRAST = 2.0  # grey levels
-_MOST_DIFFERENCE = 0.8  # standard deviations, in any one part of a look
-
 
 class StirMeter:
     """A *stir* is a patch that changes, by more than noise and exposure explain, twice running.
@@ -49,11 +43,6 @@ class StirMeter:
         self._changed = np.zeros((ROWS, COLUMNS), np.uint8)
         self.is_calm = True
         """Whether the latest picture is like the one before."""
-
-    @property
-    def picture(self) -> Bytes:
-        """The latest, with one pixel for each cell."""
-        return self._change.coarse.astype(np.uint8)
 
     def push(self, picture: Bytes) -> Bytes | None:
         """The cells in which something stirs, or None if there are none."""
@@ -97,11 +86,6 @@ class MotionMeter:
         self._visible = visible
         self._recent = deque([first], maxlen=_REMEMBERED)
         self._flurry: _Flurry | None = None
-
-    @property
-    def picture(self) -> Bytes:
-        """The latest, with one pixel for each cell."""
-        return self._stirs.picture
 
     def push(self, picture: Bytes) -> Bytes | None:
         """The cells in which something moves, or has just moved. None if there are none."""
@@ -168,29 +152,3 @@ def _edges(picture: Bytes) -> Bytes:
 
 def _brightness(picture: Bytes, visible: Bytes) -> float:
     return cv2.mean(picture, visible)[0]
-
-
-def look_of(picture: Bytes, view: Box, box: Box) -> list[int]:
-    """A few grey levels that sum up this part of the picture. Nobody can be made out in them."""
-    scale = np.array([COLUMNS, ROWS]) / np.subtract(view[2:], view[:2])
-    corners = (np.reshape(box, (2, 2)) - view[:2]) * scale
-    left, top = np.clip(corners[0], 0, [COLUMNS - 1, ROWS - 1]).astype(int).tolist()
-    right, bottom = map(math.ceil, np.maximum(corners[1], [left + 1, top + 1]))
-    part = cv2.resize(picture[top:bottom, left:right], _LOOK, interpolation=cv2.INTER_AREA)
-    return cast(list[int], part.ravel().tolist())
-
-
-def is_too_dark(look: list[int]) -> bool:
-    return bool(np.std(look) < _LEAST_CONTRAST)
-
-
-def are_alike(look: list[int], other: list[int]) -> bool:
-    """Whatever the brightness and the contrast."""
-    if is_too_dark(look) or is_too_dark(other):
-        return False
-    return bool(np.abs(_standardised(look) - _standardised(other)).max() < _MOST_DIFFERENCE)
-
-
-def _standardised(look: list[int]) -> Doubles:
-    levels = np.array(look, np.float64)
-    return cast(Doubles, (levels - levels.mean()) / levels.std())

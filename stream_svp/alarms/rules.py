@@ -2,6 +2,7 @@
 
 import hashlib
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Literal, Self
 
 from stream_svp.alarms.limits import Area, Hours
@@ -12,6 +13,7 @@ from stream_svp.model import Model
 MOTION, VIDEO = "motion", "video"
 ANY = "any"
 FALLEN = "fallen"
+_FALL, _LYING, _ON_FLOOR = "fall", "lying", "on_floor"
 
 PictureStyle = Literal["marked", "figure"]
 
@@ -38,6 +40,15 @@ class Rule:
     area: Area = field(default_factory=Area)
     hours: Hours | None = None
     picture: PictureStyle | None = None
+    # These stay out of the `subject`, which outboxes hold.
+    anyway: float | None = field(default=None, repr=False)
+    again_after: float | None = field(default=None, repr=False)
+    stand_in: tuple[str, ...] = field(default=(), repr=False)
+    """Labels that count as `when` too, after `after`, while there is no second look."""
+
+    @cached_property
+    def without_looks(self) -> Self:
+        return replace(self, when=self.when + self.stand_in, anyway=None) if self.stand_in else self
 
     @property
     def subject(self) -> str:
@@ -61,8 +72,10 @@ class Rule:
         in_turn = self.times > 1 and not model.features.follows_actors
         if in_turn and (self.times - 1) * self.seconds >= self.period:
             raise InputError("so many, each lasting that long, do not fit in the period")
+        is_floor = self.after and _ON_FLOOR in self.when and _LYING in model.labels
+        stand_in = (_LYING,) if is_floor else ()
         if self.until is not None:
-            return self
+            return replace(self, stand_in=stand_in)
         # "One label followed by another" means with no third one between them.
         rivals = [
             label
@@ -70,7 +83,7 @@ class Rule:
             for label in track.grammar.labels
             if set(self.after) & set(track.grammar.labels) and label not in self.after + self.when
         ]
-        return replace(self, until=tuple(rivals))
+        return replace(self, until=tuple(rivals), stand_in=stand_in)
 
     def _check_senses(self, model: Model) -> None:
         reads_arrays = not model.features.reads_pictures
@@ -105,19 +118,24 @@ class Rule:
 
 
 def fallen_rule(model: Model, out_of_bed: Area) -> Rule:
-    """Someone fell and has not got up. Raises `InputError` if this model cannot tell."""
+    """Someone is down and has not got up. Raises `InputError` if this model cannot tell."""
     if not model.features.follows_actors:
         raise InputError("it needs a model of people")
-    rising = tuple(label for label in ("standup", "walk") if label in model.labels)
-    return Rule(
+    rising = tuple(label for label in ("standup", "walk", "in_bed") if label in model.labels)
+    rule = Rule(
         name=FALLEN,
-        after=("fall",),
-        when=("lying",),
+        after=(_FALL,),
+        when=(_LYING,),
         seconds=20.0,
         until=rising,
         clear_after=60.0,
+        again_after=900.0,
         area=out_of_bed,
-    ).fitted_to(model)
+    )
+    # Without a fall, `lying` may well be in a bed.
+    if _ON_FLOOR in model.labels:
+        rule = replace(rule, when=(_ON_FLOOR,), anyway=60.0, clear_after=30.0)
+    return rule.fitted_to(model)
 
 
 CAMERA_DOWN = Rule(name="camera_down", lack="video", seconds=300.0)

@@ -4,12 +4,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+import numpy as np
+
 from stream_svp.frames import WHOLE, Box
 from stream_svp.numeric import Bytes
 from stream_svp.stretch_parser import CertainDeviation
 
 COLUMNS, ROWS = 40, 30
-"""Of a moment's picture, and of its map of motion."""
+"""Of a moment's map of motion."""
 
 _LONGEST_DOUBT = 10.0  # seconds
 
@@ -41,9 +43,13 @@ class Moment:
     """How long the view has been watched since the last moment."""
     live: bool = False
     is_first: bool = False
-    """Since the start or a gap. Actors may have other numbers than before."""
+    """Since the start or a gap."""
     boxes: Mapping[int, Box] = field(default_factory=dict)
     """Everyone in view, by actor."""
+    expected: Sequence[int] = ()
+    """Actors from before a gap, who have been neither found again nor seen to be gone."""
+    can_look: bool = True
+    """False if a model of people has to do without its second look."""
     spans: Sequence[ActionTime] = ()
     """In order of their ends."""
     open_actions: Sequence[OpenAction] = ()
@@ -55,10 +61,19 @@ class Moment:
     delay: float = 0.0
     """Seconds by which `likely`, `support` and the latest spans are behind `time`."""
     view: Box = WHOLE
-    """The part of the whole picture that `picture` and `moved` cover."""
-    picture: Bytes | None = None
+    """The part of the whole picture that `moved` covers."""
+    sees_motion: bool = False
     moved: Bytes | None = None
     """Not zero where something moves. None if nothing does."""
+
+    def is_still(self, box: Box | None) -> bool:
+        """Whether it is known that nothing moves in this box or, with None, anywhere."""
+        if self.moved is None or box is None:
+            return self.sees_motion and self.moved is None
+        low, high = np.reshape(self.view, (2, 2))
+        corners = (np.reshape(box, (2, 2)) - low) / (high - low) * (COLUMNS, ROWS)
+        (left, top), (right, bottom) = corners.clip(0).astype(int).tolist()
+        return not self.moved[top : bottom + 1, left : right + 1].any()
 
     def unsettled(self, overdue: float) -> Sequence[OpenAction]:
         """What a rule should wait for, when it has been due to act for so many seconds."""

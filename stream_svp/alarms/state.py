@@ -1,7 +1,7 @@
 """One view's alarms: which ring, and every timer.
 
 - An `alarm` is given when a cause begins, and exactly one `cleared` when it ends, is acknowledged,
-  or loses its rule. A cause begins only once, so an acknowledged alarm does not ring again.
+  or loses its rule. An acknowledged alarm rings again only by its rule's `again_after`.
 - Timers add up durations, never differences of dates, so a step of the clock cannot move them.
 - `saved()` is all that is remembered. `Alarms` that are made from it carry on as these would have.
 """
@@ -28,8 +28,11 @@ from stream_svp.alarms.rules import VIDEO, Rule
 from stream_svp.alarms.sightings import Moment, Sighting
 from stream_svp.alarms.timers import LabelTimers
 from stream_svp.events import Alarm, Cleared
+from stream_svp.features.observations import Roll
 
 AlarmEvent = Alarm | Cleared
+
+ACKNOWLEDGED = "acknowledged"
 
 _LARGEST_DRIFT = 20.0  # seconds between the dates and the durations; more is a step of the clock
 
@@ -104,6 +107,13 @@ class Alarms:
     def live(self) -> bool:
         return self._state.live
 
+    @property
+    def roll(self) -> Roll:
+        """The actors whom timers are counting, for a new parser to look for."""
+        timers = [timer for state in self._state.rules.values() for timer in state.timers.running]
+        boxes = {one.actor: one.box for one in timers if one.actor and one.box and one.has_label}
+        return Roll(boxes, max((timer.actor or 0 for timer in timers), default=0))
+
     def saved(self) -> bytes:
         return _STORED.dump_json(self._state, by_alias=True, exclude_defaults=True)
 
@@ -165,13 +175,15 @@ class Alarms:
                 events += self._ring(rule, state, changes)
         return events
 
-    def acknowledge(self, which: str, reason: str = "acknowledged") -> list[AlarmEvent]:
+    def acknowledge(self, which: str, reason: str = ACKNOWLEDGED) -> list[AlarmEvent]:
         """Clear the alarm with this id, or all of this name."""
         events: list[AlarmEvent] = []
         for rule, state in self._each_rule():
             for key, id_ in [*state.alarm_ids.items()]:
                 if which in (id_, rule.name):
                     events += self._clear(rule, state, key, reason)
+                    if reason == ACKNOWLEDGED:
+                        state.timers.note_acknowledged(key)
                     state.tally = Tally(latest=state.tally.latest)  # so many more will ring again
         return events
 

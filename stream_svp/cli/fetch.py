@@ -10,8 +10,8 @@ def fetch(
         typer.Argument(metavar="[FOLDER]", help="By default, where they are looked for."),
     ] = None,
 ) -> None:
-    """Download the pose networks now, for a computer that will have no network."""
+    """Download the networks of `people` now, for a computer that will have no network."""
     from stream_svp.networks import fetching
 
     fetching.prepare(folder)
-    print(f"The pose networks are in {folder or fetching.usual_folder()}")
+    print(f"The networks are in {folder or fetching.usual_folder()}")

@@ -91,10 +91,10 @@ def _load(config: Path | None, options: dict[str, Any]) -> "Plan":
 
 
 def _fetch_networks(plan: "Plan") -> None:
-    from stream_svp.networks import fetching
+    from stream_svp.features.people.siglip import fetch_networks
 
     if plan.needs_networks:
-        fetching.fetch()
+        fetch_networks()
 
 
 def _given(**values: Any) -> dict[str, Any]:

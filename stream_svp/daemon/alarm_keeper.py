@@ -9,6 +9,7 @@ from stream_svp.clock import SYSTEM, Clock
 from stream_svp.daemon.plan import Plan
 from stream_svp.delivery.outbox import Outbox
 from stream_svp.events import CRASHED
+from stream_svp.features.observations import Roll
 
 STREAM_END = "stream_end"
 
@@ -27,6 +28,9 @@ class AlarmKeeper:
 
     def rule(self, view: str, name: str) -> Rule | None:
         return self._alarms[view].rules.get(name) if view in self._alarms else None
+
+    def rolls(self, views: Iterable[str]) -> list[tuple[str, Roll]]:
+        return [(view, self._alarms[view].roll) for view in views if view in self._alarms]
 
     def wants_pictures(self, view: str) -> bool:
         rules = self._alarms[view].rules.values() if view in self._alarms else ()

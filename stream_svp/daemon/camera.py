@@ -58,7 +58,7 @@ class Camera:
         opener: Opener = open_feed,
     ) -> None:
         """When it is time to stop, `stop` is given the reason. While `rest` is set, it is blind."""
-        self._plan, resumptions, self._waits_for_rules, _, first_view = assignment
+        self._plan, resumptions, self._waits_for_rules, _, first_view, rolls = assignment
         self._rest = rest or threading.Event()
         self._load = LoadMeter()
         self._send = send
@@ -70,6 +70,8 @@ class Camera:
         self._pipeline = Pipeline(self._plan.models, in_daemon=True)
         self._feeder = Feeder(self._pipeline, self._clock, resumptions)
         self._pipeline.expect_view(first_view)
+        for view, roll in rolls:
+            self._pipeline.expect_people(view, roll)
         self._reported_view = first_view
         self._sightings: list[tuple[str, Sighting]] = []
         self._freeze = FreezeDetector(

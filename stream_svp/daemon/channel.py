@@ -1,7 +1,8 @@
 """What a supervisor and its worker tell each other, over a private socket pair.
 
 The supervisor sends an `Assignment`, any `WorkerRequest`s or `Rest`s, and at the end the reason for
-stopping. The worker sends `Report`s and `LogLine`s. Both ends are this program, so pickle is safe.
+stopping. The worker sends `Report`s, `LogLine`s and `LookRequest`s, each of which gets a
+`LookAnswer`. Both ends are this program, so pickle is safe.
 """
 
 import asyncio
@@ -18,6 +19,9 @@ from stream_svp.daemon.overload import Load
 from stream_svp.daemon.plan import CameraPlan
 from stream_svp.events import Event
 from stream_svp.exports.alarm_pictures import AlarmPicture
+from stream_svp.features.observations import Roll
+from stream_svp.features.people.findings import Look
+from stream_svp.features.people.siglip import Question
 from stream_svp.numeric import Bytes
 from stream_svp.sources.feeding import Resumption, Watermark
 
@@ -33,6 +37,18 @@ class Assignment(NamedTuple):
     niceness: int = 0
     first_view: Bytes | None = None
     """What the camera showed in earlier runs."""
+    rolls: Sequence[tuple[str, Roll]] = ()
+    """Whom each view's rules are still counting."""
+
+
+class LookRequest(NamedTuple):
+    number: int
+    question: Question
+
+
+class LookAnswer(NamedTuple):
+    number: int
+    look: Look | None
 
 
 class AcceptView(NamedTuple):

@@ -23,6 +23,7 @@ from stream_svp.daemon.loading import Loader, in_thread
 from stream_svp.daemon.overload import Shed, Triage, niceness, shedding_problems
 from stream_svp.daemon.plan import Plan
 from stream_svp.daemon.process import WorkerProcess
+from stream_svp.daemon.second_looks import SecondLooks
 from stream_svp.daemon.supervisor import StartWorker, Supervisor
 from stream_svp.delivery.mqtt.commands import Command, NewView, Remark
 from stream_svp.delivery.mqtt.connection import Dial, dial_in_thread
@@ -95,6 +96,7 @@ class Service:
         self._triage = Triage(cores())
         self._publisher = self._new_publisher(plan.settings)
         self._loader = Loader(plan, load, requests)
+        self._looks = SecondLooks()
         self._lost_alarms: list[str] = []
         self.metrics = Metrics(self.health)
 
@@ -119,6 +121,7 @@ class Service:
             notify_systemd("STOPPING=1")
             requests.stop()
             self._loader.close()
+            self._looks.want(False)
             for chore in chores:
                 chore.cancel()
             asked_at = requests.stop_asked_at
@@ -143,6 +146,7 @@ class Service:
             *outbox.losses.notices,
             *([f"the outbox cannot be written: {outbox.problem}"] if outbox.problem else []),
             *self._loader.problems,
+            *self._looks.problems,
             *self._lost_alarms,
             *shedding_problems(shed),
             *([f"events have waited {wait:.0f} s to be delivered"] if wait > _LONG_WAIT else []),
@@ -179,6 +183,7 @@ class Service:
 
     async def _bring_cameras_into_line(self) -> None:
         cameras = self._plan.cameras
+        self._looks.want(self._plan.needs_networks)
         wanted = {
             name: plan
             for name, plan in cameras.items()
@@ -212,6 +217,7 @@ class Service:
                     niceness=niceness(len(wanted), cores()),
                     clock=self._clock,
                     start_worker=self._host.start_worker,
+                    looks=self._looks,
                 )
                 self._running[name].task.add_done_callback(self._wake)
         for name in cameras:

@@ -17,6 +17,7 @@ from stream_svp.daemon.channel import (
     CarryOn,
     Finished,
     LogLine,
+    LookRequest,
     Report,
     Rest,
     WorkerRequest,
@@ -25,6 +26,7 @@ from stream_svp.daemon.first_views import FirstViews
 from stream_svp.daemon.overload import Load
 from stream_svp.daemon.plan import CameraPlan
 from stream_svp.daemon.process import WorkerProcess
+from stream_svp.daemon.second_looks import SecondLooks
 from stream_svp.delivery.backoff import Backoff
 from stream_svp.delivery.camera_state import closing_events
 from stream_svp.delivery.outbox import Outbox
@@ -57,6 +59,7 @@ class Supervisor:
         niceness: int,
         clock: Clock,
         start_worker: StartWorker,
+        looks: SecondLooks,
     ) -> None:
         """`announce` hears each report once it is stored, with the alarms that it led to."""
         self.plan = plan
@@ -74,6 +77,7 @@ class Supervisor:
         self._niceness = niceness
         self._clock = clock
         self._start_worker = start_worker
+        self._looks = looks
         self._stop_reason: str | None = None
         self.task = asyncio.create_task(self._run())
         """Ends by itself only if the source is a file."""
@@ -140,6 +144,7 @@ class Supervisor:
                     waits,
                     self._niceness,
                     first_view,
+                    self._keeper.rolls(self.plan.models),
                 )
             )
             finished = await self._listen(worker)
@@ -162,6 +167,8 @@ class Supervisor:
                 case Report():
                     self._store(message)
                     patience = HUNG_AFTER if self.online else _LONGEST_OPEN
+                case LookRequest():
+                    self._looks.answer(message, self._niceness, worker.send)
                 case Finished(failure):
                     if failure:
                         log.error("%s: %s", self.plan.name, failure)

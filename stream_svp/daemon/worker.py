@@ -6,6 +6,7 @@ import socket
 import threading
 from concurrent.futures import Future
 from contextlib import suppress
+from dataclasses import replace
 from queue import SimpleQueue
 from typing import BinaryIO
 
@@ -14,11 +15,13 @@ from stream_svp.daemon.channel import (
     Assignment,
     Finished,
     LogLine,
+    LookAnswer,
     Rest,
     WorkerRequest,
     framed,
     receive,
 )
+from stream_svp.daemon.second_looks import Asker
 from stream_svp.errors import SvpError
 from stream_svp.warmup import rehearse
 
@@ -41,9 +44,14 @@ def work(channel: socket.socket) -> None:
     with suppress(PermissionError):  # a sandbox may forbid even this
         os.nice(assignment.niceness)
     requests, rest = SimpleQueue[WorkerRequest](), threading.Event()
-    threading.Thread(target=_listen, args=(incoming, stop, requests, rest), daemon=True).start()
+    asker = Asker(send)
+    threading.Thread(
+        target=_listen, args=(incoming, stop, requests, rest, asker), daemon=True
+    ).start()
+    models = {view: model.asking(asker.ask) for view, model in assignment.plan.models.items()}
+    assignment = assignment._replace(plan=replace(assignment.plan, models=models))
     try:
-        for model in assignment.plan.models.values():
+        for model in models.values():
             rehearse(model)  # compiles the kernels now, so that the first frames need not wait
         Camera(assignment, send, stop, requests, rest).run()
         send(Finished(None))
@@ -58,6 +66,7 @@ def _listen(
     stop: Future[str],
     requests: SimpleQueue[WorkerRequest],
     rest: threading.Event,
+    asker: Asker,
 ) -> None:
     with suppress(EOFError, OSError):
         while True:
@@ -66,6 +75,8 @@ def _listen(
                 stop.set_result(message)
             elif isinstance(message, Rest):
                 (rest.set if message.is_wanted else rest.clear)()
+            elif isinstance(message, LookAnswer):
+                asker.hear(message)
             else:
                 requests.put(message)
     os._exit(0)  # the daemon has gone, so nothing could be stored

@@ -8,8 +8,8 @@ import cv2
 import numpy as np
 
 from stream_svp.alarms.rules import PictureStyle
-from stream_svp.alarms.timers import SAME_PLACE, overlap
 from stream_svp.features.people.body import BONES, HEAD
+from stream_svp.features.people.findings import overlap
 from stream_svp.features.view import View
 from stream_svp.frames import WHOLE, Box, Frame
 from stream_svp.numeric import Bytes, Doubles
@@ -34,9 +34,9 @@ class AlarmPicture(NamedTuple):
 
 
 def draw_alarm(request: AlarmPicture, pipeline: Pipeline, frame: Frame) -> bytes:
-    """As a JPEG. The actor is known by their place, since their number may have changed."""
+    """As a JPEG. The actor is known by their place."""
     view, boxes = pipeline.models[request.view].view, pipeline.boxes(request.view)
-    near = [actor for actor in boxes if overlap(boxes[actor], request.box) > SAME_PLACE]
+    near = [actor for actor in boxes if request.box and overlap(boxes[actor], request.box)]
     actor = min(near, key=lambda n: math.dist(boxes[n], request.box or boxes[n]), default=0)
     box = boxes.get(actor, request.box)
     if request.style == "marked":

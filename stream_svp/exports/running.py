@@ -9,8 +9,8 @@ from stream_svp.alarms.rules import Rule
 from stream_svp.errors import SvpError
 from stream_svp.events import Event, view_name
 from stream_svp.exports import Parse
+from stream_svp.features.people.siglip import fetch_networks
 from stream_svp.model import Model
-from stream_svp.networks import fetching
 from stream_svp.parallel import cores, local_pool
 from stream_svp.pipeline import Pipeline
 from stream_svp.sources import Source
@@ -30,7 +30,7 @@ def events_of_each(
 ) -> Iterator[Iterator[RegionEvent]]:
     """In order. Files are shared among the cores; a camera's events come as they are decided."""
     if any(model.features.needs_networks for model in models.values()):
-        fetching.fetch()  # once, and not in each worker
+        fetch_networks()  # once, and not in each worker
     if min(len(sources), cores()) < 2 or any(source.remote for source in sources):
         yield from (events_of(models, source, rules=rules) for source in sources)
     else:

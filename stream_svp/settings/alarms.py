@@ -46,6 +46,8 @@ _TIME_OF_DAY = r"(\d\d?)(?:[:.]([0-5]\d))?"
 _NEEDS = {
     "after": "when",
     "within": "after",
+    "anyway": "after",
+    "again_after": "when",
     "until": "when",
     "deviation": "when",
     "step": "deviation",
@@ -115,6 +117,8 @@ class AlarmSettings(Section):
     seconds: Duration = Field(0, alias="for")
     after: Names = ()
     within: Duration = 60
+    anyway: Duration | None = None
+    again_after: Annotated[Duration, Field(ge=1)] | None = None
     until: Names | None = None
     deviation: Annotated[tuple[WatchedDeviation, ...], OneOrMore] = ()
     step: Names = ()
@@ -143,6 +147,8 @@ class AlarmSettings(Section):
             raise ValueError("`times` needs `when`")
         if self.deviation and given & {"seconds", "after", "until"}:
             raise ValueError("`deviation` cannot be combined with `for`, `after` or `until`")
+        if self.again_after and given & {"deviation", "times"}:
+            raise ValueError("`again_after` cannot be combined with `deviation` or `times`")
         if set(self.when) & {*self.after, *(self.until or ())} or {*self.after} & {
             *(self.until or ())
         }:
@@ -174,6 +180,8 @@ class AlarmSettings(Section):
             seconds=self.seconds,
             after=self.after,
             within=self.within,
+            anyway=self.anyway,
+            again_after=self.again_after,
             until=self.until,
             deviations=self.deviation,
             steps=self.step,

@@ -1,16 +1,20 @@
+import re
 import tomllib
 from contextlib import closing
+from dataclasses import replace
 
 import pytest
 
 from stream_svp import InputError, Model
+from stream_svp.alarms.limits import Area
+from stream_svp.alarms.rules import fallen_rule
 from stream_svp.daemon.alarm_keeper import AlarmKeeper
 from stream_svp.daemon.plan import Plan
 from stream_svp.delivery.outbox import Outbox
 from stream_svp.model import file, stored
 from stream_svp.settings.alarms import AlarmSettings, Watching
 from stream_svp.settings.schema import Settings
-from support import FORMAT_1, cli, json_lines, refusal
+from support import CHECKOUT, FORMAT_1, cli, json_lines, refusal
 
 ZONES = "zones.bed = [0.5, 0.3, 1, 0.9]\nzones.all = [0, 0, 1, 1]\n"
 
@@ -114,8 +118,16 @@ def test_a_mistyped_name_switches_nothing_off_in_silence():
         rules_of("alarms.camera-down = false")
 
 
-def test_the_timers_of_the_default_alarm_carry_over_from_0_2_0():
-    assert rules_of("")[None][0].subject == "6c6419dc3513db7d"
+def test_the_timers_of_the_default_alarm_carry_over_from_0_2_0_for_a_model_of_then():
+    people = Model.load("people")
+    older = replace(people, tracks=people.tracks[:2])
+    assert fallen_rule(older, Area()).subject == "6c6419dc3513db7d"
+
+
+def test_the_default_alarm_can_be_written_out():
+    manual = (CHECKOUT / "docs/alarms.md").read_text()
+    written = re.search(r"^\[cameras\.ward\.alarms\.fallen\]\n(.*?)\n\n", manual, re.S | re.M)[1]
+    assert rules_of(f"[alarms.fallen]\n{written}")[None] == rules_of("")[None]
 
 
 def test_a_region_changes_the_sensitivity_of_only_the_labels_that_it_names():
@@ -185,14 +197,14 @@ def test_check_names_a_rule_that_it_refuses(model_path, tmp_path):
 
 @pytest.fixture
 def without_lying(tmp_path):
-    """The ready-made model, with that label under another name."""
+    """The ready-made model, with that label and on_floor under other names."""
 
     def renamed(value):
         if isinstance(value, dict):
             return {renamed(key): renamed(item) for key, item in value.items()}
         if isinstance(value, list | tuple):
             return [renamed(item) for item in value]
-        return "resting" if isinstance(value, str) and value == "lying" else value
+        return value.upper() if isinstance(value, str) and value in ("lying", "on_floor") else value
 
     file.write(tmp_path / "resting.svp", renamed(stored.body_of(Model.load("people"))))
     return tmp_path / "resting.svp"

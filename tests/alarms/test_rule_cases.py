@@ -4,14 +4,13 @@ from dataclasses import replace
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
-import numpy as np
 import pytest
 
 from alarm_scripts import BED, FAR_FLOOR, FLOOR, NOT_IN_BED, Script, motion_in
 from stream_svp import Model
-from stream_svp.alarms.limits import Hours
+from stream_svp.alarms.limits import Area, Hours
 from stream_svp.alarms.rules import Rule, fallen_rule
-from stream_svp.alarms.sightings import COLUMNS, ROWS, OpenAction
+from stream_svp.alarms.sightings import OpenAction
 from stream_svp.alarms.state import Alarms
 from stream_svp.stretch_parser import CertainDeviation
 from support import FORMATS
@@ -20,7 +19,6 @@ HOUR = 3600
 BERLIN = ZoneInfo("Europe/Berlin")
 LYING = Rule(name="floor", when=("lying",), seconds=30, area=NOT_IN_BED)
 STILL = Rule(name="still", lack="motion", seconds=60)
-OCCUPIED, EMPTY = np.random.default_rng(0).integers(60, 200, (2, ROWS, COLUMNS), np.uint8)
 
 
 def person(label, box=FLOOR, number=1):
@@ -38,52 +36,101 @@ def fallen(default_rule):
 
 
 def test_an_alarm_says_who_where_since_when_and_on_what_it_rests(fallen):
-    (alarm,) = fallen.watch(60, person("lying")).events
+    (alarm,) = fallen.watch(60, person("on_floor")).events
     assert (alarm.name, alarm.since, alarm.decided_at) == ("fallen", 2, 22)
     assert (alarm.actor, alarm.box, alarm.actions) == (1, FLOOR, ("1",))
 
 
-def test_lying_may_be_recognised_late_and_with_breaks(fallen):
+def test_the_floor_may_be_recognised_late_and_with_breaks(fallen):
     fallen.watch(40, person(None))
     for _ in range(4):
-        fallen.watch(8, person("lying")).watch(25, person(None))
+        fallen.watch(8, person("on_floor")).watch(25, person(None))
     assert fallen.story == [("alarm", 42 + 2 * 33 + 4)]
 
 
 def test_getting_up_clears_it_but_a_failed_attempt_does_not(fallen):
-    fallen.watch(30, person("lying")).watch(3, person("standup")).watch(30, person("lying"))
+    fallen.watch(30, person("on_floor")).watch(3, person("standup")).watch(30, person("on_floor"))
     fallen.watch(3, person("standup")).watch(10, person(None))
     assert fallen.story == [("alarm", 22), ("ended", 70.5)]
 
 
-def test_lying_down_after_getting_up_or_in_bed_or_as_another_person_is_no_alarm(fallen):
-    fallen.watch(40, person(None) | person("lying", FAR_FLOOR, 2))
-    fallen.watch(3, person("standup")).watch(5, person(None)).watch(60, person("lying"))
-    fallen.watch(70).watch(2, person("fall", BED, 3)).watch(60, person("lying", BED, 3))
+def test_a_fall_does_not_hasten_it_after_getting_up_or_in_bed_or_for_another_person(fallen):
+    fallen.watch(40, person(None) | person("on_floor", FAR_FLOOR, 2))
+    fallen.watch(3, person("standup")).watch(5, person(None)).watch(50, person("on_floor"))
+    fallen.watch(70).watch(2, person("fall", BED, 3)).watch(100, person("on_floor", BED, 3))
     assert not fallen.events
 
 
 def test_the_night_in_bed_does_not_count_towards_a_roll_out_of_it(default_rule):
-    script = Script(replace(default_rule, area=type(NOT_IN_BED)())).watch(100, person("lying"))
-    assert script.watch(2, person("fall")).watch(30, person("lying")).story == [("alarm", 122)]
+    script = Script(replace(default_rule, area=Area())).watch(100, person("lying"), can_look=False)
+    script.watch(2, person("fall"), can_look=False).watch(30, person("lying"), can_look=False)
+    assert script.story == [("alarm", 122)]
 
 
 def test_a_carer_who_walks_by_does_not_clear_it(fallen):
-    fallen.watch(30, person("lying")).watch(60, person("lying") | person("walk", number=2))
+    fallen.watch(30, person("on_floor")).watch(60, person("on_floor") | person("walk", number=2))
     assert fallen.story == [("alarm", 22)]
 
 
+def test_without_a_fall_it_takes_a_minute(default_rule):
+    assert Script(default_rule).watch(100, person("on_floor")).story == [("alarm", 60)]
+
+
+def test_lying_counts_after_a_fall_only_while_there_is_no_second_look(fallen):
+    assert not fallen.watch(25, person("lying")).events
+    assert fallen.watch(25, person("lying"), can_look=False).story == [("alarm", 47)]
+
+
+@pytest.mark.parametrize(("reason", "rings_at"), [("acknowledged", [932]), ("wrong", [])])
+def test_it_rings_again_if_they_are_still_down_15_minutes_after_an_acknowledgement(
+    fallen, reason, rings_at
+):
+    fallen.watch(30, person("on_floor"))
+    fallen.events += fallen.alarms.acknowledge("fallen", reason)
+    fallen.watch(400, person("on_floor")).restart().watch(1500, person("on_floor"))
+    assert fallen.story == [("alarm", 22), (reason, 32), *(("alarm", time) for time in rings_at)]
+
+
+@pytest.mark.parametrize(("down_for", "rings_at"), [(30, 22), (10, 122)])
+def test_a_timer_goes_on_while_its_actor_is_looked_for_after_a_gap(fallen, down_for, rings_at):
+    fallen.watch(down_for, person("on_floor")).miss(100).restart()
+    assert fallen.alarms.roll == ({1: FLOOR}, 1)
+    assert fallen.watch(300, expected=[1]).story == [("alarm", rings_at)]
+    assert fallen.watch(6).story[1:] == [("ended", down_for + 407.5)]
+
+
+def test_it_stays_on_for_someone_who_has_not_stirred_when_the_model_drops_the_label(fallen):
+    fallen.watch(30, person("on_floor"), sees_motion=True)
+    fallen.watch(200, person(None), sees_motion=True, moved=motion_in(BED))
+    assert fallen.story == [("alarm", 22)]
+    fallen.watch(2, person("standup"), sees_motion=True, moved=motion_in(FLOOR))
+    assert fallen.watch(20, person(None)).story[1:] == [("ended", 237.5)]
+
+
+def test_it_clears_soon_after_they_have_gone(fallen):
+    assert fallen.watch(30, person("on_floor")).watch(20).story == [("alarm", 22), ("left", 37.5)]
+
+
 def test_but_a_short_mistake_about_someone_who_sits_still_does_not_grow_into_an_alarm():
-    script = Script(LYING).watch(10, person("lying"), picture=OCCUPIED)
-    assert not script.watch(200, person(None), picture=OCCUPIED).events
+    script = Script(LYING).watch(10, person("lying"), sees_motion=True)
+    assert not script.watch(200, person(None), sees_motion=True).events
+
+
+def test_a_scene_that_keeps_still_is_as_it_was_before_a_gap():
+    script = Script(replace(LYING, area=Area())).watch(
+        10, {None: ("lying", None)}, sees_motion=True
+    )
+    script.miss(100).restart().watch(60, sees_motion=True)
+    script.watch(20, sees_motion=True, moved=motion_in(FLOOR))
+    assert script.story == [("alarm", 130), ("ended", 180.5)]
 
 
 @pytest.mark.parametrize("rule", [LYING, replace(STILL, seconds=30)], ids=["lying", "still"])
 def test_an_acknowledged_alarm_rings_again_only_for_a_new_cause(rule):
     script = Script(rule).watch(40, person("lying")).acknowledge(rule.name).acknowledge(rule.name)
-    script.restart().watch(100, person("lying")).miss(60).watch(100, person("lying", number=2))
-    script.watch(10, person("walk", number=2), moved=motion_in(FLOOR))
-    script.watch(40, person("lying", number=2))
+    script.restart().watch(100, person("lying")).miss(60).watch(100, person("lying"))
+    script.watch(10, person("walk"), moved=motion_in(FLOOR))
+    script.watch(40, person("lying"))
     assert script.story == [("alarm", 30), ("acknowledged", 40), ("alarm", 340)]
 
 
@@ -184,7 +231,7 @@ def test_a_pause_is_blindness_only_if_the_rule_says_so():
     assert [alarm.name for alarm in alarms.miss(100, 100, True, paused=True)] == ["strict"]
 
 
-def test_timers_are_stored_as_0_2_0_stored_them():
+def test_timers_that_0_2_0_stored_go_on():
     """It wrote the file after this same story, with one alarm on and another timer running."""
     stored = (FORMATS / "timers-0.2.0.json").read_bytes()
     both = person("lying") | person("lying", FAR_FLOOR, 2)

@@ -229,6 +229,18 @@ def test_a_reload_that_loses_the_default_alarm_says_so(daemon):
     assert "door: the default alarm fallen is off" in daemon.log()
 
 
+def test_health_says_when_the_second_look_is_missing(daemon):
+    camera = {"source": f"rtsp://127.0.0.1:{free_port()}/"}
+
+    def is_said():
+        return any("without the second look" in text for text in daemon.health()["problems"])
+
+    daemon.configure({"door": camera | {"model": "people"}}).start()
+    wait_until(lambda: "HF_HUB_OFFLINE forbids it" in daemon.log() and is_said())
+    daemon.configure({"door": camera}).reload()
+    wait_until(lambda: not is_said())
+
+
 def test_a_camera_that_was_turned_during_a_restart_is_a_problem_until_accepted(
     daemon, mosquitto, pictures, tmp_path
 ):

@@ -72,7 +72,7 @@ def install_as_the_manual_says(home):
 @pytest.mark.long
 @pytest.mark.servers
 def test_the_services_install_is_small_and_does_all_but_train(
-    tmp_path, monkeypatch, daemon, mosquitto, mediamtx, model_path, clip, labels
+    tmp_path, monkeypatch, daemon, mosquitto, mediamtx, model_path, clip, labels, second_look
 ):
     monkeypatch.delenv("PYTHONPATH", raising=False)
     monkeypatch.chdir(tmp_path)

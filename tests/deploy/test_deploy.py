@@ -127,7 +127,7 @@ def test_compose_and_its_broker(tmp_path, model_path, clip):
 
 @pytest.mark.long
 def test_the_dockerfiles_steps_make_a_warm_daemon_that_writes_only_where_it_may(
-    tmp_path, daemon, mediamtx
+    tmp_path, daemon, mediamtx, second_look
 ):
     root, source = tmp_path / "root", tmp_path / "root/src"
     folders = ("/opt/stream-svp", "/src", "/tmp/kernels", "/var/lib/stream-svp")
@@ -169,6 +169,7 @@ def test_the_dockerfiles_steps_make_a_warm_daemon_that_writes_only_where_it_may(
         call(*check, env=environment)
     cache_log = (tmp_path / "container.out").read_text()
     assert len(list((root / "opt/stream-svp/networks").glob("*.tflite"))) == 2
+    assert len(list((root / "opt/stream-svp/networks").glob("prepared/*.tflite"))) == 3
     assert "data loaded" in cache_log
     assert "data saved" not in cache_log
     assert image() == before
