@@ -81,7 +81,7 @@ def pictures(clip):
 
 
 def sets(model):
-    for name in ("falls", "homes", "room", "ordinary"):
+    for name in ("falls", "homes", "floors", "room", "ordinary"):
         yield name, fall_scores(outcomes(model, name))
     yield "falls and homes", fall_scores(outcomes(model, "falls") + outcomes(model, "homes"))
 
