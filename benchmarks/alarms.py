@@ -102,10 +102,10 @@ def parsed(paths, model, keys=""):
         config.write_text(f"[cameras.room]\n{keys}")
         command = [sys.executable, "-m", "stream_svp", "parse", model, *paths, "--config", config]
         lines = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
-    events = defaultdict(list)
+    events = {str(path): [] for path in paths}
     for event in map(json.loads, lines.splitlines()):
         events[event["camera"]].append(event)
-    return [events[path.stem] for path in paths]
+    return list(events.values())
 
 
 def held(videos, part, model, keys=""):
