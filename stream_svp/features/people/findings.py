@@ -4,7 +4,9 @@ A look costs as much as following someone for several seconds, so it is taken wh
 rest, twice more if they may be down, when their place changes, and then every few minutes.
 """
 
+from collections.abc import Iterable
 from concurrent.futures import Future
+from functools import partial
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -16,6 +18,9 @@ FLOOR, BED, UP = range(3)
 
 PLAINLY_SOMEONE = 4.0
 """Log odds. An empty crop often seems to show someone on the floor, but not as plainly."""
+
+WITHIN = 0.3
+"""The overlap above which a figure is in a box."""
 
 _SAME_PLACE = 0.35  # metres, for each side of the box
 # Ticks, of 0.16 s.
@@ -131,6 +136,12 @@ def _has_same_shape(box: Box, other: Box) -> bool:
 def shift(box: Box, other: Box) -> float:
     """The most by which a side differs."""
     return max(abs(side - theirs) for side, theirs in zip(box, other, strict=True))
+
+
+def figure_at(box: Box, figures: Iterable[Box]) -> Box | None:
+    """The one that a look at this box is about."""
+    within = [figure for figure in figures if overlap(figure, box) > WITHIN]
+    return min(within, key=partial(shift, box), default=None)
 
 
 def around(box: Box, other: Box) -> Box:

@@ -47,6 +47,7 @@ _PRESENT = 0.07  # square metres of foreground
 _LIMB = 0.2  # square metres
 _LEAST_COVER = 0.12  # of a skeleton, by foreground
 _ON_SCREEN = 15.0  # logits against their being down
+_TOO_CLOSE_TO_TELL = 0.5  # logits
 _EVIDENCE_NEEDED, _DOUBT = 1.5, 0.03
 # The log odds of someone, by a second look, below which their place is empty: where it is like the
 # empty scene, where that is not known, and where it differs from it.
@@ -104,7 +105,8 @@ class Person:
         self._last_seen: Floats | None = None
         self._second_seen: Floats | None = None
         """The picture at the last look, and at the last second look."""
-        self.was_on_floor = False
+        self.seemed_down = False
+        """Whether any second look has shown someone who may be on the floor."""
         self._extent: Box | None = None
         """Around all that they have covered while they moved."""
         self._berth: Berth | None = None
@@ -224,7 +226,8 @@ class Person:
         self._second_seen = scene.picture
         is_on_floor = self._resting and not is_empty and self.findings.verdict == FLOOR
         self._berth = Berth(self.mask, self.box, self.body, scene.picture) if is_on_floor else None
-        self.was_on_floor |= is_on_floor
+        may_be_down = look.placing[FLOOR] > look.placing.max() - _TOO_CLOSE_TO_TELL
+        self.seemed_down |= bool(may_be_down and look.someone > _EMPTY_IF_UNKNOWN and not is_empty)
         if self.number is None and look.someone > PLAINLY_SOMEONE and self.is_down:
             self.evidence = _EVIDENCE_NEEDED
 
@@ -276,7 +279,8 @@ class Person:
         )
         if outside > 0.5 * max(self.metre, body.metre):
             return False
-        if self._resting and not self.body and overlap(body.box(), self.box) < 0.6:
+        keeps_place = self._resting or self.findings.verdict == FLOOR
+        if keeps_place and not self.body and overlap(body.box(), self.box) < 0.6:
             return False  # it is drawn on something beside them
         if self.is_confirmed and self.failures < 12 and not 0.55 < body.metre / self.metre < 1.8:
             return False
@@ -330,7 +334,9 @@ class Person:
         least = max(_PRESENT * self.metre**2, LEAST_BLOB * self._grid.pixel_area)
         self._is_present = bool(silhouette and silhouette.area > least)
         present = bool(self.body) or self._is_present
-        if self._stirred_for >= _WAKES_AFTER or (not present and self._may_slip_away):
+        # A camera that repeats its pictures shows motion for only one tick at a time.
+        is_brisk = moving > _LIMB and self._is_present and not self.is_down
+        if self._stirred_for >= _WAKES_AFTER or is_brisk or (not present and self._may_slip_away):
             self._resting = False
         elif present and self.still_for >= _RESTS_AFTER:
             self._resting = self.number is not None

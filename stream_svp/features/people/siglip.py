@@ -17,7 +17,7 @@ import numpy as np
 from stream_svp.errors import SvpError
 from stream_svp.features.people.captions import CAPTIONS, EMBEDDINGS
 from stream_svp.features.people.crops import brightening
-from stream_svp.features.people.findings import Look, overlap, shift
+from stream_svp.features.people.findings import WITHIN, Look, figure_at, overlap
 from stream_svp.frames import Box, Frame
 from stream_svp.networks import fetching
 from stream_svp.networks.catalogue import SECOND_LOOK
@@ -43,7 +43,6 @@ _LEAST_SIDE, _LEAST_SHAPE = 0.4, 0.8  # in heights; and the short side over the 
 _TALLEST_PICTURE = 720
 _TOO_DARK = 6.0  # the gain that it would need
 _FAINTEST_FIGURE = 3.0  # logits over the plain patches
-_WITHIN = 0.3  # of the smaller box
 _AROUND = np.ones((3, 3), np.uint8)
 
 
@@ -135,9 +134,10 @@ def answer(question: Question) -> Look:
     overall = placed = _logits(whole)
     someone = np.logaddexp.reduce(overall[:_NOBODY]) - overall[_NOBODY]
     # The network judges by the whole crop, so a bed or a neighbour in it would sway it.
-    within = [figure for figure in figures if overlap(figure.box, question.about) > _WITHIN]
-    if theirs := min(within, key=lambda figure: shift(figure.box, question.about), default=None):
-        around = patches[cv2.dilate(theirs.mask, _AROUND) > 0].mean(axis=0)
+    within = [figure for figure in figures if overlap(figure.box, question.about) > WITHIN]
+    masks = {figure.box: figure.mask for figure in within}
+    if theirs := figure_at(question.about, masks):
+        around = patches[cv2.dilate(masks[theirs], _AROUND) > 0].mean(axis=0)
         placed = _logits(_unit(whole + _unit(around)))
         someone -= figures[0].plainness - within[0].plainness
     else:

@@ -9,7 +9,7 @@ from collections import deque
 from collections.abc import Iterable, Sequence
 from typing import Literal, NamedTuple
 
-from stream_svp.features.people.findings import PLAINLY_SOMEONE, Look, overlap
+from stream_svp.features.people.findings import PLAINLY_SOMEONE, Look, figure_at, overlap
 from stream_svp.frames import Box
 
 _MOST_FIGURES = 10  # from one look
@@ -49,7 +49,7 @@ class Sweep:
             figures = look.figures if place.kind == "whole" or look.someone > 0 else []
             self._places.extendleft(Place(box, "figure") for box in figures[:_MOST_FIGURES][::-1])
             return None
-        figure = next((box for box in look.figures if overlap(box, place.box) > 0.3), None)
+        figure = figure_at(place.box, look.figures)
         if place.kind == "expected" and look.someone > _STILL_THERE:
             return place.box
         if figure and look.someone > PLAINLY_SOMEONE:

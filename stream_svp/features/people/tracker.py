@@ -84,7 +84,7 @@ class Tracker:
         ended += [track for track in self._tracks if track.has_gone]
         self._tracks = [track for track in self._tracks if track not in ended]
         ended += self._admit()
-        if any(track.was_on_floor for track in ended):  # in case it was someone else who went
+        if any(track.seemed_down for track in ended):  # in case they are still there
             self._looking.search_again()
         updates = [Update(track.number, [], track.metre) for track in ended if track.number]
         for track in self._tracks:
