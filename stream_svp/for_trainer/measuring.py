@@ -32,7 +32,12 @@ from stream_svp.features.people.body import (
     Square,
 )
 from stream_svp.features.people.captions import CAPTIONS, EMBEDDINGS, TEMPLATES
-from stream_svp.features.people.description import HAS_SILHOUETTE, without_body
+from stream_svp.features.people.description import (
+    HAS_SILHOUETTE,
+    SECOND_LOOKS,
+    is_settled,
+    without_body,
+)
 from stream_svp.features.people.extractor import TICK_SECONDS, PeopleExtractor, PeopleFeatures
 from stream_svp.features.people.findings import BED, FLOOR, UP, Look, overlap
 from stream_svp.features.people.siglip import fetch_networks
@@ -71,6 +76,7 @@ __all__ = [
     "POINTS",
     "ROWS",
     "SECOND_LOOK",
+    "SECOND_LOOKS",
     "SHOULDERS",
     "SIGLIP",
     "START",
@@ -106,6 +112,7 @@ __all__ = [
     "fetch_networks",
     "fetching",
     "fit",
+    "is_settled",
     "mean_size",
     "overlap",
     "parts_difference",

@@ -10,6 +10,7 @@ import math
 from collections import deque
 
 import numpy as np
+from numpy.typing import NDArray
 
 from stream_svp.features.people.body import ANKLES, HEAD, HIPS, KNEES, SHOULDERS, WRISTS, Body
 from stream_svp.features.people.findings import BED, FLOOR, UP, Finding
@@ -34,7 +35,9 @@ _COURSE = _HEIGHTS + _SIDEWAYS + _SIZES + _TURNS
 _COURSE_OF_BODY = np.array([0, 1, 2, 3, 8, 10, 11, 16, 18])
 OF_BODY = _POSTURE + _OUTLINE + _MOTION + _FLAGS + _COURSE * (len(_LAGS) + len(_MEMORIES))
 _FOOTING, _FINDING = 2, 14
-WIDTH = OF_BODY + _FOOTING + _FINDING
+SECOND_LOOKS = OF_BODY + _FOOTING
+"""Where what they have shown begins."""
+WIDTH = SECOND_LOOKS + _FINDING
 
 _PARTS = np.zeros((6, 13))
 for _row, _points in enumerate(([HEAD], SHOULDERS, HIPS, KNEES, ANKLES, WRISTS)):
@@ -48,13 +51,20 @@ HAS_SILHOUETTE = _FIRST_FLAG + 3
 """The place of that flag in a description."""
 
 
+def is_settled(values: Floats) -> NDArray[np.bool_]:
+    """For each description: whether they are still, and more than one look has seen them there."""
+    looks, bearing = values[:, SECOND_LOOKS + 1], values[:, SECOND_LOOKS + 4]
+    is_still: NDArray[np.bool_] = values[:, _POSTURE + _OUTLINE] == 0
+    return is_still & (looks > 0.5) & (bearing > 0.8)
+
+
 def without_body(values: Floats) -> Floats:
     """These descriptions as they would be if the network had not yet found the body."""
     blind = values.copy()
     blind[:, :_POSTURE] = 0
     blind[:, _POSTURE + 5 : _POSTURE + 7] = 0  # how far the silhouette passes the points
     blind[:, _FIRST_FLAG:HAS_SILHOUETTE] = (0, 0, 1)
-    blind[:, OF_BODY : OF_BODY + _FOOTING] = 0
+    blind[:, OF_BODY:SECOND_LOOKS] = 0
     for first in range(_FIRST_FLAG + _FLAGS, OF_BODY, _COURSE):
         blind[:, first + _COURSE_OF_BODY] = 0
     return blind

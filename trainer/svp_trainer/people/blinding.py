@@ -1,19 +1,32 @@
-"""Copies of examples in which the pose network finds the body late, or never.
+"""Copies of examples in which the body is found late, never, or wrongly.
 
 A user's clips seldom lose the body, and the simulator loses mostly walkers under a ceiling camera.
-Without these copies, a model learns that a silhouette alone does nothing but walk.
+Without these copies, a model learns that a silhouette alone does nothing but walk, and that the
+body's points can overrule any number of second looks.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
+from itertools import groupby
 
 import numpy as np
 
-from stream_svp.for_trainer.measuring import HAS_SILHOUETTE, without_body
+from stream_svp.for_trainer.measuring import (
+    END,
+    HAS_SILHOUETTE,
+    SECOND_LOOKS,
+    START,
+    Observations,
+    is_settled,
+    without_body,
+)
+from svp_trainer.annotations import Interval
 from svp_trainer.data.examples import Example
 
 _SHARE = 0.5
 _LEAST_SILHOUETTE = 0.9  # of the ticks, or the copy would show nothing
+_BRIEFEST_REST = 16  # ticks
+_EDGE = 0.5  # seconds; a label may end a little before the movement shows
 
 
 def blinded_copies(examples: Sequence[Example], random: np.random.Generator) -> list[Example]:
@@ -26,3 +39,39 @@ def blinded_copies(examples: Sequence[Example], random: np.random.Generator) -> 
             observations = replace(example.observations, values=blind)
             copies.append(replace(example, observations=observations, is_copy=True))
     return copies
+
+
+def misread_copies(
+    examples: Sequence[Example], places: Collection[str], random: np.random.Generator
+) -> list[Example]:
+    """Of each time that someone rests, with the body and silhouette of someone else who does.
+
+    The labels in `places` go with the second looks, and the others with the body.
+    """
+    rests = [rest for example in examples for rest in _rests(example)]
+    copies = []
+    for rest in rests:
+        other = rests[random.integers(len(rests))]
+        values = rest.observations.values.copy()
+        values[:, :SECOND_LOOKS] = other.observations.values[-1, :SECOND_LOOKS]
+        labels = [interval.label for interval in rest.intervals if interval.label in places]
+        labels += [interval.label for interval in other.intervals if interval.label not in places]
+        intervals = tuple(Interval(rest.start, rest.end, label) for label in labels)
+        observations = replace(rest.observations, values=values)
+        copies.append(Example(observations, intervals, rest.video, is_copy=True))
+    return copies
+
+
+def _rests(example: Example) -> Iterator[Example]:
+    """The stretches in which they are settled, and no label begins or ends."""
+    times, values, last = example.observations.times, example.observations.values, 0
+    for settled, run in groupby(is_settled(values).tolist()):
+        first, last = last, last + len(list(run))
+        if not settled or last - first < _BRIEFEST_REST:
+            continue
+        middle = Interval(times[first, START] + _EDGE, times[last - 1, END] - _EDGE, "rest")
+        during = tuple(filter(middle.overlap, example.intervals))
+        is_plain = all(one.start <= middle.start and middle.end <= one.end for one in during)
+        if is_plain and not any(map(middle.overlap, example.ambiguous)):
+            rest = Observations.of_values(times[first:last], values[first:last])
+            yield Example(rest, during, example.video)

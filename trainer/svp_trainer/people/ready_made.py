@@ -12,7 +12,7 @@ from stream_svp.for_trainer.measuring import PeopleFeatures
 from stream_svp.for_trainer.model_parts import Inputs, TemporalEncoder
 from stream_svp.model import LabelRecord, Model, Training
 from svp_trainer.data.examples import Example, encoded
-from svp_trainer.people.blinding import blinded_copies
+from svp_trainer.people.blinding import blinded_copies, misread_copies
 from svp_trainer.progress import Progress, Stage, ignore_progress
 from svp_trainer.training.calibration import calibrated
 from svp_trainer.training.encoders.crops import Noise
@@ -83,7 +83,8 @@ def fit_people(
     records: dict[str, LabelRecord] = {}
     search = SearchSettings(FEATURES.tick_seconds, _BEAM, _MAX_LAG)
     with threadpool_limits(1):
-        copies = blinded_copies(examples, np.random.default_rng(seed))
+        random = np.random.default_rng(seed)
+        copies = blinded_copies(examples, random) + misread_copies(examples, _PLACES, random)
         encoder, training = _fit_encoder([*examples, *copies], seed)
         held_out = encoded(held_out, encoder)
         stage.advance()
