@@ -129,7 +129,8 @@ def _is_one_address(name: str, source: str) -> bool:
 
 
 def _summary(plan: "Plan") -> list[str]:
-    lines = [f"The settings are valid. Events go to {plan.settings.mqtt.as_broker()}, from:"]
+    broker = plan.settings.mqtt.as_broker() if plan.settings.mqtt else "no broker"
+    lines = [f"The settings are valid. Events go to {broker}, from:"]
     for camera in plan.cameras.values():
         source = camera.settings.as_source().name
         for view, model in camera.models.items():

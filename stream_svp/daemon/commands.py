@@ -1,7 +1,8 @@
-"""Do what a user says of an alarm or an action: "seen it", "that was wrong", "you missed one"."""
+"""Do what a user says: "pause", "seen it", "that was wrong", "you missed one"."""
 
 import logging
 from collections import defaultdict
+from collections.abc import Collection
 
 from stream_svp.alarms.state import AlarmEvent
 from stream_svp.clips.feedback import FeedbackLimit, Missed, Wrong, mark_wrong
@@ -10,10 +11,51 @@ from stream_svp.clock import Clock
 from stream_svp.daemon.alarm_keeper import AlarmKeeper
 from stream_svp.daemon.plan import CameraPlan
 from stream_svp.daemon.supervisor import Supervisor
-from stream_svp.delivery.mqtt.commands import Remark
+from stream_svp.delivery.commands import Remark, Switch
+from stream_svp.delivery.outbox import Outbox
 from stream_svp.parallel import Detached
 
 log = logging.getLogger(__name__)
+
+
+class Pauses:
+    """The cameras that a user has switched off. They stay so across restarts."""
+
+    def __init__(self, outbox: Outbox, clock: Clock) -> None:
+        self._outbox = outbox
+        self._clock = clock
+        self._enabled: dict[str, bool] = outbox.recall("enabled") or {}
+        self.ends: dict[str, float] = outbox.recall("pause ends") or {}
+        """Unix times, of the pauses that end by themselves."""
+
+    def __contains__(self, camera: str) -> bool:
+        return not self._enabled.get(camera, True)
+
+    def obey(self, switch: Switch) -> None:
+        camera = switch.camera
+        if switch.retained and camera in self._enabled:
+            return
+        if self._enabled.get(camera, True) != switch.enabled:
+            log.info("%s: %s", camera, "enabled" if switch.enabled else "disabled")
+        self._enabled[camera] = switch.enabled
+        self.ends.pop(camera, None)
+        if switch.until is not None and not switch.enabled:
+            self.ends[camera] = switch.until
+        self._store()
+
+    def end_those_due(self) -> None:
+        for camera in [name for name, end in self.ends.items() if end <= self._clock.time()]:
+            self.obey(Switch(camera, enabled=True))
+
+    def keep_only(self, cameras: Collection[str]) -> None:
+        self._enabled = {name: on for name, on in self._enabled.items() if name in cameras}
+        self.ends = {name: end for name, end in self.ends.items() if name in cameras}
+        self._store()
+
+    def _store(self) -> None:
+        self._outbox.note("pause ends", self.ends or None)
+        self._outbox.note("enabled", self._enabled)
+        self._outbox.commit()
 
 
 class Remarks:

@@ -34,6 +34,10 @@ class Loader:
         self._askers: list[asyncio.Future[str | None]] = []
 
     @property
+    def is_reloading(self) -> bool:
+        return self._requests.reloading or self._loading is not None
+
+    @property
     def problems(self) -> list[str]:
         problems = [f"the last reload failed: {self.reload_problem}"] if self.reload_problem else []
         if self.networks_problem and self.plan.needs_networks:
@@ -66,7 +70,8 @@ class Loader:
                 self.plan, self.reload_problem = loaded.result(), None
                 await use(self.plan)
             for outcome in self._askers:
-                outcome.set_result(self.reload_problem)
+                if not outcome.done():  # its asker may have hung up
+                    outcome.set_result(self.reload_problem)
         if requests.reloading and not self._loading:
             self._askers, requests.awaiting_reload = requests.awaiting_reload, []
             requests.reloading = False

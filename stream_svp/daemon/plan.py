@@ -10,7 +10,7 @@ from typing import Self
 from stream_svp.alarms.rules import Rule
 from stream_svp.delivery.mqtt.views import Outlines, ViewOutline
 from stream_svp.errors import InputError
-from stream_svp.events import view_name
+from stream_svp.events import region_in, view_name
 from stream_svp.model import Model
 from stream_svp.settings.alarms import NoFallen
 from stream_svp.settings.schema import CameraSettings, Settings
@@ -80,6 +80,14 @@ class Plan:
 
     def camera_of(self, view: str) -> CameraPlan | None:
         return next((camera for camera in self.cameras.values() if view in camera.models), None)
+
+    def title(self, view: str) -> str:
+        """What people call it, such as "Mum's bedroom", or "Ward 3 (bed 2)" for a region."""
+        camera = self.cameras.get(view) or self.camera_of(view)
+        if camera is None:
+            return view
+        title = self.settings.cameras[camera.name].title or camera.name
+        return f"{title} ({region})" if (region := region_in(view, camera.name)) else title
 
     def outlines(self, camera: str) -> Outlines:
         plan = self.cameras[camera]

@@ -2,50 +2,44 @@
 
 import asyncio
 import logging
-import socket
+import secrets
 from collections import defaultdict
 from collections.abc import AsyncIterator, Callable, Sequence
-from contextlib import AbstractAsyncContextManager, asynccontextmanager, closing, suppress
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, closing
 from dataclasses import dataclass
 from functools import partial
+from operator import attrgetter
 from typing import Any
 
 from stream_svp.alarms.state import AlarmEvent
 from stream_svp.clips.folder import ClipFolder
 from stream_svp.clock import SYSTEM, Clock
-from stream_svp.daemon.activity import Activities
 from stream_svp.daemon.alarm_keeper import AlarmKeeper
 from stream_svp.daemon.channel import AcceptView, Report
-from stream_svp.daemon.commands import Remarks
+from stream_svp.daemon.commands import Pauses, Remarks
 from stream_svp.daemon.control import Requests, answering_reloads, notify_systemd
 from stream_svp.daemon.first_views import FirstViews
+from stream_svp.daemon.fleet import Fleet
 from stream_svp.daemon.loading import Loader, in_thread
-from stream_svp.daemon.overload import Shed, Triage, niceness, shedding_problems
-from stream_svp.daemon.plan import Plan
+from stream_svp.daemon.plan import CameraPlan, Plan
 from stream_svp.daemon.process import WorkerProcess
+from stream_svp.daemon.publishing import NoBroker, Publishing
 from stream_svp.daemon.second_looks import SecondLooks
+from stream_svp.daemon.status import CameraStatus
 from stream_svp.daemon.supervisor import StartWorker, Supervisor
-from stream_svp.delivery.mqtt.commands import Command, NewView, Remark
+from stream_svp.delivery import history
+from stream_svp.delivery.commands import Command, NewView, Outcome, Remark
 from stream_svp.delivery.mqtt.connection import Dial, dial_in_thread
-from stream_svp.delivery.mqtt.publisher import Publisher
-from stream_svp.delivery.mqtt.retained_topics import RetainedTopics
-from stream_svp.delivery.mqtt.topics import Topics
 from stream_svp.delivery.outbox import Outbox
-from stream_svp.parallel import cores
-from stream_svp.settings.schema import Settings
 from stream_svp.web.metrics import Metrics
 from stream_svp.web.monitor import monitoring
 
 log = logging.getLogger(__name__)
 
-
 # Seconds.
 _LONGEST_DRAIN = 4.0
 _DONE_WITHIN = 9.0  # of a request to stop, so that the process is gone within 10
-_LONG_WAIT = 10.0
 _EXPIRE_EVERY = 600.0
-
-_PACKET_OVERHEAD = 2000  # bytes; a topic with two long names
 
 
 @asynccontextmanager
@@ -80,41 +74,39 @@ async def serve(
 
 
 class Service:
+    """To the board, it is a `status.Daemon`."""
+
     def __init__(
         self, plan: Plan, load: Callable[[], Plan], outbox: Outbox, requests: Requests, host: Host
     ) -> None:
+        self.plan = plan
         self._host, self._clock = host, host.clock
-        self._plan = plan
+        self._state_dir = plan.settings.state_dir
         self._outbox = outbox
         self._requests = requests
-        self._enabled: dict[str, bool] = outbox.recall("enabled") or {}
-        self._running: dict[str, Supervisor] = {}
+        self._load = load
+        self._pauses = Pauses(outbox, host.clock)
+        self._fleet = Fleet(self._pauses, self._supervise, host.clock)
         self._keeper = AlarmKeeper(outbox, host.clock)
         self._remarks = Remarks(self._keeper, host.clock)
         self._first_views = FirstViews(outbox)
-        self._activities = Activities()
-        self._triage = Triage(cores())
-        self._publisher = self._new_publisher(plan.settings)
         self._loader = Loader(plan, load, requests)
         self._looks = SecondLooks()
         self._lost_alarms: list[str] = []
         self.metrics = Metrics(self.health)
+        self.login_key: bytes = outbox.recall("login key") or secrets.token_bytes(32)
+        outbox.note("login key", self.login_key)
+        self._publishing = self._new_publishing()
 
     async def run(self) -> None:
-        requests = self._requests
+        requests, fleet = self._requests, self._fleet
         self._show_cameras()
-        self._publishing = self._start_publishing()
+        self._publishing.start(self._wake)
         chores = [*map(asyncio.create_task, (self._expire_clips(), self._loader.fetch_networks()))]
         notify_systemd("READY=1")
         try:
-            while not (requests.stopping or self._publishing.done()):
-                await self._loader.reload_if_asked(self._use)
-                await self._bring_cameras_into_line()
-                self._share_the_processor()
-                self._count_blind_time()
-                if self._all_have_ended():
-                    self._publisher.close()
-                self._outbox.commit()  # tries a full disk again, and notices a deleted file
+            while not (requests.stopping or self._publishing.task.done()):
+                await self._take_turn()
                 notify_systemd("WATCHDOG=1")
                 await requests.pause()
         finally:
@@ -124,150 +116,138 @@ class Service:
             self._looks.want(False)
             for chore in chores:
                 chore.cancel()
-            asked_at = requests.stop_asked_at
-            await asyncio.gather(
-                *(supervisor.stop("stopped", asked_at) for supervisor in self._running.values())
-            )
+            await fleet.stop(requests.stop_asked_at)
             self._keeper.save()
-            await self._drain()
-        if self._outbox.depth:
-            state_dir = self._plan.settings.state_dir
-            log.warning("%d events wait in %s for the next run", self._outbox.depth, state_dir)
-        for supervisor in self._running.values():
+            await self._publishing.drain(self._time_to_drain())
+        if depth := self._outbox.depth:
+            log.warning("%d events wait in %s for the next run", depth, self._state_dir)
+        for supervisor in fleet.running.values():
             if supervisor.failure:
                 raise supervisor.failure
 
     def health(self) -> dict[str, Any]:
-        outbox, publisher = self._outbox, self._publisher
-        cameras = {name: self._status(name) for name in self._plan.cameras}
-        shed, wait = self._shed(), outbox.longest_wait
+        outbox, fleet = self._outbox, self._fleet
         problems = [
-            *publisher.problems,
+            *self._publishing.problems,
             *outbox.losses.notices,
             *([f"the outbox cannot be written: {outbox.problem}"] if outbox.problem else []),
             *self._loader.problems,
             *self._looks.problems,
             *self._lost_alarms,
-            *shedding_problems(shed),
-            *([f"events have waited {wait:.0f} s to be delivered"] if wait > _LONG_WAIT else []),
-            *(
-                f"{name} is offline"
-                for name, status in cameras.items()
-                if status == "offline" and name not in shed
-            ),
-            *(problem for supervisor in self._running.values() for problem in supervisor.problems),
+            *fleet.problems(self.plan.cameras),
         ]
         return {
             "status": "degraded" if problems else "ok",
             "problems": problems,
-            "cameras": cameras,
-            "shed": shed,
+            "cameras": {name: fleet.status(name) for name in self.plan.cameras},
+            "shed": fleet.shed,
             "alarms": {
                 state.camera: sorted({alarm["name"] for alarm in state.alarms.values()})
                 for state in outbox.camera_states
                 if state.alarms
             },
-            "workers": {
-                name: supervisor.worker.pid
-                for name, supervisor in self._running.items()
-                if supervisor.worker
-            },
-            "broker_connected": publisher.connected,
-            "refused_cameras": len(publisher.refused_cameras),
-            "broker_problems": len(publisher.problems),
-            "reload_failed": bool(self._loader.reload_problem),
-            "outbox_depth": outbox.depth,
+            "workers": {name: one.worker.pid for name, one in fleet.running.items() if one.worker},
+            **self._publishing.health(),
+            "reload_failed": bool(self.reload_problem),
             "outbox_dropped": outbox.losses.count,
             "outbox_writable": not outbox.problem,
         }
 
-    async def _bring_cameras_into_line(self) -> None:
-        cameras = self._plan.cameras
-        self._looks.want(self._plan.needs_networks)
-        wanted = {
-            name: plan
-            for name, plan in cameras.items()
-            if self._enabled.get(name, True)
-            and not (plan.needs_networks and self._loader.networks_problem)
-        }
-        unwanted = [
-            name
-            for name, supervisor in self._running.items()
-            if supervisor.plan != wanted.get(name)
-        ]
-        await asyncio.gather(
-            *(
-                self._running[name].stop(
-                    "reloaded" if self._enabled.get(name, True) else "disabled",
-                    self._clock.monotonic(),
-                )
-                for name in unwanted
-            )
-        )
-        for name in unwanted:
-            del self._running[name]
-        for name, plan in wanted.items():
-            if name not in self._running:
-                self._running[name] = Supervisor(
-                    plan,
-                    self._outbox,
-                    self._keeper,
-                    announce=partial(self._announce, name),
-                    largest_picture=lambda: self._publisher.packet_limit - _PACKET_OVERHEAD,
-                    niceness=niceness(len(wanted), cores()),
-                    clock=self._clock,
-                    start_worker=self._host.start_worker,
-                    looks=self._looks,
-                )
-                self._running[name].task.add_done_callback(self._wake)
+    def cameras(self) -> dict[str, CameraStatus]:
+        cameras = {}
+        for name, plan in self.plan.cameras.items():
+            status, state = self._fleet.status(name), self._outbox.camera_state(min(plan.models))
+            reason = state.blind_reason if status == "offline" else None
+            since = self._fleet.since(name)
+            if status != "online" and state.live:  # it may have been so before this run
+                since = min(since, state.covered_until or since)
+            cameras[name] = CameraStatus(status, since, reason, self._pauses.ends.get(name))
+        return cameras
+
+    def alarms(self) -> list[dict[str, Any]]:
+        return [alarm for state in self._outbox.camera_states for alarm in state.alarms.values()]
+
+    @property
+    def is_reloading(self) -> bool:
+        return self._loader.is_reloading
+
+    @property
+    def reload_problem(self) -> str | None:
+        return self._loader.reload_problem
+
+    async def reload(self) -> str | None:
+        return await self._requests.reload_and_wait()
+
+    async def next_plan(self) -> Plan:
+        return await in_thread(self._load)
+
+    async def history(self, query: history.Query) -> list[history.Row]:
+        return await in_thread(lambda: list(history.read(self._state_dir, query)))
+
+    def obey(self, command: Command) -> Outcome:
+        if isinstance(command, Remark):
+            return self._obey_remark(command)
+        if command.camera not in self.plan.cameras:
+            return "no such camera"
+        if isinstance(command, NewView):
+            log.info("%s: its present view is accepted", command.camera)
+            self._first_views.forget(command.camera)
+            if supervisor := self._fleet.running.get(command.camera):
+                supervisor.ask(AcceptView())
+        else:
+            self._pauses.obey(command)
+            self._wake()
+        return "done"
+
+    def _obey_remark(self, remark: Remark) -> Outcome:
+        if not (plan := self.plan.camera_of(remark.view)):
+            return "no such camera"
+        events = self._remarks.obey(remark, plan, self._fleet.running.get(plan.name))
+        self._ring(events)
+        return "done" if events or remark.verb != "acknowledge" else "no such alarm"
+
+    async def _take_turn(self) -> None:
+        """About once a second, and whenever something has changed."""
+        await self._loader.reload_if_asked(self._use)
+        cameras, fleet = self.plan.cameras, self._fleet
+        self._pauses.end_those_due()
+        self._looks.want(self.plan.needs_networks)
+        await fleet.bring_into_line(cameras, can_look=not self._loader.networks_problem)
         for name in cameras:
-            self._publisher.retained.show_status(name, self._status(name))
-        self._publisher.wake()
+            self._publishing.show_status(name, fleet.status(name))
+        fleet.share_the_processor()
+        self._count_blind_time()
+        if sum(map(fleet.has_ended, cameras)) == len(cameras):
+            self._publishing.close()
+        self._outbox.commit()  # tries a full disk again, and notices a deleted file
 
-    def _share_the_processor(self) -> None:
-        running = self._running.items()
-        loads = {name: supervisor.load for name, supervisor in running if supervisor.load}
-        self._triage.update(loads, self._clock.monotonic())
-        for name, supervisor in running:
-            supervisor.rest(name in self._triage.resting)
-
-    def _shed(self) -> dict[str, Shed]:
-        return {
-            name: "all" if supervisor.is_resting else "frames"
-            for name, supervisor in self._running.items()
-            if supervisor.is_resting or (supervisor.load and supervisor.load.is_behind)
-        }
-
-    def _all_have_ended(self) -> bool:
-        ended = [supervisor.task for supervisor in self._running.values() if supervisor.task.done()]
-        for task in ended:
-            task.result()  # a fault of ours must not leave a camera unwatched in silence
-        return len(ended) == len(self._plan.cameras)
-
-    def _status(self, camera: str) -> str:
-        if camera in self._running and self._running[camera].online:
-            return "online"
-        return "offline" if self._enabled.get(camera, True) else "disabled"
+    def _supervise(self, plan: CameraPlan, niceness: int) -> Supervisor:
+        supervisor = Supervisor(
+            plan,
+            self._outbox,
+            self._keeper,
+            announce=partial(self._announce, plan.name),
+            largest_picture=lambda: self._publishing.largest_picture,
+            niceness=niceness,
+            clock=self._clock,
+            start_worker=self._host.start_worker,
+            looks=self._looks,
+        )
+        supervisor.task.add_done_callback(self._wake)
+        return supervisor
 
     def _announce(self, camera: str, report: Report) -> None:
-        retained = self._publisher.retained
-        retained.show_status(camera, self._status(camera))
-        for view in {event.camera for event in report.events}:
-            retained.show_states(view)
-        for picture, jpeg in report.pictures:
-            retained.show_picture(picture.view, picture.name, picture.alarm, jpeg)
-        if camera in self._plan.cameras:
+        plan = self.plan.cameras.get(camera)
+        self._publishing.show_status(camera, self._fleet.status(camera))
+        self._publishing.show_report(report, plan.models if plan else ())
+        if plan:
             self.metrics.record(camera, report)
-            self._activities.show(report, self._plan.cameras[camera].models, retained)
-        if report.events or report.blind_reason or retained.has_unsent:
-            self._publisher.wake()
 
     def _count_blind_time(self) -> None:
         views: dict[str, list[str]] = defaultdict(list)
-        for name, plan in self._plan.cameras.items():
-            has_ended = name in self._running and self._running[name].task.done()
-            if plan.settings.as_source().remote and not has_ended:
-                views[self._status(name)] += plan.models
+        for name, plan in self.plan.cameras.items():
+            if plan.settings.as_source().remote and not self._fleet.has_ended(name):
+                views[self._fleet.status(name)] += plan.models
         self._ring(self._keeper.count_blind_time(views["offline"], paused=views["disabled"]))
 
     def _ring(self, events: Sequence[AlarmEvent]) -> None:
@@ -275,35 +255,15 @@ class Service:
         if not events:
             return
         self._outbox.add(events)
+        self._publishing.show_events(events)
         for event in events:
-            self._publisher.retained.show_states(event.camera)
-            if plan := self._plan.camera_of(event.camera):
+            if plan := self.plan.camera_of(event.camera):
                 self.metrics.count(plan.name, event)
-        self._publisher.wake()
-
-    def _obey(self, command: Command) -> None:
-        if isinstance(command, Remark):
-            if plan := self._plan.camera_of(command.view):
-                self._ring(self._remarks.obey(command, plan, self._running.get(plan.name)))
-            return
-        if isinstance(command, NewView):
-            log.info("%s: its present view is accepted", command.camera)
-            self._first_views.forget(command.camera)
-            if supervisor := self._running.get(command.camera):
-                supervisor.ask(AcceptView())
-            return
-        if command.retained and command.camera in self._enabled:
-            return
-        if self._enabled.get(command.camera, True) != command.enabled:
-            log.info("%s: %s", command.camera, "enabled" if command.enabled else "disabled")
-        self._enabled[command.camera] = command.enabled
-        self._outbox.remember("enabled", self._enabled)
-        self._wake()
 
     async def _expire_clips(self) -> None:
         """Here, so that it is done even for a camera that is away or paused."""
         while True:
-            for name, camera in self._plan.cameras.items():
+            for name, camera in self.plan.cameras.items():
                 try:
                     if clips := camera.settings.clips:
                         await in_thread(partial(ClipFolder(clips, name).expire, self._clock.time()))
@@ -312,51 +272,41 @@ class Service:
             await asyncio.sleep(_EXPIRE_EVERY)
 
     async def _use(self, plan: Plan) -> None:
-        old, new = self._plan.settings, plan.settings
-        for key in ("state_dir", "monitor", "log_format"):
-            if getattr(old, key) != getattr(new, key):
+        old, new = self.plan.settings, plan.settings
+        for key in ("state_dir", "monitor.listen", "monitor.enabled", "log_format"):
+            if attrgetter(key)(old) != attrgetter(key)(new):
                 log.warning("a change of %s takes effect only at the next start", key)
-        self._plan = plan
-        self._outbox.capacity = new.outbox_limit
         keys = ("mqtt", "home_assistant", "instance")
-        if any(getattr(old, key) != getattr(new, key) for key in keys):
-            await self._drain()
-            self._publisher = self._new_publisher(new)
-            self._publishing = self._start_publishing()
+        has_new_broker = any(getattr(old, key) != getattr(new, key) for key in keys)
+        if has_new_broker:
+            await self._publishing.drain(self._time_to_drain())
+        self.plan = plan
+        self._outbox.capacity = new.outbox_limit
+        if has_new_broker:
+            self._publishing = self._new_publishing()
+            self._publishing.start(self._wake)
         self._show_cameras()
         log.info("reloaded")
 
     def _show_cameras(self) -> None:
-        cameras = self._plan.cameras
+        cameras = self.plan.cameras
         self.metrics.show_cameras(cameras)
         self._first_views.keep_only(cameras)
-        self._ring(self._keeper.use_rules(self._plan.rules))
-        self._lost_alarms = self._keeper.note_lost_defaults(self._plan)
+        self._ring(self._keeper.use_rules(self.plan.rules))
+        self._lost_alarms = self._keeper.note_lost_defaults(self.plan)
         for problem in self._lost_alarms:
             log.warning("%s", problem)
-        self._publisher.retained.show_cameras({name: self._plan.outlines(name) for name in cameras})
-        self._enabled = {name: on for name, on in self._enabled.items() if name in cameras}
-        self._outbox.remember("enabled", self._enabled)
+        self._publishing.show_cameras(self.plan)
+        self._pauses.keep_only(cameras)
 
-    def _new_publisher(self, settings: Settings) -> Publisher:
-        mqtt, assistant, outbox = settings.mqtt, settings.home_assistant, self._outbox
-        instance = settings.instance or f"{socket.gethostname()}-{outbox.identity[:6]}"
-        discovery = assistant.prefix if assistant.enabled else None
-        retained = RetainedTopics(outbox, Topics(mqtt.prefix), instance, discovery)
-        return Publisher(
-            outbox, retained, mqtt.as_broker(), mqtt.payload, self._obey, self._host.dial
-        )
+    def _new_publishing(self) -> Publishing | NoBroker:
+        if mqtt := self.plan.settings.mqtt:
+            return Publishing(self.plan, mqtt, self._outbox, self.obey, self._host.dial)
+        return NoBroker(self._outbox)
 
-    def _start_publishing(self) -> asyncio.Task[None]:
-        task = asyncio.create_task(self._publisher.run(give_up_if_refused=self._plan.is_batch))
-        task.add_done_callback(self._wake)
-        return task
-
-    async def _drain(self) -> None:
-        self._publisher.close()
+    def _time_to_drain(self) -> float:
         left = self._requests.stop_asked_at + _DONE_WITHIN - self._clock.monotonic()
-        with suppress(TimeoutError):
-            await asyncio.wait_for(self._publishing, min(left, _LONGEST_DRAIN))
+        return min(left, _LONGEST_DRAIN)
 
     def _wake(self, _: object = None) -> None:
         self._requests.changed.set()

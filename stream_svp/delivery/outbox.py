@@ -99,8 +99,13 @@ class Outbox:
     def remember(self, name: str, value: object) -> None:
         """Keep a small fact across restarts, such as which cameras are paused."""
         if value != self._fact(name):
-            self._changed_facts[name], self._needs_sync = deepcopy(value), True
+            self.note(name, value)
             self.commit()
+
+    def note(self, name: str, value: object) -> None:
+        """The next commit remembers it, in one transaction with all else that has changed."""
+        if value != self._fact(name):
+            self._changed_facts[name], self._needs_sync = deepcopy(value), True
 
     def add(self, events: Iterable[Event]) -> None:
         for event in events:

@@ -1,5 +1,6 @@
 """Every key of the configuration file. docs/configuration.md explains them."""
 
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Literal, Self
@@ -13,7 +14,7 @@ from stream_svp.delivery.mqtt.broker import Broker, Certificates, Version
 from stream_svp.delivery.mqtt.topics import Payload, check_prefix
 from stream_svp.delivery.outbox import CAPACITY
 from stream_svp.features.resampling import MAX_RATE, MIN_RATE
-from stream_svp.settings.alarms import Duration, Watching
+from stream_svp.settings.alarms import Duration, OneOrMore, Watching
 from stream_svp.settings.values import (
     AnyCase,
     ConfigPath,
@@ -50,6 +51,7 @@ class ClipSettings(Section):
 
 
 class CameraSettings(Watching):
+    title: Name | None = None
     source: Annotated[Secret, AfterValidator(_located)]
     user: Secret | None = None
     password: Secret | None = None
@@ -64,7 +66,9 @@ class CameraSettings(Watching):
     clips: ClipSettings | None = None
 
     def without_rules(self) -> Self:
-        return self.model_copy(update={"zones": {}, "alarms": {}, "time_zone": None})
+        """All that its worker needs."""
+        unneeded: dict[str, object] = {"zones": {}, "alarms": {}, "time_zone": None, "title": None}
+        return self.model_copy(update=unneeded)
 
     def as_source(self) -> Source:
         location = self.source.get_secret_value()
@@ -112,9 +116,24 @@ class HomeAssistantSettings(Section):
     prefix: Prefix = "homeassistant"
 
 
+def _host_name(text: str) -> str:
+    """A scheme, a port or a path may have been typed with it."""
+    with suppress(ValueError):
+        if name := urlsplit(text.strip() if "//" in text else f"//{text.strip()}").hostname:
+            return name.encode("idna").decode()
+    raise ValueError('write a host name, such as "board.example.org"')
+
+
+HostName = Annotated[str, AfterValidator(_host_name)]
+
+
 class MonitorSettings(Section):
     enabled: bool = True
     listen: str = DEFAULT_LISTEN
+    user: Secret | None = None
+    password: Annotated[Secret, Field(min_length=1)] | None = None
+    hosts: Annotated[tuple[HostName, ...], OneOrMore, Field(max_length=100)] = ()
+    """Further names by which the board may be reached."""
 
     @property
     def address(self) -> tuple[str, int]:
@@ -129,11 +148,13 @@ class MonitorSettings(Section):
     @model_validator(mode="after")
     def _is_usable(self) -> Self:
         _ = self.address
+        if self.user and not self.password:
+            raise ValueError("a user needs a password")
         return self
 
 
 class Settings(Section):
-    mqtt: MqttSettings
+    mqtt: MqttSettings | None = None
     cameras: dict[Name, CameraSettings] = Field(min_length=1, max_length=MAX_CAMERAS)
     home_assistant: HomeAssistantSettings = HomeAssistantSettings()
     monitor: MonitorSettings = MonitorSettings()

@@ -12,9 +12,9 @@ from contextlib import closing, suppress
 from typing import TypeVar
 
 from stream_svp.delivery.backoff import Backoff
+from stream_svp.delivery.commands import MAX_BYTES, Command
 from stream_svp.delivery.database import Waiting
 from stream_svp.delivery.mqtt.broker import Broker
-from stream_svp.delivery.mqtt.commands import MAX_BYTES, Command
 from stream_svp.delivery.mqtt.connection import (
     BrokerLimits,
     Connection,
@@ -53,7 +53,7 @@ class Publisher:
         retained: RetainedTopics,
         broker: Broker,
         payload: Payload,
-        obey: Callable[[Command], None],
+        obey: Callable[[Command], object],
         dial: Dial = dial_in_thread,
     ) -> None:
         self.connected = False

@@ -8,8 +8,8 @@ import logging
 from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
+from stream_svp.delivery.commands import VERBS, Command, NewView, Switch, Verb, read_remark
 from stream_svp.delivery.mqtt import home_assistant
-from stream_svp.delivery.mqtt.commands import VERBS, Command, NewView, Switch, Verb, read_remark
 from stream_svp.delivery.mqtt.connection import Message
 from stream_svp.delivery.mqtt.home_assistant import Discovery, as_date
 from stream_svp.delivery.mqtt.topics import Topics, is_publishable
