@@ -9,6 +9,7 @@ from typing import Self
 
 from stream_svp.alarms.rules import Rule
 from stream_svp.delivery.mqtt.views import Outlines, ViewOutline
+from stream_svp.delivery.notifications.recipients import Recipient
 from stream_svp.errors import InputError
 from stream_svp.events import region_in, view_name
 from stream_svp.model import Model
@@ -44,6 +45,7 @@ class Plan:
     rules: dict[str, list[Rule]]
     without_fallen: dict[str, NoFallen]
     """These two are by view."""
+    recipients: dict[str, Recipient]
 
     @classmethod
     def of(cls, settings: Settings) -> Self:
@@ -76,7 +78,14 @@ class Plan:
                         f"cameras.{owners[name]} and cameras.{camera.name} would both publish "
                         f"as {name!r}; rename a camera or a region"
                     )
-        return cls(settings, cameras, rules, without_fallen)
+        views = {name: camera.models.keys() for name, camera in cameras.items()}
+        alarms = {view: [rule.name for rule in listed] for view, listed in rules.items()}
+        zones = {name: camera.time_zone for name, camera in settings.cameras.items()}
+        recipients = {
+            name: notify.as_recipient(name, views, alarms, zones)
+            for name, notify in settings.notify.items()
+        }
+        return cls(settings, cameras, rules, without_fallen, recipients)
 
     def camera_of(self, view: str) -> CameraPlan | None:
         return next((camera for camera in self.cameras.values() if view in camera.models), None)

@@ -27,10 +27,13 @@ from stream_svp.daemon.publishing import NoBroker, Publishing
 from stream_svp.daemon.second_looks import SecondLooks
 from stream_svp.daemon.status import CameraStatus
 from stream_svp.daemon.supervisor import StartWorker, Supervisor
+from stream_svp.daemon.telling import Telling
 from stream_svp.delivery import history
 from stream_svp.delivery.commands import Command, NewView, Outcome, Remark
 from stream_svp.delivery.mqtt.connection import Dial, dial_in_thread
+from stream_svp.delivery.notifications import heartbeat, sending
 from stream_svp.delivery.outbox import Outbox
+from stream_svp.errors import SvpError
 from stream_svp.web.metrics import Metrics
 from stream_svp.web.monitor import monitoring
 
@@ -58,6 +61,8 @@ class Host:
     clock: Clock = SYSTEM
     dial: Dial = dial_in_thread
     start_worker: StartWorker = WorkerProcess.start
+    send: sending.Send = sending.send
+    fetch: heartbeat.Fetch = heartbeat.fetch
     listen: Callable[[Plan, "Service", Requests], AbstractAsyncContextManager[None]] = _listening
 
 
@@ -89,6 +94,7 @@ class Service:
         self._fleet = Fleet(self._pauses, self._supervise, host.clock)
         self._keeper = AlarmKeeper(outbox, host.clock)
         self._remarks = Remarks(self._keeper, host.clock)
+        self._telling = Telling(self, outbox, self._keeper, host.send, host.fetch, host.clock)
         self._first_views = FirstViews(outbox)
         self._loader = Loader(plan, load, requests)
         self._looks = SecondLooks()
@@ -102,7 +108,8 @@ class Service:
         requests, fleet = self._requests, self._fleet
         self._show_cameras()
         self._publishing.start(self._wake)
-        chores = [*map(asyncio.create_task, (self._expire_clips(), self._loader.fetch_networks()))]
+        jobs = (self._expire_clips(), self._loader.fetch_networks(), self._telling.heartbeat.run())
+        chores = [*map(asyncio.create_task, jobs)]
         notify_systemd("READY=1")
         try:
             while not (requests.stopping or self._publishing.task.done()):
@@ -118,12 +125,19 @@ class Service:
                 chore.cancel()
             await fleet.stop(requests.stop_asked_at)
             self._keeper.save()
-            await self._publishing.drain(self._time_to_drain())
+            untold, seconds = self._telling.notifier.problems, self._time_to_drain()
+            closing_down = asyncio.create_task(self._telling.close(seconds))
+            try:
+                await self._publishing.drain(seconds)
+            finally:
+                await closing_down
         if depth := self._outbox.depth:
             log.warning("%d events wait in %s for the next run", depth, self._state_dir)
         for supervisor in fleet.running.values():
             if supervisor.failure:
                 raise supervisor.failure
+        if untold and self.plan.is_batch:
+            raise SvpError(f"{'; '.join(untold)}; the messages are kept for the next run")
 
     def health(self) -> dict[str, Any]:
         outbox, fleet = self._outbox, self._fleet
@@ -131,6 +145,7 @@ class Service:
             *self._publishing.problems,
             *outbox.losses.notices,
             *([f"the outbox cannot be written: {outbox.problem}"] if outbox.problem else []),
+            *self._telling.problems,
             *self._loader.problems,
             *self._looks.problems,
             *self._lost_alarms,
@@ -148,6 +163,7 @@ class Service:
             },
             "workers": {name: one.worker.pid for name, one in fleet.running.items() if one.worker},
             **self._publishing.health(),
+            **self._telling.health(),
             "reload_failed": bool(self.reload_problem),
             "outbox_dropped": outbox.losses.count,
             "outbox_writable": not outbox.problem,
@@ -166,6 +182,9 @@ class Service:
 
     def alarms(self) -> list[dict[str, Any]]:
         return [alarm for state in self._outbox.camera_states for alarm in state.alarms.values()]
+
+    def incidents(self) -> list[history.Row]:
+        return self._telling.open_incidents()
 
     @property
     def is_reloading(self) -> bool:
@@ -203,6 +222,7 @@ class Service:
         if not (plan := self.plan.camera_of(remark.view)):
             return "no such camera"
         events = self._remarks.obey(remark, plan, self._fleet.running.get(plan.name))
+        self._telling.expect_answer(remark, events)
         self._ring(events)
         return "done" if events or remark.verb != "acknowledge" else "no such alarm"
 
@@ -217,7 +237,8 @@ class Service:
             self._publishing.show_status(name, fleet.status(name))
         fleet.share_the_processor()
         self._count_blind_time()
-        if sum(map(fleet.has_ended, cameras)) == len(cameras):
+        self._telling.take_turn()
+        if sum(map(fleet.has_ended, cameras)) == len(cameras) and self._telling.notifier.is_settled:
             self._publishing.close()
         self._outbox.commit()  # tries a full disk again, and notices a deleted file
 
@@ -240,6 +261,7 @@ class Service:
         plan = self.plan.cameras.get(camera)
         self._publishing.show_status(camera, self._fleet.status(camera))
         self._publishing.show_report(report, plan.models if plan else ())
+        self._telling.see(report)
         if plan:
             self.metrics.record(camera, report)
 
@@ -293,6 +315,7 @@ class Service:
         self.metrics.show_cameras(cameras)
         self._first_views.keep_only(cameras)
         self._ring(self._keeper.use_rules(self.plan.rules))
+        self._telling.use_plan()
         self._lost_alarms = self._keeper.note_lost_defaults(self.plan)
         for problem in self._lost_alarms:
             log.warning("%s", problem)

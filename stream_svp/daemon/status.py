@@ -40,6 +40,9 @@ class Daemon(Protocol):
     def alarms(self) -> list[dict[str, Any]]:
         """The `alarm` events that have not been cleared."""
 
+    def incidents(self) -> list[Row]:
+        """Those that are not over."""
+
     def obey(self, command: Command) -> Outcome: ...
 
     async def reload(self) -> str | None:

@@ -196,8 +196,10 @@ def _update(sql: sqlite3.Connection, changed: Contents) -> None:
         sql.executemany(
             f"INSERT INTO {table} VALUES (?, ?) "
             "ON CONFLICT (name) DO UPDATE SET value = excluded.value",
-            [(name, pack(name, value)) for name, value in values.items()],
+            [(name, pack(name, value)) for name, value in values.items() if value is not None],
         )
+    forgotten = [[name] for name, value in changed.facts.items() if value is None]
+    sql.executemany("DELETE FROM facts WHERE name = ?", forgotten)
 
 
 def pack(name: str, value: object) -> bytes:

@@ -3,23 +3,45 @@
 It is a file apart from the outbox, which is locked, and is checked whole at each start.
 """
 
-import csv
 import json
+import logging
 import math
-import re
+import shutil
 import sqlite3
-from collections.abc import Iterable, Iterator
-from contextlib import closing
+from collections import deque
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import closing, suppress
 from dataclasses import dataclass
-from datetime import datetime, tzinfo
 from pathlib import Path
-from typing import Any, Literal, NamedTuple, TextIO, get_args
+from typing import Any, Literal, NamedTuple, get_args
 
+from stream_svp.clock import Clock
+from stream_svp.delivery import state_dir
+from stream_svp.delivery.database import DamageError, noticing_damage
+from stream_svp.delivery.recovery import Losses
 from stream_svp.errors import SvpError
 
-FILE = "history.sqlite"
+log = logging.getLogger(__name__)
 
-_FORMULA = re.compile(r"(^|[;\t\r\n])([\s\"]*[-=+@])")
+FILE = "history.sqlite"
+VERSION = 1
+KEEP_FOR = 90 * 86400.0
+MAX_BYTES = 500 * 10**6
+"""Past this the oldest actions go, then the oldest gaps, and only then alarms."""
+MAX_UNWRITTEN = 20_000
+"""Actions and gaps that wait in memory while the disk refuses them."""
+
+_TRIM_EVERY = 600.0  # seconds
+_TRIM_ROWS = 5000  # at a time, so that the daemon is never held up for long
+
+_SPAN = "camera TEXT, name TEXT, start REAL, end REAL, seconds REAL, id TEXT"
+_ALARM = "rang_at, rings, outcome, told, not_reached, answered_at, answered_by, note"
+_TABLES = f"""
+    CREATE TABLE alarms ({_SPAN} PRIMARY KEY, {_ALARM});
+    CREATE INDEX alarms_by_start ON alarms (start);
+    CREATE TABLE actions ({_SPAN}, PRIMARY KEY (start, camera, id)) WITHOUT ROWID;
+    CREATE TABLE gaps ({_SPAN}, PRIMARY KEY (start, camera, id)) WITHOUT ROWID;
+"""
 
 Kind = Literal["alarm", "action", "gap"]
 
@@ -52,7 +74,7 @@ class Row(NamedTuple):
 
 @dataclass(frozen=True)
 class Query:
-    """The rows that overlap the time from `start` to `end`, in the order of their starts."""
+    """The alarms and gaps that overlap a time, and the actions that begin in it, by start."""
 
     start: float = -math.inf
     end: float = math.inf
@@ -63,26 +85,159 @@ class Query:
     newest_first: bool = False
 
 
+class History:
+    """The daemon's end. No failure of it stops the daemon."""
+
+    def __init__(self, folder: Path, losses: Losses, clock: Clock) -> None:
+        self.problems: list[str] = []
+        self._path = folder / FILE
+        self._losses = losses
+        self._clock = clock
+        self._sql: sqlite3.Connection | None = None
+        self._inode = 0
+        self._unwritten = deque[Row](maxlen=MAX_UNWRITTEN)
+        self._may_be_open: Collection[str] | None = None
+        self._trim_at = 0.0
+
+    def close_all_but(self, incidents: Collection[str]) -> None:
+        """Any other that is open here was lost with the daemon that wrote it."""
+        self._may_be_open = list(incidents)
+
+    def write_alarms(self, rows: Sequence[Row]) -> bool:
+        """True once they would outlast a power cut, if any of them is over."""
+        values = [
+            [json.dumps(value) if isinstance(value, tuple) else value for value in row[1:]]
+            for row in rows
+        ]
+        insert = f"REPLACE INTO alarms VALUES ({', '.join('?' * (len(Row._fields) - 1))})"
+        is_final = any(row.end is not None for row in rows)
+        return self._write(lambda sql: sql.executemany(insert, values), sync=is_final)
+
+    def add(self, rows: Sequence[Row]) -> None:
+        """Actions and gaps. They are not synced, so a power cut can lose the latest."""
+        self._unwritten += rows
+        if rows and not self.problems:
+            self._write(lambda sql: None)
+
+    def keep_up(self) -> None:
+        """Call this about once a second."""
+        if self.problems or self._clock.monotonic() >= self._trim_at:
+            self._write(self._trim)
+
+    def close(self) -> None:
+        if self._sql:
+            self._sql.close()
+            self._sql = None
+
+    def _write(self, work: Callable[[sqlite3.Connection], object], sync: bool = False) -> bool:
+        try:
+            try:
+                self._commit(work, sync)
+            except DamageError:
+                self._set_aside()
+                self._commit(work, sync)
+        except (OSError, sqlite3.Error, DamageError) as error:
+            problems = [f"the history cannot be written: {error}"]
+            if not self.problems:
+                log.error("%s", *problems)
+            self.problems = problems
+            return False
+        self.problems, self._may_be_open = [], None
+        self._unwritten.clear()
+        return True
+
+    def _commit(self, work: Callable[[sqlite3.Connection], object], sync: bool) -> None:
+        if shutil.disk_usage(self._path.parent).free < 4 * state_dir.RESERVE_BYTES:
+            raise OSError("the disk is nearly full, and the outbox needs the rest")
+        with noticing_damage():
+            sql = self._connection()
+            sql.execute(f"PRAGMA synchronous = {'FULL' if sync else 'NORMAL'}")
+            with sql:
+                if self._may_be_open is not None:
+                    sql.execute(
+                        "UPDATE alarms SET end = start + seconds, outcome = 'crashed' "
+                        "WHERE end IS NULL AND id NOT IN (SELECT value FROM json_each(?))",
+                        [json.dumps(self._may_be_open)],
+                    )
+                for row in self._unwritten:
+                    sql.execute(f"REPLACE INTO {row.kind}s VALUES (?, ?, ?, ?, ?, ?)", row[1:7])
+                work(sql)
+
+    def _connection(self) -> sqlite3.Connection:
+        with suppress(FileNotFoundError):
+            if self._sql and self._path.stat().st_ino == self._inode:
+                return self._sql
+        self.close()  # it has been deleted or replaced
+        sql = sqlite3.connect(self._path, timeout=0)
+        try:
+            # Small pages spare an SD card, and a reader's long look must not leave a long log.
+            sql.executescript("PRAGMA page_size = 1024; PRAGMA journal_size_limit = 2000000")
+            sql.execute("PRAGMA journal_mode = WAL")
+            if not _version(sql):
+                sql.executescript(f"BEGIN; {_TABLES} PRAGMA user_version = {VERSION}; COMMIT")
+            self._sql, self._inode = sql, self._path.stat().st_ino
+        except BaseException:
+            sql.close()
+            raise
+        return sql
+
+    def _set_aside(self) -> None:
+        self.close()
+        kept = Path(f"{self._path}.damaged")
+        for ending in ("-wal", "-shm"):
+            Path(f"{self._path}{ending}").unlink(missing_ok=True)
+        self._path.replace(kept)
+        text = f"the history was damaged, and starts anew; the damaged file is kept as {kept}"
+        self._losses.report(text, kept, 0)
+
+    def _trim(self, sql: sqlite3.Connection) -> None:
+        tables, too_old = ("actions", "gaps", "alarms"), self._clock.time() - KEEP_FOR
+        counts = [_delete_oldest(sql, table, too_old) for table in tables]
+        pages, free, size = (
+            sql.execute(f"PRAGMA {name}").fetchone()[0]
+            for name in ("page_count", "freelist_count", "page_size")
+        )
+        is_full = (pages - free) * size > MAX_BYTES
+        made_room = is_full and any(_delete_oldest(sql, table, math.inf) for table in tables)
+        if not made_room and max(counts) < _TRIM_ROWS:
+            self._trim_at = self._clock.monotonic() + _TRIM_EVERY
+
+
+def _delete_oldest(sql: sqlite3.Connection, table: str, ended_before: float) -> int:
+    old = f"FROM {table} WHERE start < :time AND end < :time"
+    last = f"SELECT max(start) FROM (SELECT start {old} ORDER BY start LIMIT {_TRIM_ROWS})"
+    return sql.execute(f"DELETE {old} AND start <= ({last})", {"time": ended_before}).rowcount
+
+
+def _version(sql: sqlite3.Connection) -> int:
+    version: int = sql.execute("PRAGMA user_version").fetchone()[0]
+    if version > VERSION:
+        raise OSError("it is from a newer stream-svp; upgrade")
+    return version
+
+
 def read(folder: Path, query: Query) -> Iterator[Row]:
     """Nothing, if no daemon has kept a history in this state directory."""
     path = folder.absolute() / FILE
-    if not path.exists():
-        return
     try:
+        if not path.exists():
+            return
         with closing(sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True)) as sql:
-            for kind, camera, name, start, end, key, details in sql.execute(*_select(query)):
-                row = Row(kind, camera, name, start, end, round(end - start, 3), key)
-                yield _with_details(row, json.loads(details)) if details else row
-    except (sqlite3.Error, ValueError, TypeError) as error:
+            yield from map(_row, sql.execute(*_select(query)) if _version(sql) else ())
+    except (OSError, sqlite3.Error, ValueError, TypeError) as error:
         raise SvpError(f"cannot read {path}: {error}") from None
 
 
 def _select(query: Query) -> tuple[str, dict[str, object]]:
+    blanks = ", NULL" * len(_ALARM.split())
+    sources = {
+        "alarm": "FROM alarms WHERE (end IS NULL OR end > :start OR start >= :start)",
+        "action": f"{blanks} FROM actions WHERE start >= :start",
+        "gap": f"{blanks} FROM gaps WHERE end > :start",
+    }
     cameras = "AND camera IN (SELECT value FROM json_each(:cameras))" if query.cameras else ""
     parts = [
-        f"SELECT '{kind}', camera, name, start, end, id, details FROM {kind}s "
-        f"WHERE (end > :start OR details ->> 'end' IS NULL AND '{kind}' = 'alarm') "
-        f"AND start < :end {cameras}"
+        f"SELECT '{kind}', * {sources[kind]} AND start < :end {cameras}"
         for kind in get_args(Kind)
         if kind in query.kinds
     ]
@@ -91,22 +246,8 @@ def _select(query: Query) -> tuple[str, dict[str, object]]:
     return f"{' UNION ALL '.join(parts)} ORDER BY start {order} LIMIT :limit", values
 
 
-def _with_details(row: Row, details: dict[str, Any]) -> Row:
-    names = {key: tuple(details[key]) for key in ("told", "not_reached")}
-    return row._replace(**details | names)
-
-
-def write_csv(rows: Iterable[Row], file: TextIO, zone: tzinfo | None = None) -> None:
-    """With dates in that time zone, or else in this computer's."""
-    writer = csv.writer(file)
-    writer.writerow(Row._fields)
-    for row in rows:
-        writer.writerow(_cell(key, value, zone) for key, value in row._asdict().items())
-
-
-def _cell(key: str, value: Any, zone: tzinfo | None) -> object:
-    if key in ("start", "end", "rang_at", "answered_at") and value is not None:
-        return datetime.fromtimestamp(value, zone).astimezone(zone).isoformat(" ", "seconds")
-    text = ", ".join(value) if isinstance(value, tuple) else value
-    # A spreadsheet would run it as a formula, and may split a cell at a semicolon or a tab.
-    return _FORMULA.sub(r"\1'\2", text) if isinstance(text, str) else text
+def _row(values: tuple[Any, ...]) -> Row:
+    if values[0] != "alarm":
+        return Row(*values[:7])
+    told, not_reached = (tuple(json.loads(names)) for names in values[10:12])
+    return Row(*values)._replace(told=told, not_reached=not_reached)

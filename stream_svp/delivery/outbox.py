@@ -15,7 +15,7 @@ import math
 import operator
 import random
 import sqlite3
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Sequence
 from contextlib import ExitStack
 from copy import deepcopy
 from pathlib import Path
@@ -58,6 +58,8 @@ class Outbox:
         self.problem: str | None = None
         """Why the last commit failed, if it did."""
         self.losses = Losses()
+        self.on_add: Callable[[Sequence[Event]], None] = lambda events: None
+        """What it notes is stored with those events."""
         self._folder = StateDir(folder)
         self._queue = Queue(*_open(self._folder, self.losses), clock)
         self._changed_cameras: set[str] = set()
@@ -96,8 +98,13 @@ class Outbox:
         """A copy of the fact that was last remembered under this name, or None."""
         return deepcopy(self._fact(name))
 
+    def recall_all(self, prefix: str) -> list[Any]:
+        names = self._queue.contents.facts | self._changed_facts
+        facts = [self.recall(name) for name in names if name.startswith(prefix)]
+        return [fact for fact in facts if fact is not None]
+
     def remember(self, name: str, value: object) -> None:
-        """Keep a small fact across restarts, such as which cameras are paused."""
+        """Keep a small fact across restarts, such as which cameras are paused. None forgets it."""
         if value != self._fact(name):
             self.note(name, value)
             self.commit()
@@ -107,11 +114,12 @@ class Outbox:
         if value != self._fact(name):
             self._changed_facts[name], self._needs_sync = deepcopy(value), True
 
-    def add(self, events: Iterable[Event]) -> None:
+    def add(self, events: Sequence[Event]) -> None:
         for event in events:
             self._news[event.camera, self._append(event.to_dict())] = self._clock.monotonic()
             if self.unstored > MAX_UNSTORED:
                 self._drop(self._queue.unstored.popleft().event)
+        self.on_add(events)
         self._commit_soon()
 
     def note_timers(self, camera: str, timers: bytes | None) -> None:

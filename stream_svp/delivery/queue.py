@@ -109,6 +109,8 @@ class Queue:
             self.database.write(Contents(states, facts), batch, sync=sync or bool(batch))
             self.contents.cameras |= states
             self.contents.facts |= facts
+            for name in [name for name in facts if facts[name] is None]:
+                del self.contents.facts[name]
             self.stored += len(batch)
             for _ in batch:
                 self.unstored.popleft()

@@ -15,6 +15,7 @@ from stream_svp.delivery.mqtt.topics import Payload, check_prefix
 from stream_svp.delivery.outbox import CAPACITY
 from stream_svp.features.resampling import MAX_RATE, MIN_RATE
 from stream_svp.settings.alarms import Duration, OneOrMore, Watching
+from stream_svp.settings.notify import MAX_RECIPIENTS, HeartbeatUrl, NotifySettings
 from stream_svp.settings.values import (
     AnyCase,
     ConfigPath,
@@ -156,6 +157,8 @@ class MonitorSettings(Section):
 class Settings(Section):
     mqtt: MqttSettings | None = None
     cameras: dict[Name, CameraSettings] = Field(min_length=1, max_length=MAX_CAMERAS)
+    notify: dict[Name, NotifySettings] = Field({}, max_length=MAX_RECIPIENTS)
+    heartbeat: HeartbeatUrl | None = None
     home_assistant: HomeAssistantSettings = HomeAssistantSettings()
     monitor: MonitorSettings = MonitorSettings()
     instance: Name | None = None
