@@ -25,6 +25,7 @@ from stream_svp.features.people.extractor import PeopleExtractor
 from stream_svp.features.people.tracker import MAX_ACTORS
 from stream_svp.features.signal import SignalCheck
 from stream_svp.features.steadying.steadier import BLANK, Steadier
+from stream_svp.features.view import Point
 from stream_svp.frames import AnyFrame, Box, Frame, VectorFrame
 from stream_svp.model import Model
 from stream_svp.numeric import Doubles
@@ -35,9 +36,10 @@ NO_FRAMES, LEFT = "no_frames", "left"
 _DEVIATIONS_KEPT = 1000
 
 _CROWDED = f"more than {MAX_ACTORS} people are in view, so the latest to come are not followed"
-_DISPLACED = (
+DISPLACED = (
     "the camera no longer shows the view that it began with, so the model, masks and regions may "
-    "not fit; turn it back, or check them and accept the new view (the topic accept_view)"
+    "not fit; turn it back, or check them and accept the new view (on the board, or with the topic "
+    "accept_view)"
 )
 
 
@@ -142,6 +144,11 @@ class Parser:
         return self._blind.reason if self._blind else None
 
     @property
+    def pause_reason(self) -> str:
+        """Why parsing last stopped."""
+        return self._pause_reason
+
+    @property
     def is_occupied(self) -> bool:
         """Whether an actor is in view or, in a whole scene, an action is under way."""
         return any(stretch.actor or not stretch.is_idle for stretch in self._stretches.values())
@@ -162,7 +169,7 @@ class Parser:
         if self._check and self._check.problem:
             return [self._check.problem]
         crowded = bool(self._watched and self._watched.crowded)
-        return [_DISPLACED] * self._observer.displaced + [_CROWDED] * crowded
+        return [DISPLACED] * self._observer.displaced + [_CROWDED] * crowded
 
     def outlook(self) -> Outlook | None:
         """What the LDL model makes of the latest moments, before any parse. For display."""
@@ -205,6 +212,12 @@ class Parser:
         extractor = self._observer.extractor
         points = extractor.body_points() if isinstance(extractor, PeopleExtractor) else {}
         return {actor: body for actor, body in points.items() if actor in self._stretches}
+
+    def places(self) -> dict[int, Point]:
+        """The point on which each actor rests."""
+        extractor = self._observer.extractor
+        places = extractor.places() if isinstance(extractor, PeopleExtractor) else {}
+        return {actor: place for actor, place in places.items() if actor in self._stretches}
 
     def support(self) -> dict[int | None, Support]:
         """By actor."""

@@ -1,7 +1,7 @@
 """One source's frames in, the events of all its views out.
 
 A *view* is a camera, or one region of it. Its name is what its events give as their `camera`.
-Each has a parser, and may have rules, whose alarms come among its events.
+Each has a parser, and may have rules and zones, whose alarms and stays come among its events.
 """
 
 import itertools
@@ -13,8 +13,10 @@ from stream_svp.alarms.moments import MomentMaker
 from stream_svp.alarms.rules import Rule
 from stream_svp.alarms.sightings import Sighting
 from stream_svp.alarms.state import Alarms
+from stream_svp.alarms.stays import Stays, zones_in_view
 from stream_svp.events import Event
 from stream_svp.features.observations import Measured, Roll
+from stream_svp.features.view import Polygon
 from stream_svp.frames import AnyFrame, Box, Frame, VectorFrame
 from stream_svp.model import Model
 from stream_svp.numeric import Bytes, Doubles
@@ -34,15 +36,18 @@ class Pipeline:
         self,
         models: Mapping[str, Model],
         rules: Mapping[str, Sequence[Rule]] | None = None,
+        zones: Mapping[str, Polygon] | None = None,
         *,
         in_daemon: bool = False,
     ) -> None:
-        """The daemon keeps what must outlive a worker: it numbers the events, and tries the rules
-        on what `take_sightings` gives.
+        """The daemon keeps what must outlive a worker: it numbers the events, and finds the alarms
+        and the stays in what `take_sightings` gives.
         """
         self._in_daemon = in_daemon
         self._sightings: list[tuple[str, Sighting]] = []
         self._moment_makers: dict[str, MomentMaker] = {}
+        self._zones = zones or {}
+        self._stays: dict[str, Stays] = {}
         self._parsers: dict[str, Parser] = {}
         self.models: dict[str, Model] = {}
         self._numbers: dict[str, Iterator[int]] = defaultdict(
@@ -65,7 +70,9 @@ class Pipeline:
             raise ValueError(f"{view} is being parsed already")
         self._parsers[view] = Parser(model, view, numbers=self._numbers[view])
         self.models[view] = model
-        if self._in_daemon or view in self._alarms:
+        zones = zones_in_view(model, self._zones)
+        self._stays[view] = Stays(view, zones, self._numbers[view])
+        if self._in_daemon or view in self._alarms or zones:
             self._moment_makers[view] = MomentMaker(model, self._parsers[view])
 
     def end(self, view: str, reason: str) -> list[Event]:
@@ -107,6 +114,10 @@ class Pipeline:
         return events + [
             event for alarms in self._alarms.values() for event in alarms.close(reason)
         ]
+
+    def acknowledge(self, which: str) -> list[Event]:
+        """Clear the alarm with this id, or all of this name."""
+        return [event for alarms in self._alarms.values() for event in alarms.acknowledge(which)]
 
     def take_sightings(self) -> list[tuple[str, Sighting]]:
         """In the daemon: those since the last call, each with its view."""
@@ -189,11 +200,12 @@ class Pipeline:
         return problems
 
     def _followed(self, view: str, events: list[Event]) -> list[Event]:
-        """The parser's events, and then the alarms that they lead to."""
+        """The parser's events, and then the stays and the alarms that they lead to."""
         maker = self._moment_makers.get(view)
         for sighting in maker.follow(events) if maker else ():
             if self._in_daemon:
                 self._sightings.append((view, sighting))
             else:
-                events += self._alarms[view].take(sighting)
+                events += self._stays[view].take(sighting)
+                events += self._alarms[view].take(sighting) if view in self._alarms else []
         return events

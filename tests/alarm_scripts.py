@@ -13,6 +13,10 @@ FLOOR, FAR_FLOOR, BED = (0.1, 0.7, 0.4, 0.9), (0.1, 0.1, 0.4, 0.3), (0.6, 0.4, 0
 NOT_IN_BED = Area(outside=(((0.5, 0), (1, 0), (1, 1), (0.5, 1)),))
 
 
+def middle(box):
+    return box and ((box[0] + box[2]) / 2, (box[1] + box[3]) / 2)
+
+
 def motion_in(box):
     moved = np.zeros((ROWS, COLUMNS), np.uint8)
     left, top, right, bottom = (np.array(box) * [COLUMNS, ROWS, COLUMNS, ROWS]).astype(int)
@@ -39,14 +43,15 @@ class Script:
             self._actions = {
                 key: self._actions.get(key) or str(next(self._numbers)) for key in busy
             }
+            times = self.time - TICK, self.time
+            boxes = {actor: box for actor, (_, box) in (doing or {}).items() if actor}
             spans = [
-                ActionTime(
-                    self._actions[actor, label], label, actor, self.time - TICK, self.time, box
-                )
+                ActionTime(self._actions[actor, label], label, actor, *times, box, middle(box))
                 for (actor, label), box in busy.items()
             ]
             fields = {
-                "boxes": {actor: box for actor, (_, box) in (doing or {}).items() if actor},
+                "boxes": boxes,
+                "places": {actor: middle(box) for actor, box in boxes.items()},
                 "spans": spans,
                 "open_actions": [OpenAction(span.id, span.label, span.actor) for span in spans],
             }

@@ -8,13 +8,14 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from stream_svp.alarms.rules import ANY, MOTION, Rule
-from stream_svp.alarms.sightings import Moment
+from stream_svp.alarms.sightings import ActionTime, Moment
 from stream_svp.frames import Box
 
 ENDED = "ended"
 SLACK = 1e-6  # seconds; sums of ticks are not exact
 
 _ONLY = "only"
+_LINGERS = 10.0  # seconds for which whoever gave a sign is taken to be giving it still
 
 
 class Began(NamedTuple):
@@ -49,48 +50,83 @@ def coarse(rule: Rule, seconds: float) -> int:
 
 @dataclass
 class Absence:
-    """No motion, or none of some labels, for a time."""
+    """No motion, or none of some labels, for a time.
+
+    With `after`, that label arms it and starts the time again, and a later sign disarms it. So a
+    label that is in both keeps it armed: "not back in bed" can ring only once they have been there.
+    """
 
     seconds: float = 0.0
     since: float | None = None
     is_true: bool = False
+    armed_at: float | None = None
+    """When the `after` label last ended, on the rules' clock."""
+    action: str = ""
+    """The id of that one."""
+    present: dict[int, Box] = field(default_factory=dict)
+    """Who is giving the sign. After a restart they are looked for, since they may be asleep."""
 
     def see(self, rule: Rule, moment: Moment, now: Now) -> list[Transition]:
         changes: list[Transition] = []
         if self.since is None:
             self.since = now.clock - moment.seconds
         self.seconds += moment.seconds
-        if (ago := _latest_sign(rule, moment)) is not None and ago < self.seconds + SLACK:
-            self.seconds, self.since = ago, now.clock - ago
-            if self.is_true:
-                self.is_true = False
-                changes.append(Ended(_ONLY))
+        for span in _signs(rule, moment):
+            if (ago := moment.time - span.end) < self.seconds + SLACK:
+                changes += self._start_again(rule, span, ago, now)
+        self.present = {
+            actor: moment.boxes.get(actor, box)
+            for actor, box in self.present.items()
+            if actor in moment.expected or (actor in moment.boxes and self.seconds < _LINGERS)
+        }
         in_doubt = any(
-            action.label in rule.without and rule.area.holds(moment.boxes.get(action.actor or 0))
+            action.label in rule.without and rule.area.holds(moment.places.get(action.actor or 0))
             for action in moment.unsettled(self.seconds - rule.seconds)
         )
-        is_due = self.seconds > rule.seconds - SLACK and now.in_hours
+        is_due = self.seconds > rule.seconds - SLACK and now.in_hours and self._is_armed(rule)
         if is_due and not (self.is_true or in_doubt):
             self.is_true = True
-            changes.append(Began(_ONLY, self.since))
+            changes.append(Began(_ONLY, self.since, actions=(self.action,) if self.action else ()))
         return changes
 
-    def restart_timers(self) -> None:
+    def restart_timers(self, rule: Rule, now: Now) -> None:
+        """Who left the bed just before the hours is waited for, but not who got up this morning."""
+        if self.armed_at is not None and now.clock - self.armed_at > rule.seconds:
+            self.armed_at = None
         if not self.is_true:
             self.seconds, self.since = 0.0, None
 
     def outline(self, rule: Rule, now: Now) -> object:
-        return self.is_true or (coarse(rule, self.seconds) * now.in_hours,)
+        matters = self._is_armed(rule) if rule.after else now.in_hours
+        places = [(actor, [round(5 * side) for side in box]) for actor, box in self.present.items()]
+        return self.is_true or (matters, coarse(rule, self.seconds) * matters, places)
+
+    def _is_armed(self, rule: Rule) -> bool:
+        return self.armed_at is not None or not rule.after
+
+    def _start_again(self, rule: Rule, span: ActionTime, ago: float, now: Now) -> list[Transition]:
+        self.seconds, self.since = ago, now.clock - ago
+        self.armed_at, self.action = (
+            (self.since, span.id) if span.label in rule.after else (None, "")
+        )
+        if span.label in rule.after and span.label not in rule.without:
+            return []
+        if rule.after and span.actor and span.box:
+            self.present[span.actor] = span.box
+        was_true, self.is_true = self.is_true, False
+        return [Ended(_ONLY)] * was_true
 
 
-def _latest_sign(rule: Rule, moment: Moment) -> float | None:
-    """How long ago there was what the rule misses, if this moment tells of any."""
+def _signs(rule: Rule, moment: Moment) -> list[ActionTime]:
+    """Of what the rule misses, and of its `after`."""
     if rule.lack == MOTION:
         moved = moment.moved is not None and (moment.moved & rule.area.cells(moment.view)).any()
-        return 0.0 if moved else None
-    spans = [span for span in moment.spans if span.label in rule.without]
-    ends = [span.end for span in spans if rule.area.holds(span.box)]
-    return moment.time - max(ends) if ends else None
+        return [ActionTime("", MOTION, None, moment.time, moment.time)] if moved else []
+    return [
+        span
+        for span in rule.spans_in(moment)
+        if (rule.area.holds(span.place) if span.label in rule.without else span.label in rule.after)
+    ]
 
 
 @dataclass
@@ -118,7 +154,7 @@ class Blindness:
         was_true, self.is_true, self.seconds = self.is_true, False, 0.0
         return [Ended(_ONLY)] * was_true
 
-    def restart_timers(self) -> None:
+    def restart_timers(self, rule: Rule, now: Now) -> None:
         if not self.is_true:
             self.seconds = 0.0
 
@@ -143,13 +179,14 @@ class Deviating:
                 changes.append(Ended(key))
         for deviation in moment.deviations if now.in_hours else ():
             key, actor = deviation.id, deviation.actor
-            places = [span.box for span in moment.spans if span.id == key]
-            box = moment.boxes.get(actor or 0, places[-1] if places else None)
+            earlier = [(span.box, span.place) for span in moment.spans if span.id == key]
+            box, place = earlier[-1] if earlier else (None, None)
+            box, place = moment.boxes.get(actor or 0, box), moment.places.get(actor or 0, place)
             if (
                 deviation.label in rule.when
                 and {ANY, deviation.kind} & set(rule.deviations)
                 and (not rule.steps or deviation.step in rule.steps)
-                and rule.area.holds(box)
+                and rule.area.holds(place)
                 and key not in self.over_for
             ):
                 self.over_for[key] = 0.0
@@ -157,7 +194,7 @@ class Deviating:
                 changes.append(Began(key, since, actor, box, (key,)))
         return changes
 
-    def restart_timers(self) -> None:
+    def restart_timers(self, rule: Rule, now: Now) -> None:
         """It has none."""
 
     def outline(self, rule: Rule, now: Now) -> object:
@@ -178,7 +215,7 @@ class Tally:
         result: list[Transition] = []
         for cause in changes:
             # One action that leaves a zone and comes back is still one action.
-            if isinstance(cause, Began) and cause.actions != self.latest:
+            if isinstance(cause, Began) and (cause.actions != self.latest or not cause.actions):
                 self.times, self.latest = [*self.times, now.clock][-rule.times :], cause.actions
                 if len(self.times) == rule.times and not self.is_true:
                     self.is_true = True

@@ -8,11 +8,19 @@ import cv2
 import numpy as np
 
 from stream_svp.alarms.sightings import COLUMNS, ROWS
-from stream_svp.features.view import Polygon
+from stream_svp.features.view import Point, Polygon
 from stream_svp.frames import Box
 from stream_svp.numeric import Bytes
 
 DAY = 24 * 60  # minutes
+
+_LEEWAY = 0.08  # of a person's length, so about 15 cm
+
+
+def leeway(box: Box) -> float:
+    """How far past a zone's edge this person may sway, once they are in it."""
+    left, top, right, bottom = box
+    return _LEEWAY * max(right - left, bottom - top)
 
 
 @dataclass(frozen=True)
@@ -26,23 +34,19 @@ class Area:
     def is_everywhere(self) -> bool:
         return not (self.inside or self.outside)
 
-    def holds(self, box: Box | None) -> bool:
-        """An actor is where the middle of their box is."""
-        if self.is_everywhere or box is None:
+    def holds(self, place: Point | None, leeway: float = 0.0) -> bool:
+        if self.is_everywhere or place is None:
             return self.is_everywhere
-        left, top, right, bottom = box
-        return self._holds_point((left + right) / 2, (top + bottom) / 2)
+
+        def depth(polygon: Polygon) -> float:
+            return cv2.pointPolygonTest(np.array(polygon, np.float32), place, measureDist=True)
+
+        is_wanted = not self.inside or max(map(depth, self.inside)) >= -leeway
+        return is_wanted and all(depth(polygon) < leeway for polygon in self.outside)
 
     def cells(self, view: Box) -> Bytes:
         """1 for each cell of a moment's map whose middle is in the area."""
         return _cells(self, view)
-
-    def _holds_point(self, x: float, y: float) -> bool:
-        def is_in(polygon: Polygon) -> bool:
-            return cv2.pointPolygonTest(np.array(polygon, np.float32), (x, y), False) >= 0
-
-        is_wanted = not self.inside or any(map(is_in, self.inside))
-        return is_wanted and not any(map(is_in, self.outside))
 
 
 @lru_cache(maxsize=4096)
@@ -50,7 +54,7 @@ def _cells(area: Area, view: Box) -> Bytes:
     left, top, right, bottom = view
     across = left + (np.arange(COLUMNS) + 0.5) * (right - left) / COLUMNS
     down = top + (np.arange(ROWS) + 0.5) * (bottom - top) / ROWS
-    return np.array([[area._holds_point(x, y) for x in across] for y in down], np.uint8)
+    return np.array([[area.holds((x, y)) for x in across] for y in down], np.uint8)
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,7 @@ from stream_svp.alarms.motion import MotionMeter
 from stream_svp.alarms.sightings import ActionTime, Moment, OpenAction, Sighting, Unseen
 from stream_svp.events import Action, Event, Gap, Segment, Started, Withdrawn
 from stream_svp.features.scene import HEIGHT, WIDTH
+from stream_svp.features.view import Point
 from stream_svp.frames import Box
 from stream_svp.model import Model
 from stream_svp.parser import Parser
@@ -40,9 +41,10 @@ class MomentMaker:
         self._live = False
         self._alerts: dict[str, _Alert] = {}
         self._spans: list[ActionTime] = []
-        self._trails: dict[int, deque[tuple[float, Box]]] = {}
+        self._trails: dict[int, deque[tuple[float, Box, Point | None]]] = {}
         self._meter: MotionMeter | None = None
         self._boxes: dict[int, Box] = {}
+        self._places: dict[int, Point] = {}
         self._expected: tuple[int, ...] = ()
         self._can_look = True
 
@@ -88,9 +90,11 @@ class MomentMaker:
 
     def _next_moment(self) -> Moment:
         now, boxes, support = self._watched_until, self._boxes, self._parser.support()
+        self._places = self._parser.places()
         for actor, box in boxes.items():
             length = round(2 * self._lag / _INTERVAL) + 32
-            self._trails.setdefault(actor, deque(maxlen=length)).append((now, box))
+            trail = self._trails.setdefault(actor, deque(maxlen=length))
+            trail.append((now, box, self._places.get(actor)))
         for alert in self._alerts.values():
             started = alert.started
             judged_at, degrees = support.get(started.actor, (now, {}))
@@ -111,12 +115,13 @@ class MomentMaker:
             for label in degrees
             if degrees[label] > _SUPPORTED
         ]
-        return self._moment(boxes=boxes, support=best, likely=likely, **self._measure())
+        return self._moment(support=best, likely=likely, **self._measure())
 
     def _last_moment(self) -> Moment:
         """Those who were in view have not left. They only cannot be seen any more."""
-        moment = self._moment(boxes=self._boxes, sees_motion=self._model.features.reads_pictures)
-        self._watching_since, self._meter, self._trails = None, None, {}
+        sees_motion = self._model.features.reads_pictures
+        moment = self._moment(cut_by=self._parser.pause_reason, sees_motion=sees_motion)
+        self._watching_since, self._meter, self._trails, self._places = None, None, {}, {}
         return moment
 
     def _moment(self, **seen: object) -> Moment:
@@ -128,6 +133,8 @@ class MomentMaker:
             seconds=self._watched_until - since,
             live=self._live,
             is_first=since == self._watching_since,
+            boxes=self._boxes,
+            places={actor: self._places[actor] for actor in self._boxes if actor in self._places},
             expected=self._expected,
             can_look=self._can_look,
             spans=sorted(spans, key=lambda span: span.end),
@@ -158,10 +165,10 @@ class MomentMaker:
 
     def _placed(self, started: Started, start: float, end: float) -> Iterator[ActionTime]:
         """Cut at each moment, since the actor may have gone from one zone to another."""
-        box = cast(Box | None, started.box)
-        for time, box in self._trails.get(started.actor or 0, ()):
+        box, place = cast(Box | None, started.box), None
+        for time, box, place in self._trails.get(started.actor or 0, ()):
             if start < (cut := min(time, end)):
-                yield ActionTime(started.id, started.label, started.actor, start, cut, box)
+                yield ActionTime(started.id, started.label, started.actor, start, cut, box, place)
                 start = cut
         if start < end:
-            yield ActionTime(started.id, started.label, started.actor, start, end, box)
+            yield ActionTime(started.id, started.label, started.actor, start, end, box, place)

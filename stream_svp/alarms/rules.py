@@ -1,16 +1,17 @@
 """What an alarm is about, and whether a model can ever make it come true."""
 
 import hashlib
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal, Self
 
 from stream_svp.alarms.limits import Area, Hours
-from stream_svp.alarms.sightings import COLUMNS, ROWS
+from stream_svp.alarms.sightings import COLUMNS, ROWS, ActionTime, Moment
 from stream_svp.errors import InputError
 from stream_svp.model import Model
 
-MOTION, VIDEO = "motion", "video"
+MOTION, VIDEO, PERSON = "motion", "video", "person"
 ANY = "any"
 FALLEN = "fallen"
 _FALL, _LYING, _ON_FLOOR = "fall", "lying", "on_floor"
@@ -45,6 +46,25 @@ class Rule:
     again_after: float | None = field(default=None, repr=False)
     stand_in: tuple[str, ...] = field(default=(), repr=False)
     """Labels that count as `when` too, after `after`, while there is no second look."""
+    person_is_label: bool = field(default=False, repr=False)
+    """Whether the model has a label `person`. Otherwise that word means anyone in view."""
+
+    @cached_property
+    def labels(self) -> tuple[str, ...]:
+        return (*self.when, *self.without, *self.after, *(self.until or ()))
+
+    def spans_in(self, moment: Moment) -> Sequence[ActionTime]:
+        """To a rule, being in view is one more label, whose spans belong to no action."""
+        if self.person_is_label or PERSON not in self.labels:
+            return moment.spans
+        start, end = moment.time - moment.seconds, moment.time
+        return [
+            *moment.spans,
+            *(
+                ActionTime("", PERSON, actor, start, end, box, moment.places.get(actor))
+                for actor, box in moment.boxes.items()
+            ),
+        ]
 
     @cached_property
     def without_looks(self) -> Self:
@@ -58,11 +78,7 @@ class Rule:
 
     def fitted_to(self, model: Model) -> Self:
         """The rule as it holds for this model. Raises `InputError` if it can never come true."""
-        for label in (*self.when, *self.without, *self.after, *(self.until or ())):
-            if label not in model.labels:
-                raise InputError(
-                    f"the model has no label {label!r}, only {', '.join(model.labels)}"
-                )
+        self._check_labels(model)
         self._check_senses(model)
         self._check_deviations(model)
         if not self.area.is_everywhere:
@@ -73,9 +89,13 @@ class Rule:
         if in_turn and (self.times - 1) * self.seconds >= self.period:
             raise InputError("so many, each lasting that long, do not fit in the period")
         is_floor = self.after and _ON_FLOOR in self.when and _LYING in model.labels
-        stand_in = (_LYING,) if is_floor else ()
+        fitted = replace(
+            self,
+            stand_in=(_LYING,) if is_floor else (),
+            person_is_label=PERSON in self.labels and PERSON in model.labels,
+        )
         if self.until is not None:
-            return replace(self, stand_in=stand_in)
+            return fitted
         # "One label followed by another" means with no third one between them.
         rivals = [
             label
@@ -83,7 +103,15 @@ class Rule:
             for label in track.grammar.labels
             if set(self.after) & set(track.grammar.labels) and label not in self.after + self.when
         ]
-        return replace(self, until=tuple(rivals), stand_in=stand_in)
+        return replace(fitted, until=tuple(rivals) if self.when else ())
+
+    def _check_labels(self, model: Model) -> None:
+        for label in (label for label in self.labels if label not in model.labels):
+            if label != PERSON:
+                known = ", ".join(model.labels)
+                raise InputError(f"the model has no label {label!r}, only {known}")
+            if not model.features.follows_actors:
+                raise InputError('only a model of people finds a "person"')
 
     def _check_senses(self, model: Model) -> None:
         reads_arrays = not model.features.reads_pictures

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from stream_svp.features.view import Point
 from stream_svp.frames import WHOLE, Box
 from stream_svp.numeric import Bytes
 from stream_svp.stretch_parser import CertainDeviation
@@ -25,7 +26,8 @@ class ActionTime(NamedTuple):
     start: float
     end: float
     box: Box | None = None
-    """Where the actor was then."""
+    place: Point | None = None
+    """Where the actor was then, and the point on which they rested."""
 
 
 class OpenAction(NamedTuple):
@@ -44,8 +46,12 @@ class Moment:
     live: bool = False
     is_first: bool = False
     """Since the start or a gap."""
+    cut_by: str = ""
+    """Why watching stopped, if this is the last before a gap or the end."""
     boxes: Mapping[int, Box] = field(default_factory=dict)
     """Everyone in view, by actor."""
+    places: Mapping[int, Point] = field(default_factory=dict)
+    """The point on which each of them rests, which is what a zone is about."""
     expected: Sequence[int] = ()
     """Actors from before a gap, who have been neither found again nor seen to be gone."""
     can_look: bool = True

@@ -112,7 +112,9 @@ class Alarms:
         """The actors whom timers are counting, for a new parser to look for."""
         timers = [timer for state in self._state.rules.values() for timer in state.timers.running]
         boxes = {one.actor: one.box for one in timers if one.actor and one.box and one.has_label}
-        return Roll(boxes, max((timer.actor or 0 for timer in timers), default=0))
+        for state in self._state.rules.values():
+            boxes |= state.absence.present
+        return Roll(boxes, max([0, *boxes, *(timer.actor or 0 for timer in timers)]))
 
     def saved(self) -> bytes:
         return _STORED.dump_json(self._state, by_alias=True, exclude_defaults=True)
@@ -120,7 +122,11 @@ class Alarms:
     def outline(self) -> object:
         """While this stays the same, there is no need to store `saved()` again."""
         return self._state.steps, [
-            (state.condition(rule).outline(rule, self._now(state)), tuple(state.tally.times))
+            (
+                state.condition(rule).outline(rule, self._now(state)),
+                *state.tally.times,
+                state.period,
+            )
             for rule, state in self._each_rule()
         ]
 
@@ -212,7 +218,7 @@ class Alarms:
             period = rule.hours.period_at(time, live) if rule.hours else ""
             if period != state.period:
                 state.period = period
-                state.condition(rule).restart_timers()
+                state.condition(rule).restart_timers(rule, self._now(state))
 
     def _ring(self, rule: Rule, state: _RuleState, changes: list[Transition]) -> list[AlarmEvent]:
         events: list[AlarmEvent] = []

@@ -12,6 +12,7 @@ from typing import Annotated
 from pydantic import Field
 
 from stream_svp.alarms.conditions import ENDED, SLACK, Began, Ended, Now, Transition, coarse
+from stream_svp.alarms.limits import leeway
 from stream_svp.alarms.rules import Rule
 from stream_svp.alarms.sightings import ActionTime, Moment, OpenAction
 from stream_svp.frames import Box
@@ -122,7 +123,8 @@ class Timer:
         if wait is None or waited is None or waited <= wait - SLACK:
             return []
         self.is_true, self.acknowledged_ago = True, None
-        return [Began(str(self.number), self.since, self.actor, self.box, (self.first_action,))]
+        actions = (self.first_action,) if self.first_action else ()
+        return [Began(str(self.number), self.since, self.actor, self.box, actions)]
 
     @property
     def _is_still(self) -> bool:
@@ -154,13 +156,11 @@ class LabelTimers:
     def see(self, rule: Rule, moment: Moment, now: Now) -> list[Transition]:
         rule = rule if moment.can_look else rule.without_looks
         changes = [change for timer in self.running for change in timer.age(rule, moment, now)]
-        for span in moment.spans:
+        for span in rule.spans_in(moment):
             if span.label in (rule.until or ()):
                 if timer := self._timer_of(span.actor):
                     timer.until_ago = moment.time - span.end
-            elif span.label in rule.after or (
-                span.label in rule.when and rule.area.holds(span.box)
-            ):
+            elif span.label in rule.after or (span.label in rule.when and self._is_in(rule, span)):
                 changes += self._take(span, rule, moment.time, now)
         for timer in [*self.running]:
             is_recent = timer.idle < JUST_NOW + moment.delay
@@ -179,7 +179,7 @@ class LabelTimers:
             if str(timer.number) == key:
                 timer.acknowledged_ago = 0.0
 
-    def restart_timers(self) -> None:
+    def restart_timers(self, rule: Rule, now: Now) -> None:
         for timer in self.running:
             timer.seconds, timer.counted_ago = 0.0, 0.0
 
@@ -192,6 +192,11 @@ class LabelTimers:
             or (timer.is_armed and rule.after)
             or ((timer.is_armed or rule.anyway) and coarse(rule, timer.seconds))
         ]
+
+    def _is_in(self, rule: Rule, span: ActionTime) -> bool:
+        """A `person` who is being timed has the leeway of a stay."""
+        box = span.box if not span.id and self._timer_of(span.actor) else None
+        return rule.area.holds(span.place, leeway(box) if box else 0.0)
 
     def _take(self, span: ActionTime, rule: Rule, time: float, now: Now) -> list[Transition]:
         began_ago, ended_ago = time - span.start, time - span.end
@@ -226,7 +231,7 @@ class LabelTimers:
 
 
 def _is_among(actions: Sequence[OpenAction], timer: Timer, rule: Rule, moment: Moment) -> bool:
-    is_in_area = rule.area.holds(moment.boxes.get(timer.actor or 0))
+    is_in_area = rule.area.holds(moment.places.get(timer.actor or 0))
     return is_in_area and any(
         action.actor == timer.actor and action.label in rule.when for action in actions
     )

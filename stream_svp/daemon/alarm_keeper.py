@@ -1,14 +1,20 @@
-"""Every view's alarms, in the main process, where they outlive workers and need no frame."""
+"""Every view's alarms and stays, in the main process.
 
+There they outlive workers, need no frame, and take new rules and zones with no break in the video.
+"""
+
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
+from stream_svp.alarms.groups import joined
 from stream_svp.alarms.rules import FALLEN, Rule
-from stream_svp.alarms.sightings import Sighting, Unseen
+from stream_svp.alarms.sightings import Moment, Sighting, Unseen
 from stream_svp.alarms.state import AlarmEvent, Alarms
+from stream_svp.alarms.stays import Stays, Zone
 from stream_svp.clock import SYSTEM, Clock
 from stream_svp.daemon.plan import Plan
 from stream_svp.delivery.outbox import Outbox
-from stream_svp.events import CRASHED
+from stream_svp.events import CRASHED, Event
 from stream_svp.features.observations import Roll
 
 STREAM_END = "stream_end"
@@ -24,6 +30,10 @@ class AlarmKeeper:
         self._outbox = outbox
         self._alarms: dict[str, Alarms] = {}
         self._outlines: dict[str, object] = {}
+        self._stays: dict[str, Stays] = {}
+        self._groups: Mapping[str, Collection[str]] = {}
+        self._latest = defaultdict[str, list[Moment]](list)
+        """By view: the moments that no group has been given yet."""
         self._counted_until = self._clock.monotonic()
 
     def rule(self, view: str, name: str) -> Rule | None:
@@ -36,9 +46,24 @@ class AlarmKeeper:
         rules = self._alarms[view].rules.values() if view in self._alarms else ()
         return any(rule.picture for rule in rules)
 
-    def use_rules(self, rules: Mapping[str, Sequence[Rule]]) -> list[AlarmEvent]:
-        """At the start, and after a reload. These are now all the rules, by view."""
+    def use_zones(self, zones: Mapping[str, list[Zone]]) -> list[Event]:
+        """At the start, and after a reload. These are now all the zones, by view."""
+        events = [
+            e for view, kept in self._stays.items() for e in kept.use_zones(zones.get(view, []))
+        ]
+        self._stays = {
+            view: self._stays.get(view) or Stays(view, zones[view]) for view in zones if zones[view]
+        }
+        return events
+
+    def use_rules(
+        self,
+        rules: Mapping[str, Sequence[Rule]],
+        groups: Mapping[str, Collection[str]] | None = None,
+    ) -> list[AlarmEvent]:
+        """Likewise for the rules, by view or by group. `groups` has each group's views."""
         self.save()
+        self._groups = groups or {}
         events: list[AlarmEvent] = []
         remembered = [state.camera for state in self._outbox.camera_states if state.has_alarms]
         for view in sorted({*remembered, *(view for view in rules if rules[view])}):
@@ -78,9 +103,13 @@ class AlarmKeeper:
         self._outbox.remember("fallen", now)
         return problems
 
-    def follow(self, sightings: Iterable[tuple[str, Sighting]]) -> list[AlarmEvent]:
-        events: list[AlarmEvent] = []
+    def follow(self, sightings: Iterable[tuple[str, Sighting]]) -> list[Event]:
+        events: list[Event] = []
         for view, sighting in sightings:
+            if view in self._stays:
+                events += self._stays[view].take(sighting)
+            if self._groups and isinstance(sighting, Moment):
+                self._latest[view].append(sighting)
             is_counted = isinstance(sighting, Unseen) and sighting.live  # by `count_blind_time`
             if view in self._alarms and not is_counted:
                 events += self._stored(view, self._alarms[view].take(sighting))
@@ -89,7 +118,10 @@ class AlarmKeeper:
     def count_blind_time(
         self, offline: Collection[str], paused: Collection[str]
     ) -> list[AlarmEvent]:
-        """Call this about once a second, with the views of cameras that are not being watched."""
+        """Call this about once a second, with the views of cameras that are not being watched.
+
+        It also moves the groups' timers.
+        """
         before, self._counted_until = self._counted_until, self._clock.monotonic()
         events: list[AlarmEvent] = []
         for view in self._alarms.keys() & {*offline, *paused}:
@@ -102,7 +134,11 @@ class AlarmKeeper:
             if alarms.time is not None and seconds < now - alarms.time < _NOTICED_WITHIN:
                 seconds = now - alarms.time
             events += self._stored(view, alarms.miss(now, seconds, True, paused=view in paused))
-        return events
+        return events + self._follow_groups(self._counted_until - before, {*paused})
+
+    def close_stays(self, views: Iterable[str], reason: str) -> list[Event]:
+        """Their worker has gone, perhaps without a last word."""
+        return [e for view in views if view in self._stays for e in self._stays[view].close(reason)]
 
     def acknowledge(self, view: str, which: str, reason: str) -> list[AlarmEvent]:
         if view not in self._alarms:
@@ -122,6 +158,20 @@ class AlarmKeeper:
     def save(self) -> None:
         for view in self._alarms:
             self._store(view)
+
+    def _follow_groups(self, seconds: float, paused: set[str]) -> list[AlarmEvent]:
+        """A camera that is blind or paused sees nobody. Only a pause of them all stops the time."""
+        events: list[AlarmEvent] = []
+        now = self._clock.time()
+        for group, views in self._groups.items():
+            if paused.issuperset(views):
+                found = self._alarms[group].miss(now, seconds, live=True, paused=True)
+            else:
+                moments = [moment for view in views for moment in self._latest[view]]
+                found = self._alarms[group].take(joined(moments, now, seconds))
+            events += self._stored(group, found)
+        self._latest.clear()
+        return events
 
     def _stored(self, view: str, events: list[AlarmEvent]) -> list[AlarmEvent]:
         if events or self._alarms[view].outline() != self._outlines[view]:

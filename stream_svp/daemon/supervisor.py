@@ -7,7 +7,6 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from stream_svp.alarms.state import AlarmEvent
 from stream_svp.clips.clipper import AlarmClip
 from stream_svp.clips.coding import clip_stem
 from stream_svp.clock import Clock
@@ -30,7 +29,7 @@ from stream_svp.daemon.second_looks import SecondLooks
 from stream_svp.delivery.backoff import Backoff
 from stream_svp.delivery.camera_state import closing_events
 from stream_svp.delivery.outbox import Outbox
-from stream_svp.events import CRASHED, Alarm
+from stream_svp.events import CRASHED, Alarm, Event
 from stream_svp.exports.alarm_pictures import AlarmPicture
 from stream_svp.sources.feeding import Resumption
 
@@ -194,9 +193,9 @@ class Supervisor:
 
     def _store(self, report: Report) -> None:
         self.online, self.problems, self.load = report.online, report.problems, report.load
-        alarms = self._keeper.follow(report.sightings)
-        alarms = self._evidence.name_clips(alarms, report.clip_suffix if self.online else None)
-        report = replace(report, events=[*report.events, *alarms])
+        found = self._keeper.follow(report.sightings)
+        found = self._evidence.name_clips(found, report.clip_suffix if self.online else None)
+        report = replace(report, events=[*report.events, *found])
         if report.events:
             self._outbox.add(report.events)
         for picture, _ in report.pictures:
@@ -204,7 +203,7 @@ class Supervisor:
         if self.online:
             states = map(self._outbox.camera_state, self.plan.models)
             still_on = [alarm for state in states for alarm in state.alarms.values()]
-            for request in self._evidence.for_alarms(alarms, still_on):
+            for request in self._evidence.for_alarms(found, still_on):
                 self.ask(request)
         if report.is_waiting:
             self.ask(CarryOn())
@@ -217,9 +216,12 @@ class Supervisor:
         self._announce(report)
 
     def _close_open_events(self) -> None:
+        reason = CRASHED if self.online else self._stop_reason
+        # Stays first, or they would be withdrawn. Unlike alerts, they are known to be real.
+        if stays := self._keeper.close_stays(self.plan.models, reason or CRASHED):
+            self._store(Report(False, stays))
         states = map(self._outbox.camera_state, self.plan.models)
         events = [event for state in states for event in closing_events(state)]
-        reason = CRASHED if self.online else self._stop_reason
         self._store(Report(False, events, reason))
 
     def _close_recordings(self, reason: str) -> None:
@@ -236,7 +238,7 @@ class _EvidenceRequests:
         self._asked: set[str] = set()
         self._answered: set[str] = set()
 
-    def name_clips(self, events: Sequence[AlarmEvent], suffix: str | None) -> list[AlarmEvent]:
+    def name_clips(self, events: Sequence[Event], suffix: str | None) -> list[Event]:
         """`suffix` is None unless the worker is saving clips."""
         return [
             replace(event, clip=_clip_name(event, suffix))
@@ -246,7 +248,7 @@ class _EvidenceRequests:
         ]
 
     def for_alarms(
-        self, new: Sequence[AlarmEvent], still_on: Sequence[dict[str, Any]]
+        self, new: Sequence[Event], still_on: Sequence[dict[str, Any]]
     ) -> list[WorkerRequest]:
         """One that rang before a restart gets a picture of the present, as its first is gone."""
         alarms = [event for event in new if isinstance(event, Alarm)]
@@ -262,8 +264,9 @@ class _EvidenceRequests:
                 requests.append(AlarmPicture(view, name, key, rule.picture, box, most_bytes))
         for alarm in alarms:
             if alarm.clip and (rule := self._keeper.rule(alarm.camera, alarm.name)):
-                # A deviation that was not one leaves its cycle as real as before.
-                requests.append(AlarmClip(alarm, () if rule.deviations else alarm.actions))
+                # If a deviation or an absence was not one, its action is as real as before.
+                is_real = rule.deviations or rule.without
+                requests.append(AlarmClip(alarm, () if is_real else alarm.actions))
         return requests
 
     def note_answer(self, alarm: str) -> None:

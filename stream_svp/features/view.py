@@ -11,7 +11,8 @@ from stream_svp.errors import InputError
 from stream_svp.frames import WHOLE, Box, Frame
 from stream_svp.numeric import Bytes
 
-Polygon = tuple[tuple[float, float], ...]
+Point = tuple[float, float]
+Polygon = tuple[Point, ...]
 
 MAX_MASKS = MAX_CORNERS = 200
 _LEAST_SIDE = 0.02

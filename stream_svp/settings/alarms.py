@@ -14,6 +14,7 @@ from stream_svp.alarms.rules import (
     CAMERA_DOWN,
     FALLEN,
     MOTION,
+    PERSON,
     VIDEO,
     PictureStyle,
     Rule,
@@ -44,7 +45,6 @@ _UNITS = {
 _AMOUNT = r"(\d+(?:\.\d+)?)\s*([a-z]+)\s*"
 _TIME_OF_DAY = r"(\d\d?)(?:[:.]([0-5]\d))?"
 _NEEDS = {
-    "after": "when",
     "within": "after",
     "anyway": "after",
     "again_after": "when",
@@ -86,6 +86,14 @@ def _known_zone(name: str) -> str:
 
 def _listed(value: object) -> object:
     return [value] if isinstance(value, str) else value
+
+
+def _spelled(labels: tuple[str, ...], model: Model) -> tuple[str, ...]:
+    """`person` may be written in any case. A label of the model comes first."""
+    return tuple(
+        PERSON if label not in model.labels and label.strip().lower() == PERSON else label
+        for label in labels
+    )
 
 
 def _picture(value: object) -> object:
@@ -143,8 +151,8 @@ class AlarmSettings(Section):
                 raise ValueError(f"`{key}` needs `{needed}`")
         if self.without and not self.seconds:
             raise ValueError("`without` needs `for`, with a time above 0")
-        if self.without and "times" in given:
-            raise ValueError("`times` needs `when`")
+        for key in given & {"times", "within", "anyway"} if self.without else ():
+            raise ValueError(f"`{key}` needs `when`")
         if self.deviation and given & {"seconds", "after", "until"}:
             raise ValueError("`deviation` cannot be combined with `for`, `after` or `until`")
         if self.again_after and given & {"deviation", "times"}:
@@ -170,24 +178,27 @@ class AlarmSettings(Section):
             raise InputError('`even_if_paused` needs without = "video"')
         if lack == VIDEO and (self.picture or not area.is_everywhere):
             raise InputError("with no video, there is no picture and no zone")
+        if lack and self.after:
+            raise InputError(f'`after` needs a label in `without`, and not "{lack}"')
         if self.without and lack != VIDEO and self.clear_after is not None:
             raise InputError("`clear_after` does not apply: the first sign of life clears it")
+        when = _spelled(self.when, model)
         return Rule(
             name=name,
-            when=self.when,
-            without=() if lack else self.without,
+            when=when,
+            without=() if lack else _spelled(self.without, model),
             lack=lack,
             seconds=self.seconds,
-            after=self.after,
+            after=_spelled(self.after, model),
             within=self.within,
             anyway=self.anyway,
             again_after=self.again_after,
-            until=self.until,
+            until=self.until and _spelled(self.until, model),
             deviations=self.deviation,
             steps=self.step,
             times=self.times,
             period=self.period,
-            clear_after=self._usual_clear_after() if self.clear_after is None else self.clear_after,
+            clear_after=self._clear_after(is_anyone=PERSON in when and PERSON not in model.labels),
             even_if_paused=self.even_if_paused,
             area=area,
             hours=self._hours(self.time_zone or time_zone),
@@ -203,9 +214,11 @@ class AlarmSettings(Section):
             raise InputError('"motion" and "video" cannot be in a list')
         return "motion" if words == [MOTION] else "video"
 
-    def _usual_clear_after(self) -> float:
+    def _clear_after(self, is_anyone: bool) -> float:
         """Actions that are counted must not be joined, and a deviation must be seen by someone."""
-        return 0 if self.times > 1 else 30 if self.deviation else Rule.clear_after
+        if self.clear_after is not None:
+            return self.clear_after
+        return 0 if self.times > 1 and not is_anyone else 30 if self.deviation else Rule.clear_after
 
     def _hours(self, time_zone: str | None) -> Hours | None:
         if self.hours and not time_zone:

@@ -27,7 +27,7 @@ def _corners(mask: Any) -> Any:
 
 
 def _table(region: Any) -> Any:
-    return {"box": region} if isinstance(region, list) else region
+    return {"box": region} if isinstance(region, list | tuple) else region
 
 
 Mask = Annotated[Polygon, BeforeValidator(_corners), AfterValidator(check_polygon)]

@@ -92,8 +92,8 @@ def test_so_is_one_that_asks_what_this_kind_of_model_cannot_know(model, rule, co
 
 def test_the_default_alarm_leaves_out_a_bed_and_can_be_switched_off():
     rule, _ = rules_of(ZONES)[None]
-    assert (rule.name, rule.area.holds((0.6, 0.4, 0.9, 0.6))) == ("fallen", False)
-    assert rule.area.holds((0.1, 0.4, 0.4, 0.6))
+    assert (rule.name, rule.area.holds((0.75, 0.5))) == ("fallen", False)
+    assert rule.area.holds((0.25, 0.5))
     assert rules_of("alarms = false") == rules_of("", FORMAT_1 / "scene.svp") == {None: []}
 
 

@@ -40,16 +40,17 @@ class Discovery:
             common = {"platform": platform, "unique_id": unique, "name": name}
             components[unique] = common | {"availability_mode": "all"} | settings
 
-        add(
-            platform="switch",
-            key=[camera],
-            name="Enabled",
-            command_topic=self.topics.command(camera),
-            state_topic=status,
-            value_template=_ENABLED,
-            availability=[daemon],
-            qos=1,
-        )
+        if not any(outline.is_group for outline in views.values()):
+            add(
+                platform="switch",
+                key=[camera],
+                name="Enabled",
+                command_topic=self.topics.command(camera),
+                state_topic=status,
+                value_template=_ENABLED,
+                availability=[daemon],
+                qos=1,
+            )
         if any(outline.sees_motion for outline in views.values()):
             add(
                 platform="button",
@@ -62,15 +63,16 @@ class Discovery:
             )
         for view, outline in views.items():
             region, labels = region_in(view, camera), outline.labels
-            add(
-                platform="event",
-                key=[view],
-                name=f"{region} action".strip() if region else "Action",
-                state_topic=self.topics.camera(view, "event"),
-                event_types=list(labels),
-                # An action that the camera's loss cuts short is news all the same.
-                availability=[daemon],
-            )
+            if labels:
+                add(
+                    platform="event",
+                    key=[view],
+                    name=f"{region} action".strip() if region else "Action",
+                    state_topic=self.topics.camera(view, "event"),
+                    event_types=list(labels),
+                    # An action that the camera's loss cuts short is news all the same.
+                    availability=[daemon],
+                )
             for label in labels:
                 name = f"{region} {label}".strip()
                 state, last = self.topics.state(view, label), self.topics.last(view, label)
@@ -135,7 +137,8 @@ class Discovery:
                     "content_type": "image/jpeg",
                 }
                 yield "image", ["picture", name], f"{name} picture", image
-        for label in outline.labels if outline.saves_clips else ():
+        learned = [label for label in outline.labels if label not in outline.stays]
+        for label in learned if outline.saves_clips else ():
             yield (
                 "button",
                 ["wrong", label],

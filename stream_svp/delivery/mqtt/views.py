@@ -1,4 +1,4 @@
-"""What a camera, or one region of it, has topics and entities for."""
+"""What a camera, one region of it, or a group of cameras has topics and entities for."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -13,6 +13,10 @@ class ViewOutline:
     sees_motion: bool = False
     counts_people: bool = False
     saves_clips: bool = False
+    stays: Sequence[str] = ()
+    """Those of its `labels` that are stays in a zone, and not the model's."""
+    is_group: bool = False
+    """If so, it has only alarms: no status, and no switch."""
 
 
 Outlines = Mapping[str, ViewOutline]

@@ -14,17 +14,20 @@ from stream_svp.features.people.body import PoseFinder
 from stream_svp.features.people.description import PersonDescriber
 from stream_svp.features.people.findings import Looker
 from stream_svp.features.people.following import LEAST_BLOB
+from stream_svp.features.people.footing import footing
 from stream_svp.features.people.pose import BlazePose
 from stream_svp.features.people.siglip import Ask, Siglip, ask_here
 from stream_svp.features.people.tracker import Tracker
 from stream_svp.features.steadying.landmarks import HEIGHT, WIDTH
 from stream_svp.features.steadying.steadier import Steadier
-from stream_svp.features.view import View
+from stream_svp.features.view import Point, View
 from stream_svp.frames import AnyFrame, Box, Frame, as_picture
 from stream_svp.networks.catalogue import FOR_PEOPLE
 from stream_svp.numeric import Bytes, Doubles
 
 TICK_SECONDS = 0.16
+
+_INSET = 0.02  # of the picture, since a zone is seldom drawn to its very edge
 
 
 @dataclass(frozen=True)
@@ -175,3 +178,12 @@ class PeopleExtractor:
         """By actor: x and y from 0 to 1 over the whole picture. For drawing."""
         bodies = self._tracker.bodies.items()
         return {actor: body.points * self._scale[:2] + self._corner[:2] for actor, body in bodies}
+
+    def places(self) -> dict[int, Point]:
+        """Each actor's `footing`, from 0 to 1 over the whole picture, and within the view."""
+        size, places = np.array([self._tracker.grid.aspect, 1]), {}
+        for actor, person in self._tracker.people.items():
+            within = footing(person).clip(_INSET * size, (1 - _INSET) * size)
+            x, y = (within * self._scale[:2] + self._corner[:2]).tolist()
+            places[actor] = x, y
+        return places

@@ -129,6 +129,10 @@ class Tracker:
         return [track.number for track in self._tracks if track.number]
 
     @property
+    def people(self) -> dict[int, Person]:
+        return {track.number: track for track in self._tracks if track.number}
+
+    @property
     def bodies(self) -> dict[int, Body]:
         """Each actor's body, if it is being found."""
         return {track.number: track.body for track in self._tracks if track.number and track.body}
