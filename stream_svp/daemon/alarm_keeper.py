@@ -46,8 +46,13 @@ class AlarmKeeper:
         rules = self._alarms[view].rules.values() if view in self._alarms else ()
         return any(rule.picture for rule in rules)
 
+    def use_plan(self, plan: Plan) -> list[Event]:
+        """At the start, and after a reload."""
+        groups = {name: group.views for name, group in plan.groups.items()}
+        return [*self.use_zones(plan.zones), *self.use_rules(plan.rules, groups)]
+
     def use_zones(self, zones: Mapping[str, list[Zone]]) -> list[Event]:
-        """At the start, and after a reload. These are now all the zones, by view."""
+        """These are now all the zones, by view."""
         events = [
             e for view, kept in self._stays.items() for e in kept.use_zones(zones.get(view, []))
         ]
@@ -61,7 +66,7 @@ class AlarmKeeper:
         rules: Mapping[str, Sequence[Rule]],
         groups: Mapping[str, Collection[str]] | None = None,
     ) -> list[AlarmEvent]:
-        """Likewise for the rules, by view or by group. `groups` has each group's views."""
+        """These are now all the rules, by view or by group. `groups` has each group's views."""
         self.save()
         self._groups = groups or {}
         events: list[AlarmEvent] = []
