@@ -1,7 +1,8 @@
 """The simpler things that a rule can ask for. `timers` has the hard one.
 
 A condition is plain data, which is all that it remembers, and so can be stored. It says when a
-*cause* begins and ends. Each has a key, and begins and ends once.
+*cause* begins and ends. Each has a key, and begins and ends once. `causes` gives, for each one that
+has not ended, the seconds since it last held.
 """
 
 from dataclasses import dataclass, field
@@ -52,8 +53,8 @@ def coarse(rule: Rule, seconds: float) -> int:
 class Absence:
     """No motion, or none of some labels, for a time.
 
-    With `after`, that label arms it and starts the time again, and a later sign disarms it. So a
-    label that is in both keeps it armed: "not back in bed" can ring only once they have been there.
+    With `after`, it cannot ring until that label has armed it. It then stays armed, unless the rule
+    `awaits_answer` and that has come.
     """
 
     seconds: float = 0.0
@@ -66,14 +67,17 @@ class Absence:
     present: dict[int, Box] = field(default_factory=dict)
     """Who is giving the sign. After a restart they are looked for, since they may be asleep."""
 
+    @property
+    def causes(self) -> dict[str, float]:
+        return {_ONLY: 0.0} if self.is_true else {}
+
     def see(self, rule: Rule, moment: Moment, now: Now) -> list[Transition]:
         changes: list[Transition] = []
         if self.since is None:
             self.since = now.clock - moment.seconds
         self.seconds += moment.seconds
         for span in _signs(rule, moment):
-            if (ago := moment.time - span.end) < self.seconds + SLACK:
-                changes += self._start_again(rule, span, ago, now)
+            changes += self._take(rule, span, moment.time - span.end, now)
         self.present = {
             actor: moment.boxes.get(actor, box)
             for actor, box in self.present.items()
@@ -104,13 +108,18 @@ class Absence:
     def _is_armed(self, rule: Rule) -> bool:
         return self.armed_at is not None or not rule.after
 
-    def _start_again(self, rule: Rule, span: ActionTime, ago: float, now: Now) -> list[Transition]:
+    def _take(self, rule: Rule, span: ActionTime, ago: float, now: Now) -> list[Transition]:
+        """Labels become sure in any order, and all of them later than a `person`."""
+        is_latest = ago < self.seconds + SLACK
+        if span.label in rule.after and (is_latest or not rule.awaits_answer):
+            self.armed_at, self.action = now.clock - ago, span.id
+        if not is_latest:
+            return []
         self.seconds, self.since = ago, now.clock - ago
-        self.armed_at, self.action = (
-            (self.since, span.id) if span.label in rule.after else (None, "")
-        )
         if span.label in rule.after and span.label not in rule.without:
             return []
+        if rule.awaits_answer:
+            self.armed_at = None
         if rule.after and span.actor and span.box:
             self.present[span.actor] = span.box
         was_true, self.is_true = self.is_true, False
@@ -122,11 +131,8 @@ def _signs(rule: Rule, moment: Moment) -> list[ActionTime]:
     if rule.lack == MOTION:
         moved = moment.moved is not None and (moment.moved & rule.area.cells(moment.view)).any()
         return [ActionTime("", MOTION, None, moment.time, moment.time)] if moved else []
-    return [
-        span
-        for span in rule.spans_in(moment)
-        if (rule.area.holds(span.place) if span.label in rule.without else span.label in rule.after)
-    ]
+    spans = [span for span in rule.spans_in(moment) if span.label in rule.without + rule.after]
+    return [span for span in spans if rule.area.holds(span.place)]
 
 
 @dataclass
@@ -137,6 +143,10 @@ class Blindness:
     seen_for: float = 0.0
     since: float = 0.0
     is_true: bool = False
+
+    @property
+    def causes(self) -> dict[str, float]:
+        return {_ONLY: self.seen_for} if self.is_true else {}
 
     def miss(self, rule: Rule, seconds: float, now: Now) -> list[Transition]:
         if not self.seconds:
@@ -168,6 +178,10 @@ class Deviating:
 
     over_for: dict[str, float] = field(default_factory=dict)
     """By the action's id."""
+
+    @property
+    def causes(self) -> dict[str, float]:
+        return self.over_for
 
     def see(self, rule: Rule, moment: Moment, now: Now) -> list[Transition]:
         changes: list[Transition] = []
@@ -209,6 +223,10 @@ class Tally:
     """Of the latest, on the rules' clock."""
     latest: tuple[str, ...] = ()
     is_true: bool = False
+
+    @property
+    def causes(self) -> dict[str, float]:
+        return {_ONLY: 0.0} if self.is_true else {}
 
     def count(self, rule: Rule, changes: list[Transition], now: Now) -> list[Transition]:
         self.times = [time for time in self.times if now.clock - time < rule.period]

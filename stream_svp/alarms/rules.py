@@ -53,6 +53,15 @@ class Rule:
     def labels(self) -> tuple[str, ...]:
         return (*self.when, *self.without, *self.after, *(self.until or ()))
 
+    @cached_property
+    def awaits_answer(self) -> bool:
+        """Whether `without` settles `after`, as a `standup` does a `fall`.
+
+        A `person` settles nothing, and nor does a return to bed: they may go again.
+        """
+        misses_anyone = PERSON in self.without and not self.person_is_label
+        return not misses_anyone and set(self.after).isdisjoint(self.without)
+
     def spans_in(self, moment: Moment) -> Sequence[ActionTime]:
         """To a rule, being in view is one more label, whose spans belong to no action."""
         if self.person_is_label or PERSON not in self.labels:

@@ -11,7 +11,7 @@ import itertools
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 from pydantic import Field, TypeAdapter, ValidationError
 
@@ -35,6 +35,17 @@ AlarmEvent = Alarm | Cleared
 ACKNOWLEDGED = "acknowledged"
 
 _LARGEST_DRIFT = 20.0  # seconds between the dates and the durations; more is a step of the clock
+
+
+class Cause(NamedTuple):
+    """What made a rule ring, and has not ended."""
+
+    name: str
+    key: str
+    alarm: str | None
+    """The id of its alarm. None once that has been acknowledged."""
+    seen_at: float
+    """When it last held, in the time of events."""
 
 
 @dataclass
@@ -115,6 +126,16 @@ class Alarms:
         for state in self._state.rules.values():
             boxes |= state.absence.present
         return Roll(boxes, max([0, *boxes, *(timer.actor or 0 for timer in timers)]))
+
+    def causes(self) -> list[Cause]:
+        now = self._state.time or 0.0
+        return [
+            Cause(rule.name, key, state.alarm_ids.get(key), now - ago)
+            for rule, state in self._each_rule()
+            for key, ago in (
+                state.tally if rule.times > 1 else state.condition(rule)
+            ).causes.items()
+        ]
 
     def saved(self) -> bytes:
         return _STORED.dump_json(self._state, by_alias=True, exclude_defaults=True)

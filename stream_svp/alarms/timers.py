@@ -153,6 +153,10 @@ class LabelTimers:
     running: Annotated[list[Timer], Field(alias="episodes")] = field(default_factory=list)
     count: int = 0
 
+    @property
+    def causes(self) -> dict[str, float]:
+        return {str(timer.number): timer.idle for timer in self.running if timer.is_true}
+
     def see(self, rule: Rule, moment: Moment, now: Now) -> list[Transition]:
         rule = rule if moment.can_look else rule.without_looks
         changes = [change for timer in self.running for change in timer.age(rule, moment, now)]

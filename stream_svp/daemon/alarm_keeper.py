@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from stream_svp.alarms.groups import joined
 from stream_svp.alarms.rules import FALLEN, Rule
 from stream_svp.alarms.sightings import Moment, Sighting, Unseen
-from stream_svp.alarms.state import AlarmEvent, Alarms
+from stream_svp.alarms.state import AlarmEvent, Alarms, Cause
 from stream_svp.alarms.stays import Stays, Zone
 from stream_svp.clock import SYSTEM, Clock
 from stream_svp.daemon.plan import Plan
@@ -38,6 +38,9 @@ class AlarmKeeper:
 
     def rule(self, view: str, name: str) -> Rule | None:
         return self._alarms[view].rules.get(name) if view in self._alarms else None
+
+    def causes(self, view: str) -> list[Cause]:
+        return self._alarms[view].causes() if view in self._alarms else []
 
     def rolls(self, views: Iterable[str]) -> list[tuple[str, Roll]]:
         return [(view, self._alarms[view].roll) for view in views if view in self._alarms]

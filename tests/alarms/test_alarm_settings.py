@@ -68,6 +68,10 @@ def test_times_as_people_write_them(written, seconds):
         ('without = "motion"', "needs `for`"),
         ('without = ["motion", "walk"], for = 5', "in a list"),
         ('without = "video", for = 5, picture = true', "no picture"),
+        ('after = "fall", without = "motion", for = 5', "needs a label in `without`"),
+        ('after = "fall", without = "walk", for = 5, within = 9', "`within` needs `when`"),
+        ('after = "fall", without = "walk", for = 5, anyway = 9', "`anyway` needs `when`"),
+        ('when = "person", deviation = "any"', "no named steps"),
     ],
 )
 def test_a_rule_that_cannot_come_true_is_refused_by_name(rule, complaint):
@@ -80,6 +84,7 @@ def test_a_rule_that_cannot_come_true_is_refused_by_name(rule, complaint):
     ("model", "rule", "complaint"),
     [
         ("scene", 'when = "fall", outside = "bed"', "give the place a region"),
+        ("scene", 'when = "person"', "only a model of people"),
         ("scene", 'when = "fall", picture = "figure"', "only a model of people"),
         ("scene", 'when = "fall", for = 60, times = 3, period = 100', "do not fit"),
         ("arrays", 'without = "motion", for = 60', "for arrays, write a label"),

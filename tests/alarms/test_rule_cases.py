@@ -240,3 +240,11 @@ def test_timers_that_0_2_0_stored_go_on():
     script.alarms = Alarms("ward", [LYING], stored)
     assert not script.alarms.reconcile(script.alarms_on)
     assert script.watch(15, both).story == [("alarm", 30), ("alarm", 50)]
+
+
+def test_a_cause_outlasts_its_acknowledgement_and_says_when_it_last_held(fallen):
+    (alarm,) = fallen.watch(30, person("on_floor")).events
+    assert fallen.alarms.causes() == [("fallen", "1", alarm.id, 32)]
+    fallen.acknowledge("fallen").watch(10, person("on_floor")).watch(4, person("walk"))
+    assert fallen.alarms.causes() == [("fallen", "1", None, 42)]
+    assert not fallen.watch(10, person("walk")).alarms.causes()

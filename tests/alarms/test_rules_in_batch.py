@@ -11,11 +11,17 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from alarm_scripts import BED, FAR_FLOOR, FLOOR, NOT_IN_BED, TICK, Script, motion_in
+from stream_svp.alarms.groups import joined
+from stream_svp.alarms.limits import Area
 from stream_svp.alarms.rules import Rule
+from stream_svp.alarms.sightings import Moment
+from stream_svp.alarms.state import Alarms
+from stream_svp.alarms.stays import LONGEST_BREAK, Stays, Zone
 from stream_svp.alarms.timers import FOUND_AFRESH_IN, SECOND_THOUGHTS
-from support import assert_alarms_clear
+from support import actions_in, assert_alarms_clear, assert_alerts_close
 
 PLACES = FLOOR, BED
+LEFT_HALF = (((0, 0), (0.5, 0), (0.5, 1), (0, 1)),)
 LABELS = st.sampled_from([None, None, "lying", "lying", "fall", "standup"])
 # Off the grid of ticks, so that no comparison is a tie.
 SECONDS = st.sampled_from([0.2, 1.2, 3.2, 7.2, 20.2])
@@ -27,6 +33,8 @@ class Scene(NamedTuple):
     motion: tuple | None
     gap_before: float
     restarts: bool
+    visitor: tuple | None
+    """Where a third person is, who does nothing."""
 
 
 STORIES = st.lists(
@@ -37,6 +45,7 @@ STORIES = st.lists(
         motion=st.sampled_from([None, None, None, FLOOR, BED]),
         gap_before=st.sampled_from([0, 0, 0, 0.5, 6, 4000]),
         restarts=st.booleans(),
+        visitor=st.sampled_from([None, FLOOR, FLOOR, BED]),
     ),
     min_size=4,
     max_size=16,
@@ -61,19 +70,24 @@ def watched_ticks(story):
 
 def streamed(rule, story, places=PLACES):
     """When alarms rang and cleared. With no `places`, the first label is the scene's."""
-    script = Script(rule)
+    script = played(Script(rule), story, places)
+    assert_alarms_clear(script.events + script.alarms.close("stream_end"))
+    return sorted((event.decided_at, event.type) for event in script.events)
+
+
+def played(script, story, places):
     for scene in story:
         if scene.gap_before:
             script.miss(scene.gap_before)
         doing = {None: (scene.labels[0], None)}
         if places:
             doing = {1 + n: (scene.labels[n], places[n]) for n in range(2)}
+            doing |= {3: (None, scene.visitor)} if scene.visitor else {}
         for _ in range(scene.ticks):
             script.watch(TICK, doing, moved=scene.motion and motion_in(scene.motion))
             if scene.restarts:
                 script.restart()
-    assert_alarms_clear(script.events + script.alarms.close("stream_end"))
-    return sorted((event.decided_at, event.type) for event in script.events)
+    return script
 
 
 def timed(rule, ticks, person):
@@ -108,6 +122,22 @@ def lacking(rule, ticks, is_sign):
         if not sign and len(run) * TICK > rule.seconds:
             found.append((run[int(rule.seconds / TICK)].time, "alarm"))
             found += [(tick.time, "cleared") for tick in following[:1]]
+    return found
+
+
+def lacking_after(rule, ticks, is_arming, is_sign, is_answer):
+    """For each tick, look back for the latest sign and the latest `after`."""
+    found, is_on = [], False
+    for now, tick in enumerate(ticks):
+        armed, sign = (
+            max((n for n in range(now + 1) if test(ticks[n])), default=-1)
+            for test in (is_arming, is_sign)
+        )
+        is_waiting = armed >= 0 and not (is_answer and sign > armed)
+        if is_on and sign == now:
+            found, is_on = [*found, (tick.time, "cleared")], False
+        if is_waiting and (now - max(armed, sign)) * TICK > rule.seconds and not is_on:
+            found, is_on = [*found, (tick.time, "alarm")], True
     return found
 
 
@@ -196,3 +226,103 @@ def test_no_video(story, seconds):
             expected += [(tick.time, "cleared")] * (blind > seconds)
             blind = 0
     assert streamed(rule, story) == expected
+
+
+IN_BED = BED, BED
+"""Where the first two people are, so that only the visitor is ever out of it."""
+
+
+def visits_floor(tick):
+    return tick.scene.visitor == FLOOR
+
+
+@settings(max_examples=40)
+@given(STORIES, SECONDS, SECONDS)
+def test_a_person_who_stays_outside_a_zone(story, seconds, clear_after):
+    story = [scene._replace(gap_before=0) for scene in story]
+    rule = Rule(
+        name="a", when=("person",), seconds=seconds, clear_after=clear_after, area=NOT_IN_BED
+    )
+    as_label = [scene._replace(labels=["person" * (scene.visitor == FLOOR)]) for scene in story]
+    assert streamed(rule, story, IN_BED) == timed(rule, watched_ticks(as_label), 0)
+
+
+@settings(max_examples=40)
+@given(STORIES, SECONDS)
+def test_no_person_outside_a_zone(story, seconds):
+    rule = Rule(name="a", without=("person",), seconds=seconds, area=NOT_IN_BED)
+    assert streamed(rule, story, IN_BED) == lacking(rule, watched_ticks(story), visits_floor)
+
+
+@settings(max_examples=60)
+@given(STORIES, SECONDS, st.sampled_from(["lying", "standup"]))
+def test_no_label_after_another_or_after_itself(story, seconds, missed):
+    def has(label):
+        return lambda tick: tick.scene.labels[0] == label
+
+    rule = Rule(name="a", after=("lying",), without=(missed,), seconds=seconds, area=NOT_IN_BED)
+    expected = lacking_after(
+        rule, watched_ticks(story), has("lying"), has(missed), is_answer=missed != "lying"
+    )
+    assert streamed(rule, story) == expected
+
+
+@settings(max_examples=40)
+@given(STORIES, SECONDS)
+def test_no_person_after_a_label(story, seconds):
+    rule = Rule(name="a", after=("lying",), without=("person",), seconds=seconds)
+    script, ticks = Script(rule), watched_ticks([s._replace(gap_before=0) for s in story])
+    for tick in ticks:
+        visitor, label = tick.scene.visitor, tick.scene.labels[0]
+        script.watch(TICK, {1: (label, visitor)} if visitor else {})
+        if tick.scene.restarts:
+            script.restart()
+    expected = lacking_after(
+        rule,
+        ticks,
+        is_arming=lambda tick: tick.scene.visitor and tick.scene.labels[0] == "lying",
+        is_sign=lambda tick: tick.scene.visitor,
+        is_answer=False,
+    )
+    assert [(event.decided_at, event.type) for event in script.events] == expected
+
+
+@settings(max_examples=40)
+@given(STORIES, STORIES, SECONDS, st.sampled_from(["motion", "standup"]))
+def test_nothing_in_any_view_of_a_group(one, other, seconds, missed):
+    """Each view is blind in its gaps and after its story, and their clocks are far apart."""
+    rule = Rule(name="a", without=(missed,), seconds=seconds)
+    rule = Rule(name="a", lack=missed, seconds=seconds) if missed == "motion" else rule
+    moments, signs = {}, set()
+    for story, offset in ((one, -1000), (other, 1000)):
+        story = [scene._replace(gap_before=scene.gap_before % 7, restarts=False) for scene in story]
+        script = played(Script(time=offset, take=lambda seen: [seen]), story, PLACES)
+        for moment in (seen for seen in script.events if isinstance(seen, Moment)):
+            moments.setdefault(moment.time - offset, []).append(moment)
+        for time, scene, _ in watched_ticks(story):
+            if scene.motion if missed == "motion" else missed in scene.labels:
+                signs.add(time)
+    ticks = [Tick(TICK * n, None, 0) for n in range(1, round(max(moments) / TICK) + 50)]
+    alarms = Alarms("flat", [rule])
+    events = [e for t, _, _ in ticks for e in alarms.take(joined(moments.get(t, []), t, TICK))]
+    expected = lacking(rule, ticks, lambda tick: tick.time in signs)
+    assert [(event.decided_at, event.type) for event in events] == expected
+
+
+@settings(max_examples=60)
+@given(STORIES)
+def test_stays_in_a_zone(story):
+    story = [scene._replace(gap_before=0, restarts=False) for scene in story]
+    ticks, visits = watched_ticks(story), []
+    for _, in_view in groupby(ticks, lambda tick: bool(tick.scene.visitor)):
+        times = [tick.time for tick in in_view if visits_floor(tick)]
+        breaks = [n for n in range(1, len(times)) if times[n] - times[n - 1] - TICK > LONGEST_BREAK]
+        visits += [times[first:last] for first, last in pairwise([0, *breaks, len(times)])]
+    # A stay begins with two ticks in a row.
+    starts = [[a for a, b in pairwise(times) if b - a == TICK] for times in visits]
+    expected = [(s[0] - TICK, times[-1]) for s, times in zip(starts, visits, strict=True) if s]
+
+    stays = Stays("ward", [Zone("person_in_floor", 3, Area(inside=LEFT_HALF), "model")])
+    events = played(Script(take=stays.take), story, IN_BED).events + stays.close("stream_end")
+    assert_alerts_close(events)
+    assert [(stay.start, stay.end) for stay in actions_in(events)] == expected
