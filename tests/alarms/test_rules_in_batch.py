@@ -70,6 +70,8 @@ def watched_ticks(story):
 
 def streamed(rule, story, places=PLACES):
     """When alarms rang and cleared. With no `places`, the first label is the scene's."""
+    if rule.when:  # an alarm outlasts its label where it is seen that nothing moves
+        story = [scene._replace(motion=None) for scene in story]
     script = played(Script(rule), story, places)
     assert_alarms_clear(script.events + script.alarms.close("stream_end"))
     return sorted((event.decided_at, event.type) for event in script.events)
