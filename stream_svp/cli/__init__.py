@@ -18,6 +18,7 @@ from stream_svp.cli.probe import probe
 from stream_svp.cli.record import record
 from stream_svp.cli.reload import reload
 from stream_svp.cli.run import run
+from stream_svp.cli.schema import schema
 from stream_svp.cli.watch import watch
 from stream_svp.errors import InputError, SvpError
 
@@ -51,7 +52,7 @@ def _build_app() -> typer.Typer:
     app.callback()(_program)
     for entry in entry_points(group="stream_svp.commands"):
         app.command(entry.name)(entry.load())
-    for command in (probe, record, parse, run, reload, watch, confirm, inspect, fetch):
+    for command in (probe, record, parse, run, reload, watch, schema, confirm, inspect, fetch):
         app.command()(command)
     return app
 

@@ -4,6 +4,7 @@ import asyncio
 import logging
 from collections.abc import AsyncGenerator, Callable
 from contextlib import closing
+from dataclasses import asdict
 from secrets import token_hex
 from typing import Any
 from urllib.parse import unquote
@@ -16,6 +17,7 @@ from stream_svp.delivery.mqtt.connection import Connection
 from stream_svp.delivery.mqtt.failures import BrokerError, RefusedError
 from stream_svp.delivery.mqtt.topics import Topics, decode
 from stream_svp.errors import SvpError
+from stream_svp.events import CameraStatus, DaemonStatus
 
 log = logging.getLogger(__name__)
 
@@ -60,8 +62,9 @@ def _read(message: MQTTMessage, topics: Topics) -> dict[str, Any] | None:
             case ["cameras", _, "segments" | "actions" | "alarms"]:
                 return decode(bytes(message.payload))
             case [("cameras" | "daemons") as kind, name, "status"] if message.payload:
-                status = message.payload.decode()
-                return {"type": "status", kind[:-1]: unquote(name), "status": status}
+                status: Any = message.payload.decode()
+                shape = CameraStatus if kind == "cameras" else DaemonStatus
+                return asdict(shape(unquote(name), status))
             case ["cameras", name, ("state" | "alarm") as kind, label]:
                 state: dict[str, Any] = {"label": unquote(label), "state": message.payload.decode()}
                 state["is_alarm"] = kind == "alarm"
