@@ -14,6 +14,7 @@ from stream_svp.errors import InputError, SourceError, SvpError
 from stream_svp.events import Action, Alarm, Cleared, Event, Gap, Segment, Started, Step, Withdrawn
 
 if TYPE_CHECKING:
+    from stream_svp.exports.alarm_parser import AlarmParser
     from stream_svp.features.view import View
     from stream_svp.frames import Frame, ImageFrame, PoseFrame, PoseLayout, VectorFrame
     from stream_svp.model import Model
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 __all__ = [
     "Action",
     "Alarm",
+    "AlarmParser",
     "Cleared",
     "Event",
     "Frame",
@@ -46,6 +48,7 @@ __all__ = [
 
 # Imported on first use: Numba and FFmpeg take most of a second, which `--help` should not pay.
 _HOMES = {
+    "AlarmParser": "exports.alarm_parser",
     "Frame": "frames",
     "ImageFrame": "frames",
     "Model": "model",

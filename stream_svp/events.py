@@ -4,12 +4,14 @@ The docstrings here are the descriptions in `stream-svp schema`. A field that is
 default, since the daemon still delivers the events that an earlier release left waiting.
 """
 
-from dataclasses import asdict, dataclass, field
-from typing import Any, Literal
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any, Literal, Self
 
 SCHEMA_VERSION = 1
 CRASHED = "crashed"
 """The `reason` of whatever a parser or a daemon left open when it died."""
+
+_TIMES = ("decided_at", "start", "end", "since")
 
 
 def view_name(camera: str, region: str | None) -> str:
@@ -38,6 +40,17 @@ class Event:
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
+
+    def in_unix_time(self, began: float) -> Self:
+        """For an event of a recording whose first frame is of this Unix time."""
+
+        def moved(item: object) -> dict[str, Any]:
+            return {t: round(began + getattr(item, t), 6) for t in _TIMES if hasattr(item, t)}
+
+        changes = moved(self)
+        if isinstance(self, Action):
+            changes["steps"] = tuple(replace(step, **moved(step)) for step in self.steps)
+        return replace(self, live=True, **changes)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

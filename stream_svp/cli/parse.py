@@ -3,11 +3,10 @@ import logging
 import sys
 from collections.abc import Iterable
 from dataclasses import replace
-from datetime import datetime
+from datetime import UTC, datetime
 from enum import StrEnum
-from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -24,15 +23,18 @@ from stream_svp.cli.options import (
     sensitivities,
 )
 from stream_svp.errors import InputError
-from stream_svp.events import Action, view_name
+from stream_svp.events import Action
 from stream_svp.files import check_writable, write_rows
 
 if TYPE_CHECKING:
+    from zoneinfo import ZoneInfo
+
     from stream_svp.exports.running import Models, RegionEvent, Rules
-    from stream_svp.model import Model
     from stream_svp.sources import Source
 
 log = logging.getLogger(__name__)
+
+_NO_ALARMS = {"alarms": False}  # without --config, not even the default ones
 
 
 class Format(StrEnum):
@@ -60,6 +62,17 @@ def parse(
         str | None,
         typer.Option(metavar="DATE", help='For alarms with hours: such as "2027-01-04 22:30".'),
     ] = None,
+    continuous: Annotated[
+        bool, typer.Option("--continuous", help="Join the files, or a folder's, as one stream.")
+    ] = False,
+    time_from_name: Annotated[
+        str | None,
+        typer.Option(metavar="PATTERN", help='Date joined files: such as "%Y-%m-%d_%H-%M-%S".'),
+    ] = None,
+    time_zone: Annotated[
+        str | None,
+        typer.Option(metavar="ZONE", help="Of those names, if it is not the camera's time_zone."),
+    ] = None,
     sensitivity: Sensitivity = None,
     beam: Beam = None,
     max_lag: MaxLag = None,
@@ -71,69 +84,68 @@ def parse(
     ] = True,
 ) -> None:
     """Print the events in videos, and with --config their alarms. Needs no broker."""
+    from stream_svp.exports.alarm_parser import configured, dated
     from stream_svp.exports.running import events_of_each
     from stream_svp.model import Model
-    from stream_svp.settings.regions import read_geometry
+    from stream_svp.settings.alarms import Watching, read_camera
     from stream_svp.sources import Source
+    from stream_svp.sources.recorders.finding import joined
 
-    given = {"beam": beam, "max_lag": max_lag, "sensitivity": sensitivities(sensitivity)}
-    models, rules = _configured(Model.load(model), given, config, camera)
-    geometry = read_geometry(config, camera)
+    _refuse_without("--config", config, camera=camera)
+    _refuse_without("--continuous", continuous, time_from_name=time_from_name)
+    _refuse_without("--time-from-name", time_from_name, time_zone=time_zone)
+    if recorded_at and time_from_name:
+        raise InputError("give --recorded-at or --time-from-name, but not both")
+    name, settings = read_camera(config, camera) if config else ("", Watching.checked(_NO_ALARMS))
+    tuning = {"beam": beam, "max_lag": max_lag, "sensitivity": sensitivities(sensitivity)}
+    models, rules = configured(Model.load(model), name, settings, **tuning)
+    if continuous:
+        zone = None if time_from_name is None else _zone(time_zone or settings.time_zone)
+        sources = [joined(locations, time_from_name, zone)]
+    else:
+        sources = [Source(location) for location in locations]
     sources = [
-        Source(location, rate, doze=doze, rotate=geometry.rotate, aspect=geometry.aspect)
-        for location in locations
+        replace(source, rate=rate, doze=doze, rotate=settings.rotate, aspect=settings.aspect)
+        for source in sources
     ]
     sources = [source.shown(rotate, aspect) for source in sources]
-    rules = _dated(rules, recorded_at, is_recording=not all(source.remote for source in sources))
+    is_recording = not all(source.remote for source in sources)
+    rules = dated(rules, _began(sources[0], recorded_at), is_recording)
     for source in sources:
         source.check()
     if render:
-        check_writable(render, [model, *map(Path, locations)])
+        inputs = [*locations, *(file.path for file in sources[0].files)]
+        check_writable(render, [model, *map(Path, inputs)])
     if render or output in (Format.ELAN, Format.WEBVTT):
         _export(models, rules, sources, output, render)
     else:
         _print(models, zip(sources, events_of_each(models, sources, rules), strict=True), output)
 
 
-def _configured(
-    model: "Model", given: dict[str, Any], config: Path | None, camera: str | None
-) -> tuple["Models", "Rules"]:
-    """Alarms must be the daemon's, so a camera that has any is also tuned as in the daemon."""
-    from stream_svp.settings.alarms import read_camera
-    from stream_svp.settings.regions import read_views
-
-    views = read_views(config, camera)
-    models = {region: model.tuned(view=view, **given) for region, view in views.items()}
-    if config is None:
-        return models, {}
-    name, settings = read_camera(config, camera)
-    rules = settings.rules(name, models)
-    for region, why in settings.without_fallen(models).items():
-        if why.is_surprising:
-            log.warning("%s: %s", view_name(name, region), why)
-    if any(rules.values()):
-        models = settings.overridden(**given).tuned(dict.fromkeys(views, model))
-    return models, rules
+def _refuse_without(needed: str, value: object, **dependants: str | None) -> None:
+    for name, given in dependants.items():
+        if given is not None and not value:
+            raise InputError(f"--{name.replace('_', '-')} needs {needed}")
 
 
-def _dated(rules: "Rules", recorded_at: str | None, is_recording: bool) -> "Rules":
-    if recorded_at is None:
-        if is_recording and any(rule.hours for rule in chain.from_iterable(rules.values())):
-            log.warning(
-                "a recording has no date, so `hours` are ignored; give it with --recorded-at"
-            )
-        return rules
+def _zone(name: str | None) -> "ZoneInfo | None":
+    from zoneinfo import ZoneInfo
+
+    from stream_svp.settings.alarms import Watching
+
+    if name is None:
+        log.warning("the names are read in this computer's time zone; --time-zone sets another")
+        return None
+    return ZoneInfo(str(Watching.checked({"time_zone": name}).time_zone))
+
+
+def _began(source: "Source", recorded_at: str | None) -> datetime | None:
+    if source.began is not None:
+        return datetime.fromtimestamp(source.began, UTC)
     try:
-        began = datetime.fromisoformat(recorded_at.strip())
+        return None if recorded_at is None else datetime.fromisoformat(recorded_at.strip())
     except ValueError:
         raise InputError('write --recorded-at as "2027-01-04 22:30"') from None
-    return {
-        region: [
-            replace(rule, hours=rule.hours and replace(rule.hours, recorded_at=began))
-            for rule in listed
-        ]
-        for region, listed in rules.items()
-    }
 
 
 def _export(
@@ -147,6 +159,8 @@ def _export(
     source, *others = sources
     if others or source.remote or (drawing and source.is_array):
         raise InputError("--render, ELAN and WebVTT take one video file; `record` saves a camera's")
+    if source.files and output in (Format.ELAN, Format.WEBVTT):
+        raise InputError("ELAN and WebVTT go with one video file, so not with --continuous")
     parses = whole_parses(models, source, with_outlooks=bool(drawing), rules=rules)
     if output is Format.ELAN:
         sys.stdout.write(as_elan(Path(source.location), parses))
@@ -163,16 +177,24 @@ def _print(
     models: "Models", results: Iterable[tuple["Source", Iterable["RegionEvent"]]], output: Format
 ) -> None:
     if output is Format.JSON:
-        for _, event in chain.from_iterable(found for _, found in results):
-            print(json.dumps(event.to_dict()), flush=True)
+        for source, found in results:
+            for _, event in _as_printed(source, found):
+                print(json.dumps(event.to_dict()), flush=True)
         return
     width = 5 if None in models else 6
     write_rows(sys.stdout, [["video", "start", "end", "label", "confidence", "region"][:width]])
     for source, found in results:
         quiet = dict.fromkeys(models)
-        for region, event in found:
+        for region, event in _as_printed(source, found):
             if isinstance(event, Action):
                 row = (source.name, event.start, event.end, event.label, event.confidence, region)
                 write_rows(sys.stdout, [row[:width]])
                 quiet.pop(region, None)
         write_rows(sys.stdout, [(source.name, "", "", "", "", region)[:width] for region in quiet])
+
+
+def _as_printed(source: "Source", found: Iterable["RegionEvent"]) -> Iterable["RegionEvent"]:
+    """Dated files are parsed from 0 like any recording, and so give the same events as one."""
+    if (began := source.began) is None:
+        return found
+    return ((region, event.in_unix_time(began)) for region, event in found)

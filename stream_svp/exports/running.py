@@ -38,14 +38,24 @@ def events_of_each(
             yield from map(iter, pool.map(partial(_listed, models, rules), sources))
 
 
+def pipeline_of(camera: str, models: Models, rules: Rules) -> Pipeline:
+    return Pipeline(
+        {view_name(camera, region): model for region, model in models.items()},
+        {view_name(camera, region): listed for region, listed in rules.items()},
+    )
+
+
 def events_of(
-    models: Models, source: Source, parses: Sequence[Parse] = (), rules: Rules | None = None
+    models: Models,
+    source: Source,
+    parses: Sequence[Parse] = (),
+    rules: Rules | None = None,
+    camera: str | None = None,
 ) -> Iterator[RegionEvent]:
     """`parses`, if given, are kept up with each region's outlooks."""
-    regions = {view_name(source.name, region): region for region in models}
-    views = {view: models[region] for view, region in regions.items()}
-    by_view = {view_name(source.name, region): listed for region, listed in (rules or {}).items()}
-    pipeline = Pipeline(views, by_view)
+    camera = camera or source.name
+    regions = {view_name(camera, region): region for region in models}
+    pipeline = pipeline_of(camera, models, rules or {})
 
     def by_region(events: list[Event]) -> list[RegionEvent]:
         return [(regions[event.camera], event) for event in events]
@@ -54,7 +64,7 @@ def events_of(
         for events in _parse(pipeline, source):
             yield from by_region(events)
             for parse in parses:
-                outlook = pipeline.outlook(view_name(source.name, parse.region))
+                outlook = pipeline.outlook(view_name(camera, parse.region))
                 last = parse.outlooks[-1] if parse.outlooks else None
                 is_new = not last or (
                     outlook and (outlook.time, outlook.boxes_at) != (last.time, last.boxes_at)

@@ -38,6 +38,11 @@ class DecodedFrame:
         """Width and height, upright and in proportion."""
         return self.display.size(self.decoded.width, self.decoded.height)
 
+    @property
+    def image(self) -> Bytes:
+        """The upright picture, as RGB of shape (H, W, 3). Each use makes a new array."""
+        return self.rgb(*self.size)
+
     def grey(self, width: int, height: int, box: Box = WHOLE) -> Bytes:
         return self._upright(width, height, box, "gray")
 

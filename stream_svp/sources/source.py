@@ -32,6 +32,16 @@ class Pin(NamedTuple):
     """A host that it names. Empty if it names none."""
 
 
+class RecordedFile(NamedTuple):
+    """One of the files into which a recorder has cut a camera's video."""
+
+    path: str
+    began: float | None = None
+    """In Unix time, if its name says."""
+    precision: float = 1.0
+    """Seconds by which that may be out."""
+
+
 @dataclass(frozen=True)
 class Source:
     location: str = field(repr=False)
@@ -50,6 +60,8 @@ class Source:
     """The upright picture's width over its height. None for what the stream declares."""
     pin: Pin | None = None
     """Set while the source is being opened, if it shows a certificate that is in `ca_file`."""
+    files: tuple[RecordedFile, ...] = field(default=(), repr=False)
+    """In order, to be read as one recording. `location` then only names them."""
 
     def __post_init__(self) -> None:
         if urls.is_url(trimmed := self.location.strip()):
@@ -69,6 +81,11 @@ class Source:
     def name(self) -> str:
         """Safe to show."""
         return self.location if self.is_webcam else urls.public_name(self.location)
+
+    @property
+    def began(self) -> float | None:
+        """The Unix time from which the times of its `files` count, if they are dated."""
+        return self.files[0].began if self.files else None
 
     @property
     def scheme(self) -> str | None:
@@ -99,12 +116,12 @@ class Source:
         """Refuse what can never open: a missing file, or a kind of URL that is not a camera's."""
         if self.rate is not None:
             check_rate(self.rate)
-        if self.scheme in SCHEMES or self.is_webcam:
+        if self.scheme in SCHEMES or self.is_webcam or self.files:
             return
         if self.scheme:
             problem = f"a URL must begin with {', '.join(SCHEMES)}"
         elif os.path.isdir(self.location):
-            problem = "it is a folder; name the videos in it"
+            problem = "it is a folder; name the videos in it, or join them with parse --continuous"
         elif os.path.exists(self.location):
             return
         elif self.name != self.location:

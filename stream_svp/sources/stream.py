@@ -58,6 +58,12 @@ class Stream:
     def reorders(self) -> bool:
         return self._decoder.has_b_frames
 
+    @property
+    def stated_length(self) -> float:
+        """In seconds. 0 if the file does not say, or its clock may have jumped."""
+        length = (self.video.duration or 0) * (self.video.time_base or 0)
+        return 0.0 if self.demuxer.clock_resets else float(length)
+
     def packets(self) -> Iterator[Packet]:
         """The last is empty, and flushes the decoder."""
         try:

@@ -16,6 +16,11 @@ _JITTER = 0.5
 _DRIFT, _DRIFT_WINDOW = 1.0, 10.0
 
 
+def slew(error: float, step: float) -> float:
+    """As much of a clock's error as can be made up, unnoticed, in a step of so many seconds."""
+    return min(max(error, -_MAX_SLEW * step), _MAX_SLEW * step)
+
+
 class FileTimeline:
     """Seconds from the first frame. Holes in the recording are kept."""
 
@@ -140,9 +145,9 @@ class _Drift:
         following them would date the prompt ones in the future.
         """
         self._slack = min(self._slack, behind)
-        slew = min(max(self._slack, -_MAX_SLEW * step), _MAX_SLEW * step)
-        self._slack -= slew
-        return slew + self._lost_time(arrival, behind - slew)
+        made_up = slew(self._slack, step)
+        self._slack -= made_up
+        return made_up + self._lost_time(arrival, behind - made_up)
 
     def _lost_time(self, arrival: float, behind: float) -> float:
         """Time that the camera left out of its stamps. A stall that a burst makes up is none."""
