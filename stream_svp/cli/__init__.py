@@ -12,7 +12,9 @@ from stream_svp import urls
 from stream_svp.cli import logs
 from stream_svp.cli.confirm import confirm
 from stream_svp.cli.fetch import fetch
+from stream_svp.cli.history import history
 from stream_svp.cli.inspect import inspect
+from stream_svp.cli.notify import notify
 from stream_svp.cli.parse import parse
 from stream_svp.cli.probe import probe
 from stream_svp.cli.record import record
@@ -52,7 +54,8 @@ def _build_app() -> typer.Typer:
     app.callback()(_program)
     for entry in entry_points(group="stream_svp.commands"):
         app.command(entry.name)(entry.load())
-    for command in (probe, record, parse, run, reload, watch, schema, confirm, inspect, fetch):
+    serving = (run, reload, notify, history, watch)
+    for command in (probe, record, parse, *serving, schema, confirm, inspect, fetch):
         app.command()(command)
     return app
 
@@ -68,7 +71,7 @@ def _program(
         bool, typer.Option("--version", callback=_print_version, help="Show the version.")
     ] = False,
 ) -> None:
-    """Recognise actions and their steps on live cameras, and publish them over MQTT."""
+    """Recognise actions and their steps on live cameras, and tell people or a broker."""
 
 
 def _fail(message: str, status: int) -> NoReturn:

@@ -15,6 +15,7 @@ from stream_svp.errors import InputError
 
 if TYPE_CHECKING:
     from stream_svp.daemon.plan import Plan
+    from stream_svp.settings.schema import Settings
 
 
 def run(
@@ -30,11 +31,15 @@ def run(
     broker: Annotated[
         str | None, typer.Option(metavar="URL", help="mqtt://user:password@host, or SVP_BROKER.")
     ] = None,
+    notify: Annotated[
+        list[str] | None,
+        typer.Option(metavar="URL", help="Where alarms go: an Apprise URL, or SVP_NOTIFY."),
+    ] = None,
     payload: Annotated[
         Literal["msgpack", "json"] | None, typer.Option(help="How events are encoded.")
     ] = None,
     state_dir: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Where events wait for the broker.")
+        Path | None, typer.Option(metavar="DIR", help="For the outbox and the history.")
     ] = None,
     prefix: Annotated[str | None, typer.Option(help="The first level of every topic.")] = None,
     instance: Annotated[str | None, typer.Option(help="This daemon's name in its topic.")] = None,
@@ -48,7 +53,7 @@ def run(
     max_lag: MaxLag = None,
     rate: Rate = None,
 ) -> None:
-    """Watch cameras, and publish their events over MQTT. Options override the file."""
+    """Watch cameras, tell people of alarms, and publish events. Options override the file."""
     signal.signal(signal.SIGHUP, signal.SIG_IGN)  # until there is something to reload
     tuning = _given(
         model=model, rate=rate, beam=beam, max_lag=max_lag, sensitivity=sensitivities(sensitivity)
@@ -57,11 +62,15 @@ def run(
         raise InputError(f"set cameras, their models and their tuning in {config}, not as options")
     if not config:
         broker = broker or os.environ.get("SVP_BROKER")
-        if not (model and camera and broker):
-            raise InputError("give a configuration file, or --model, --camera and --broker")
+        notify = notify or os.environ.get("SVP_NOTIFY", "").split()
+        if not (model and camera and (broker or notify)):
+            raise InputError(
+                "give a configuration file, or --model, --camera and --broker or --notify"
+            )
     options = _given(
         cameras={name: {"source": at, **tuning} for name, at in _sources(camera or []).items()},
         mqtt=_given(url=broker, version=mqtt_version, prefix=prefix, payload=payload),
+        notify={f"recipient-{n}": {"url": url} for n, url in enumerate(notify or [], 1)},
         monitor=_given(listen=listen),
         state_dir=state_dir and state_dir.absolute(),
         instance=instance,
@@ -87,7 +96,23 @@ def _load(config: Path | None, options: dict[str, Any]) -> "Plan":
     from stream_svp.settings.values import read_toml
 
     values = _merged(read_toml(config), options) if config else options
-    return Plan.of(Settings.checked(values, config))
+    settings = Settings.checked(values, config)
+    try:
+        return Plan.of(settings)
+    except InputError as error:
+        raise InputError(_blamed(str(error), settings, values)) from None
+
+
+def _blamed(problem: str, settings: "Settings", values: dict[str, Any]) -> str:
+    """An alarm that does not fit a camera may have been written under [defaults]."""
+    from stream_svp.settings.defaults import origin
+
+    for name, camera in settings.cameras.items():
+        for key in (["cameras", name, "alarms", alarm] for alarm in camera.alarms):
+            start, written = ".".join(key) + ":", origin(values, key)
+            if problem.startswith(start) and written != key:
+                return f"{'.'.join(written)}, for {name}:{problem.removeprefix(start)}"
+    return problem
 
 
 def _fetch_networks(plan: "Plan") -> None:
@@ -129,6 +154,8 @@ def _is_one_address(name: str, source: str) -> bool:
 
 
 def _summary(plan: "Plan") -> list[str]:
+    from stream_svp.daemon.plan import TELLS_NOBODY
+
     broker = plan.settings.mqtt.as_broker() if plan.settings.mqtt else "no broker"
     lines = [f"The settings are valid. Events go to {broker}, from:"]
     for camera in plan.cameras.values():
@@ -139,6 +166,17 @@ def _summary(plan: "Plan") -> list[str]:
                 lines.append(f"    alarms: {', '.join(rule.name for rule in rules)}")
             if why := plan.without_fallen.get(view):
                 lines.append(f"    {why}")
+    for name, group in plan.groups.items():
+        lines.append(f"  {name}: the group of {', '.join(group.views)}")
+        lines.append(f"    alarms: {', '.join(rule.name for rule in group.rules)}")
+    for name, recipient in plan.recipients.items():
+        alarms = "every alarm" if recipient.alarms is None else ", ".join(sorted(recipient.alarms))
+        views = f" in {', '.join(sorted(recipient.views))}" if recipient.views else ""
+        after = f", if nobody has answered in {recipient.after:g} s" if recipient.after else ""
+        daily = f", with a report at {recipient.daily:%H:%M}" if recipient.daily else ""
+        lines.append(f"{name} is told of {alarms or 'no alarm'}{views}{after}{daily}.")
+    if plan.tells_nobody:
+        lines.append(TELLS_NOBODY)
     return lines
 
 

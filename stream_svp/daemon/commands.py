@@ -65,16 +65,20 @@ class Remarks:
         self._limits = defaultdict[str, FeedbackLimit](FeedbackLimit)
 
     def obey(
-        self, remark: Remark, plan: CameraPlan, supervisor: Supervisor | None
+        self, remark: Remark, plan: CameraPlan | None, supervisor: Supervisor | None
     ) -> list[AlarmEvent]:
-        """Returns the events that clear the alarms which it silences. Those are never limited."""
+        """Returns the events that clear the alarms which it silences. Those are never limited.
+
+        A group has no `plan`, and no clips.
+        """
         view, which = remark.view, remark.which
         if remark.verb == "acknowledge":
             events = self._keeper.acknowledge(view, which, "acknowledged")
             if not events:
                 log.info("%s: no alarm %r is on, so none was acknowledged", view, which[:100])
             return events
-        self._keep_clip(remark, plan, supervisor if supervisor and supervisor.online else None)
+        if plan:
+            self._keep_clip(remark, plan, supervisor if supervisor and supervisor.online else None)
         silences = remark.verb == "wrong" and not remark.is_label
         return self._keeper.acknowledge(view, which, "wrong") if silences else []
 

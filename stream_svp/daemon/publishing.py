@@ -67,7 +67,8 @@ class Publishing:
         }
 
     def show_cameras(self, plan: Plan) -> None:
-        self._retained.show_cameras({name: plan.outlines(name) for name in plan.cameras})
+        names = [*plan.cameras, *plan.groups]
+        self._retained.show_cameras({name: plan.outlines(name) for name in names})
 
     def show_status(self, camera: str, status: str) -> None:
         self._retained.show_status(camera, status)

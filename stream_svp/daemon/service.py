@@ -11,7 +11,6 @@ from functools import partial
 from operator import attrgetter
 from typing import Any
 
-from stream_svp.alarms.state import AlarmEvent
 from stream_svp.clips.folder import ClipFolder
 from stream_svp.clock import SYSTEM, Clock
 from stream_svp.daemon.alarm_keeper import AlarmKeeper
@@ -34,6 +33,7 @@ from stream_svp.delivery.mqtt.connection import Dial, dial_in_thread
 from stream_svp.delivery.notifications import heartbeat, sending
 from stream_svp.delivery.outbox import Outbox
 from stream_svp.errors import SvpError
+from stream_svp.events import Event
 from stream_svp.web.metrics import Metrics
 from stream_svp.web.monitor import monitoring
 
@@ -219,9 +219,11 @@ class Service:
         return "done"
 
     def _obey_remark(self, remark: Remark) -> Outcome:
-        if not (plan := self.plan.camera_of(remark.view)):
+        plan = self.plan.camera_of(remark.view)
+        if not (plan or remark.view in self.plan.groups):
             return "no such camera"
-        events = self._remarks.obey(remark, plan, self._fleet.running.get(plan.name))
+        supervisor = self._fleet.running.get(plan.name) if plan else None
+        events = self._remarks.obey(remark, plan, supervisor)
         self._telling.expect_answer(remark, events)
         self._ring(events)
         return "done" if events or remark.verb != "acknowledge" else "no such alarm"
@@ -272,7 +274,7 @@ class Service:
                 views[self._fleet.status(name)] += plan.models
         self._ring(self._keeper.count_blind_time(views["offline"], paused=views["disabled"]))
 
-    def _ring(self, events: Sequence[AlarmEvent]) -> None:
+    def _ring(self, events: Sequence[Event]) -> None:
         """For those that do not come of a worker's report."""
         if not events:
             return
@@ -314,7 +316,7 @@ class Service:
         cameras = self.plan.cameras
         self.metrics.show_cameras(cameras)
         self._first_views.keep_only(cameras)
-        self._ring(self._keeper.use_rules(self.plan.rules))
+        self._ring(self._keeper.use_plan(self.plan))
         self._telling.use_plan()
         self._lost_alarms = self._keeper.note_lost_defaults(self.plan)
         for problem in self._lost_alarms:

@@ -1,6 +1,7 @@
 """Turn the events into incidents, and those into messages and history."""
 
 import asyncio
+import logging
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -8,6 +9,7 @@ from stream_svp.alarms.state import AlarmEvent, Cause
 from stream_svp.clock import Clock
 from stream_svp.daemon.alarm_keeper import AlarmKeeper
 from stream_svp.daemon.channel import Report
+from stream_svp.daemon.plan import TELLS_NOBODY
 from stream_svp.daemon.status import Daemon
 from stream_svp.delivery.commands import MAX_NAME, MAX_NOTE, Remark
 from stream_svp.delivery.history import History, Query, Row
@@ -21,6 +23,8 @@ from stream_svp.delivery.outbox import Outbox
 from stream_svp.errors import SvpError
 from stream_svp.events import Action, Alarm, Cleared, Event, Gap
 from stream_svp.settings.values import revealed
+
+log = logging.getLogger(__name__)
 
 
 class Telling:
@@ -65,6 +69,8 @@ class Telling:
     def use_plan(self) -> None:
         """At the start and after a reload, once the keeper has the plan's rules."""
         plan = self._daemon.plan
+        if plan.tells_nobody:
+            log.warning("%s", TELLS_NOBODY)
         self.heartbeat.url = revealed(plan.settings.heartbeat)
         self._incidents.follow_causes("changed")
         self.notifier.use_recipients(plan.recipients)
@@ -115,10 +121,8 @@ class Telling:
 
     def _worries(self) -> list[str]:
         """A pause with no end may have been forgotten."""
-        problems = [
-            p for p in self._daemon.health()["problems"] if p not in self.heartbeat.problems
-        ]
-        return problems + [
+        problems = self._daemon.health()["problems"]
+        return [text for text in problems if text not in self.heartbeat.problems] + [
             f"{name} is paused, with no end"
             for name, camera in self._daemon.cameras().items()
             if camera.status == "disabled" and camera.paused_until is None

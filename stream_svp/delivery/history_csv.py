@@ -17,10 +17,8 @@ def write_csv(rows: Iterable[Row], file: TextIO, zone: tzinfo | None = None) -> 
     """With dates in that time zone, or else in this computer's."""
     writer = csv.writer(file)
     writer.writerow(Row._fields)
-    writer.writerows(
-        [_cell(key, value, zone) for key, value in zip(Row._fields, row, strict=True)]
-        for row in rows
-    )
+    for row in rows:
+        writer.writerow(_cell(key, value, zone) for key, value in row._asdict().items())
 
 
 def _cell(key: str, value: Any, zone: tzinfo | None) -> object:

@@ -3,6 +3,7 @@
 from stream_svp.alarms.rules import Rule
 from stream_svp.daemon.control import ask_to_reload
 from stream_svp.settings.alarms import BED, DEFAULT_ALARMS, AlarmSettings, Watching
+from stream_svp.settings.defaults import with_defaults
 from stream_svp.settings.regions import Views, read_views
 from stream_svp.settings.schema import CameraSettings, MqttSettings, Settings
 from stream_svp.settings.values import MAX_BYTES, Name, read_toml
@@ -22,4 +23,5 @@ __all__ = [
     "ask_to_reload",
     "read_toml",
     "read_views",
+    "with_defaults",
 ]

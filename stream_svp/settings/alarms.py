@@ -24,6 +24,7 @@ from stream_svp.errors import InputError
 from stream_svp.events import DeviationKind
 from stream_svp.features.view import Polygon
 from stream_svp.model import LONGEST_LAG, Model
+from stream_svp.settings.defaults import WithDefaults
 from stream_svp.settings.regions import Geometry, Mask, chosen_camera
 from stream_svp.settings.values import AnyCase, Name, Section, read_toml
 
@@ -340,7 +341,7 @@ class _WatchingAlone(Watching):
     model_config = ConfigDict(extra="ignore")
 
 
-class _Cameras(Section):
+class _Cameras(WithDefaults):
     model_config = ConfigDict(extra="ignore")
     cameras: dict[Name, _WatchingAlone] = Field(min_length=1)
 

@@ -9,6 +9,7 @@ from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field
 from stream_svp.errors import InputError
 from stream_svp.features.view import MAX_MASKS, Polygon, View, check_box, check_polygon
 from stream_svp.frames import WHOLE, Box
+from stream_svp.settings.defaults import WithDefaults
 from stream_svp.settings.values import ModelPlace, Name, Section, read_toml
 from stream_svp.sources.display import checked_aspect, checked_rotate
 
@@ -59,7 +60,7 @@ class _GeometryAlone(Geometry):
     model_config = ConfigDict(extra="ignore")
 
 
-class _Cameras(Section):
+class _Cameras(WithDefaults):
     model_config = ConfigDict(extra="ignore")
     cameras: dict[Name, _GeometryAlone] = Field(min_length=1)
 

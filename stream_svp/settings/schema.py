@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Annotated, Literal, Self
 from urllib.parse import urlsplit
 
-import platformdirs
 from pydantic import AfterValidator, Field, SecretStr, ValidationInfo, model_validator
 
 from stream_svp import urls
@@ -15,7 +14,10 @@ from stream_svp.delivery.mqtt.topics import Payload, check_prefix
 from stream_svp.delivery.outbox import CAPACITY
 from stream_svp.features.resampling import MAX_RATE, MIN_RATE
 from stream_svp.settings.alarms import Duration, OneOrMore, Watching
-from stream_svp.settings.notify import MAX_RECIPIENTS, HeartbeatUrl, NotifySettings
+from stream_svp.settings.defaults import WithDefaults
+from stream_svp.settings.groups import MAX_GROUPS, GroupSettings
+from stream_svp.settings.notify import HeartbeatUrl, Recipients
+from stream_svp.settings.site import StateDir
 from stream_svp.settings.values import (
     AnyCase,
     ConfigPath,
@@ -154,16 +156,15 @@ class MonitorSettings(Section):
         return self
 
 
-class Settings(Section):
+class Settings(WithDefaults):
     mqtt: MqttSettings | None = None
     cameras: dict[Name, CameraSettings] = Field(min_length=1, max_length=MAX_CAMERAS)
-    notify: dict[Name, NotifySettings] = Field({}, max_length=MAX_RECIPIENTS)
+    notify: Recipients = Field({})
     heartbeat: HeartbeatUrl | None = None
+    groups: dict[Name, GroupSettings] = Field({}, max_length=MAX_GROUPS)
     home_assistant: HomeAssistantSettings = HomeAssistantSettings()
     monitor: MonitorSettings = MonitorSettings()
     instance: Name | None = None
-    state_dir: ConfigPath = Field(
-        default_factory=lambda: platformdirs.user_state_path("stream-svp")
-    )
+    state_dir: StateDir
     outbox_limit: int = Field(CAPACITY, ge=1, le=100 * CAPACITY)
     log_format: Annotated[Literal["text", "json"], AnyCase] = "text"

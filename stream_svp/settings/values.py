@@ -4,6 +4,7 @@ import difflib
 import os
 import re
 import tomllib
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -27,6 +28,10 @@ from stream_svp.model import PEOPLE, READY_MADE
 MAX_BYTES = 4 * 2**20
 _MAX_SECRET_BYTES = 2**16
 _MAX_PROBLEMS = 20
+_MAX_ERRORS = 200  # one mistake in [defaults] is an error of each camera
+
+_Origin = Callable[[Sequence[str]], Sequence[str]]
+"""Where a key was written."""
 
 
 def beside_file(path: Path, info: ValidationInfo) -> Path:
@@ -76,6 +81,10 @@ def revealed(secret: SecretStr | None) -> str | None:
     return None if secret is None else secret.get_secret_value()
 
 
+def plain_key(key: str) -> str:
+    return key.lower().replace("-", "_")
+
+
 class Section(BaseModel):
     model_config = ConfigDict(
         frozen=True, extra="forbid", hide_input_in_errors=True, allow_inf_nan=False
@@ -86,7 +95,7 @@ class Section(BaseModel):
     def _keys_in_any_case(cls, values: Any) -> Any:
         if not isinstance(values, dict):
             return values
-        plain = {key.lower().replace("-", "_"): value for key, value in values.items()}
+        plain = {plain_key(key): value for key, value in values.items()}
         if len(plain) < len(values):
             raise ValueError("a key is given twice, in different spellings")
         return plain
@@ -94,22 +103,27 @@ class Section(BaseModel):
     @classmethod
     def checked(cls, values: dict[str, Any], file: Path | None = None) -> Self:
         """Paths are relative to `file`. The error names every faulty key, and quotes no value."""
+        return cls._validated(values, file, lambda key: key)
+
+    @classmethod
+    def _validated(cls, values: dict[str, Any], file: Path | None, origin: _Origin) -> Self:
         try:
             return cls.model_validate(values, context=file.absolute().parent if file else None)
         except ValidationError as error:
-            problems = [_problem(detail) for detail in error.errors()[:_MAX_PROBLEMS]]
+            found = dict.fromkeys(_problem(one, origin) for one in error.errors()[:_MAX_ERRORS])
+            problems = [*found][:_MAX_PROBLEMS]
         raise InputError(urls.scrubbed((f"{file}: " if file else "") + "; ".join(problems)))
 
 
-def _problem(error: Any) -> str:
-    key = ".".join(_shown(str(part)) for part in error["loc"])
+def _problem(error: Any, origin: _Origin) -> str:
+    key = ".".join(map(_shown, origin([str(part) for part in error["loc"]])))
     text = error["msg"].removeprefix("Value error, ")
     if error["type"] == "missing":
         text = "this is required"
     elif error["type"] in ("model_type", "dict_type"):
         text = f"this must be a table, such as [{key}] with its keys below"
     elif error["type"] == "extra_forbidden":
-        close = difflib.get_close_matches(error["loc"][-1][:100], _keys(Section), 1)
+        close = difflib.get_close_matches(error["loc"][-1][:100], [*_keys(Section), "defaults"], 1)
         text = "there is no such key here"
         text += f" (is {close[0]} meant?)" if close and close[0] != error["loc"][-1] else ""
     return f"{key}: {text}" if key else text

@@ -78,7 +78,8 @@ class RetainedTopics:
         self._views = {view: views[view] for views in cameras.values() for view in views}
         listening = [view for view, has in self._views.items() if has.alarms or has.saves_clips]
         self._remarks = {verb: {topics.camera(v, verb): v for v in listening} for verb in VERBS}
-        self._commands = {topics.command(camera): camera for camera in cameras}
+        groups = {view for view, outline in self._views.items() if outline.is_group}
+        self._commands = {topics.command(name): name for name in cameras if name not in groups}
         self._turnable = {
             topics.camera(camera, "accept_view"): camera
             for camera, views in cameras.items()
@@ -98,7 +99,8 @@ class RetainedTopics:
                 values[topics.state(view, label)] = self._state(view, label)
                 values[topics.last(view, label)] = old.get(topics.last(view, label))
         for camera, views in cameras.items():
-            for status in (topics.camera(name, "status") for name in (camera, *views)):
+            for name in (name for name in (camera, *views) if name not in groups):
+                status = topics.camera(name, "status")
                 values[status] = old.get(status, "offline")
             if self._discovery:
                 values[self._discovery.topic(camera)] = self._discovery.config(camera, views)

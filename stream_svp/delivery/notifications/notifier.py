@@ -160,7 +160,8 @@ class Notifier:
             if incidents:
                 await self._tell(line, incidents)
             elif due_at := self._schedule.due(recipient := line.recipient):
-                if await self._attempt(line, await self._report(recipient, due_at)):
+                report = await self._report(recipient, due_at)
+                if await self._attempt(line, report):
                     self._schedule.note_sent(recipient, due_at)
         self._outbox.commit()
 

@@ -42,8 +42,11 @@ def describe(rule: Rule) -> str:
         text = "Nothing has moved" if rule.lack == MOTION else "The camera cannot see"
     elif rule.deviations:
         text = f"A cycle of {listed} has departed from its usual steps"
+    elif rule.after == rule.without == ("in_bed",):
+        text = "Someone has left the bed, and is not back"
     elif rule.without:
         text = _ABSENT.get(labels[0], f"There has been no {listed}")
+        text += " since a fall" if "fall" in rule.after else ""
     elif "fall" in rule.after and labels == ("lying",):
         text = "Someone has fallen, and has not got up"
     else:

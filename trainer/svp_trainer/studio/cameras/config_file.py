@@ -12,7 +12,7 @@ from tomlkit.exceptions import TOMLKitError
 
 from stream_svp.errors import InputError
 from stream_svp.files import read_text
-from stream_svp.for_trainer.configuring import MAX_BYTES, CameraSettings, read_toml
+from stream_svp.for_trainer.configuring import MAX_BYTES, CameraSettings, read_toml, with_defaults
 from stream_svp.for_trainer.media import clip_stem
 from svp_trainer.studio.project import Conflict, Project, save
 
@@ -34,7 +34,7 @@ class ConfigFile:
 
     def values(self) -> dict[str, Any]:
         """With secrets in them, so they must never go to the page whole."""
-        return read_toml(self._project.config) if self._has_text() else {}
+        return with_defaults(read_toml(self._project.config)) if self._has_text() else {}
 
     def cameras(self) -> dict[str, Any]:
         cameras = get(self.values(), "cameras", {})
@@ -94,6 +94,15 @@ def camera_in(values: Mapping[str, Any], name: str) -> Any:
     if not isinstance(cameras, Mapping) or not isinstance(cameras.get(name), Mapping):
         raise Conflict(f"svp.toml has no camera {name}")
     return cameras[name]
+
+
+def settings_in(document: tomlkit.TOMLDocument, name: str) -> Any:
+    """The camera's keys, with those that it takes from [defaults]."""
+    return camera_in(with_defaults(document.unwrap()), name)
+
+
+def default_in(document: tomlkit.TOMLDocument, key: str, default: Any = None) -> Any:
+    return get(get(document.unwrap(), "defaults"), key, default)
 
 
 def subtable(parent: TomlTable, key: str, holds_tables: bool = False) -> Any:

@@ -6,6 +6,8 @@ import time
 from contextlib import closing
 from typing import Any
 
+from tomlkit import TOMLDocument
+
 from stream_svp import urls
 from stream_svp.errors import InputError
 from stream_svp.for_trainer.configuring import CameraSettings, MqttSettings, Name
@@ -15,6 +17,7 @@ from svp_trainer.studio.cameras.config_file import (
     ConfigFile,
     TomlTable,
     camera_in,
+    default_in,
     get,
     inline,
     new_table,
@@ -69,8 +72,10 @@ class Connections:
                 raise InputError(f"there is a camera named {name} already")
             camera = new_table(cameras)
             self._set_login(camera, "source", name, address, user, password)
-            camera["model"] = PEOPLE
-            camera["clips"] = inline({"folder": "saved"})
+            _decline_usual_login(document, camera)
+            for key, value in {"model": PEOPLE, "clips": inline({"folder": "saved"})}.items():
+                if default_in(document, key) is None:
+                    camera[key] = value
             cameras[name] = camera
 
     def reconnect(self, name: str, address: str, user: str = "", password: str = "") -> None:
@@ -78,6 +83,7 @@ class Connections:
         self._checked(address, user, password)
         with self._config.editing() as document:
             self._set_login(camera_in(document, name), "source", name, address, user, password)
+            _decline_usual_login(document, camera_in(document, name))
 
     def remove(self, name: str) -> None:
         with self._config.editing() as document:
@@ -121,6 +127,13 @@ class Connections:
             self._project.inside("secrets").mkdir(mode=0o700, exist_ok=True)
             save(self._project.inside(file), password.encode(), new_mode=0o600)
             table["password"] = inline({"file": file})
+
+
+def _decline_usual_login(document: TOMLDocument, camera: TomlTable) -> None:
+    """A password under [defaults] must not go to an address that was typed into the page."""
+    for key in ("user", "password"):
+        if default_in(document, key) is not None and key not in camera:
+            camera[key] = False
 
 
 def public_address(value: object) -> str | None:

@@ -23,8 +23,10 @@ from svp_trainer.studio.cameras.config_file import (
     ConfigFile,
     TomlTable,
     camera_in,
+    default_in,
     get,
     inline,
+    settings_in,
     spelled,
     subtable,
 )
@@ -85,25 +87,29 @@ class Watchings:
     ) -> None:
         with self._config.editing() as document:
             table = camera_in(document, camera)
+            present, usual = get(settings_in(document, camera), kind), default_in(document, kind)
             if kind == "masks":
+                if not get(table, kind):  # its own list replaces that of [defaults]
+                    table[spelled(table, kind)] = present or []
                 _set_mask(table, before, after)
             else:
-                _set_named_shape(table, kind, name.strip(), before, after)
-            self._check(camera, camera_in(document.unwrap(), camera), rules=kind != "masks")
+                _set_named_shape(table, kind, name.strip(), before, after, usual or {})
+            self._check(camera, settings_in(document, camera), rules=kind != "masks")
 
     def set_alarm(
         self, camera: str, name: Name, before: dict[str, Any] | None, after: dict[str, Any] | None
     ) -> None:
         with self._config.editing() as document:
-            table, values = camera_in(document, camera), camera_in(document.unwrap(), camera)
+            table, values = camera_in(document, camera), settings_in(document, camera)
             present = self._alarms(camera, values)
             if present.get(name) != before:
                 raise Conflict(_CHANGED if before else f"there is an alarm named {name} already")
             if after:
                 AlarmSettings.checked(after)
-            if get(values, "alarms") is False:
+            inherited = [*DEFAULT_ALARMS, *(default_in(document, "alarms") or ())]
+            if get(table, "alarms") is False:
                 del table[spelled(table, "alarms")]
-                subtable(table, "alarms").update(dict.fromkeys(DEFAULT_ALARMS, False))
+                subtable(table, "alarms").update(dict.fromkeys(inherited, False))
             alarms = subtable(table, "alarms")
             if after and before and name in alarms:
                 for key in before.keys() - after.keys():
@@ -113,11 +119,11 @@ class Watchings:
                 alarms[name] = inline(after)
             else:
                 alarms.pop(name, None)
-                if name in DEFAULT_ALARMS:
+                if name in inherited:
                     subtable(table, "alarms")[name] = False
             if not get(table, "alarms"):
                 table.pop(spelled(table, "alarms"), None)
-            self._check(camera, camera_in(document.unwrap(), camera), rules=bool(after))
+            self._check(camera, settings_in(document, camera), rules=bool(after))
 
     def _check(self, name: str, camera: Mapping[str, Any], rules: bool) -> None:
         watching = watching_in(self._project, camera)
@@ -217,17 +223,29 @@ def _set_mask(camera: TomlTable, before: Shape | None, after: Shape | None) -> N
 
 
 def _set_named_shape(
-    camera: TomlTable, kind: str, name: str, before: Shape | None, after: Shape | None
+    camera: TomlTable,
+    kind: str,
+    name: str,
+    before: Shape | None,
+    after: Shape | None,
+    usual: Mapping[str, Any],
 ) -> None:
+    """`usual` are those of [defaults], which are changed only for this camera."""
+    if get(camera, kind) is False:
+        camera[spelled(camera, kind)] = inline(dict.fromkeys(usual, False))
     shapes = subtable(camera, kind)
-    present = shapes.get(name)
+    if name in usual and name not in shapes:
+        shapes[name] = inline(usual[name]) if isinstance(usual[name], Mapping) else usual[name]
+    present = shapes.get(name) or None
     if get(present, "box", present) != before:
         raise Conflict(_CHANGED if before else f"the name {name} is taken; choose another")
     if after is None:
         shapes.pop(name, None)
+        if name in usual:
+            subtable(camera, kind)[name] = False
     elif isinstance(present, Mapping):  # a region with a model of its own
         shapes[name][spelled(present, "box")] = after
     else:
         shapes[name] = after
-    if not shapes:
+    if not get(camera, kind):
         camera.pop(spelled(camera, kind), None)

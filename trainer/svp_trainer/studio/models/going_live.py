@@ -8,7 +8,7 @@ from typing import Any
 
 from stream_svp.errors import InputError
 from stream_svp.for_trainer.configuring import ask_to_reload
-from svp_trainer.studio.cameras.config_file import ConfigFile, camera_in, get, spelled
+from svp_trainer.studio.cameras.config_file import ConfigFile, camera_in, get, settings_in, spelled
 from svp_trainer.studio.cameras.watching import models_of, watching_in
 from svp_trainer.studio.labelling import Labelling
 from svp_trainer.studio.models.comparing import scored
@@ -88,14 +88,14 @@ class GoingLive:
     def _write(self, camera: str, model: str | None, before: str | None, check: bool) -> None:
         with self._config.editing() as document:
             table = camera_in(document, camera)
-            if get(table, "model") != before:
+            if get(settings_in(document, camera), "model") != before:
                 raise Conflict("the camera's model has been changed elsewhere; look again")
             if model is None:
                 del table[spelled(table, "model")]
             else:
                 table[spelled(table, "model")] = model
             if check:
-                values = camera_in(document.unwrap(), camera)
+                values = settings_in(document, camera)
                 watching_in(self._project, values).rules(camera, models_of(self._project, values))
 
 
