@@ -17,8 +17,9 @@ from pydantic_core import to_json
 
 from stream_svp import urls
 from stream_svp.errors import InputError, SvpError
+from stream_svp.for_trainer.pages import add_headers, add_page
 from svp_trainer.studio.api import Api
-from svp_trainer.studio.guard import add_headers, guard
+from svp_trainer.studio.guard import guard
 from svp_trainer.studio.project import Conflict, Project
 from svp_trainer.studio.uploads import Uploads
 
@@ -27,30 +28,11 @@ log = logging.getLogger(__name__)
 MAX_CALL_BYTES = 2**20
 
 _PACKAGE = Path(__file__).parents[1]
-_TYPES = {
-    ".html": "text/html",
-    ".js": "text/javascript",
-    ".css": "text/css",
-    ".svg": "image/svg+xml",
-}
 _THREADS = 24  # most of them wait, for a camera or for a clip's reader
 
 
 def make_app(project: Project, token: str) -> web.Application:
     api, uploads = Api(project), Uploads(project)
-    # The timeline is the static report's too.
-    paths = [
-        *(_PACKAGE / "studio/web").rglob("*.*"),
-        *_PACKAGE.glob("evaluation/report/timeline*.js"),
-    ]
-    files = {path.relative_to(_PACKAGE).as_posix(): path for path in paths if path.suffix in _TYPES}
-
-    async def send_file(request: web.Request) -> web.Response:
-        if (path := files.get(request.match_info.get("path", "studio/web/index.html"))) is None:
-            raise web.HTTPNotFound
-        return web.Response(
-            body=path.read_bytes(), content_type=_TYPES[path.suffix], charset="utf-8"
-        )
 
     async def call(request: web.Request) -> web.Response:
         if (function := api.calls.get(request.match_info["name"])) is None:
@@ -88,8 +70,8 @@ def make_app(project: Project, token: str) -> web.Application:
     app.on_shutdown.append(close)
     app.router.add_post("/api/{name:.+}", call)
     app.router.add_put("/upload", upload)
-    app.router.add_get("/", send_file, name="page")
-    app.router.add_get("/{path:.+}", send_file, name="file")
+    # The timeline is the static report's too.
+    add_page(app, _PACKAGE, "studio/web/**/*", "evaluation/report/timeline*.js")
     return app
 
 

@@ -1,4 +1,8 @@
 // The frame around every screen.
+
+import { fill, h } from "/shared/dom.js";
+import { busy, empty, failed, sentence, toast, toasts } from "/shared/feedback.js";
+import { icon } from "/shared/icons.js";
 import { onActivity, onTaskEnd, refreshActivity } from "./activity.js";
 import { call, Failure, takeToken } from "./api.js";
 import { link, rebuild, route } from "./routing.js";
@@ -9,9 +13,6 @@ import { liveScreen } from "./screens/live.js";
 import { mistakesScreen } from "./screens/mistakes.js";
 import { proposalsScreen, reviewScreen } from "./screens/review.js";
 import { trainScreen } from "./screens/train.js";
-import { fill, h } from "./ui/dom.js";
-import { busy, empty, failed, sentence, toast, toasts } from "./ui/feedback.js";
-import { icon } from "./ui/icons.js";
 import { TASKS } from "./ui/task.js";
 
 const TABS = {
@@ -115,11 +116,7 @@ document.body.append(
   h(
     "nav",
     { ariaLabel: "Screens" },
-    h(
-      "header",
-      h("img", { src: "/studio/web/icon.svg", alt: "" }),
-      h("p", h("b", "Studio"), folder),
-    ),
+    h("header", h("img", { src: "/shared/icon.svg", alt: "" }), h("p", h("b", "Studio"), folder)),
     tabs,
     running,
   ),

@@ -182,11 +182,5 @@ type Calls = {
 
 type Lane = import("../../evaluation/report/timeline_drawing.js").Lane;
 type Block = import("../../evaluation/report/timeline_drawing.js").Block;
-/** The element that a selector such as "a.primary" makes. */
-type Made<Selector> = Selector extends `${infer Tag}.${string}`
-  ? Made<Tag>
-  : HTMLElementTagNameMap[Selector & keyof HTMLElementTagNameMap];
-type Child = Node | string | number | null | undefined | false | Child[];
-
 /** Builds a screen. `signal` is aborted when the user leaves it. */
 type ScreenBuilder = (query: URLSearchParams, signal: AbortSignal) => Promise<Child>;

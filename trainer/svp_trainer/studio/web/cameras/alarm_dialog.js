@@ -1,7 +1,8 @@
 // The dialog for one alarm. It shows only the keys that go with what has been chosen so far.
+
+import { ask } from "/shared/dialog.js";
+import { field, h, select } from "/shared/dom.js";
 import { call } from "../api.js";
-import { ask } from "../ui/dialog.js";
-import { field, h, select } from "../ui/dom.js";
 
 /**
  * One control, and the keys of the alarm that it sets.

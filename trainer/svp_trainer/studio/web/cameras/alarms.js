@@ -1,9 +1,10 @@
 // A camera's alarms, as sentences.
+
+import { ask } from "/shared/dialog.js";
+import { h } from "/shared/dom.js";
+import { button, iconButton } from "/shared/feedback.js";
+import { icon } from "/shared/icons.js";
 import { call } from "../api.js";
-import { ask } from "../ui/dialog.js";
-import { h } from "../ui/dom.js";
-import { button, iconButton } from "../ui/feedback.js";
-import { icon } from "../ui/icons.js";
 import { any, askAlarm, DEVIATIONS, plainKeys } from "./alarm_dialog.js";
 
 /** @param {Alarm[string]} value */

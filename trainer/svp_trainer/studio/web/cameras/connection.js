@@ -1,9 +1,11 @@
 // The dialog for a camera's address and password.
+
+import { ask } from "/shared/dialog.js";
+import { field, fill, h } from "/shared/dom.js";
+import { button, notice, sentence } from "/shared/feedback.js";
 import { call, pictureUrl } from "../api.js";
 import { go } from "../routing.js";
-import { ask, loginFields } from "../ui/dialog.js";
-import { field, fill, h } from "../ui/dom.js";
-import { button, notice, sentence } from "../ui/feedback.js";
+import { loginFields } from "../ui/forms.js";
 
 /** @param {string} [existing] The camera to change. Without it, one is added. */
 export async function askConnection(existing) {

@@ -1,9 +1,10 @@
 // The live picture with its actors and, beneath, the label distribution and the parse.
+
+import { fill, h, sleep } from "/shared/dom.js";
+import { busy, failed, notice, sentence } from "/shared/feedback.js";
 import { Timeline } from "../../../evaluation/report/timeline.js";
 import { call, pictureUrl } from "../api.js";
 import { colourer, GREY, inRows } from "../editor/lanes.js";
-import { fill, h, sleep } from "../ui/dom.js";
-import { busy, failed, notice, sentence } from "../ui/feedback.js";
 
 const SHOWN = 45; // seconds
 const SPARE_COLOURS = ["#d55e00", "#0072b2", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#7a5cc6"];

@@ -1,9 +1,10 @@
 // Regions, masks and zones, drawn and moved on the live picture, by pointer or by keys.
+
+import { fill, h, svg } from "/shared/dom.js";
+import { attempt, button, iconButton } from "/shared/feedback.js";
+import { icon } from "/shared/icons.js";
 import { call } from "../api.js";
-import { askName } from "../ui/dialog.js";
-import { fill, h, svg } from "../ui/dom.js";
-import { attempt, button, iconButton } from "../ui/feedback.js";
-import { icon } from "../ui/icons.js";
+import { askName } from "../ui/forms.js";
 import { bindKeys } from "../ui/keys.js";
 import {
   boxBetween,

@@ -1,7 +1,8 @@
 // All that the user can do to the open clip, and the key for each.
+
+import { toast } from "/shared/feedback.js";
 import { call } from "../api.js";
-import { askName } from "../ui/dialog.js";
-import { toast } from "../ui/feedback.js";
+import { askName } from "../ui/forms.js";
 import * as edits from "./edits.js";
 import { showHelp } from "./help.js";
 

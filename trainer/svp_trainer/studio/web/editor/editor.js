@@ -1,8 +1,9 @@
 // A clip with its timeline and labels. Every screen that shows a clip uses it.
+
+import { fill, h, sleep } from "/shared/dom.js";
+import { attempt, busy, failed } from "/shared/feedback.js";
 import { Timeline } from "../../../evaluation/report/timeline.js";
 import { call } from "../api.js";
-import { fill, h, sleep } from "../ui/dom.js";
-import { attempt, busy, failed } from "../ui/feedback.js";
 import { bindKeys } from "../ui/keys.js";
 import { Commands } from "./commands.js";
 import { labelBar } from "./label_bar.js";

@@ -1,6 +1,6 @@
 // The list of keys that `?` shows.
-import { ask } from "../ui/dialog.js";
-import { h } from "../ui/dom.js";
+import { ask } from "/shared/dialog.js";
+import { h } from "/shared/dom.js";
 
 const HELP = [
   ["Space", "Play or pause"],

@@ -1,9 +1,10 @@
 // A button for each label and, under them, what can be done to the selected one.
+
+import { fill, h, select, swatch } from "/shared/dom.js";
+import { attempt, button, iconButton } from "/shared/feedback.js";
+import { icon } from "/shared/icons.js";
 import { clock } from "../../../evaluation/report/timeline_drawing.js";
 import { call } from "../api.js";
-import { fill, h, select, swatch } from "../ui/dom.js";
-import { attempt, button, iconButton } from "../ui/feedback.js";
-import { icon } from "../ui/icons.js";
 import { UNSURE } from "./edits.js";
 import { GREY } from "./lanes.js";
 

@@ -1,7 +1,8 @@
 // What is drawn over a clip: its camera's regions, and a pin on the person whom a label is about.
+
+import { fill, h, svg } from "/shared/dom.js";
+import { attempt } from "/shared/feedback.js";
 import { cornersOf, NUDGES, shareAt, tidy } from "../cameras/geometry.js";
-import { fill, h, svg } from "../ui/dom.js";
-import { attempt } from "../ui/feedback.js";
 import { isSame } from "./edits.js";
 import { colourer } from "./lanes.js";
 

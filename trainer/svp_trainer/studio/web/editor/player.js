@@ -1,6 +1,7 @@
 // Plays a clip from runs of pictures. `time` is on the product's clock, so labels land where seen.
+
+import { h } from "/shared/dom.js";
 import { call, pictureUrl } from "../api.js";
-import { h } from "../ui/dom.js";
 
 const RUNS_KEPT = 24;
 const ROUNDING = 0.0006; // seconds; labels are kept to the millisecond

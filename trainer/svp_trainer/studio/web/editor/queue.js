@@ -1,8 +1,9 @@
 // A list of moments beside the editor. Each is played, and has a question to answer with a key.
+
+import { baseName, fill, h, swatch } from "/shared/dom.js";
+import { attempt, button, iconButton } from "/shared/feedback.js";
+import { icon } from "/shared/icons.js";
 import { clock } from "../../../evaluation/report/timeline_drawing.js";
-import { baseName, fill, h, swatch } from "../ui/dom.js";
-import { attempt, button, iconButton } from "../ui/feedback.js";
-import { icon } from "../ui/icons.js";
 import { bindKeys } from "../ui/keys.js";
 import { longList } from "../ui/list.js";
 import { Editor } from "./editor.js";

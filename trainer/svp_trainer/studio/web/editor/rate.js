@@ -1,7 +1,7 @@
+import { ask } from "/shared/dialog.js";
+import { field, h } from "/shared/dom.js";
+import { button, empty } from "/shared/feedback.js";
 import { call } from "../api.js";
-import { ask } from "../ui/dialog.js";
-import { field, h } from "../ui/dom.js";
-import { button, empty } from "../ui/feedback.js";
 
 /** @param {() => unknown} then @param {number | null} [present] */
 export async function askRate(then, present) {

@@ -1,9 +1,10 @@
 // The row of controls between the picture and the timeline.
+
+import { fill, h, select } from "/shared/dom.js";
+import { button, iconButton } from "/shared/feedback.js";
+import { icon } from "/shared/icons.js";
 import { clock } from "../../../evaluation/report/timeline_drawing.js";
 import { rebuild } from "../routing.js";
-import { fill, h, select } from "../ui/dom.js";
-import { button, iconButton } from "../ui/feedback.js";
-import { icon } from "../ui/icons.js";
 import { SPEEDS } from "./commands.js";
 import { showHelp } from "./help.js";
 import { askRate } from "./rate.js";

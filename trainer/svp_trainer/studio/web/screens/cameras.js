@@ -1,4 +1,9 @@
 // One camera: its live picture, its shapes and its alarms.
+
+import { ask } from "/shared/dialog.js";
+import { counted, fill, h, select } from "/shared/dom.js";
+import { attempt, button, empty, iconButton, notice, sentence, toast } from "/shared/feedback.js";
+import { icon } from "/shared/icons.js";
 import { clock } from "../../../evaluation/report/timeline_drawing.js";
 import { onActivity, refreshActivity } from "../activity.js";
 import { call } from "../api.js";
@@ -7,10 +12,6 @@ import { askConnection } from "../cameras/connection.js";
 import { liveView } from "../cameras/live_view.js";
 import { shapeEditor } from "../cameras/shapes.js";
 import { go, link } from "../routing.js";
-import { ask } from "../ui/dialog.js";
-import { counted, fill, h, select } from "../ui/dom.js";
-import { attempt, button, empty, iconButton, notice, sentence, toast } from "../ui/feedback.js";
-import { icon } from "../ui/icons.js";
 import { modelTitle } from "../ui/verdicts.js";
 
 /** @type {ScreenBuilder} */

@@ -1,11 +1,12 @@
 // Where two models differ. Each answer is a label, so it also decides between them.
+
+import { h } from "/shared/dom.js";
+import { empty } from "/shared/feedback.js";
+import { icon } from "/shared/icons.js";
 import { call } from "../api.js";
 import { colourer } from "../editor/lanes.js";
 import { queueScreen } from "../editor/queue.js";
 import { link } from "../routing.js";
-import { h } from "../ui/dom.js";
-import { empty } from "../ui/feedback.js";
-import { icon } from "../ui/icons.js";
 import { confirming, denying } from "./mistakes.js";
 
 const SIDES = { running: "running", candidate: "new" };

@@ -1,11 +1,12 @@
 // The clips, and the editor for the one that is chosen.
+
+import { baseName, counted, fill, h, select } from "/shared/dom.js";
+import { attempt, button, empty, iconButton, toast } from "/shared/feedback.js";
+import { icon } from "/shared/icons.js";
 import { onActivity } from "../activity.js";
 import { call, upload } from "../api.js";
 import { Editor } from "../editor/editor.js";
 import { go, link, rebuild } from "../routing.js";
-import { baseName, counted, fill, h, select } from "../ui/dom.js";
-import { attempt, button, empty, iconButton, toast } from "../ui/feedback.js";
-import { icon } from "../ui/icons.js";
 import { bindKeys } from "../ui/keys.js";
 import { longList } from "../ui/list.js";
 

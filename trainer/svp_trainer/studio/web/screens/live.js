@@ -1,11 +1,13 @@
 // Compare a new model with the running one, and put it live or go back.
+
+import { ask } from "/shared/dialog.js";
+import { counted, field, h, select } from "/shared/dom.js";
+import { button, empty, toast } from "/shared/feedback.js";
+import { icon } from "/shared/icons.js";
 import { onTaskEnd } from "../activity.js";
 import { call } from "../api.js";
 import { go, link, rebuild } from "../routing.js";
-import { ask, loginFields } from "../ui/dialog.js";
-import { counted, field, h, select } from "../ui/dom.js";
-import { button, empty, toast } from "../ui/feedback.js";
-import { icon } from "../ui/icons.js";
+import { loginFields } from "../ui/forms.js";
 import { taskButton, taskPanel } from "../ui/task.js";
 import { modelTitle } from "../ui/verdicts.js";
 

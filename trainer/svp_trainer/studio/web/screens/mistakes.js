@@ -1,11 +1,12 @@
 // A model's mistakes. Many are slips in the labels, which can be corrected here.
+
+import { h, select } from "/shared/dom.js";
+import { empty } from "/shared/feedback.js";
+import { icon } from "/shared/icons.js";
 import { call } from "../api.js";
 import { adding, asMark, moving, relabelling, removing } from "../editor/edits.js";
 import { queueScreen } from "../editor/queue.js";
 import { link } from "../routing.js";
-import { h, select } from "../ui/dom.js";
-import { empty } from "../ui/feedback.js";
-import { icon } from "../ui/icons.js";
 
 /** @type {Record<string, string>} */
 const KINDS = {

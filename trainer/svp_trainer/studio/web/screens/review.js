@@ -1,12 +1,13 @@
 // What a model thinks happened, to call right or wrong: its proposals, and the cameras' reports.
+
+import { baseName, h } from "/shared/dom.js";
+import { empty } from "/shared/feedback.js";
+import { icon } from "/shared/icons.js";
 import { onActivity, onTaskEnd } from "../activity.js";
 import { call } from "../api.js";
 import { adding, asMark } from "../editor/edits.js";
 import { queueScreen } from "../editor/queue.js";
 import { link, rebuild } from "../routing.js";
-import { baseName, h } from "../ui/dom.js";
-import { empty } from "../ui/feedback.js";
-import { icon } from "../ui/icons.js";
 import { taskButton, taskPanel } from "../ui/task.js";
 
 const HINT = "Nothing counts until you answer. If it is another action, mark that and press N.";

@@ -1,11 +1,12 @@
 // Train a model, and say in plain words how it does.
+
+import { counted, field, h, select, swatch } from "/shared/dom.js";
+import { empty, notice } from "/shared/feedback.js";
+import { icon } from "/shared/icons.js";
 import { onTaskEnd } from "../activity.js";
 import { call } from "../api.js";
 import { colourer } from "../editor/lanes.js";
 import { go, link } from "../routing.js";
-import { counted, field, h, select, swatch } from "../ui/dom.js";
-import { empty, notice } from "../ui/feedback.js";
-import { icon } from "../ui/icons.js";
 import { taskButton, taskPanel } from "../ui/task.js";
 import { modelTitle, verdictCard } from "../ui/verdicts.js";
 

@@ -1,5 +1,5 @@
 // Keys for a whole screen. They give way to dialogs, and to whatever control has the focus.
-import { attempt } from "./feedback.js";
+import { attempt } from "/shared/feedback.js";
 
 /** Such as "Mod+Shift+z", "Shift+ArrowLeft" or "?". Digits go by place, to suit any layout.
  * @param {KeyboardEvent} event */

@@ -1,5 +1,5 @@
 // A list that stays quick however long it is, and takes one Tab stop.
-import { fill, h } from "./dom.js";
+import { fill, h } from "/shared/dom.js";
 
 const PAGE = 60;
 

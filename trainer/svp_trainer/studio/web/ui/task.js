@@ -1,8 +1,9 @@
 // The progress of training, or of another long task.
+
+import { fill, h } from "/shared/dom.js";
+import { button, notice, sentence } from "/shared/feedback.js";
 import { onActivity, refreshActivity } from "../activity.js";
 import { call } from "../api.js";
-import { fill, h } from "./dom.js";
-import { button, notice, sentence } from "./feedback.js";
 
 export const TASKS = {
   train: {

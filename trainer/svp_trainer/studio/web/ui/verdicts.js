@@ -1,4 +1,4 @@
-import { baseName, h, swatch } from "./dom.js";
+import { baseName, h, swatch } from "/shared/dom.js";
 
 const GRADES = { good: "Good", promising: "Promising", weak: "Not ready", untested: "Untested" };
 
