@@ -6,6 +6,15 @@ import { icon } from "./icons.js";
 
 export const toasts = h("div.toasts", { role: "status" });
 
+/** A request that failed. Its status is 0 if no answer came. */
+export class Failure extends Error {
+  /** @param {string} message @param {number} status */
+  constructor(message, status) {
+    super(message);
+    this.status = status;
+  }
+}
+
 /** The server's messages are clauses. @param {unknown} error */
 export function sentence(error) {
   const text = error instanceof Error ? error.message : String(error);

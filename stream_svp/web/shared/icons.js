@@ -25,6 +25,12 @@ const PATHS = {
   warning: "M12 4l9 16H3zM12 10v4M12 17h.01",
   lock: "M6 11h12v9H6zM8 11V8a4 4 0 018 0v3",
   bell: "M6 17v-6a6 6 0 0112 0v6M4 17h16M10 20h4",
+  silent: "M4 9h3l5-4v14l-5-4H4zM16 9l5 6M21 9l-5 6",
+  blind: "M3 12c4-8 14-8 18 0-4 8-14 8-18 0zM5 20L19 4",
+  standing: "M10 5a2 2 0 104 0 2 2 0 00-4 0M12 9v6M8 13l4-4 4 4M9 21l3-6 3 6",
+  lying: "M3 14a2 2 0 104 0 2 2 0 00-4 0M9 15h6l3-3 3 4M9 15l3-5M3 20h18",
+  bed: "M3 6v13M3 16h18v3M21 16v-3a3 3 0 00-3-3h-7v6M7 12h.01",
+  door: "M6 20V4h12v16M3 20h18M14 12h.01",
 };
 
 /** @typedef {keyof PATHS} IconName */

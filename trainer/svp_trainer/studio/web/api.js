@@ -1,4 +1,5 @@
 // Calls to the studio's server.
+import { Failure } from "/shared/feedback.js";
 
 /** Move the token out of the address, where it would be seen and kept in the history. */
 export function takeToken() {
@@ -9,14 +10,6 @@ export function takeToken() {
 
 const UNREACHABLE = "The studio is not answering. Is it still running in its terminal?";
 const authorization = () => `Bearer ${localStorage.getItem("token")}`;
-
-export class Failure extends Error {
-  /** @param {string} message @param {number} status */
-  constructor(message, status) {
-    super(message);
-    this.status = status;
-  }
-}
 
 /**
  * @template {keyof Calls} Name

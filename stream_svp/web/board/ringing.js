@@ -1,0 +1,75 @@
+// A card for each alarm that is on, above everything else.
+import { h } from "../shared/dom.js";
+import { icon } from "../shared/icons.js";
+import { askToAnswer } from "./dialogs.js";
+import { arrange, isAimedAt } from "./steady.js";
+import { duration, plain } from "./words.js";
+
+/** @import { Alarm, Room, State } from "./types.js" */
+
+const LINGERS = 4000; // milliseconds
+
+export const ringing = h("section.ringing", { ariaLabel: "Ringing", ariaLive: "assertive" });
+/** @type {Map<string, Card>} By the alarm's id, in the order shown. */
+const cards = new Map();
+
+class Card {
+  /** @param {Room} room @param {Alarm} alarm */
+  constructor(room, alarm) {
+    const place = alarm.region ? `${room.title}, ${alarm.region}` : room.title;
+    /** @param {"acknowledge" | "wrong"} verb @param {string} text */
+    const answer = (verb, text) =>
+      h(
+        `button.${verb}`,
+        { ariaLabel: `${text}: ${place}`, onclick: () => askToAnswer(verb, place, alarm) },
+        text,
+      );
+    this.alarm = alarm;
+    this.rangAt = performance.now();
+    this.age = h("span.age", { ariaLive: "off" });
+    this.buttons = [answer("acknowledge", "Acknowledge"), answer("wrong", "That was wrong")];
+    this.element = h(
+      "article.alarm.steady",
+      h("header", icon("bell"), h("h2", place), this.age),
+      h("p", plain(alarm.text)),
+      h("div.row.tight", this.buttons),
+    );
+  }
+
+  /** @param {boolean} isOn @param {number} now */
+  update(isOn, now) {
+    if (isOn) this.rangAt = performance.now();
+    const { since } = this.alarm;
+    this.age.textContent = isOn ? (since ? duration(now - since) : "") : "Over";
+    this.element.classList.toggle("over", !isOn);
+    for (const button of this.buttons) button.disabled = !isOn;
+  }
+}
+
+/** While the pointer is among the cards, none leaves or changes places. @param {State} state */
+export function showRinging({ rooms, time }) {
+  const on = new Set();
+  for (const room of rooms) {
+    for (const alarm of room.alarms) {
+      on.add(alarm.id);
+      if (!cards.has(alarm.id)) cards.set(alarm.id, new Card(room, alarm));
+    }
+  }
+  for (const [id, card] of cards) card.update(on.has(id), time);
+  if (!isAimedAt(ringing)) {
+    const staying = [...cards.values()].filter((card) => performance.now() - card.rangAt < LINGERS);
+    cards.clear();
+    for (const card of staying.sort(byUrgency)) cards.set(card.alarm.id, card);
+  }
+  arrange(
+    ringing,
+    [...cards.values()].map((card) => card.element),
+  );
+}
+
+/** Oldest first. But a dead network rings for every camera, and must not bury a person.
+ * @param {Card} a @param {Card} b */
+function byUrgency({ alarm: a }, { alarm: b }) {
+  const kinds = Number(a.name === "camera_down") - Number(b.name === "camera_down");
+  return kinds || (a.since ?? 0) - (b.since ?? 0);
+}

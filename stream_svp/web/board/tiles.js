@@ -1,0 +1,51 @@
+// A tile for each room. They keep the order of the settings, so that each is always in its place.
+import { fill, h } from "../shared/dom.js";
+import { icon } from "../shared/icons.js";
+import { askAboutRoom } from "./dialogs.js";
+import { arrange } from "./steady.js";
+import { duration, plain, STATES, stateText } from "./words.js";
+
+/** @import { Room, State } from "./types.js" */
+
+const FEW = 12;
+
+export const tiles = h("section.tiles", { ariaLabel: "Rooms" });
+/** @type {Map<string, HTMLButtonElement>} By camera. */
+let shown = new Map();
+
+/** @param {State} state */
+export function showTiles({ rooms, time }) {
+  shown = new Map(rooms.map((room) => [room.camera, updated(room, time)]));
+  tiles.classList.toggle("few", rooms.length <= FEW);
+  arrange(tiles, [...shown.values()]);
+}
+
+/** @param {Room} room @param {number} now */
+function updated(room, now) {
+  const tile = shown.get(room.camera) ?? h("button.tile.steady");
+  const lines = details(room, now);
+  const content = [
+    h("b", room.title),
+    h("span.sight", icon(STATES[room.state][1]), h("span", stateText(room))),
+    lines.map((line) => h("small", line)),
+  ];
+  tile.onclick = () => askAboutRoom(room, lines);
+  tile.classList.toggle("rings", room.alarms.length > 0);
+  tile.dataset.state = room.state;
+  const text = [room.title, stateText(room), ...lines].join(", ");
+  if (tile.title !== text) fill(Object.assign(tile, { title: text }), content);
+  return tile;
+}
+
+/** @param {Room} room @param {number} now */
+function details({ since, people, paused_until, answer, ...room }, now) {
+  const crowd = people && people > 1 ? ` · ${people} people` : "";
+  const lines = [
+    paused_until ? `${duration(paused_until - now + 59)} left` : duration(now - since) + crowd,
+    room.reason && plain(room.reason),
+    room.is_turned && "The camera was turned",
+    answer && answer.time >= since && `${answer.by || "Someone"} answered`,
+    ...room.regions.map((region) => `${plain(region.name)}: ${stateText(region).toLowerCase()}`),
+  ];
+  return lines.filter((line) => typeof line === "string");
+}
