@@ -9,6 +9,7 @@ from stream_svp.alarms.sightings import Moment
 from stream_svp.clock import Clock
 from stream_svp.daemon.channel import Report
 from stream_svp.daemon.plan import Plan
+from stream_svp.parser import DISPLACED
 
 State = Literal["on_floor", "lying", "up", "in_bed", "busy", "empty", "quiet", "unknown"]
 """`busy` and `quiet` are for a model that is not of people."""
@@ -25,14 +26,22 @@ class Sight(NamedTuple):
     """What is under way, if it is `busy`."""
 
 
-class ViewState:
+class Shown(NamedTuple):
+    state: State
+    labels: tuple[str, ...]
+    since: float
+    """Unix time."""
+    people: int | None
+
+
+class _View:
     """A camera's, or a region's. Its times are on the monotonic clock."""
 
-    def __init__(self) -> None:
+    def __init__(self, now: float) -> None:
         self.sight = Sight()
-        self.since = 0.0
+        self.since = now
         self.people: int | None = None
-        self._seen_at = 0.0
+        self._seen_at = now
         self._differs_since: float | None = None
 
     def see(self, sight: Sight, now: float) -> None:
@@ -51,23 +60,33 @@ class ViewState:
 class Rooms:
     def __init__(self, clock: Clock) -> None:
         self._clock = clock
-        self.views = defaultdict[str, ViewState](ViewState)
+        self._views = defaultdict[str, _View](lambda: _View(clock.monotonic()))
+        self.turned: set[str] = set()
+        """The cameras that no longer show the view that they began with."""
+
+    def shown(self, view: str) -> Shown:
+        """It means nothing while the camera is not watched."""
+        one = self._views[view]
+        return Shown(*one.sight, round(one.since + self._clock.epoch(), 1), one.people)
 
     def see(self, camera: str, report: Report, plan: Plan) -> None:
+        self.turned.discard(camera)
+        if any(problem.endswith(DISPLACED) for problem in report.problems):
+            self.turned.add(camera)
         models = plan.cameras[camera].models
         latest = {view: seen for view, seen in report.sightings if isinstance(seen, Moment)}
         for view in latest.keys() & models.keys():  # a reload may have taken a region away
-            moment, shown = latest[view], self.views[view]
+            moment, one = latest[view], self._views[view]
             if models[view].features.follows_actors:
                 floor = next((r.area for r in plan.rules[view] if r.name == FALLEN), Area())
-                sight, shown.people = _of_people(moment, floor), len(moment.boxes)
+                sight, one.people = _of_people(moment, floor), len(moment.boxes)
             else:
-                sight, shown.people = _of_scene(moment), None
-            shown.see(sight, self._clock.monotonic())
+                sight, one.people = _of_scene(moment), None
+            one.see(sight, self._clock.monotonic())
 
     def keep_only(self, plan: Plan) -> None:
-        for view in self.views.keys() - plan.rules.keys():
-            del self.views[view]
+        for view in self._views.keys() - plan.rules.keys():
+            del self._views[view]
 
 
 def _of_people(moment: Moment, floor: Area) -> Sight:

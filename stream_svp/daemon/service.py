@@ -23,6 +23,7 @@ from stream_svp.daemon.loading import Loader, in_thread
 from stream_svp.daemon.plan import CameraPlan, Plan
 from stream_svp.daemon.process import WorkerProcess
 from stream_svp.daemon.publishing import NoBroker, Publishing
+from stream_svp.daemon.rooms import Rooms
 from stream_svp.daemon.second_looks import SecondLooks
 from stream_svp.daemon.status import CameraStatus
 from stream_svp.daemon.supervisor import StartWorker, Supervisor
@@ -48,7 +49,7 @@ _EXPIRE_EVERY = 600.0
 @asynccontextmanager
 async def _listening(plan: Plan, service: "Service", requests: Requests) -> AsyncIterator[None]:
     async with (
-        monitoring(plan.settings.monitor, service.metrics, service.health),
+        monitoring(service, service.metrics),
         answering_reloads(requests.reload_and_wait),
     ):
         yield
@@ -99,6 +100,7 @@ class Service:
         self._loader = Loader(plan, load, requests)
         self._looks = SecondLooks()
         self._lost_alarms: list[str] = []
+        self.rooms = Rooms(host.clock)
         self.metrics = Metrics(self.health)
         self.login_key: bytes = outbox.recall("login key") or secrets.token_bytes(32)
         outbox.note("login key", self.login_key)
@@ -266,6 +268,7 @@ class Service:
         self._telling.see(report)
         if plan:
             self.metrics.record(camera, report)
+            self.rooms.see(camera, report, self.plan)
 
     def _count_blind_time(self) -> None:
         views: dict[str, list[str]] = defaultdict(list)
@@ -315,6 +318,7 @@ class Service:
     def _show_cameras(self) -> None:
         cameras = self.plan.cameras
         self.metrics.show_cameras(cameras)
+        self.rooms.keep_only(self.plan)
         self._first_views.keep_only(cameras)
         self._ring(self._keeper.use_plan(self.plan))
         self._telling.use_plan()

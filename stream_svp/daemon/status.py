@@ -3,6 +3,7 @@
 from typing import Any, Literal, NamedTuple, Protocol
 
 from stream_svp.daemon.plan import Plan
+from stream_svp.daemon.rooms import Rooms
 from stream_svp.delivery.commands import Command, Outcome
 from stream_svp.delivery.history import Query, Row
 
@@ -19,6 +20,7 @@ class CameraStatus(NamedTuple):
 
 
 class Daemon(Protocol):
+    rooms: Rooms
     login_key: bytes
     """Random, and the same for as long as the state directory is kept."""
 

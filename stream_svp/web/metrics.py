@@ -104,7 +104,8 @@ class Metrics(Collector):
     def collect(self) -> Iterator[Metric]:
         health = self._health()
         for name, text in _FACTS.items():
-            yield GaugeMetricFamily(f"svp_{name}", text, health[name])
+            if health[name] is not None:  # as with no broker
+                yield GaugeMetricFamily(f"svp_{name}", text, health[name])
         dropped = health["outbox_dropped"]
         yield CounterMetricFamily("svp_outbox_dropped", "Events that will never be sent", dropped)
         online = GaugeMetricFamily("svp_camera_online", "1 while it is seen", labels=["camera"])

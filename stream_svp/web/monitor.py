@@ -1,32 +1,34 @@
-"""`/health` and `/metrics`. The daemon's own loop answers, which proves it alive."""
+"""`/health`, `/metrics` and the board. The daemon's own loop answers, which proves it alive."""
 
 import logging
 import os
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from typing import Any
+from pathlib import Path
 
 from aiohttp import web
+from aiohttp.typedefs import Handler
 from prometheus_client.aiohttp import make_aiohttp_handler
 
-from stream_svp.errors import InputError
+from stream_svp import urls
+from stream_svp.daemon.status import Daemon
+from stream_svp.errors import InputError, SvpError
 from stream_svp.settings.schema import MonitorSettings
+from stream_svp.web.access import Access
+from stream_svp.web.api import LOGIN, Api
 from stream_svp.web.metrics import Metrics
+from stream_svp.web.pages import PAGE, add_headers, add_page
 
 log = logging.getLogger(__name__)
 
+MAX_REQUEST_BYTES = 2**16
+
+_OPEN_TO_ALL = ("/health", "/metrics")
+
 
 @asynccontextmanager
-async def monitoring(
-    settings: MonitorSettings, metrics: Metrics, health: Callable[[], dict[str, Any]]
-) -> AsyncIterator[None]:
-    async def show_health(_: web.Request) -> web.Response:
-        # 200 even when degraded: a restart mends no camera or broker, and blinds the others.
-        return web.json_response(health())
-
-    app = web.Application()
-    app.router.add_get("/health", show_health)
-    app.router.add_get("/metrics", make_aiohttp_handler(metrics.registry))
+async def monitoring(daemon: Daemon, metrics: Metrics) -> AsyncIterator[None]:
+    settings, app = daemon.plan.settings.monitor, _make_app(daemon, metrics)
     runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.2, keepalive_timeout=75)
     await runner.setup()
     try:
@@ -35,6 +37,45 @@ async def monitoring(
         yield
     finally:
         await runner.cleanup()
+
+
+def _make_app(daemon: Daemon, metrics: Metrics) -> web.Application:
+    access = Access(daemon)
+
+    async def show_health(_: web.Request) -> web.Response:
+        # 200 even when degraded: a restart mends no camera or broker, and blinds the others.
+        return web.json_response(daemon.health())
+
+    @web.middleware
+    async def guard(request: web.Request, handler: Handler) -> web.StreamResponse:
+        if request.path in _OPEN_TO_ALL:
+            return await handler(request)
+        try:
+            access.check_address(request)
+            if request.match_info.route.name not in (PAGE, LOGIN):
+                access.check_login(request)
+            response = await handler(request)
+        except web.HTTPError as error:
+            response = _refusal(request, error.status, error.text or "")
+            for name in error.headers.keys() - {"Content-Type"}:
+                response.headers[name] = error.headers[name]
+        except SvpError as error:
+            response = _refusal(request, 400 if isinstance(error, InputError) else 500, str(error))
+        await add_headers(request, response)
+        return response
+
+    app = web.Application(middlewares=[guard], client_max_size=MAX_REQUEST_BYTES)
+    app.router.add_get("/health", show_health)
+    app.router.add_get("/metrics", make_aiohttp_handler(metrics.registry))
+    app.add_routes(Api(daemon, access).routes())
+    add_page(app, Path(__file__).parent, "board/*")
+    return app
+
+
+def _refusal(request: web.Request, status: int, text: str) -> web.Response:
+    if request.path.startswith("/api/"):
+        return web.json_response({"error": urls.scrubbed(text)}, status=status)
+    return web.Response(text=text, status=status)
 
 
 async def _listen(runner: web.AppRunner, settings: MonitorSettings) -> None:

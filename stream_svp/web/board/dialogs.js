@@ -18,26 +18,26 @@ async function tell(command, values, done) {
   refresh();
 }
 
-function nameInput() {
-  return h("input", { maxLength: 100, value: localStorage.getItem(NAME) ?? "" });
-}
-
-/** @param {"acknowledge" | "wrong"} verb @param {string} place @param {Alarm} alarm */
-export function askToAnswer(verb, place, { camera, id, text }) {
-  const [by, note] = [nameInput(), h("input", { maxLength: 500, autocomplete: "off" })];
+/** @param {"acknowledge" | "wrong"} verb @param {Alarm} alarm */
+export function askToAnswer(verb, { camera, id, title, text }) {
+  const by = h("input", {
+    required: true,
+    maxLength: 100,
+    value: localStorage.getItem(NAME) ?? "",
+  });
+  const note = h("input", { maxLength: 500, autocomplete: "off" });
   const [action, done, effect] = {
     acknowledge: ["Acknowledge", "acknowledged", "It stops ringing, and nobody else is called."],
     wrong: ["That was wrong", "marked as wrong", "It stops ringing, and counts as a false alarm."],
   }[verb];
-  by.required = true;
   const body = [
     notice("bad", h("b", sentence(plain(text))), ` ${effect}`),
     field("Your name", by),
     field("Note, if you like", note),
   ];
-  ask(place, body, action, () => {
+  ask(title, body, action, () => {
     localStorage.setItem(NAME, by.value);
-    return tell(verb, { camera, id, by: by.value, note: note.value }, `${place}: ${done}.`);
+    return tell(verb, { camera, id, by: by.value, note: note.value }, `${title}: ${done}.`);
   });
   by.select(); // on a shared screen, the next person types over it
 }
@@ -49,6 +49,7 @@ export function askAboutRoom(room, details) {
     "div",
     h("p", h("b", stateText(room))),
     details.map((line) => h("p.muted", line)),
+    room.answered.map(({ note }) => note && h("p", h("q", note))),
   );
   if (room.state === "paused") {
     const resume = () => tell("resume", { camera }, `${title} is watched again.`);

@@ -28,7 +28,7 @@ const lost = h(
 );
 const silent = h("button.silent", icon("silent"), "The sound is off. Press here to turn it on");
 const login = loginForm();
-const screen = h("div.screen");
+const screen = h("div.screen", { hidden: true });
 
 /** Setting the same text would have it read aloud again.
  * @param {HTMLElement} element @param {string} text */
@@ -43,6 +43,7 @@ function show() {
   const isRed = isLost() && !isFirstVisit;
   const alarms = state?.rooms.flatMap((room) => room.alarms).length ?? 0;
 
+  const isFirstState = state && screen.hidden;
   steadily(() => {
     document.body.classList.toggle("lost", isRed);
     lost.hidden = !isRed;
@@ -54,6 +55,7 @@ function show() {
       showTiles(state);
     }
   });
+  if (isFirstState) showScreen();
   const why = needsLogin ? "the login has lapsed" : (failure ?? "the daemon is not answering");
   say(cause, sentence(why) + (state ? ` It was last heard at ${dateAndTime(state.time)}.` : ""));
   say(alarmCount, `${alarms} ringing`);
@@ -75,7 +77,7 @@ function showScreen() {
   tabs.forEach((tab, index) => {
     tab.ariaCurrent = index === Number(isHistory) ? "page" : null;
   });
-  fill(screen, isHistory ? historyScreen() : tiles);
+  if (contact.state) fill(screen, isHistory ? historyScreen(contact.state.rooms) : tiles);
 }
 
 /** Browsers offer this only over HTTPS and on localhost, and may refuse. */
@@ -104,5 +106,4 @@ addEventListener("hashchange", showScreen);
 document.addEventListener("visibilitychange", keepScreenOn);
 keepScreenOn();
 onSoundChange(show);
-showScreen();
 keepInContact(show);

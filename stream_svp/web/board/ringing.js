@@ -5,7 +5,7 @@ import { askToAnswer } from "./dialogs.js";
 import { arrange, isAimedAt } from "./steady.js";
 import { duration, plain } from "./words.js";
 
-/** @import { Alarm, Room, State } from "./types.js" */
+/** @import { Alarm, State } from "./types.js" */
 
 const LINGERS = 4000; // milliseconds
 
@@ -14,14 +14,13 @@ export const ringing = h("section.ringing", { ariaLabel: "Ringing", ariaLive: "a
 const cards = new Map();
 
 class Card {
-  /** @param {Room} room @param {Alarm} alarm */
-  constructor(room, alarm) {
-    const place = alarm.region ? `${room.title}, ${alarm.region}` : room.title;
+  /** @param {Alarm} alarm */
+  constructor(alarm) {
     /** @param {"acknowledge" | "wrong"} verb @param {string} text */
     const answer = (verb, text) =>
       h(
         `button.${verb}`,
-        { ariaLabel: `${text}: ${place}`, onclick: () => askToAnswer(verb, place, alarm) },
+        { ariaLabel: `${text}: ${alarm.title}`, onclick: () => askToAnswer(verb, alarm) },
         text,
       );
     this.alarm = alarm;
@@ -30,7 +29,7 @@ class Card {
     this.buttons = [answer("acknowledge", "Acknowledge"), answer("wrong", "That was wrong")];
     this.element = h(
       "article.alarm.steady",
-      h("header", icon("bell"), h("h2", place), this.age),
+      h("header", icon("bell"), h("h2", alarm.title), this.age),
       h("p", plain(alarm.text)),
       h("div.row.tight", this.buttons),
     );
@@ -39,8 +38,8 @@ class Card {
   /** @param {boolean} isOn @param {number} now */
   update(isOn, now) {
     if (isOn) this.rangAt = performance.now();
-    const { since } = this.alarm;
-    this.age.textContent = isOn ? (since ? duration(now - since) : "") : "Over";
+    const { since, live } = this.alarm;
+    this.age.textContent = isOn ? (live ? duration(now - since) : "") : "Over";
     this.element.classList.toggle("over", !isOn);
     for (const button of this.buttons) button.disabled = !isOn;
   }
@@ -49,11 +48,9 @@ class Card {
 /** While the pointer is among the cards, none leaves or changes places. @param {State} state */
 export function showRinging({ rooms, time }) {
   const on = new Set();
-  for (const room of rooms) {
-    for (const alarm of room.alarms) {
-      on.add(alarm.id);
-      if (!cards.has(alarm.id)) cards.set(alarm.id, new Card(room, alarm));
-    }
+  for (const alarm of rooms.flatMap((room) => room.alarms)) {
+    on.add(alarm.id);
+    if (!cards.has(alarm.id)) cards.set(alarm.id, new Card(alarm));
   }
   for (const [id, card] of cards) card.update(on.has(id), time);
   if (!isAimedAt(ringing)) {
@@ -71,5 +68,5 @@ export function showRinging({ rooms, time }) {
  * @param {Card} a @param {Card} b */
 function byUrgency({ alarm: a }, { alarm: b }) {
   const kinds = Number(a.name === "camera_down") - Number(b.name === "camera_down");
-  return kinds || (a.since ?? 0) - (b.since ?? 0);
+  return kinds || a.since - b.since;
 }

@@ -3,7 +3,7 @@ import { fill, h } from "../shared/dom.js";
 import { icon } from "../shared/icons.js";
 import { askAboutRoom } from "./dialogs.js";
 import { arrange } from "./steady.js";
-import { duration, plain, STATES, stateText } from "./words.js";
+import { blindness, duration, plain, STATES, stateText } from "./words.js";
 
 /** @import { Room, State } from "./types.js" */
 
@@ -38,13 +38,13 @@ function updated(room, now) {
 }
 
 /** @param {Room} room @param {number} now */
-function details({ since, people, paused_until, answer, ...room }, now) {
+function details({ since, people, paused_until, ...room }, now) {
   const crowd = people && people > 1 ? ` · ${people} people` : "";
   const lines = [
     paused_until ? `${duration(paused_until - now + 59)} left` : duration(now - since) + crowd,
-    room.reason && plain(room.reason),
+    room.state === "blind" && blindness(room.reason),
     room.is_turned && "The camera was turned",
-    answer && answer.time >= since && `${answer.by || "Someone"} answered`,
+    ...room.answered.map((row) => `${row.answered_by || "Someone"} answered`),
     ...room.regions.map((region) => `${plain(region.name)}: ${stateText(region).toLowerCase()}`),
   ];
   return lines.filter((line) => typeof line === "string");

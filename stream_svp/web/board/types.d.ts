@@ -1,4 +1,4 @@
-// What api.py gives. docs/api.md explains it. Times are Unix times, on the daemon's clock.
+// What reports.py gives. docs/api.md explains it. Times are Unix times, on the daemon's clock.
 
 export type Sight = {
   state:
@@ -20,10 +20,26 @@ export type Sight = {
 export type Alarm = {
   id: string;
   camera: string;
-  region: string | null;
+  title: string;
   name: string;
   text: string;
-  since: number | null;
+  since: number;
+  live: boolean;
+};
+
+export type Row = {
+  kind: "alarm" | "action" | "gap";
+  title: string;
+  text: string;
+  start: number;
+  seconds: number;
+  outcome: string;
+  told: string[];
+  not_reached: string[];
+  rang_at: number | null;
+  answered_at: number | null;
+  answered_by: string;
+  note: string;
 };
 
 export type Room = Sight & {
@@ -34,7 +50,7 @@ export type Room = Sight & {
   is_turned: boolean;
   regions: (Sight & { name: string })[];
   alarms: Alarm[];
-  answer: { by: string; note: string; time: number } | null;
+  answered: Row[];
 };
 
 export type State = { time: number; rooms: Room[]; problems: string[] };

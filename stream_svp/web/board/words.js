@@ -22,6 +22,19 @@ export const plain = (text) => text.charAt(0).toUpperCase() + text.slice(1).repl
 /** @param {Sight} sight */
 export const stateText = ({ state, labels }) => plain(labels.join(", ")) || STATES[state][0];
 
+/** @type {Record<string, string>} By the reason of a gap. */
+const BLINDNESS = {
+  no_frames: "No pictures come",
+  overload: "Computer too busy",
+  frozen: "Picture is frozen",
+  moved: "Camera is moving",
+  blank: "Dark, or covered",
+  no_signal: "Input is stuck",
+};
+
+/** @param {string | null} reason */
+export const blindness = (reason) => BLINDNESS[reason ?? ""] ?? "Not connected";
+
 /** @param {number} seconds */
 export function duration(seconds) {
   const whole = Math.max(Math.floor(seconds), 0);

@@ -1,10 +1,10 @@
 // The frame around every screen.
 
 import { fill, h } from "/shared/dom.js";
-import { busy, empty, failed, sentence, toast, toasts } from "/shared/feedback.js";
+import { busy, empty, Failure, failed, sentence, toast, toasts } from "/shared/feedback.js";
 import { icon } from "/shared/icons.js";
 import { onActivity, onTaskEnd, refreshActivity } from "./activity.js";
-import { call, Failure, takeToken } from "./api.js";
+import { call, takeToken } from "./api.js";
 import { link, rebuild, route } from "./routing.js";
 import { camerasScreen } from "./screens/cameras.js";
 import { disagreementsScreen } from "./screens/disagreements.js";
