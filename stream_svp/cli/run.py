@@ -2,6 +2,7 @@ import os
 import re
 import signal
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
@@ -98,7 +99,7 @@ def _load(config: Path | None, options: dict[str, Any]) -> "Plan":
     values = _merged(read_toml(config), options) if config else options
     settings = Settings.checked(values, config)
     try:
-        return Plan.of(settings)
+        return replace(Plan.of(settings), config=config and config.absolute())
     except InputError as error:
         raise InputError(_blamed(str(error), settings, values)) from None
 

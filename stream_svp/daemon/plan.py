@@ -54,6 +54,8 @@ class Plan:
     """These two are by view."""
     groups: dict[str, Group]
     recipients: dict[str, Recipient] = field(default_factory=dict)
+    config: Path | None = None
+    """The file that it came from, as an absolute path."""
 
     @classmethod
     def of(cls, settings: Settings) -> Self:

@@ -87,6 +87,7 @@ class Service:
     ) -> None:
         self.plan = plan
         self._host, self._clock = host, host.clock
+        self._first_settings = plan.settings
         self._state_dir = plan.settings.state_dir
         self._outbox = outbox
         self._requests = requests
@@ -187,6 +188,12 @@ class Service:
 
     def incidents(self) -> list[history.Row]:
         return self._telling.open_incidents()
+
+    @property
+    def needs_restart(self) -> list[str]:
+        keys = ("state_dir", "monitor.listen", "monitor.enabled", "log_format")
+        first, now = self._first_settings, self.plan.settings
+        return [key for key in keys if attrgetter(key)(first) != attrgetter(key)(now)]
 
     @property
     def is_reloading(self) -> bool:
@@ -300,14 +307,13 @@ class Service:
 
     async def _use(self, plan: Plan) -> None:
         old, new = self.plan.settings, plan.settings
-        for key in ("state_dir", "monitor.listen", "monitor.enabled", "log_format"):
-            if attrgetter(key)(old) != attrgetter(key)(new):
-                log.warning("a change of %s takes effect only at the next start", key)
         keys = ("mqtt", "home_assistant", "instance")
         has_new_broker = any(getattr(old, key) != getattr(new, key) for key in keys)
         if has_new_broker:
             await self._publishing.drain(self._time_to_drain())
         self.plan = plan
+        for key in self.needs_restart:
+            log.warning("a change of %s takes effect only at the next start", key)
         self._outbox.capacity = new.outbox_limit
         if has_new_broker:
             self._publishing = self._new_publishing()

@@ -25,6 +25,10 @@ class Daemon(Protocol):
     """Random, and the same for as long as the state directory is kept."""
 
     @property
+    def needs_restart(self) -> list[str]:
+        """The keys that a reload has changed, but that take effect only at the next start."""
+
+    @property
     def plan(self) -> Plan:
         """The one that runs, whatever the file says now."""
 

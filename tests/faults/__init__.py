@@ -5,6 +5,7 @@ Everything runs in one thread, on a virtual clock, and every choice comes from o
     timeline, loop       virtual time; processes and an asyncio loop that sleep in it
     disk, sqlite_hooks   a disk that knows what has been synced, and can refuse or tear any write
     broker               an MQTT broker, and the network to it
+    phones               a push service, and what must hold of messages and of the history
     cameras              cameras, and workers that run the real `Camera`
     site                 the computer: it gives those to `serve`
     faults, scenarios    what goes wrong, and when

@@ -73,6 +73,7 @@ def report(run):
     print(f"{site.lives} runs of the daemon; {site.disk.changes} changes to the disk")
     print(f"{counts.total()} events, {duplicates} duplicates: {dict(counts.most_common())}")
     print(f"{never_stored} events died with a daemon that had yet to store them")
+    print(f"{site.phones.counts.total()} messages")
     for title, readings in (("all audits", run.readings), ("the last daemon", run.long_life)):
         print(f"{title} ({len(readings)}): first, last, highest")
         for name, values in zip(run.readings[0]._fields, zip(*readings, strict=True), strict=False):

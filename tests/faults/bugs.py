@@ -10,8 +10,11 @@ from stream_svp.daemon.alarm_keeper import AlarmKeeper
 from stream_svp.daemon.supervisor import Supervisor
 from stream_svp.delivery.camera_state import CameraState
 from stream_svp.delivery.database import Database
+from stream_svp.delivery.history import History
+from stream_svp.delivery.incidents import Incidents
 from stream_svp.delivery.mqtt.publisher import Publisher
 from stream_svp.delivery.mqtt.retained_topics import RetainedTopics
+from stream_svp.delivery.notifications.notifier import Notifier
 from stream_svp.delivery.outbox import Outbox
 from stream_svp.delivery.queue import Queue
 
@@ -45,6 +48,11 @@ BUGS = {
     "retained-not-resent": Bug(RetainedTopics, "send_again", "self._unsent = ", ""),
     "rows-never-deleted": Bug(Queue, "save", "remove=rows, ", ""),
     "news-never-forgotten": Bug(Outbox, "commit", "self._forget_old_news()", "pass", deadly=0),
+    "incidents-not-stored": Bug(Incidents, "_store", "asdict(incident)", "None"),
+    "failure-taken-for-sent": Bug(Notifier, "_attempt", "return False", "return True"),
+    "sent-not-stored": Bug(Incidents, "note_sent", "= stage, True", "= hearer.stage, True"),
+    "renamed-is-a-stranger": Bug(Incidents, "_hearers", " or renamed.get(recipient.address)", ""),
+    "forgotten-unrecorded": Bug(History, "_write", "return False", "return True"),
 }
 
 

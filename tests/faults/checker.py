@@ -85,6 +85,10 @@ class Checker:
         self.digest = 0
         """Of every message, in order. Two runs of one seed must agree on it."""
         self.stories = defaultdict(Story)
+        self.rings = Counter()
+        """Alarms, by camera and name."""
+        self.recent = []
+        """The events that have yet to be looked for in the history."""
         self.trace = lambda text: None
         self._decided = self._stored = 0
         self._may_be_lost = set()
@@ -125,6 +129,9 @@ class Checker:
         require(seq == last + 1, f"lost or reordered: seq {last} is followed by {event}")
         story.checksums.append(checksum)
         self.counts[event["type"]] += 1
+        self.recent.append(event)
+        if event["type"] == "alarm":
+            self.rings[event["camera"], event["name"]] += 1
         if _is_from_parser(event):
             while story.expected and story.expected[0][1] != content:
                 self._pass_over(story)

@@ -3,6 +3,7 @@
 from collections import Counter
 from contextlib import contextmanager
 
+from .phones import NEIGHBOUR
 from .site import CAMERAS, RULES
 from .timeline import sleep
 
@@ -13,6 +14,7 @@ SURVIVABLE = (
     *("clock_step", "starvation", "stall", "worker_crash", "worker_hang"),
     *("camera_drop", "silent_camera", "blank_camera"),
     *("reload_cameras", "reload_rules", "reload_mqtt", "mistyped_reload", "pause", "acknowledge"),
+    *("refusing_service", "hanging_service", "denying_service", "reload_recipients"),
 )
 
 
@@ -91,6 +93,16 @@ class Faults:
     def reset(self):
         return bool(self._site.broker.session) and self._site.broker.session.end()
 
+    def refusing_service(self):
+        self._trouble_a_service("refuse", longest=300)
+
+    def hanging_service(self):
+        self._trouble_a_service("hang", longest=300)
+
+    def denying_service(self):
+        """It delivers, and says that it has not."""
+        self._trouble_a_service("deny", longest=60)
+
     def clock_step(self):
         """Away from the true time, or back to it."""
         site = self._site
@@ -155,6 +167,16 @@ class Faults:
         self._site.mqtt[key] = values[self._site.mqtt.get(key) == values[0]]
         self._reload()
 
+    def reload_recipients(self):
+        """Rename the son, or take the neighbour off or on."""
+        notify = self._site.notify
+        if self._chance.random() < 0.5:
+            old, new = ("son", "grandson") if "son" in notify else ("grandson", "son")
+            notify[new] = notify.pop(old)
+        elif not notify.pop("neighbour", None):
+            notify["neighbour"] = {"url": NEIGHBOUR, "daily": "20:00", "after": 10}
+        self._reload()
+
     def mistyped_reload(self):
         with troubled(self._site, "mistyped"):
             self._reload()
@@ -169,7 +191,7 @@ class Faults:
         return is_heard
 
     def acknowledge(self):
-        return self.say(self._some_camera(), "acknowledge", "job")
+        return self.say(self._some_camera(), "acknowledge", '{"name": "job", "by": "Ann"}')
 
     def say(self, camera, leaf, text):
         broker = self._site.broker
@@ -195,6 +217,12 @@ class Faults:
     def _some_worker(self):
         workers = self._site.life.workers if self._site.life else []
         return self._chance.choice([worker for worker in workers if worker.process] or [None])
+
+    def _trouble_a_service(self, trouble, longest):
+        troubles = self._chance.choice([*self._site.phones.troubles.values()])
+        troubles[trouble] += 1
+        sleep(self._duration(longest))
+        troubles[trouble] -= 1
 
     def _freeze(self, process):
         process.frozen_until = self._site.timeline.now + self._duration(60)

@@ -20,6 +20,8 @@ DEADLY = 0.7
 """The share of a storm in which the daemon may die. Then it lives on, so that a leak can show."""
 
 _FILES = {"outbox.sqlite", "outbox.sqlite-wal", "outbox.count", "outbox.reserve"}
+_HISTORY = {"history.sqlite", "history.sqlite-wal", "history.sqlite-shm"}
+_SURELY_KEPT = 49 * 86400  # 90 days, less what a wrong clock may have added
 _MOST_BYTES = 2**20
 _MOST_NEW_BLOCKS = 3000
 
@@ -45,6 +47,7 @@ class Run:
         self.long_life = []
         """The readings of the last daemon, which no fault kills."""
         self._under_way = 0
+        self._busy_at = 0.0
 
     def storm(self, count, seconds, deadly=DEADLY):
         """So many faults, in rounds. Each round has a few kinds, so that rare pairs meet."""
@@ -106,6 +109,7 @@ class Run:
         """With the faults over, each alarm's cause is made true, and then all is made quiet."""
         site = self.site
         site.checker.trace("AUDIT")
+        self._busy_at = site.timeline.now
         sleep(60)
         self._within(60, lambda: require(site.broker.session, "it does not connect again"))
         for camera in site.cameras:  # it may not have heard the end of a pause
@@ -115,14 +119,18 @@ class Run:
             self._within(20, partial(self._check_alarm, "blind", "offline"))
         self._audit_at_rest()
         gc.collect()
-        process, size = psutil.Process(), sum(site.disk.sizes().values())
+        process, size = psutil.Process(), sum(self._outbox_sizes().values())
         blocks = sys.getallocatedblocks()
         self.readings.append(Reading(blocks, process.memory_info().rss, process.num_fds(), size))
 
     def _audit_at_rest(self):
+        site = self.site
         with self._all_cameras("quiet"):
             sleep(30)
             self._within(150, self._check_at_rest)
+            self._within(180, self._check_all_is_sent)
+            site.phones.check_at_rest(self._busy_at)
+            site.phones.check_history(site.time() - site.clock_error - _SURELY_KEPT)
         self.site.checker.forget_steps_back(self.site.cameras)
 
     def _check_alarm(self, name, status):
@@ -136,9 +144,10 @@ class Run:
     def _check_at_rest(self):
         site = self.site
         require(site.life and site.life.health, "the daemon does not start")
-        health, sizes = site.life.health(), site.disk.sizes()
+        health, sizes = site.life.health(), self._outbox_sizes()
         require(not health["outbox_depth"], f"events still wait: {health}")
-        problems = [text for text in health["problems"] if "behind the last event" not in text]
+        slow_to_pass = ("behind the last event", "cannot be told")
+        problems = [text for text in health["problems"] if not any(s in text for s in slow_to_pass)]
         require(not problems, f"/health still lists {problems}")
         site.checker.check_at_rest(self._rules(), site.time())
         site.checker.check_retained(
@@ -146,6 +155,18 @@ class Run:
         )
         is_flat = sizes.keys() <= _FILES and sum(sizes.values()) < _MOST_BYTES
         require(is_flat, f"the outbox grows: {sizes}")
+
+    def _check_all_is_sent(self):
+        """A service that has failed for long is tried only every 10 minutes."""
+        before = self.site.phones.counts.total()
+        sleep(3)
+        health = self.site.life.health()
+        is_quiet = self.site.phones.counts.total() == before
+        is_done = not (health["messages_waiting"] or health["failing_recipients"])
+        require(is_quiet and is_done, f"told for ever: {health}")
+
+    def _outbox_sizes(self):
+        return {name: size for name, size in self.site.disk.sizes().items() if name not in _HISTORY}
 
     def _check_memory(self):
         if quarter := len(self.long_life) // 4:

@@ -19,6 +19,7 @@ from stream_svp.daemon.plan import Plan
 from stream_svp.daemon.service import Host, serve
 from stream_svp.delivery import outbox, queue, state_dir
 from stream_svp.delivery.mqtt.connection import KEEPALIVE
+from stream_svp.delivery.notifications import wording
 from stream_svp.settings.schema import Settings
 
 from .broker import Broker
@@ -26,6 +27,7 @@ from .cameras import Scene, Worker, slowed_model
 from .checker import Checker, Violation
 from .disk import Disk
 from .loop import VirtualLoop
+from .phones import NEIGHBOUR, SON, Phones
 from .sqlite_hooks import SqliteHooks
 from .timeline import Process, Timeline, sleep
 
@@ -39,6 +41,7 @@ RULES = {
 
 # Far below the real sizes, so that a write in several batches is common.
 _SMALL_LIMITS = [(state_dir, "RESERVE_BYTES", 2**14), (queue, "BATCH", 8), (outbox, "BATCH", 8)]
+_EVERY_LINE = (wording, "_MAX_LINES", 10**6)  # or a long list of alarms could not be checked
 _FIRST_DATE = 1_800_000_000.0
 _sqlite_hooks = cache(SqliteHooks)
 
@@ -55,6 +58,11 @@ class Site(ExitStack, Clock):
         self.scenes = {name: Scene(chance.randrange(1000)) for name in CAMERAS}
         self.cameras = {name: {"alarms": dict(RULES)} for name in CAMERAS[:2]}
         self.mqtt = {"url": "mqtt://broker.invalid", "prefix": "svp"}
+        self.phones = Phones(self)
+        self.notify = {
+            "son": {"url": SON, "daily": "09:00"},
+            "neighbour": {"url": NEIGHBOUR, "daily": "20:00", "after": 10},
+        }
         self.clock_error = self.frozen_until = 0.0
         self.troubles = Counter()
         """How many faults keep it `starved` of CPU, its disk `slow`, or its settings `mistyped`."""
@@ -65,7 +73,12 @@ class Site(ExitStack, Clock):
         self._model = slowed_model()
         self.callback(self.disk.close)
         paho_clock = (paho, "time_func", self.monotonic)  # it takes none as an argument
-        for target, name, value in [paho_clock, *self.disk.substitutes(), *_SMALL_LIMITS]:
+        for target, name, value in [
+            paho_clock,
+            _EVERY_LINE,
+            *self.disk.substitutes(),
+            *_SMALL_LIMITS,
+        ]:
             self.enter_context(patch.object(target, name, value))
         self._manager = Process(self.timeline, self._keep_running, computer=self)
 
@@ -91,7 +104,7 @@ class Site(ExitStack, Clock):
             for name, table in self.cameras.items()
         }
         values = {"cameras": cameras, "mqtt": self.mqtt, "state_dir": str(self.disk.folder)}
-        settings = Settings.checked(values | {"instance": "box"})
+        settings = Settings.checked(values | {"instance": "box", "notify": self.notify})
         return Plan.with_models(settings, {name: {None: self._model} for name in cameras})
 
     def _keep_running(self):
@@ -102,6 +115,7 @@ class Site(ExitStack, Clock):
             life.run()
             self.life, self.disk.is_cut_off = None, False
             self.checker.note_death()
+            self.phones.note_death()
             if life.lost_power:
                 self.disk.cut_power()
                 self._booted_at = self.timeline.now
@@ -122,7 +136,7 @@ class Site(ExitStack, Clock):
             dialled.set_result(client.socket())
             return dialled
 
-        return Host(self, dial, partial(Worker.start, self), listen)
+        return Host(self, dial, partial(Worker.start, self), self.phones.send, listen=listen)
 
 
 class Life:
@@ -211,6 +225,8 @@ class Life:
     def note_idle(self):
         if self._can_store and self._site.disk.is_healthy and not self.is_dead:
             self._site.checker.note_stored()
+        if self._site.disk.is_healthy and not self.is_dead:
+            self._site.phones.note_stored()
         self._can_store = False
 
     def _reload(self):
