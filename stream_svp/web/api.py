@@ -14,7 +14,8 @@ from pydantic import ConfigDict, Field
 from stream_svp.daemon.loading import in_thread
 from stream_svp.daemon.status import Daemon
 from stream_svp.delivery.commands import VERBS, Command, NewView, Switch, Verb, read_remark
-from stream_svp.delivery.history import Query, write_csv
+from stream_svp.delivery.history import Query
+from stream_svp.delivery.history_csv import write_csv
 from stream_svp.errors import InputError, SvpError
 from stream_svp.settings.alarms import Duration
 from stream_svp.settings.dates import read_date

@@ -14,7 +14,7 @@ from .checker import require
 
 SON, NEIGHBOUR = "json://son.invalid", "json://neighbour.invalid"
 
-_LINE = re.compile(r"(?P<camera>\w+): .*\((?P<name>[a-z]+)\)(?:, since|(?P<over>\" lasted))")
+_LINE = re.compile(r"(?P<camera>\w+): .*\((?P<name>[a-z]+)\), (?:since|(?P<over>from))")
 _MOST_PER_ALARM = 3  # it rings, is answered, and is over
 
 
@@ -27,8 +27,10 @@ class Phones:
         self.counts = Counter()
         self._site = site
         self._endings = Counter()
-        self._rang_at = {}
-        """By camera and name, when the son last read that it rings."""
+        self._said_to_ring = set()
+        """Cameras and names, since the last check."""
+        self._were_on = set()
+        """The ids of the alarms that were on then."""
         self._lines = self._excused = 0
         self._unsure = 0
         """Lines that the daemon may not have stored as sent."""
@@ -53,15 +55,16 @@ class Phones:
     def note_death(self):
         self._excused, self._unsure, self._has_died = self._excused + self._unsure, 0, True
 
-    def check_at_rest(self, busy_at):
-        """Every alarm that is on has rung since `busy_at`."""
+    def check_at_rest(self):
         checker = self._site.checker
         on = set(filter(self._is_on, checker.rings))
         for key, count in checker.rings.items():
             is_told = self._endings[key] >= count - (key in on)
             require(is_told, f"an alarm goes untold: {key} rang {count} times; {self._endings}")
-        ringing = {key for key, time in self._rang_at.items() if time >= busy_at}
-        require(on <= ringing, f"an alarm goes untold: {on - ringing} is on")
+        for camera, story in checker.stories.items():
+            for key, name in story.alarms.items():
+                is_told = key in self._were_on or (camera, name) in self._said_to_ring
+                require(is_told, f"an alarm goes untold: {name} of {camera} is on")
         most = _MOST_PER_ALARM * checker.rings.total() + self._excused
         require(self._lines <= most, f"told for ever: {self._lines} lines, for at most {most}")
 
@@ -87,7 +90,7 @@ class Phones:
         # So that what is excused in one round hides nothing in the next.
         self._endings = site.checker.rings - Counter(filter(self._is_on, site.checker.rings))
         self._lines, self._excused = _MOST_PER_ALARM * self._endings.total(), 0
-        self._has_died = False
+        self._has_died, self._were_on, self._said_to_ring = False, on, set()
 
     def _is_on(self, key):
         return key[1] in self._site.checker.stories[key[0]].alarms.values()
@@ -103,4 +106,4 @@ class Phones:
             key = line["camera"], line["name"]
             self._endings[key] += bool(line["over"])
             if not line["over"]:
-                self._rang_at[key] = self._site.timeline.now
+                self._said_to_ring.add(key)

@@ -47,7 +47,6 @@ class Run:
         self.long_life = []
         """The readings of the last daemon, which no fault kills."""
         self._under_way = 0
-        self._busy_at = 0.0
 
     def storm(self, count, seconds, deadly=DEADLY):
         """So many faults, in rounds. Each round has a few kinds, so that rare pairs meet."""
@@ -109,7 +108,6 @@ class Run:
         """With the faults over, each alarm's cause is made true, and then all is made quiet."""
         site = self.site
         site.checker.trace("AUDIT")
-        self._busy_at = site.timeline.now
         sleep(60)
         self._within(60, lambda: require(site.broker.session, "it does not connect again"))
         for camera in site.cameras:  # it may not have heard the end of a pause
@@ -129,7 +127,7 @@ class Run:
             sleep(30)
             self._within(150, self._check_at_rest)
             self._within(180, self._check_all_is_sent)
-            site.phones.check_at_rest(self._busy_at)
+            site.phones.check_at_rest()
             site.phones.check_history(site.time() - site.clock_error - _SURELY_KEPT)
         self.site.checker.forget_steps_back(self.site.cameras)
 

@@ -95,14 +95,15 @@ def about(incident: Incident, recipient: Recipient, now: float) -> Message:
         note = f': "{incident.note}"' if incident.note else "."
         lines.append(f"{incident.by or 'Someone'} answered at {dates(incident.answered_at)}{note}")
     body = "\n".join([*lines, *dates.lateness(due_at)])
-    heading = f"{incident.room}: {incident.what}"
     if incident.outcome == RINGING:
-        return Message(f"Again: {heading}" if incident.rings > 1 else heading, body, "failure")
+        again = "Again: " if incident.rings > 1 else ""
+        return Message(f"{again}{incident.room}: {incident.what}", body, "failure")
+    alarm = "the alarm" if hearer.was_told else "an alarm rang, and"
     if incident.outcome == ANSWERED:
-        return Message(f"Answered: {heading}", body)
+        return Message(f"{incident.room}: {alarm} has been answered", body)
     if incident.outcome in ("ended", "wrong"):
-        return Message(f"Over: {heading}", body, "success")
-    return Message(f"No longer watched: {heading}", body, "warning")
+        return Message(f"{incident.room}: {alarm} is over", body, "success")
+    return Message(f"{incident.room}: {alarm} has stopped", body, "warning")
 
 
 def about_many(incidents: Sequence[Incident], recipient: Recipient, now: float) -> Message:
@@ -123,4 +124,4 @@ def _line(incident: Incident, dates: Dates) -> str:
         return f"{incident.room}: {incident.what}, since {dates(incident.since)} ({lasted})."
     ending = "It is over" if incident.outcome == "ended" else _ENDINGS.get(incident.outcome)
     span = f"from {dates(incident.since)} to {dates(incident.seen_at)} ({lasted})"
-    return f'{incident.room}: {ending or _UNKNOWN}. "{incident.what}" lasted {span}.'
+    return f"{incident.room}: {ending or _UNKNOWN}. The alarm was: {incident.what}, {span}."
