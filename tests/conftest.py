@@ -10,6 +10,7 @@ from threadpoolctl import threadpool_limits
 
 from daemons import Daemon
 from forked import shorten_training
+from homes import Home
 from servers import MediaMtx, Mosquitto
 from stream_svp import Model
 from stream_svp.parallel import cores
@@ -118,6 +119,7 @@ def _private_folders(shared, tmp_path_factory):
         patch.setenv("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")
         patch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))
         patch.delenv("SVP_BROKER", raising=False)
+        patch.delenv("SVP_NOTIFY", raising=False)
         patch.setenv("HF_HUB_OFFLINE", "1")  # so `people` does without its second look
         yield
 
@@ -229,3 +231,9 @@ def daemon(tmp_path, mosquitto, model_path):
     """Not yet configured or started."""
     with Daemon(tmp_path / "daemon", mosquitto.url, model_path) as program:
         yield program
+
+
+@pytest.fixture
+def home(tmp_path):
+    """For a test that is marked `@in_a_home`."""
+    return Home(tmp_path)

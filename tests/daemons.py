@@ -41,7 +41,7 @@ class Daemon:
         values = {
             "instance": "box",
             "state_dir": "state",
-            "mqtt": {"url": self._broker, **(mqtt or {})},
+            **({"mqtt": {"url": self._broker, **(mqtt or {})}} if self._broker else {}),
             "monitor": {"listen": self.address},
             "cameras": {name: {"model": self._model, **table} for name, table in tables.items()},
             **settings,

@@ -28,6 +28,8 @@ MAX_OVER = 1000
 
 _FACT = "incident "
 _RECORD_EVERY = 60.0  # seconds, while one goes on
+_LARGEST_DRIFT = 20.0  # seconds; more is a step of the clock
+_DATES = ("since", "seen_at", "first_rang_at", "rang_at", "changed_at", "answered_at")
 
 
 @dataclass
@@ -111,6 +113,7 @@ class Incidents:
         """On the monotonic clock, so that a change of the date keeps nobody waiting."""
         self._unrecorded = set(self.all)
         self._record_at = 0.0
+        self._epoch = clock.epoch()
         self._answers: dict[str, tuple[str, str]] = {}
         history.close_all_but(self.all)
 
@@ -167,6 +170,7 @@ class Incidents:
 
     def follow(self, event: dict[str, Any]) -> None:
         """Take an `alarm` or a `cleared`."""
+        self._follow_the_clock()
         if event["type"] == "alarm":
             self._ring(event)
         elif incident := self._find(lambda one: one.alarm == event["id"]):
@@ -180,6 +184,7 @@ class Incidents:
 
     def follow_causes(self, reason: str) -> None:
         """No event says that an acknowledged cause has gone. Any that has, ends for this reason."""
+        self._follow_the_clock()
         for incident in self.open:
             causes = self._rules.causes(incident.view)
             held = [c for c in causes if (c.name, c.key) == (incident.name, incident.cause)]
@@ -225,6 +230,16 @@ class Incidents:
                 del self.all[incident.id], self._rang_at[incident.id]
                 self._unrecorded.discard(incident.id)
                 self._outbox.note(_FACT + incident.id, None)
+
+    def _follow_the_clock(self) -> None:
+        """When it is set, what goes on is dated anew, so that its length stays true."""
+        before, self._epoch = self._epoch, self._clock.epoch()
+        if abs(step := self._epoch - before) > _LARGEST_DRIFT:
+            for incident in self.open:
+                for key in _DATES:
+                    if (time := getattr(incident, key)) is not None:
+                        setattr(incident, key, time + step)
+                self._store(incident)
 
     def _ring(self, alarm: dict[str, Any]) -> None:
         view, name, now = alarm["camera"], alarm["name"], self._clock.time()

@@ -15,6 +15,7 @@ UP = ("standup", "walk")
 
 _MORNING = time(4)  # whoever is up before this is still up, or is going back to bed
 _LONG_BLIND = 300.0  # seconds in a day; a restart or a reconnection is no cause for worry
+_CONNECTED_WITHIN = 60.0  # of a start; a report before then would call every camera blind
 _MAX_LINES = 20
 
 
@@ -34,6 +35,7 @@ class Schedule:
         self._clock = clock
         self._sent: dict[str, float] = outbox.recall("daily") or {}
         """By name, the time at which the last was due."""
+        self._settled_at = clock.monotonic() + _CONNECTED_WITHIN
 
     def use_recipients(self, recipients: Mapping[str, Recipient]) -> None:
         now = self._clock.time()
@@ -41,7 +43,7 @@ class Schedule:
         self._outbox.note("daily", self._sent or None)
 
     def due(self, recipient: Recipient) -> float | None:
-        if recipient.daily is None:
+        if recipient.daily is None or self._clock.monotonic() < self._settled_at:
             return None
         due_at = latest(recipient.daily, self._clock.time(), recipient.zone)
         sent = self._sent[recipient.name]

@@ -13,6 +13,9 @@ from stream_svp.model import READY_MADE, Model
 from stream_svp.settings.schema import Settings
 from support import CHECKOUT, FORMAT_1
 from svp_trainer.studio.api import Api
+from svp_trainer.studio.cameras.config_file import ConfigFile
+from svp_trainer.studio.cameras.connections import Connections
+from svp_trainer.studio.cameras.watching import Watchings
 from svp_trainer.studio.models import material
 from svp_trainer.studio.models.choices import TrainingChoices
 from svp_trainer.studio.models.tasks import Tasks
@@ -192,3 +195,27 @@ def test_only_clips_that_a_model_cannot_have_seen_are_compared(project):
     }
     project.save_note(f"models/{Model.load(path).id}", record)
     assert material.unseen_by(project, "scene.svp", names) == names[-2:]
+
+
+def test_what_a_camera_takes_from_defaults_is_shown_and_is_changed_for_it_alone(project, call):
+    usual = (
+        f'[defaults]\nmodel = "people"\npassword = "usual"\nzones.sofa = {BOX}\nmasks = [{BOX}]\n'
+        'alarms.up = { when = "walk" }\n'
+    )
+    cameras = '[cameras.door]\nsource = "rtsp://c/1"\n[cameras.yard]\nsource = "rtsp://c/2"\n'
+    project.config.write_text(usual + cameras)
+    watchings, config = Watchings(project, ConfigFile(project)), ConfigFile(project)
+    before = watchings.cameras()
+    assert (before[0]["model"], before[0]["problem"]) == ("people", None)
+
+    watchings.set_shape("door", "zones", "sofa", BOX, TRIANGLE)
+    watchings.set_shape("door", "zones", "sofa", TRIANGLE, None)
+    watchings.set_shape("door", "masks", "", None, TRIANGLE)
+    watchings.set_alarm("door", "up", {"when": "walk"}, None)
+    Connections(project, config).reconnect("door", "rtsp://elsewhere/1")
+
+    after = watchings.cameras()
+    assert [shape["shape"] for shape in after[0]["shapes"]] == [BOX, TRIANGLE]
+    assert ("up" in after[0]["alarms"], after[1]) == (False, before[1])
+    assert (config.camera("door").password, bool(config.camera("yard").password)) == (None, True)
+    assert project.config.read_text().startswith(usual)
