@@ -95,7 +95,7 @@ def _of_people(moment: Moment, floor: Area) -> Sight:
 
     def state_of(actor: int) -> State:
         if (actor, "on_floor") in doing:
-            return "on_floor" if floor.holds(moment.boxes[actor]) else "in_bed"
+            return "on_floor" if floor.holds(moment.places.get(actor)) else "in_bed"
         if (actor, "in_bed") in doing:
             return "in_bed"
         return "lying" if (actor, "lying") in doing else "up"

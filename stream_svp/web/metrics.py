@@ -36,6 +36,8 @@ _FACTS = {
     "broker_connected": "1 while the broker is connected",
     "refused_cameras": "Cameras whose events the broker refuses",
     "broker_problems": "Things that the broker refuses or cannot do",
+    "failing_recipients": "People whose messages keep failing",
+    "messages_waiting": "Messages that have yet to be sent",
     "reload_failed": "1 if the last reload was refused",
 }
 _EVENT_TYPES = {

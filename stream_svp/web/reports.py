@@ -2,7 +2,6 @@
 
 import os
 import time
-from collections import defaultdict
 from collections.abc import Iterator
 from importlib.metadata import version
 from typing import Any
@@ -20,23 +19,13 @@ Json = dict[str, Any]
 
 def state(daemon: Daemon) -> Json:
     plan = daemon.plan
-    alarms, answers = defaultdict[str, list[Json]](list), defaultdict[str, list[Json]](list)
-    for alarm in daemon.alarms():
-        alarms[alarm["camera"]].append(alarm | _words(plan, alarm["camera"], alarm["name"]))
-    for row in daemon.incidents():
-        if row.outcome == "answered":
-            answers[row.camera].append(history_row(plan, row))
-    rooms = [
-        _room(daemon, camera, status)
-        | {
-            "alarms": [alarm for view in plan.cameras[camera].models for alarm in alarms[view]],
-            "answered": [row for view in plan.cameras[camera].models for row in answers[view]],
-        }
-        for camera, status in daemon.cameras().items()
-    ]
+    alarms = [one | _words(plan, one["camera"], one["name"]) for one in daemon.alarms()]
+    answered = [history_row(plan, row) for row in daemon.incidents() if row.outcome == "answered"]
     return {
         "time": time.time(),
-        "rooms": rooms,
+        "alarms": alarms,
+        "answered": answered,
+        "rooms": [_room(daemon, camera, status) for camera, status in daemon.cameras().items()],
         "problems": daemon.health()["problems"],
         "is_reloading": daemon.is_reloading,
         "reload_problem": daemon.reload_problem,
@@ -45,9 +34,11 @@ def state(daemon: Daemon) -> Json:
 
 def _room(daemon: Daemon, camera: str, status: CameraStatus) -> Json:
     """A camera with regions shows the one that matters most."""
+    views = list(daemon.plan.cameras[camera].models)
     room = {
         "camera": camera,
         "title": daemon.plan.title(camera),
+        "views": views,
         "reason": status.reason,
         "paused_until": status.paused_until,
         "is_turned": camera in daemon.rooms.turned,
@@ -56,7 +47,7 @@ def _room(daemon: Daemon, camera: str, status: CameraStatus) -> Json:
         state = "paused" if status.status == "disabled" else "blind"
         unseen = {"state": state, "since": status.since, "labels": [], "people": None}
         return room | unseen | {"regions": []}
-    shown = {view: daemon.rooms.shown(view) for view in daemon.plan.cameras[camera].models}
+    shown = {view: daemon.rooms.shown(view) for view in views}
     first = min(shown.values(), key=lambda one: MOST_PRESSING_FIRST.index(one.state))
     regions = [
         {"name": region, **one._asdict()}

@@ -27,13 +27,18 @@ export function askToAnswer(verb, { camera, id, title, text }) {
   });
   const note = h("input", { maxLength: 500, autocomplete: "off" });
   const [action, done, effect] = {
-    acknowledge: ["Acknowledge", "acknowledged", "It stops ringing, and nobody else is called."],
-    wrong: ["That was wrong", "marked as wrong", "It stops ringing, and counts as a false alarm."],
+    acknowledge: [
+      "Acknowledge",
+      "acknowledged",
+      "This stops the alarm, and nobody else is called.",
+    ],
+    wrong: ["That was wrong", "marked as wrong", "This stops the alarm, and marks it as false."],
   }[verb];
   const body = [
-    notice("bad", h("b", sentence(plain(text))), ` ${effect}`),
+    notice("bad", h("b", plain(text))),
     field("Your name", by),
     field("Note, if you like", note),
+    h("p.muted", effect),
   ];
   ask(title, body, action, () => {
     localStorage.setItem(NAME, by.value);
@@ -49,7 +54,6 @@ export function askAboutRoom(room, details) {
     "div",
     h("p", h("b", stateText(room))),
     details.map((line) => h("p.muted", line)),
-    room.answered.map(({ note }) => note && h("p", h("q", note))),
   );
   if (room.state === "paused") {
     const resume = () => tell("resume", { camera }, `${title} is watched again.`);

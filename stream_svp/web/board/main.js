@@ -1,5 +1,5 @@
 // The frame: what is shown, and the warnings that the board itself cannot be relied on.
-import { counted, fill, h } from "../shared/dom.js";
+import { fill, h } from "../shared/dom.js";
 import { iconButton, sentence, toasts } from "../shared/feedback.js";
 import { icon } from "../shared/icons.js";
 import { hasToken, logOut } from "./api.js";
@@ -13,10 +13,8 @@ import { showTiles, tiles } from "./tiles.js";
 import { clockTime, dateAndTime } from "./words.js";
 
 const tabs = [h("a", { href: "#" }, "Rooms"), h("a", { href: "#history" }, "History")];
-const alarmCount = h("span");
-const bell = h("button.count.bad", { onclick: () => scrollTo(0, 0) }, icon("bell"), alarmCount);
-const [problemCount, firstProblem] = [h("span"), h("span.first")];
-const problems = h("button.count.warn", icon("warning"), problemCount, firstProblem);
+const bell = h("button.count.bad", { onclick: () => main.scrollTo(0, 0) });
+const problems = h("button.count.warn");
 const clock = h("time");
 const leave = iconButton("lock", "Log out", logOut);
 const cause = h("p");
@@ -24,11 +22,12 @@ const lost = h(
   "div.lost-notice",
   { role: "alert" },
   icon("warning"),
-  h("div", h("h1", "This board is not up to date, and will not ring for anyone"), cause),
+  h("div", h("h1", "No contact: new alarms will not show here"), cause),
 );
-const silent = h("button.silent", icon("silent"), "The sound is off. Press here to turn it on");
+const silent = h("button.silent", icon("silent"), "No sound! Press here to turn it on");
 const login = loginForm();
 const screen = h("div.screen", { hidden: true });
+const main = h("main", { tabIndex: -1 }, login, ringing, screen);
 
 /** Setting the same text would have it read aloud again.
  * @param {HTMLElement} element @param {string} text */
@@ -36,12 +35,22 @@ function say(element, text) {
   if (element.textContent !== text) element.textContent = text;
 }
 
+/** A phone has room only for the number.
+ * @param {HTMLElement} chip @param {"bell" | "warning"} sign @param {number} count
+ * @param {string} noun */
+function showCount(chip, sign, count, noun, first = "") {
+  const ariaLabel = `${count} ${noun} ${first}`.trim();
+  if (chip.ariaLabel === ariaLabel) return;
+  Object.assign(chip, { ariaLabel, hidden: !count });
+  fill(chip, icon(sign), count, h("span.noun", noun), first ? h("span.first", first) : null);
+}
+
 function show() {
   const { state, failure } = contact;
   const needsLogin = failure?.status === 401;
   const isFirstVisit = needsLogin && !state && !hasToken();
   const isRed = isLost() && !isFirstVisit;
-  const alarms = state?.rooms.flatMap((room) => room.alarms).length ?? 0;
+  const alarms = state?.alarms.length ?? 0;
 
   const isFirstState = state && screen.hidden;
   steadily(() => {
@@ -57,13 +66,14 @@ function show() {
   });
   if (isFirstState) showScreen();
   const why = needsLogin ? "the login has lapsed" : (failure ?? "the daemon is not answering");
-  say(cause, sentence(why) + (state ? ` It was last heard at ${dateAndTime(state.time)}.` : ""));
-  say(alarmCount, `${alarms} ringing`);
-  say(problemCount, counted(state?.problems.length ?? 0, "problem"));
-  say(firstProblem, state?.problems[0] ?? "");
+  say(
+    cause,
+    sentence(why) + (state ? ` This is how things stood at ${dateAndTime(state.time)}.` : ""),
+  );
+  showCount(bell, "bell", alarms, "ringing");
+  const { length, 0: first } = state?.problems ?? [];
+  showCount(problems, "warning", length, length === 1 ? "problem" : "problems", first);
   say(clock, state ? clockTime(state.time) : "");
-  bell.hidden = !alarms;
-  problems.hidden = !state?.problems.length;
   leave.hidden = !hasToken();
   const headline = isRed ? "NO CONTACT" : alarms ? `${alarms} RINGING` : "Rooms";
   document.title = silent.hidden ? headline : `${headline} (sound off)`;
@@ -85,23 +95,9 @@ const keepScreenOn = () => navigator.wakeLock?.request().catch(() => {});
 
 problems.onclick = () => listProblems(contact.state?.problems ?? []);
 silent.onclick = () => setTimeout(() => play("lost"), 300); // so that its volume can be judged
-document.body.append(
-  h(
-    "div.top",
-    h(
-      "header.bar",
-      h("img", { src: "shared/icon.svg", alt: "" }),
-      h("nav", tabs),
-      h("div.counts", bell, problems),
-      clock,
-      leave,
-    ),
-    lost,
-  ),
-  h("main", { tabIndex: -1 }, login, ringing, screen),
-  silent,
-  toasts,
-);
+const logo = h("img", { src: "shared/icon.svg", alt: "" });
+const bar = h("header.bar", logo, h("nav", tabs), h("div.counts", bell, problems), clock, leave);
+document.body.append(bar, lost, main, silent, toasts);
 addEventListener("hashchange", showScreen);
 document.addEventListener("visibilitychange", keepScreenOn);
 keepScreenOn();

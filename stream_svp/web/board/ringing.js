@@ -46,9 +46,9 @@ class Card {
 }
 
 /** While the pointer is among the cards, none leaves or changes places. @param {State} state */
-export function showRinging({ rooms, time }) {
+export function showRinging({ alarms, time }) {
   const on = new Set();
-  for (const alarm of rooms.flatMap((room) => room.alarms)) {
+  for (const alarm of alarms) {
     on.add(alarm.id);
     if (!cards.has(alarm.id)) cards.set(alarm.id, new Card(alarm));
   }

@@ -5,6 +5,8 @@ import { toast } from "../shared/feedback.js";
 const REACTION = 700;
 const AIMING = 30_000;
 
+const NUDGE = 20; // pixels
+
 /** @type {WeakMap<Element, number>} */
 const movedAt = new WeakMap();
 /** @type {{ target: EventTarget | null, time: number }} The pointer's last move or touch. */
@@ -59,16 +61,18 @@ export function arrange(parent, children) {
 /** Run a change that the user did not make, and note what it moves or puts in another's place.
  * @param {() => void} change */
 export function steadily(change) {
-  const places = measure();
+  const before = places();
   change();
-  const taken = new Set(places.values());
-  for (const [element, place] of measure()) {
-    const hasMoved = places.has(element) ? places.get(element) !== place : taken.has(place);
-    if (hasMoved) movedAt.set(element, performance.now());
+  for (const [element, [x, y]] of places()) {
+    /** @param {number[]} place */
+    const isHere = ([left, top]) => Math.hypot(left - x, top - y) < NUDGE;
+    const old = before.get(element);
+    if (old ? !isHere(old) : [...before.values()].some(isHere))
+      movedAt.set(element, performance.now());
   }
 }
 
-function measure() {
+function places() {
   const elements = /** @type {NodeListOf<HTMLElement>} */ (document.querySelectorAll(".steady"));
-  return new Map([...elements].map((one) => [one, `${one.offsetLeft} ${one.offsetTop}`]));
+  return new Map([...elements].map((one) => [one, [one.offsetLeft, one.offsetTop]]));
 }

@@ -29,6 +29,7 @@ export type Alarm = {
 
 export type Row = {
   kind: "alarm" | "action" | "gap";
+  camera: string;
   title: string;
   text: string;
   start: number;
@@ -45,12 +46,17 @@ export type Row = {
 export type Room = Sight & {
   camera: string;
   title: string;
+  views: string[];
   reason: string | null;
   paused_until: number | null;
   is_turned: boolean;
   regions: (Sight & { name: string })[];
-  alarms: Alarm[];
-  answered: Row[];
 };
 
-export type State = { time: number; rooms: Room[]; problems: string[] };
+export type State = {
+  time: number;
+  alarms: Alarm[];
+  answered: Row[];
+  rooms: Room[];
+  problems: string[];
+};
