@@ -11,12 +11,13 @@ from stream_svp.daemon.channel import Report
 from stream_svp.daemon.plan import Plan
 from stream_svp.parser import DISPLACED
 
-State = Literal["on_floor", "lying", "up", "in_bed", "busy", "empty", "quiet", "unknown"]
+State = Literal["on_floor", "blind", "lying", "up", "in_bed", "busy", "unknown", "empty", "quiet"]
 """`busy` and `quiet` are for a model that is not of people."""
 MOST_PRESSING_FIRST: tuple[State, ...] = get_args(State)
 
 # Seconds.
 _SETTLES_IN = 3.0
+_BLIND_AFTER = 20.0  # a region can be covered while its camera is online
 _FORGOTTEN_AFTER = 60.0  # unseen; a hiccup must not restart "in bed for 6 h"
 
 
@@ -41,14 +42,14 @@ class _View:
         self.sight = Sight()
         self.since = now
         self.people: int | None = None
-        self._seen_at = now
+        self.seen_at = now
         self._differs_since: float | None = None
 
     def see(self, sight: Sight, now: float) -> None:
         """A change is shown once it has lasted, so that a tile does not flicker."""
-        if self.sight.state == "unknown" or now - self._seen_at > _FORGOTTEN_AFTER:
+        if self.sight.state == "unknown" or now - self.seen_at > _FORGOTTEN_AFTER:
             self.sight, self.since = sight, now
-        self._seen_at = now
+        self.seen_at = now
         if sight == self.sight or sight.state == "unknown":
             self._differs_since = None
         elif self._differs_since is None:
@@ -66,8 +67,10 @@ class Rooms:
 
     def shown(self, view: str) -> Shown:
         """It means nothing while the camera is not watched."""
-        one = self._views[view]
-        return Shown(*one.sight, round(one.since + self._clock.epoch(), 1), one.people)
+        one, epoch = self._views[view], self._clock.epoch()
+        if self._clock.monotonic() - one.seen_at > _BLIND_AFTER:
+            return Shown("blind", (), one.seen_at + epoch, None)
+        return Shown(*one.sight, one.since + epoch, one.people)
 
     def see(self, camera: str, report: Report, plan: Plan) -> None:
         self.turned.discard(camera)

@@ -10,6 +10,7 @@ from typing import Annotated, Any, Literal, cast
 
 from aiohttp import web
 from pydantic import ConfigDict, Field
+from pydantic_core import from_json
 
 from stream_svp.daemon.loading import in_thread
 from stream_svp.daemon.status import Daemon
@@ -159,8 +160,8 @@ class Api:
 async def _body(request: web.Request) -> dict[str, Any]:
     """Whatever its Content-Type, so that `curl -d` needs no more options."""
     try:
-        body = json.loads(await request.read())
-    except (ValueError, RecursionError):
+        body = from_json(await request.read())
+    except ValueError:
         body = None
     if not isinstance(body, dict):
         raise InputError('send a JSON object, such as {"camera": "hall"}')

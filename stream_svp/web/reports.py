@@ -74,7 +74,7 @@ def running(daemon: Daemon) -> Json:
     return {
         "version": version("stream-svp"),
         "pid": os.getpid(),
-        "config": daemon.config and str(daemon.config),
+        "config": plan.config and str(plan.config),
         "needs_restart": daemon.needs_restart,
         "broker": mqtt and urls.public_name(mqtt.url.get_secret_value()),
         "views": dict(_views(plan)),

@@ -7,14 +7,14 @@ import { dateAndTime, duration, plain } from "./words.js";
 /** @import { Room, Row } from "./types.js" */
 
 /** @type {Record<string, string>} */
-const OUTCOMES = { ringing: "Ringing", answered: "Still going on", wrong: "Marked as wrong" };
+const OUTCOMES = { ended: "", left: "Went out of sight", answered: "Still going on", wrong: "Marked as wrong" };
 
 /** @type {Record<string, (row: Row) => Child>} */
 const COLUMNS = {
   When: (row) => dateAndTime(row.start),
   Room: (row) => h("b", row.title),
-  What: (row) => (row.kind === "gap" ? `Not watched: ${row.text}` : plain(row.text)),
-  For: (row) => [duration(row.seconds), remark(OUTCOMES[row.outcome])],
+  What: (row) => (row.kind === "gap" ? plain(`not watched: ${row.text}`) : plain(row.text)),
+  For: (row) => [duration(row.seconds), remark(OUTCOMES[row.outcome] ?? plain(row.outcome))],
   Told: ({ told, not_reached }) => [
     told.length > 0 && told.join(", "),
     not_reached.length > 0 && h("p", h("small.bad", `Not reached: ${not_reached.join(", ")}`)),

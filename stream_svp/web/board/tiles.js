@@ -49,7 +49,7 @@ function details({ since, people, paused_until, ...room }, now) {
   const crowd = people && people > 1 ? ` · ${people} people` : "";
   const lines = [
     paused_until ? `${duration(paused_until - now + 59)} left` : duration(now - since) + crowd,
-    room.state === "blind" && blindness(room.reason),
+    room.state === "blind" && !room.regions.length && blindness(room.reason),
     room.is_turned && "The camera was turned",
     ...room.regions.map((region) => `${plain(region.name)}: ${stateText(region).toLowerCase()}`),
   ];
