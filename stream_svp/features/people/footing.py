@@ -13,9 +13,8 @@ from stream_svp.numeric import Doubles
 
 _BENT = 55.0  # degrees from straight
 _TALL = 1.3  # a box's height over its width
-# Metres down the picture. From a high camera, someone who stands has their ankles only 0.35 below
-# their hips, and so has someone who sits.
-_LEGS_BELOW, _SHINS_BELOW = 0.2, 0.1
+# The least metres by which each drops in the picture, if it is upright. Cameras can be high.
+_TRUNK, _LEG, _SHIN = 0.2, 0.2, 0.1
 
 
 def footing(person: Person) -> Doubles:
@@ -28,17 +27,25 @@ def footing(person: Person) -> Doubles:
         left, top, right, bottom = person.box
         stands = not person.is_down and bottom - top > _TALL * (right - left)
         return np.array([(left + right) / 2, bottom if stands else (top + bottom) / 2])
-    hips, knees, ankles = (body.points[pair].mean(axis=0) for pair in (HIPS, KNEES, ANKLES))
-    lowest: Doubles = knees if knees[1] > ankles[1] else ankles
-    if findings.verdict == BED or lowest[1] - hips[1] < _LEGS_BELOW * body.metre:
-        return np.asarray(hips)
+    pairs = SHOULDERS, HIPS, KNEES, ANKLES
+    shoulders, hips, knees, ankles = (body.points[pair].mean(axis=0) for pair in pairs)
+    lowest = knees if knees[1] > ankles[1] else ankles
+
+    def is_above(upper: Doubles, lower: Doubles, metres: float) -> bool:
+        return bool(lower[1] - upper[1] > metres * body.metre)
+
     is_folded, is_knee_bent = _bends(body)
-    sits = is_folded and is_knee_bent and ankles[1] - knees[1] > _SHINS_BELOW * body.metre
-    if findings.verdict != FLOOR:
-        return hips if sits else lowest
-    # Whoever lies with their feet to the camera seems to stand, and whoever rises seems to sit.
-    has_stayed = findings.looks_here > 0
-    return hips if has_stayed and (sits or not is_knee_bent) else lowest
+    sits = is_folded and is_knee_bent and is_above(knees, ankles, _SHIN)
+    if findings.verdict == BED or not is_above(hips, lowest, _LEG):
+        is_on_hips = True
+    elif findings.verdict == FLOOR:
+        # Whoever lies with their feet to the camera seems to stand. Whoever crawls, or has begun
+        # to rise, seems to sit. But the look may also have mistaken someone on a bed's edge.
+        sits_up = sits and is_above(shoulders, hips, _TRUNK)
+        is_on_hips = findings.looks_here > 0 and (sits_up or not is_knee_bent)
+    else:
+        is_on_hips = sits
+    return np.asarray(hips if is_on_hips else lowest)
 
 
 def _bends(body: Body) -> tuple[bool, bool]:
