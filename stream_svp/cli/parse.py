@@ -29,7 +29,7 @@ from stream_svp.files import check_writable, write_rows
 if TYPE_CHECKING:
     from zoneinfo import ZoneInfo
 
-    from stream_svp.exports.running import Models, RegionEvent, Rules
+    from stream_svp.exports.running import Models, RegionEvent, Rulebook
     from stream_svp.sources import Source
 
 log = logging.getLogger(__name__)
@@ -84,7 +84,7 @@ def parse(
     ] = True,
 ) -> None:
     """Print the events in videos, and with --config their alarms. Needs no broker."""
-    from stream_svp.exports.alarm_parser import configured, dated
+    from stream_svp.exports.alarm_parser import configured
     from stream_svp.exports.running import events_of_each
     from stream_svp.model import Model
     from stream_svp.settings.alarms import Watching, read_camera
@@ -98,7 +98,7 @@ def parse(
         raise InputError("give --recorded-at or --time-from-name, but not both")
     name, settings = read_camera(config, camera) if config else ("", Watching.checked(_NO_ALARMS))
     tuning = {"beam": beam, "max_lag": max_lag, "sensitivity": sensitivities(sensitivity)}
-    models, rules = configured(Model.load(model), name, settings, **tuning)
+    models, book = configured(Model.load(model), name, settings, **tuning)
     if continuous:
         zone = None if time_from_name is None else _zone(time_zone or settings.time_zone)
         sources = [joined(locations, time_from_name, zone)]
@@ -110,16 +110,18 @@ def parse(
     ]
     sources = [source.shown(rotate, aspect) for source in sources]
     is_recording = not all(source.remote for source in sources)
-    rules = dated(rules, _began(sources[0], recorded_at), is_recording)
+    book = book.dated(_began(sources[0], recorded_at), is_recording)
+    if output is not Format.JSON:  # the others are labels files, and a stay is not for training
+        book = replace(book, zones={})
     for source in sources:
         source.check()
     if render:
         inputs = [*locations, *(file.path for file in sources[0].files)]
         check_writable(render, [model, *map(Path, inputs)])
     if render or output in (Format.ELAN, Format.WEBVTT):
-        _export(models, rules, sources, output, render)
+        _export(models, book, sources, output, render)
     else:
-        _print(models, zip(sources, events_of_each(models, sources, rules), strict=True), output)
+        _print(models, zip(sources, events_of_each(models, sources, book), strict=True), output)
 
 
 def _refuse_without(needed: str, value: object, **dependants: str | None) -> None:
@@ -149,7 +151,11 @@ def _began(source: "Source", recorded_at: str | None) -> datetime | None:
 
 
 def _export(
-    models: "Models", rules: "Rules", sources: list["Source"], output: Format, drawing: Path | None
+    models: "Models",
+    book: "Rulebook",
+    sources: list["Source"],
+    output: Format,
+    drawing: Path | None,
 ) -> None:
     from stream_svp.exports.elan import as_elan
     from stream_svp.exports.rendering import render
@@ -161,7 +167,7 @@ def _export(
         raise InputError("--render, ELAN and WebVTT take one video file; `record` saves a camera's")
     if source.files and output in (Format.ELAN, Format.WEBVTT):
         raise InputError("ELAN and WebVTT go with one video file, so not with --continuous")
-    parses = whole_parses(models, source, with_outlooks=bool(drawing), rules=rules)
+    parses = whole_parses(models, source, with_outlooks=bool(drawing), book=book)
     if output is Format.ELAN:
         sys.stdout.write(as_elan(Path(source.location), parses))
     elif output is Format.WEBVTT:

@@ -19,4 +19,6 @@ class Parse:
 
     @property
     def actions(self) -> Sequence[Action]:
-        return [event for event in self.events if isinstance(event, Action)]
+        """The model's. Stays in zones have later tracks."""
+        tracks = len(self.model.tracks)
+        return [e for e in self.events if isinstance(e, Action) and e.track < tracks]

@@ -3,14 +3,13 @@
 import logging
 import os
 from collections.abc import Iterator
-from dataclasses import replace
 from datetime import datetime
 from itertools import chain
 from typing import Any
 
 from stream_svp.errors import InputError
 from stream_svp.events import Event, view_name
-from stream_svp.exports.running import Models, Rules, events_of, pipeline_of
+from stream_svp.exports.running import Models, Rulebook, run_through
 from stream_svp.frames import AnyFrame
 from stream_svp.model import Model
 from stream_svp.pipeline import Pipeline
@@ -21,7 +20,7 @@ log = logging.getLogger(__name__)
 
 
 class AlarmParser:
-    """Like a `Parser`, but it also gives the alarms of a camera's rules."""
+    """Like a `Parser`, but it also gives a camera's alarms, and the stays in its zones."""
 
     def __init__(
         self,
@@ -42,7 +41,7 @@ class AlarmParser:
         for_daemon = CameraSettings.model_fields.keys() - Watching.model_fields.keys()
         self._settings = Watching.checked({k: v for k, v in keys.items() if k not in for_daemon})
         self._camera, self._recorded_at = camera, recorded_at
-        self._models, self._rules = configured(model, camera, self._settings)
+        self._models, self._book = configured(model, camera, self._settings)
         self._pipeline: Pipeline | None = None
 
     def parse(
@@ -51,30 +50,32 @@ class AlarmParser:
         """The events of a whole file, or of a camera until `SourceError` ends them."""
         settings = self._settings
         opened = Source(os.fspath(source), rate, doze=doze).shown(settings.rotate, settings.aspect)
-        rules = dated(self._rules, self._recorded_at, is_recording=not opened.remote)
-        found = events_of(self._models, opened, rules=rules, camera=self._camera)
-        return (event for _, event in found)
+        return chain.from_iterable(run_through(self._start(is_live=opened.remote), opened))
 
     def push(self, frame: AnyFrame) -> list[Event]:
         """Take the next frame, and return the events that it decides; usually there are none."""
-        if self._pipeline is None:
-            if self._settings.rotate or self._settings.aspect:
-                raise InputError(
-                    "push takes upright frames; give rotate and aspect to read_frames instead"
-                )
-            rules = dated(self._rules, self._recorded_at, is_recording=not frame.live)
-            self._pipeline = pipeline_of(self._camera, self._models, rules)
-        return self._pipeline.push(frame)
+        if self._settings.rotate or self._settings.aspect:
+            raise InputError("push takes upright frames; give rotate and aspect to read_frames")
+        return (self._pipeline or self._start(frame.live)).push(frame)
+
+    def acknowledge(self, which: str) -> list[Event]:
+        """Clear the alarm with this id, or all of this name."""
+        return self._pipeline.acknowledge(which) if self._pipeline else []
 
     def finish(self, reason: str = "stream_end") -> list[Event]:
         """Decide all that is left of the frames that were pushed, and clear their alarms."""
         return self._pipeline.close(reason) if self._pipeline else []
 
+    def _start(self, is_live: bool) -> Pipeline:
+        book = self._book.dated(self._recorded_at, is_recording=not is_live)
+        self._pipeline = book.pipeline(self._camera, self._models)
+        return self._pipeline
+
 
 def configured(
     model: Model, camera: str, settings: Watching, **tuning: Any
-) -> tuple[Models, Rules]:
-    """Alarms must be the daemon's, so a camera that has any is also tuned as in the daemon.
+) -> tuple[Models, Rulebook]:
+    """Alarms and stays must be the daemon's, so a camera that has any is tuned as it is there.
 
     `tuning`, as for `Model.tuned`, takes the place of the settings' values.
     """
@@ -84,24 +85,7 @@ def configured(
     for region, why in settings.without_fallen(models).items():
         if why.is_surprising:
             log.warning("%s: %s", view_name(camera, region), why)
-    if any(rules.values()):
+    if any(rules.values()) or (settings.zones and model.features.follows_actors):
         settings = settings.overridden(**tuning) if tuning else settings
         models = settings.tuned(dict.fromkeys(views, model))
-    return models, rules
-
-
-def dated(rules: Rules, began: datetime | None, is_recording: bool) -> Rules:
-    """So that `hours` apply to a recording that began then."""
-    if began is None:
-        if is_recording and any(rule.hours for rule in chain.from_iterable(rules.values())):
-            log.warning(
-                "a recording has no date, so `hours` are ignored; give it with --recorded-at"
-            )
-        return rules
-    return {
-        region: [
-            replace(rule, hours=rule.hours and replace(rule.hours, recorded_at=began))
-            for rule in listed
-        ]
-        for region, listed in rules.items()
-    }
+    return models, Rulebook(rules, settings.zones)

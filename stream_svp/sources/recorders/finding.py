@@ -4,9 +4,10 @@ import logging
 import os
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import tzinfo
 from itertools import groupby, islice
+from operator import itemgetter
 
 from stream_svp.errors import InputError
 from stream_svp.sources.recorders.clock_changes import unix_times
@@ -75,13 +76,12 @@ def _dated(paths: list[str], names: NamePattern, zone: tzinfo | None) -> list[Re
             len(others),
             others[0],
         )
-    _check_one_camera(named)
-    times = zip(named, unix_times(named, zone), strict=True)
-    files = [RecordedFile(file.path, time, names.precision) for file, time in times]
-    return sorted(files, key=lambda file: file.began or 0)
+    in_order = sorted(zip(unix_times(named, zone), named, strict=True), key=itemgetter(0))
+    _check_one_camera(file for _, file in in_order)
+    return [RecordedFile(file.path, time, names.precision) for time, file in in_order]
 
 
-def _check_one_camera(named: list[NamedFile]) -> None:
+def _check_one_camera(named: Iterable[NamedFile]) -> None:
     """Two cameras' files take turns. Counters and dated folders never come back."""
     turns = [next(run) for _, run in groupby(named, lambda file: file.rest)]
     counts = Counter(file.rest for file in turns)

@@ -68,9 +68,11 @@ class JoinedRecording:
         start = self._start_of(file)
         if start > self._end:
             yield Pause.NO_FRAMES
-        elif start < self._end:
+        elif (early := self._end - start) > 0:
             log.warning(
-                "%s: skipping %.0f s that earlier files cover", file.path, self._end - start
+                "%s: earlier files cover %.0f s from its start, so that is skipped",
+                file.path,
+                early,
             )
         covered, latest, interval = self._end, 0.0, 1 / self.stream.rate
         for frame in recording:
