@@ -87,6 +87,8 @@ function partsOf({ labels, steps, shapes, seesPeople }, before) {
     chooser(before, title, [key], [[{}, usual], ...others]);
   const isBlind = (/** @type {Alarm} */ alarm) => any(alarm.without).toLowerCase() === "video";
   const isPlain = (/** @type {Alarm} */ alarm) => alarm.when && !alarm.deviation;
+  const mayFollow = (/** @type {Alarm} */ alarm) =>
+    isPlain(alarm) || (alarm.without && !/^(motion|video)$/i.test(any(alarm.without)));
   const hasSteps = (/** @type {Alarm} */ { when }) =>
     [when].flat().some((label) => Object.hasOwn(steps, `${label}`));
   const always = () => true;
@@ -95,9 +97,14 @@ function partsOf({ labels, steps, shapes, seesPeople }, before) {
   /** @param {string} text */
   const count = (text) => (/^\d+$/.test(text) ? Number(text) : text);
 
+  const anyone = [
+    [{ when: "person" }, "Someone is there"],
+    [{ without: "person" }, "Nobody is there"],
+  ];
   const causes = /** @type {Choice[]} */ ([
     ...offers("when", labels),
     ...offers("without", labels),
+    ...(seesPeople && !labels.includes("person") ? anyone : []),
     [{ without: "motion" }, "Nothing moves"],
     [{ without: "video" }, "The camera is down"],
   ]);
@@ -121,7 +128,7 @@ function partsOf({ labels, steps, shapes, seesPeople }, before) {
       ],
       [optional("Which step", "step", "Any", allSteps), (alarm) => alarm.deviation],
       [entry(before, "For", "for", "At once", "Such as 30s, 5m or 12h"), (a) => !a.deviation],
-      [optional("Only after", "after", "Anything", offers("after", labels)), isPlain],
+      [optional("Only after", "after", "Anything", offers("after", labels)), mayFollow],
       [chooser(before, "Where", ["inside", "outside"], places), (alarm) => !isBlind(alarm)],
       [optional("Region", "region", "Each one", offers("region", named("regions"))), always],
       [entry(before, "Hours", "hours", "Always", "Such as 22:00-07:00", periods), always],
@@ -129,7 +136,7 @@ function partsOf({ labels, steps, shapes, seesPeople }, before) {
     [
       [times, (alarm) => alarm.when],
       [entry(before, "In a period of", "period", "", "Such as 1h"), (alarm) => alarm.times],
-      [entry(before, "At most this long after", "within", "60s"), (alarm) => alarm.after],
+      [entry(before, "At most this long after", "within", "60s"), (a) => a.after && a.when],
       [optional("Called off by", "until", "The usual", offers("until", labels)), isPlain],
       [
         entry(before, "Clears after a break of", "clear_after", "The usual"),
