@@ -41,7 +41,7 @@ def test_six_visitors_make_six_stays_in_parse_the_daemon_and_a_summary(data, mos
         assert [event["seq"] for event in events] == list(range(1, len(events) + 1))
 
     (tmp_path / "events.jsonl").write_text(printed)
-    print(cli("summary", tmp_path / "events.jsonl", "--json").stdout)
+    print(cli("summary", tmp_path / "events.jsonl", "--format", "csv").stdout)
     assert 0
 
 

@@ -139,3 +139,17 @@ def test_polygons_are_drawn_and_an_alarm_keeps_what_was_not_touched(visit, studi
     button(page, "Save").click()
     down = {"without": "video", "for": "5m", "clear-after": 9}
     wait_until(lambda: door()["alarms"]["odd"] == down)
+
+
+def test_an_alarm_for_an_absence_keeps_its_after_and_may_be_about_anyone(visit, studio):
+    (studio.folder / "svp.toml").write_text(
+        f'[cameras.door]\nsource = "rtsp://127.0.0.1:{free_port()}/"\nmodel = "people"\n'
+        'alarms.not_back = { after = "in_bed", without = "in_bed", for = "20m" }\n'
+    )
+    page = visit(studio.link)
+    page.get_by_role("link", name="Cameras").click()
+    button(page, "Change not_back").click()
+    page.get_by_label("Ring when").select_option("Nobody is there")
+    button(page, "Save").click()
+    changed = {"after": "in_bed", "without": "person", "for": "20m"}
+    wait_until(lambda: config(studio)["cameras"]["door"]["alarms"]["not_back"] == changed)
