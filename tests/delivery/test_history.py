@@ -140,7 +140,7 @@ def test_a_doubtful_date_is_refused(text):
 def test_the_command_chooses_by_date_and_camera_and_needs_no_secret(store, tmp_path, capsys):
     config = tmp_path / "svp.toml"
     config.write_text(
-        'state_dir = "."\ndefaults = { time_zone = "Europe/Berlin", password = { env = "UNSET" } }\n'
+        'state_dir = "."\ndefaults = { time_zone = "Europe/Berlin", password = { env = "NO" } }\n'
         "[cameras.hall]\n[cameras.ward]\nregions.left = [0, 0, 0.5, 1]\n"
     )
     night = at("2027-03-01 23:55")

@@ -11,11 +11,8 @@ from stream_svp.delivery.commands import Switch
 from stream_svp.delivery.notifications import notifier
 from stream_svp.delivery.outbox import Outbox
 
-RINGS, ANSWERED, OVER = (
-    "Someone is on the floor",
-    "the alarm has been answered",
-    "the alarm is over",
-)
+RINGS = "Someone is on the floor"
+ANSWERED, OVER = "the alarm has been answered", "the alarm is over"
 MISSED = "an alarm rang, and is over"
 HOUR = 3600
 
