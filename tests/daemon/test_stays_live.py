@@ -1,6 +1,6 @@
 """Stays in zones on real footage: from `parse`, and from the daemon with real servers."""
 
-import json
+import csv
 from itertools import islice
 
 import pytest
@@ -41,8 +41,9 @@ def test_six_visitors_make_six_stays_in_parse_the_daemon_and_a_summary(data, mos
         assert [event["seq"] for event in events] == list(range(1, len(events) + 1))
 
     (tmp_path / "events.jsonl").write_text(printed)
-    print(cli("summary", tmp_path / "events.jsonl", "--format", "csv").stdout)
-    assert 0
+    table = cli("summary", tmp_path / "events.jsonl", "--format", "csv").stdout
+    (row,) = [row for row in csv.DictReader(table.splitlines()) if "person" in row["label"]]
+    assert (row["bouts"], row["cut_short"]) == ("6", "0")
 
 
 def test_he_is_in_the_bed_when_he_sits_or_lies_on_it_and_not_when_he_rises_before_it(
@@ -88,7 +89,7 @@ def test_a_stay_is_closed_whatever_ends_it_and_home_assistant_counts_it(data, mo
     ):
 
         def configure(zone):
-            group = {"alarms": {"empty": {"without": "person", "for": "1h"}}}
+            group = {"alarms": {"empty": {"without": "person", "for": 5}}}
             room = {"source": camera.url, "zones": {"table": zone}}
             return daemon.configure({"room": room}, groups={"flat": group})
 
@@ -111,10 +112,11 @@ def test_a_stay_is_closed_whatever_ends_it_and_home_assistant_counts_it(data, mo
         after(lambda: daemon.worker("room").kill(), "crashed")
         after(lambda: (daemon.kill(), daemon.start()), "crashed")
         after(camera.kill, "camera_lost", "no_frames")
+        home.wait_for("binary_sensor.flat_empty_alarm", "on")
         daemon.stop()
         assert "Invalid" not in home.log()
 
-    events = list({event["seq"]: event for event in inbox.events()}.values())
+    events = list({(event["camera"], event["seq"]): event for event in inbox.events()}.values())
     assert_alerts_close(events)
     assert [stay["end_reason"] for stay in stays_in(events)][:2] == ["reloaded", "crashed"]
     assert "Traceback" not in daemon.log()
