@@ -15,6 +15,7 @@ from pathlib import Path
 import pytest
 
 from cages import write_study
+from recorders import cut
 from servers import MediaMtx
 from support import BRIEFLY, CHECKOUT, PROGRAM, cli, running, wait_until
 
@@ -43,6 +44,8 @@ def local(tmp_path, labels, model_path, clip, mosquitto, monkeypatch):
         shutil.copy(labels.with_name(name), tmp_path)
     shutil.copy(model_path, tmp_path / "door.svp")
     shutil.copy(clip, tmp_path / "lobby.mp4")
+    cut(clip, tmp_path / "recordings/20270104-220500.mp4", 0, 4)
+    cut(clip, tmp_path / "recordings/20270104-220504.mp4", 4)
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path))
     for name in ("MQTT_PASSWORD", "CAMERA_PASSWORD"):
