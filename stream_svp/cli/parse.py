@@ -1,5 +1,4 @@
 import json
-import logging
 import sys
 from collections.abc import Iterable
 from dataclasses import replace
@@ -27,12 +26,8 @@ from stream_svp.events import Action
 from stream_svp.files import check_writable, write_rows
 
 if TYPE_CHECKING:
-    from zoneinfo import ZoneInfo
-
     from stream_svp.exports.running import Models, RegionEvent, Rulebook
     from stream_svp.sources import Source
-
-log = logging.getLogger(__name__)
 
 _NO_ALARMS = {"alarms": False}  # without --config, not even the default ones
 
@@ -84,6 +79,8 @@ def parse(
     ] = True,
 ) -> None:
     """Print the events in videos, and with --config their alarms. Needs no broker."""
+    from zoneinfo import ZoneInfo
+
     from stream_svp.exports.alarm_parser import configured
     from stream_svp.exports.running import events_of_each
     from stream_svp.model import Model
@@ -100,8 +97,8 @@ def parse(
     tuning = {"beam": beam, "max_lag": max_lag, "sensitivity": sensitivities(sensitivity)}
     models, book = configured(Model.load(model), name, settings, **tuning)
     if continuous:
-        zone = None if time_from_name is None else _zone(time_zone or settings.time_zone)
-        sources = [joined(locations, time_from_name, zone)]
+        zone = Watching.checked({"time_zone": time_zone}).time_zone or settings.time_zone
+        sources = [joined(locations, time_from_name, ZoneInfo(zone) if zone else None)]
     else:
         sources = [Source(location) for location in locations]
     sources = [
@@ -128,17 +125,6 @@ def _refuse_without(needed: str, value: object, **dependants: str | None) -> Non
     for name, given in dependants.items():
         if given is not None and not value:
             raise InputError(f"--{name.replace('_', '-')} needs {needed}")
-
-
-def _zone(name: str | None) -> "ZoneInfo | None":
-    from zoneinfo import ZoneInfo
-
-    from stream_svp.settings.alarms import Watching
-
-    if name is None:
-        log.warning("the names are read in this computer's time zone; --time-zone sets another")
-        return None
-    return ZoneInfo(str(Watching.checked({"time_zone": name}).time_zone))
 
 
 def _began(source: "Source", recorded_at: str | None) -> datetime | None:

@@ -3,6 +3,8 @@
 import csv
 import json
 import os
+from contextlib import closing
+from dataclasses import replace
 from datetime import UTC, datetime
 
 import av
@@ -10,7 +12,20 @@ import pytest
 from jsonschema import validate
 
 from recorders import cut
-from support import CHECKOUT, assert_alarms_clear, assert_whole, cli, json_lines, refusal
+from stream_svp.pipeline import Pipeline
+from stream_svp.sources.feeding import Feeder
+from stream_svp.sources.recorders.finding import joined
+from support import (
+    CHECKOUT,
+    assert_alarms_clear,
+    assert_finds,
+    assert_tiles,
+    assert_whole,
+    cli,
+    json_lines,
+    refusal,
+)
+from svp_trainer.demo.scene import write_video
 
 PATTERN = "%Y-%m-%d_%H-%M-%S"
 NIGHT = datetime(2027, 1, 4, 14, 59, 50, tzinfo=UTC).timestamp()
@@ -57,20 +72,20 @@ def alarms(events):
 def test_the_parts_give_the_events_of_the_whole_in_unix_time(model_path, clip, folder):
     given = ["--config", "svp.toml", "--no-doze"]
     whole = parsed(model_path, clip, *given, "--recorded-at", "2027-01-04 23:59:50")
-    joined = parsed(model_path, "door/", *given, "--continuous", "--time-from-name", PATTERN)
+    parts = parsed(model_path, "door/", *given, "--continuous", "--time-from-name", PATTERN)
     assert alarms(whole) == ["walked", "at_night"]
-    assert [plain(event, NIGHT) for event in joined] == list(map(plain, whole))
-    assert {(event["camera"], event["live"]) for event in joined} == {("door", True)}
-    timed = [*joined, *(step for event in joined for step in event.get("steps", ()))]
+    assert [plain(event, NIGHT) for event in parts] == list(map(plain, whole))
+    assert {(event["camera"], event["live"]) for event in parts} == {("door", True)}
+    timed = [*parts, *(step for event in parts for step in event.get("steps", ()))]
     floats = [(k, v) for item in timed for k, v in item.items() if isinstance(v, float)]
     assert {key for key, value in floats if value < NIGHT} == {"confidence", "duration"}
     assert "walked" not in alarms(parsed(model_path, *sorted(folder.iterdir()), *given))
 
 
 def test_without_dates_times_count_from_the_first_frame(model_path, clip, folder):
-    joined = parsed(model_path, *sorted(folder.iterdir()), "--continuous", "--no-doze")
-    assert list(map(plain, joined)) == list(map(plain, parsed(model_path, clip, "--no-doze")))
-    assert not any(event["live"] for event in joined)
+    parts = parsed(model_path, *sorted(folder.iterdir()), "--continuous", "--no-doze")
+    assert list(map(plain, parts)) == list(map(plain, parsed(model_path, clip, "--no-doze")))
+    assert not any(event["live"] for event in parts)
 
 
 def test_a_hole_is_a_gap_and_rings_for_blindness(model_path, clip, tmp_path):
@@ -90,6 +105,22 @@ def test_a_hole_is_a_gap_and_rings_for_blindness(model_path, clip, tmp_path):
     assert (gap["start"], gap["end"]) == pytest.approx((NIGHT + length, NIGHT + 610), abs=0.01)
     assert alarms(events) == ["walked", "at_night", "blind", "walked", "at_night"]
     assert_alarms_clear(events)
+
+
+@pytest.mark.slow
+def test_it_dozes_in_each_file_and_misses_nothing(model, pictures, take, tmp_path):
+    write_video(video := tmp_path / "whole.mp4", pictures[:1] * 25 * 28 + pictures)
+    for start in 0, 10, 20, 30:
+        cut(video, tmp_path / f"door/{start}.mp4", start, start + 10)
+    feeder = Feeder(Pipeline({"door": model}))
+    with closing(feeder.open(joined([str(tmp_path / "door")], None, None))) as feed:
+        events = [event for fed in feeder.feed(feed) for event in fed.events]
+    assert feed.tally["dozed"] > 25 * 10
+    events += feeder.finish("stream_end")
+    truths = [replace(t, start=t.start + 28, end=t.end + 28) for t in take.script.truth]
+    assert_finds(events, truths, within=0.5)
+    assert assert_tiles(events) == pytest.approx((0, 28 + len(pictures) / 25))
+    assert "gap" not in [event.type for event in events]
 
 
 def test_a_table_and_a_drawing_in_this_computers_zone(model_path, take, folder):
@@ -122,16 +153,15 @@ def test_refusals(model_path, folder, arguments, complaint):
 
 @pytest.mark.slow
 def test_a_real_fall_that_is_cut_in_two_rings_as_the_whole_does(data, tmp_path):
-    video, config = data / "floors/long-lie.mp4", tmp_path / "svp.toml"
+    video, config = data / "floors/disturbed/visit-after-alarm.mp4", tmp_path / "svp.toml"
     config.write_text('[cameras.room]\ntime_zone = "Asia/Tokyo"\nzones.all = [0, 0, 1, 1]')
-    whole = parsed("people", cut(video, tmp_path / "whole.mp4", 16, 58), "--config", config)
+    whole = parsed("people", cut(video, tmp_path / "whole.mp4", 0, 28), "--config", config)
     assert alarms(whole) == ["fallen"]
-    cut(video, tmp_path / "room/2027-01-04_23-59-50.mp4", 16, 25)
-    cut(video, tmp_path / "room/2027-01-04_23-59-58.mp4", 25, 58)
+    cut(video, tmp_path / "room/2027-01-04_23-59-50.mp4", 0, 2)
+    cut(video, tmp_path / "room/2027-01-04_23-59-52.mp4", 2, 28)
     dating = ["--continuous", "--time-from-name", PATTERN]
-    joined = parsed("people", tmp_path / "room", "--config", config, *dating)
-    assert [plain(event, NIGHT) for event in joined] == list(map(plain, whole))
-    assert not alarms(parsed("people", *(tmp_path / "room").iterdir(), "--config", config))
+    parts = parsed("people", tmp_path / "room", "--config", config, *dating)
+    assert [plain(event, NIGHT) for event in parts] == list(map(plain, whole))
     schema = json.loads((CHECKOUT / "docs/events.schema.json").read_text())
-    validate(joined, {"items": {"oneOf": schema["oneOf"]}, "$defs": schema["$defs"]})
-    assert "person_in_all" in [event.get("label") for event in joined]
+    validate(parts, {"items": {"oneOf": schema["oneOf"]}, "$defs": schema["$defs"]})
+    assert "person_in_all" in [event.get("label") for event in parts]

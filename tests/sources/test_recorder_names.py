@@ -105,7 +105,12 @@ def test_two_cameras_are_not_joined_unless_the_pattern_says_so(tmp_path, name):
     with pytest.raises(InputError, match=r"cam0.* and .*cam1.* different cameras"):
         joined(place, PLAIN, UTC)
     assert len(joined(place, name.format(1, PLAIN), UTC).files) == 2
-    assert len(joined(place, name.format("*", PLAIN).removesuffix("*") + "*.mp4", UTC).files) == 4
+    assert len(joined(place, name.format("*", PLAIN), UTC).files) == 4
+
+
+def test_end_times_that_come_again_each_day_are_not_cameras(tmp_path):
+    names = [f"2027010{day}-{h}0000-{h + 1}0000.mp4" for day in (4, 5, 6) for h in (20, 21, 22)]
+    assert len(joined(folder_of(tmp_path, *names), PLAIN, UTC).files) == 9
 
 
 def test_thousands_of_files_are_dated_without_being_opened(tmp_path, monkeypatch, caplog):

@@ -1,12 +1,12 @@
 """Find a recorder's files, and put them in order."""
 
 import logging
+import math
 import os
 import re
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from datetime import tzinfo
-from itertools import groupby, islice
+from itertools import islice, pairwise
 from operator import itemgetter
 
 from stream_svp.errors import InputError
@@ -17,6 +17,7 @@ from stream_svp.sources.source import RecordedFile, Source
 log = logging.getLogger(__name__)
 
 MAX_FILES = 1_000_000
+_LONGEST_TURN = 6 * 3600.0  # seconds
 
 # Recorders keep thumbnails and notes beside their videos, and FFmpeg would play those too.
 _VIDEO = re.compile(
@@ -76,16 +77,21 @@ def _dated(paths: list[str], names: NamePattern, zone: tzinfo | None) -> list[Re
             len(others),
             others[0],
         )
+    if not (zone or named[0].date.tzinfo):
+        log.warning("the names are read in this computer's time zone; --time-zone sets another")
     in_order = sorted(zip(unix_times(named, zone), named, strict=True), key=itemgetter(0))
-    _check_one_camera(file for _, file in in_order)
+    _check_one_camera(in_order)
     return [RecordedFile(file.path, time, names.precision) for time, file in in_order]
 
 
-def _check_one_camera(named: Iterable[NamedFile]) -> None:
-    """Two cameras' files take turns. Counters and dated folders never come back."""
-    turns = [next(run) for _, run in groupby(named, lambda file: file.rest)]
-    counts = Counter(file.rest for file in turns)
-    recurring = {file.rest: file.path for file in reversed(turns) if counts[file.rest] > 1}
+def _check_one_camera(in_order: list[tuple[float, NamedFile]]) -> None:
+    """Two cameras' names take turns. A counter or an end time comes back only on another day."""
+    last_seen, recurring = {}, {}
+    for (time, file), (next_time, following) in pairwise(in_order):
+        last_seen[file.rest] = time
+        is_back = next_time - last_seen.get(following.rest, -math.inf) < _LONGEST_TURN
+        if is_back and following.rest != file.rest:
+            recurring[following.rest] = following.path
     if len(recurring) > 1:
         one, other = sorted(recurring.values())[:2]
         raise InputError(

@@ -52,9 +52,10 @@ class NamePattern:
         self._codes = [token[1:] for token in tokens if token[0] == "%" and token != "%%"]
         self._check_codes()
         self._levels = text.count("/") + 1
+        body = "".join(map(_regex_for, tokens)) + "$" * text.endswith("*")
         # A date does not begin or end in the middle of a number.
         edge = r"(?!(?<=\d)\d)"
-        self._regex = re.compile(edge + "".join(map(_regex_for, tokens)) + edge, re.I | re.ASCII)
+        self._regex = re.compile(edge + body + edge, re.I | re.ASCII)
         codes = set(self._codes)
         self.precision = 1 if codes & {"S", "s"} else 60 if "M" in codes else 3600
         """Seconds by which a name may be out."""
