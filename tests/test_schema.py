@@ -121,11 +121,11 @@ def test_real_traffic_fits_both(daemon, mosquitto, clip, tmp_path, payload, read
         wait_until(lambda: "watching" in lines.with_suffix(".log").read_text())
         door = {"source": url, "alarms": rules, "clips": {"folder": "clips"}}
         ward = {"source": clip, "model": "people", "regions": {"a/b": [0, 0, 1, 1]}}
-        home = {"cameras": "door", "alarms": {"blind": {"without": "video", "for": 0.1}}}
+        home = {"cameras": "door", "alarms": {"idle": {"without": "sit", "for": 1}}}
         cameras = {"door": door, "ward": ward}
         daemon.configure(cameras, {"payload": payload}, groups={"home": home}).start()
         wait_until(lambda: inbox.events("started", "door"))
-        daemon.worker("door").kill()  # for a `withdrawn` and a `gap`
+        daemon.worker("door").kill()  # so that it is withdrawn
         wait_until(lambda: inbox.events("action", "door") and inbox.events("alarm", "home"))
         wait_until(lambda: inbox.payloads(f"{DOOR}/alarm_picture/fallen"))
         wait_until(lambda: inbox.latest("svp/cameras/ward.a%2Fb/people"))
@@ -136,6 +136,8 @@ def test_real_traffic_fits_both(daemon, mosquitto, clip, tmp_path, payload, read
             mosquitto.publish(f"{DOOR}/{leaf}", text)
         mosquitto.publish(f"{DOOR}/enabled/set", "OFF")
         wait_until(lambda: inbox.latest(f"{DOOR}/status") == "disabled")
+        mosquitto.publish(f"{DOOR}/enabled/set", "ON")
+        wait_until(lambda: inbox.events("gap"))
         daemon.stop()
         wait_until(lambda: '"stopped"}' in lines.read_text())
 
@@ -154,6 +156,6 @@ def test_real_traffic_fits_both(daemon, mosquitto, clip, tmp_path, payload, read
         VALIDATOR.validate(line)
     assert {line["type"] for line in printed} == {*TYPES, "status"}
 
-    gap = next(m["payload"] for m in messages if m["topic"] == f"{DOOR}/segments")
-    assert not is_described(f"{DOOR}/actions", gap, read)
-    assert not is_described(f"{DOOR}/segments", gap, lambda data: read(data) | {"unknown": 1})
+    segment = next(m["payload"] for m in messages if m["topic"] == f"{DOOR}/segments")
+    assert not is_described(f"{DOOR}/actions", segment, read)
+    assert not is_described(f"{DOOR}/segments", segment, lambda data: read(data) | {"unknown": 1})

@@ -157,11 +157,12 @@ def test_a_real_fall_that_is_cut_in_two_rings_as_the_whole_does(data, tmp_path):
     config.write_text('[cameras.room]\ntime_zone = "Asia/Tokyo"\nzones.all = [0, 0, 1, 1]')
     whole = parsed("people", cut(video, tmp_path / "whole.mp4", 0, 28), "--config", config)
     assert alarms(whole) == ["fallen"]
-    cut(video, tmp_path / "room/2027-01-04_23-59-50.mp4", 0, 2)
-    cut(video, tmp_path / "room/2027-01-04_23-59-52.mp4", 2, 28)
+    cut(video, tmp_path / "room/2027-01-04_23-59-50.mp4", 0, 10)
+    cut(video, tmp_path / "room/2027-01-05_00-00-00.mp4", 10, 28)
     dating = ["--continuous", "--time-from-name", PATTERN]
     parts = parsed("people", tmp_path / "room", "--config", config, *dating)
     assert [plain(event, NIGHT) for event in parts] == list(map(plain, whole))
+    assert not alarms(parsed("people", *(tmp_path / "room").iterdir(), "--config", config))
     schema = json.loads((CHECKOUT / "docs/events.schema.json").read_text())
     validate(parts, {"items": {"oneOf": schema["oneOf"]}, "$defs": schema["$defs"]})
     assert "person_in_all" in [event.get("label") for event in parts]
