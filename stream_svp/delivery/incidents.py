@@ -11,7 +11,7 @@ present state, and never a stale "someone is on the floor".
 
 import logging
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Protocol, Self
 
 from stream_svp.alarms.state import ACKNOWLEDGED, Cause
@@ -81,7 +81,7 @@ class Incident:
     @classmethod
     def from_dict(cls, stored: dict[str, Any]) -> Self:
         hearers = {name: Hearer(**hearer) for name, hearer in stored["hearers"].items()}
-        return cls(**stored | {"hearers": hearers})
+        return replace(cls(**stored), hearers=hearers)
 
     @property
     def is_over(self) -> bool:

@@ -1,7 +1,7 @@
 """Edit or build a TensorFlow Lite network. Tensors are named by their numbers."""
 
 from collections.abc import Sequence
-from typing import Self
+from typing import Any, Self
 
 import flatbuffers
 import numpy as np
@@ -15,10 +15,9 @@ _TYPES = {"float32": TensorType.FLOAT32, "int32": TensorType.INT32, "int8": Tens
 
 class Graph:
     def __init__(self, content: bytes | schema.ModelT) -> None:
-        is_packed = isinstance(content, bytes)
-        self._model: schema.ModelT = (
-            schema.ModelT.InitFromPackedBuf(content, 0) if is_packed else content
-        )
+        if isinstance(content, bytes):
+            content = schema.ModelT.InitFromPackedBuf(content, 0)
+        self._model: Any = content
         (graph,) = self._model.subgraphs
         self._tensors = graph.tensors
         self.operators: list[OperatorT] = graph.operators

@@ -8,7 +8,7 @@ from stream_svp.errors import InputError
 
 _DAYS_AGO = {"today": 0, "yesterday": 1}
 # Not 01/02/2026, which is January in some countries and February in others.
-_DATES = ("%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%Y%m%d", "%d.%m.%Y")
+_DATES: tuple[str, ...] = ("%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%Y%m%d", "%d.%m.%Y")
 _DATES += ("%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y")
 _TIME = r"(\d\d?)(?:[:.](\d\d)(?::(\d\d))?)? ?(?:([ap])\.?m\.?)?"
 

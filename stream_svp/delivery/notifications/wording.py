@@ -50,8 +50,8 @@ def describe(rule: Rule) -> str:
     elif "fall" in rule.after and labels == ("lying",):
         text = "Someone has fallen, and has not got up"
     else:
-        text = _PRESENT.get(labels[0]) if len(labels) == 1 else None
-        text = text or f"The camera has seen {listed}"
+        is_known = len(labels) == 1 and labels[0] in _PRESENT
+        text = _PRESENT[labels[0]] if is_known else f"The camera has seen {listed}"
     text += f" {rule.times} times" if rule.times > 1 else ""
     return text if rule.name in (FALLEN, CAMERA_DOWN.name) else f"{text} ({rule.name})"
 

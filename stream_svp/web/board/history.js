@@ -7,7 +7,12 @@ import { dateAndTime, duration, plain } from "./words.js";
 /** @import { Room, Row } from "./types.js" */
 
 /** @type {Record<string, string>} */
-const OUTCOMES = { ended: "", left: "Went out of sight", answered: "Still going on", wrong: "Marked as wrong" };
+const OUTCOMES = {
+  ended: "",
+  left: "Went out of sight",
+  answered: "Still going on",
+  wrong: "Marked as wrong",
+};
 
 /** @type {Record<string, (row: Row) => Child>} */
 const COLUMNS = {
