@@ -117,7 +117,7 @@ def _blamed(problem: str, settings: "Settings", values: dict[str, Any]) -> str:
 
 
 def _fetch_networks(plan: "Plan") -> None:
-    from stream_svp.features.people.siglip import fetch_networks
+    from stream_svp.networks.second_look import fetch_networks
 
     if plan.needs_networks:
         fetch_networks()

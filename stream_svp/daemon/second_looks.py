@@ -14,6 +14,7 @@ from stream_svp.features.people import siglip
 from stream_svp.features.people.findings import Look
 from stream_svp.networks import fetching
 from stream_svp.networks.catalogue import SECOND_LOOK
+from stream_svp.networks.second_look import WITHOUT
 from stream_svp.parallel import in_turn
 
 log = logging.getLogger(__name__)
@@ -33,7 +34,7 @@ class SecondLooks:
     @property
     def problems(self) -> list[str]:
         is_missing = self._loading and not self._is_ready
-        return [f"{self._trouble}. Meanwhile, {siglip.WITHOUT}"] if is_missing else []
+        return [f"{self._trouble}. Meanwhile, {WITHOUT}"] if is_missing else []
 
     def want(self, is_wanted: bool) -> None:
         """It goes on trying to fetch the network for as long as it is wanted."""

@@ -12,9 +12,9 @@ from stream_svp.alarms.rules import Rule
 from stream_svp.errors import SvpError
 from stream_svp.events import Event, view_name
 from stream_svp.exports import Parse
-from stream_svp.features.people.siglip import fetch_networks
 from stream_svp.features.view import Polygon
 from stream_svp.model import Model
+from stream_svp.networks.second_look import fetch_networks
 from stream_svp.parallel import cores, local_pool
 from stream_svp.pipeline import Pipeline
 from stream_svp.sources import Source

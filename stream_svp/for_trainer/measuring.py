@@ -31,7 +31,7 @@ from stream_svp.features.people.body import (
     Body,
     Square,
 )
-from stream_svp.features.people.captions import CAPTIONS, EMBEDDINGS, TEMPLATES
+from stream_svp.features.people.captions import CAPTIONS, TEMPLATES
 from stream_svp.features.people.description import (
     HAS_SILHOUETTE,
     SECOND_LOOKS,
@@ -40,7 +40,6 @@ from stream_svp.features.people.description import (
 )
 from stream_svp.features.people.extractor import TICK_SECONDS, PeopleExtractor, PeopleFeatures
 from stream_svp.features.people.findings import BED, FLOOR, UP, Look, overlap
-from stream_svp.features.people.siglip import fetch_networks
 from stream_svp.features.resampling import check_rate
 from stream_svp.features.scene import SceneFeatures
 from stream_svp.features.scene.shape import FOREGROUND_MASS, MOVED_MASS
@@ -50,6 +49,7 @@ from stream_svp.features.vectors import VectorFeatures
 from stream_svp.features.view import View
 from stream_svp.networks import fetching
 from stream_svp.networks.catalogue import SECOND_LOOK, SIGLIP
+from stream_svp.networks.second_look import EMBEDDINGS, fetch_networks
 
 __all__ = [
     "ANKLES",

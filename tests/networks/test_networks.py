@@ -22,7 +22,6 @@ from servers import free_port
 from stream_svp import read_frames
 from stream_svp.errors import SvpError
 from stream_svp.features.people.body import Square
-from stream_svp.features.people.captions import EMBEDDINGS
 from stream_svp.features.people.crops import Cropper
 from stream_svp.features.people.pose import BlazePose
 from stream_svp.networks import fetching
@@ -37,6 +36,7 @@ from stream_svp.networks.catalogue import (
 from stream_svp.networks.graph import Graph
 from stream_svp.networks.hub import Weights, read_weights
 from stream_svp.networks.inference import Network
+from stream_svp.networks.second_look import EMBEDDINGS
 from support import cli
 
 DETECTOR, LANDMARKS = "pose_detection.tflite", "pose_landmark_full.tflite"

@@ -1,13 +1,9 @@
 """The sentences with which the second look compares a picture, by what each of them means.
 
-`captions.npy` holds their embeddings, in this order, so the network's text side is never fetched.
-After a change here, run `python -m svp_trainer.people.embed_captions`, and raise
+`networks/captions.npy` holds their embeddings, in this order, so the network's text side is never
+fetched. After a change here, run `python -m svp_trainer.people.embed_captions`, and raise
 `description.VERSION`.
 """
-
-from pathlib import Path
-
-EMBEDDINGS = Path(__file__).with_suffix(".npy")
 
 TEMPLATES = ("a photo of {}.", "security camera footage of {}.")
 """A caption's embedding is the mean of these."""

@@ -4,32 +4,22 @@ The network gives an embedding of the whole crop, and one of each of its 14x14 p
 likeness to the `captions` tells whether anyone is there, on which patches, and how they are placed.
 """
 
-import logging
 from collections.abc import Callable
 from concurrent.futures import Future
 from functools import cache
-from pathlib import Path
 from typing import NamedTuple, cast
 
 import cv2
 import numpy as np
 
-from stream_svp.errors import SvpError
-from stream_svp.features.people.captions import CAPTIONS, EMBEDDINGS
+from stream_svp.features.people.captions import CAPTIONS
 from stream_svp.features.people.crops import brightening
 from stream_svp.features.people.findings import WITHIN, Look, figure_at, overlap
 from stream_svp.frames import Box, Frame
-from stream_svp.networks import fetching
+from stream_svp.networks import fetching, second_look
 from stream_svp.networks.catalogue import SECOND_LOOK
 from stream_svp.numeric import Bytes, Doubles, Floats
 from stream_svp.parallel import in_turn
-
-log = logging.getLogger(__name__)
-
-WITHOUT = (
-    "without the second look, `people` cannot tell on_floor or in_bed, nor find someone who keeps "
-    "still, and `fallen` rings only for a fall that is followed by lying"
-)
 
 _SIDE, _PATCHES = 224, 14
 _SCALE = 117.33  # the network's own, from a cosine to a logit
@@ -62,31 +52,13 @@ Ask = Callable[[Question], Future[Look | None]]
 
 def ask_here(question: Question) -> Future[Look | None]:
     """Of this process's own copy, which is fetched if need be."""
-    return in_turn(lambda: answer(question) if _is_at_hand(fetching.usual_folder()) else None)
+    return in_turn(lambda: answer(question) if second_look.is_at_hand() else None)
 
 
 def ask_nobody(question: Question) -> Future[Look | None]:
     outcome = Future[Look | None]()
     outcome.set_result(None)
     return outcome
-
-
-def fetch_networks() -> None:
-    """All that a model of people runs. Only the lack of the pose networks is an error."""
-    fetching.fetch()
-    if not fetching.is_prepared(SECOND_LOOK):
-        _is_at_hand(fetching.usual_folder())
-
-
-@cache
-def _is_at_hand(folder: Path) -> bool:
-    """It tries once for each folder of networks, and warns if that fails."""
-    try:
-        fetching.load(SECOND_LOOK)
-    except SvpError as error:
-        log.warning("%s. Meanwhile, %s", error, WITHOUT)
-        return False
-    return True
 
 
 class Siglip:
@@ -152,7 +124,7 @@ def answer(question: Question) -> Look:
 
 @cache
 def _captions() -> Floats:
-    return cast(Floats, _SCALE * np.load(EMBEDDINGS).astype(np.float32))
+    return cast(Floats, _SCALE * second_look.caption_embeddings())
 
 
 def _unit(vectors: Floats) -> Floats:
