@@ -194,6 +194,27 @@ def test_a_change_of_light_soon_after_the_start_finds_who_was_not_seen_before(sc
     assert 8 < down.start < 15
 
 
+def test_a_body_that_is_drawn_wrongly_does_not_overrule_the_second_looks(scene):
+    """The pose network sees someone on a chair. Every second look sees them on the floor."""
+    scene.person(0, posture=postures.sitting(scene.random))
+    look = scene.look
+
+    def on_the_floor(frame, box, number):
+        outcome, seen = Future(), look(frame, box, number).result()
+        outcome.set_result(seen._replace(placing=np.array([0.0, -5, -4])))
+        return outcome
+
+    scene.look = on_the_floor
+    assert story(watch(scene.frames(85)))[0] == ["alarm", "stream_end"]
+
+
+def test_a_camera_that_repeats_its_pictures_rings_too(scene):
+    fallen(scene, 70)
+    frames = list(scene.frames(75))
+    slow = (frame._replace(pixels=frames[n - n % 3].pixels) for n, frame in enumerate(frames))
+    assert story(watch(slow))[0] == ["alarm", "stream_end"]
+
+
 def test_no_frame_waits_for_a_second_look(scene):
     scene.look = lambda frame, box, number: Future()
     fallen(scene, 30)
