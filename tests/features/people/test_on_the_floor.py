@@ -129,7 +129,8 @@ def across_a_gap(scene, during_gap, light=1.0, restarts=False):
     during_gap(body)
     after = body.ticks
     body.stay((10, 10), fidget=0)
-    scene.is_blind = lambda time: time > start + 2
+    # With no second look, only the body shows that they lie, so it must be seen at rest.
+    scene.is_blind = lambda time: time > start + (2 if scene.has_second_look else 5)
     frames = list(scene.frames(after * TICK + 45))
     pipeline, alarms, events = (
         Pipeline({"room": PEOPLE}, in_daemon=True),
