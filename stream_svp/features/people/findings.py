@@ -26,7 +26,7 @@ _SAME_PLACE = 0.35  # metres, for each side of the box
 # Ticks, of 0.16 s.
 _SETTLED, _SETTLED_UPRIGHT = 4, 50
 _WAITS = (12, 30, 90, 1900)  # after the first look at one place, after the second, and so on
-_RESTLESS_WAIT = 60
+_BETWEEN_STOPS, _RESTLESS_WAIT = 25, 60
 _LOOKS_KEPT = 3
 _PLAINLY_UP = 1.0  # log odds
 
@@ -94,13 +94,15 @@ class Findings:
         """Their place looks different, though they seem to be where they were."""
         self._is_outdated = True
 
-    def overdue(self, box: Box, is_upright: bool) -> int:
+    def overdue(self, box: Box, is_upright: bool, is_still: bool) -> int:
         """For how many ticks a look has been due. Below 0 if none is."""
         was_down = bool(self._looks) and self._placing.argmax() != UP
         if not self.looks_here:
             is_as_seen = bool(self._looks) and _has_same_shape(box, self._seen_in)
             if not was_down and (is_upright or is_as_seen):
-                return self.stayed_for - _SETTLED_UPRIGHT
+                # Someone who lies back, with their feet to the camera, still seems to stand.
+                stopped = self._unlooked_for - _BETWEEN_STOPS if is_still else -1
+                return max(self.stayed_for - _SETTLED_UPRIGHT, stopped)
             rested = self._unlooked_for - _WAITS[0] * bool(self._looks)
             # Someone who struggles on the floor never settles.
             return max(min(self.stayed_for - _SETTLED, rested), self._unlooked_for - _RESTLESS_WAIT)

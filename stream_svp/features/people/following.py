@@ -204,11 +204,11 @@ class Person:
         if self.number is None:  # the pose network often fails on someone who has fallen
             is_large = self._is_present and not self.is_stale and not scene.is_light(self.mask)
             is_new = is_still and is_large and not findings.looks_here
-            return findings.overdue(self.box, is_upright=False) if is_new else -1
+            return findings.overdue(self.box, is_upright=False, is_still=True) if is_new else -1
         is_checked = is_still and self.age % _STILL_WAIT == 0
         if is_checked and self._differs(self._second_seen, scene):
             findings.outdate()
-        return findings.overdue(self.box, bool(self.body and self.body.is_upright))
+        return findings.overdue(self.box, bool(self.body and self.body.is_upright), is_still)
 
     def note_second_look(self, look: Look, box: Box, scene: Foreground) -> None:
         """`box` is where they were when it was taken."""
