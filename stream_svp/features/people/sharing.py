@@ -62,7 +62,10 @@ def share_out(
 
 
 def _blob_at(near: Pixels, within: Pixels, metre: float, scene: Foreground, grid: Grid) -> Pixels:
-    """The blob that overlaps `near` most, with the fragments beside it, but no ghost."""
+    """The blob that overlaps `near` most, with the fragments beside it.
+
+    One that keeps still may be a ghost, or sun that came while they stood there.
+    """
     if not within.any():
         return within
     count, blobs = blobs_of(within)
@@ -71,7 +74,7 @@ def _blob_at(near: Pixels, within: Pixels, metre: float, scene: Foreground, grid
     overlaps[0] = 0
     chosen = np.zeros(count, bool)
     for blob in np.argsort(-overlaps)[: min(np.count_nonzero(overlaps), 5)].tolist():
-        if not stirred[blob] and scene.is_ghost(blobs == blob):
+        if not stirred[blob] and (scene.is_ghost(blobs == blob) or scene.is_light(blobs == blob)):
             continue
         close = not chosen.any() or (grid.grown(chosen[blobs], 0.3 * metre) & (blobs == blob)).any()
         chosen[blob] = close
