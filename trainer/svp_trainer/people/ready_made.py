@@ -59,7 +59,7 @@ _PENALTY = 0.05
 # Real bodies give weaker evidence than the simulator's, which the model knows. A missed `lying`
 # costs more than a false one, since an alarm also needs a fall.
 _SENSITIVITY = {
-    "fall": 0.6,
+    "fall": 0.7,
     "standup": 1.25,
     "walk": 0.25,
     "lying": 1.15,

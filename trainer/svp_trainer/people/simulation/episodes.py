@@ -17,6 +17,7 @@ from stream_svp.for_trainer.measuring import (
 from stream_svp.numeric import Doubles, Floats
 from svp_trainer.annotations import Interval
 from svp_trainer.data.examples import Example
+from svp_trainer.people.simulation.disturbances import disturbed
 from svp_trainer.people.simulation.film import Figure, Room
 from svp_trainer.people.simulation.life import Life
 from svp_trainer.people.simulation.look_errors import SimulatedLooker
@@ -27,7 +28,7 @@ from svp_trainer.people.simulation.stage import FilmSet
 _TICKS = 170
 _SHORTEST_STAY = 6  # ticks
 _GAP_CHANCE = 0.2
-_WITHOUT_LOOKS = 0.2  # of episodes
+_WITHOUT_LOOKS, _GLOSSY = 0.2, 0.3  # of episodes
 _BRIEFEST_STATE = 8  # ticks
 
 
@@ -48,7 +49,8 @@ def episode(seed: tuple[int, int]) -> list[Example]:
     for life, figure in zip(lives, figures, strict=True):
         life.spans += [] if is_missing else _states(figure)  # the body alone cannot tell them
 
-    pictures = (room.picture(figures, tick, tick * TICK) for tick in range(_TICKS))
+    room.gloss = random.uniform(0.1, 0.5) * (random.random() < _GLOSSY)
+    pictures = disturbed((room.picture(figures, n, n * TICK) for n in range(_TICKS)), random)
     first = next(pictures)
     extractor = PeopleExtractor(first, View(), finder, looker)
     parts: dict[int, list[ActorTicks]] = defaultdict(list)

@@ -64,6 +64,7 @@ class Figure:
         cast_to[:, :, :2] += points[:, :, 2:] * room.shadow_slant
         cast_to[:, :, 2] = 0
         self.shadow = stage.project(cast_to)[0]
+        self.reflection = stage.project(points * (1, 1, -1))[0]
         self.is_behind = self.shape[:, HIPS[0], 2] > room.furniture_depth
         pixels = np.floor(self.places * (WIDTH / stage.aspect, HEIGHT)).astype(int)
         inside = ((pixels >= 0) & (pixels < (WIDTH, HEIGHT))).all(axis=2) & (
@@ -116,6 +117,8 @@ class Room:
         self.shadow_slant = random.normal(0, 0.5, 2)
         self._shadow = random.uniform(0, 0.55)
         self._shadow_blur = int(random.choice([3, 7, 13]))
+        self.gloss = 0.0
+        """How much darker the floor is where it reflects someone."""
         self.is_dim = random.random() < 0.22
         self._light = random.uniform(0.1, 0.35) if self.is_dim else random.uniform(0.7, 1.05)
         self._noise = random.normal(0, random.uniform(0.3, 2.5), (2 * HEIGHT, WIDTH)).astype(
@@ -137,10 +140,13 @@ class Room:
         random = self._random
         if random.random() < 0.0006:  # a lamp is switched
             self._scene = self._scene * np.exp(self._grain(25) * 6).clip(0.4, 1.8)
-        shadow = np.zeros((HEIGHT, WIDTH), np.uint8)
+        shadow, reflection = np.zeros((2, HEIGHT, WIDTH), np.uint8)
         for figure in figures:
             self._draw(shadow, figure, figure.shadow[tick], figure.metres[tick], None)
+            if self.gloss:
+                self._draw(reflection, figure, figure.reflection[tick], figure.metres[tick], None)
         shade = cv2.blur(shadow, (self._shadow_blur,) * 2) * np.float32(self._shadow / 255)
+        shade += cv2.blur(reflection, (7, 7)) * np.float32(self.gloss / 255) * (1 - shade)
         lit = cast(Bytes, cv2.convertScaleAbs(self._scene * (1 - shade)))
         image = lit.copy()
         for figure in sorted(figures, key=lambda figure: -figure.shape[tick, HIPS[0], 2]):

@@ -54,6 +54,7 @@ class Life:
             {
                 self._stand: 1.2,
                 self._leave: 2.5,
+                self._visit: 2,
                 self._bend: 2,
                 self._squat: 2.5,
                 self._get_down: 4.5,
@@ -103,10 +104,11 @@ class Life:
         to = stage.place_outside() if leaving else stage.place_inside()
         if stage.is_overhead and not leaving and self._maybe(0.4):  # with only their legs in view
             to = stage.place_at_edge(self.body.place + random.normal(0, 1.5, 2))
-        speed = random.uniform(1.6, 2.8) if self._maybe(0.08) else random.uniform(0.35, 1.4)
+        speed = random.uniform(1.6, 2.8) if self._maybe(0.08) else random.uniform(0.35, 1.6)
         self.body.move(postures.standing(random), (0.1, 0.4))
         start, far = self.body.ticks, np.hypot(*(to - self.body.place)) > 0.6
-        self.body.travel(postures.standing(random), to, speed, stride=9 + 11 * speed)
+        leaning = postures.striding(random) if speed > 0.9 and self._maybe(0.5) else None
+        self.body.travel(leaning or postures.standing(random), to, speed, stride=9 + 11 * speed)
         if far:
             self.body.label("walk", start)
         self._is_inside = not leaving
@@ -115,6 +117,11 @@ class Life:
         """To and fro. Under a ceiling camera, that is in and out of the picture."""
         for _ in range(self._random.integers(2, 5)):
             self._walk(leaving=self._is_inside and self._maybe(0.4))
+
+    def _visit(self) -> None:
+        """They stand for so long that the light has changed around them, and then go."""
+        self.body.stay((3, 9), fidget=self._random.choice([1, 4]))
+        self._leave()
 
     def _leave(self) -> None:
         self._walk(leaving=True)

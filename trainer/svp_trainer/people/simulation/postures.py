@@ -139,6 +139,7 @@ def _family(
 
 
 standing = _family((-3, 6), (0, 5), (0, 8), spine=(0, 22), apart=(1, 8), uneven=3)
+striding = _family((5, 22), (0, 12), (0, 15), spine=(5, 25), apart=(1, 8), uneven=3)
 reaching = _family((-5, 15), (0, 5), (0, 8), arm=(60, 175), elbow=(0, 100), uneven=3)
 bending = _family((40, 90), (5, 35), (5, 55), spine=(10, 40), elbow=(0, 30))
 squatting = _family((10, 50), (70, 105), (110, 150), spine=(5, 35), arm=(0, 60), apart=(5, 30))
