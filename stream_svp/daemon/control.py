@@ -5,6 +5,7 @@ signal: the daemon's user, and root.
 """
 
 import asyncio
+import hashlib
 import logging
 import math
 import os
@@ -12,6 +13,7 @@ import socket
 import struct
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, closing, suppress
+from pathlib import Path
 
 from stream_svp.clock import SYSTEM, Clock
 from stream_svp.errors import InputError, SvpError
@@ -68,8 +70,8 @@ async def answering_reloads(reload: Callable[[], Awaitable[str | None]]) -> Asyn
 
     async def answer(_: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         with closing(writer), suppress(OSError, asyncio.CancelledError):
-            _pid, user = _peer(writer.get_extra_info("socket"))
-            problem = await reload() if user in (0, os.geteuid()) else "it belongs to another user"
+            may_ask = is_owner(writer.get_extra_info("socket"))
+            problem = await reload() if may_ask else "it belongs to another user"
             writer.write(_DONE if problem is None else _REFUSED + problem.encode(errors="replace"))
             await writer.drain()
 
@@ -91,7 +93,7 @@ def ask_to_reload(pid: int) -> None:
         channel.settimeout(_ANSWER_WITHIN)
         try:
             channel.connect(_address(pid))
-            if _peer(channel)[0] != pid:
+            if peer_of(channel)[0] != pid:
                 raise ConnectionRefusedError
             with channel.makefile("rb") as incoming:
                 answer = incoming.read(_MAX_ANSWER)
@@ -113,7 +115,17 @@ def _address(pid: int) -> str:
     return f"\0stream-svp/{pid}"
 
 
-def _peer(channel: socket.socket) -> tuple[int, int]:
+def api_address(config: Path) -> str:
+    """Of the socket on which the daemon that runs this file serves its API, whatever its port."""
+    return f"\0stream-svp/api/{hashlib.sha256(os.fsencode(os.path.realpath(config))).hexdigest()}"
+
+
+def is_owner(channel: socket.socket) -> bool:
+    """Whether its other end could signal this process."""
+    return peer_of(channel)[1] in (0, os.geteuid())
+
+
+def peer_of(channel: socket.socket) -> tuple[int, int]:
     """Its process and its user."""
     packed = channel.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, _CREDENTIALS.size)
     pid, user, _ = _CREDENTIALS.unpack(packed)

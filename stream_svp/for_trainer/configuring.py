@@ -1,11 +1,11 @@
 """The daemon's configuration file, and making a running daemon read it again."""
 
 from stream_svp.alarms.rules import Rule
-from stream_svp.daemon.control import ask_to_reload
+from stream_svp.daemon.control import api_address, ask_to_reload, peer_of
 from stream_svp.settings.alarms import BED, DEFAULT_ALARMS, AlarmSettings, Watching
 from stream_svp.settings.defaults import with_defaults
 from stream_svp.settings.regions import Views, read_views
-from stream_svp.settings.schema import CameraSettings, MqttSettings, Settings
+from stream_svp.settings.schema import CameraSettings, MonitorSettings, MqttSettings, Settings
 from stream_svp.settings.values import MAX_BYTES, Name, read_toml
 
 __all__ = [
@@ -14,13 +14,16 @@ __all__ = [
     "MAX_BYTES",
     "AlarmSettings",
     "CameraSettings",
+    "MonitorSettings",
     "MqttSettings",
     "Name",
     "Rule",
     "Settings",
     "Views",
     "Watching",
+    "api_address",
     "ask_to_reload",
+    "peer_of",
     "read_toml",
     "read_views",
     "with_defaults",

@@ -58,6 +58,8 @@ class Api:
         self._daemon = daemon
         self._access = access
         self._loading = asyncio.Lock()
+        self.board: str | None = None
+        """The address that it listens on, if it has got one."""
 
     def routes(self) -> list[web.RouteDef]:
         return [
@@ -84,7 +86,7 @@ class Api:
         return web.json_response(reports.state(self._daemon))
 
     async def _settings(self, _: web.Request) -> web.Response:
-        return web.json_response(reports.running(self._daemon))
+        return web.json_response(reports.running(self._daemon) | {"board": self.board})
 
     async def _history(self, request: web.Request) -> web.Response:
         search = _Search.checked(dict(request.query))
