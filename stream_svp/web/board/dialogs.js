@@ -3,9 +3,9 @@
 import { ask } from "../shared/dialog.js";
 import { field, fill, h, select } from "../shared/dom.js";
 import { button, notice, sentence, toast } from "../shared/feedback.js";
+import { plain, stateText } from "../shared/words.js";
 import { logIn, request } from "./api.js";
 import { refresh } from "./contact.js";
-import { plain, stateText } from "./words.js";
 
 /** @import { Alarm, Room } from "./types.js" */
 

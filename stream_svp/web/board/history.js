@@ -1,8 +1,8 @@
 // What has happened: one row for each incident. It holds still until it is asked to refresh.
 import { field, fill, h, select } from "../shared/dom.js";
 import { button, empty, failed } from "../shared/feedback.js";
+import { dateAndTime, duration, plain } from "../shared/words.js";
 import { request } from "./api.js";
-import { dateAndTime, duration, plain } from "./words.js";
 
 /** @import { Room, Row } from "./types.js" */
 

@@ -2,6 +2,7 @@
 import { fill, h } from "../shared/dom.js";
 import { iconButton, sentence, toasts } from "../shared/feedback.js";
 import { icon } from "../shared/icons.js";
+import { clockTime, dateAndTime } from "../shared/words.js";
 import { hasToken, logOut } from "./api.js";
 import { contact, isLost, keepInContact } from "./contact.js";
 import { listProblems, loginForm } from "./dialogs.js";
@@ -10,7 +11,6 @@ import { ringing, showRinging } from "./ringing.js";
 import { isSilenced, onSoundChange, play } from "./sound.js";
 import { steadily } from "./steady.js";
 import { showTiles, tiles } from "./tiles.js";
-import { clockTime, dateAndTime } from "./words.js";
 
 const tabs = [h("a", { href: "#" }, "Rooms"), h("a", { href: "#history" }, "History")];
 const bell = h("button.count.bad", { onclick: () => main.scrollTo(0, 0) });

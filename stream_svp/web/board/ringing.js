@@ -1,9 +1,9 @@
 // A card for each alarm that is on, above everything else.
 import { h } from "../shared/dom.js";
 import { icon } from "../shared/icons.js";
+import { duration, plain } from "../shared/words.js";
 import { askToAnswer } from "./dialogs.js";
 import { arrange, isAimedAt } from "./steady.js";
-import { duration, plain } from "./words.js";
 
 /** @import { Alarm, State } from "./types.js" */
 

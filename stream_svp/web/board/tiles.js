@@ -1,9 +1,9 @@
 // A tile for each room. They keep the order of the settings, so that each is always in its place.
 import { fill, h } from "../shared/dom.js";
 import { icon } from "../shared/icons.js";
+import { blindness, duration, plain, STATES, stateText } from "../shared/words.js";
 import { askAboutRoom, askToAnswer } from "./dialogs.js";
 import { arrange } from "./steady.js";
-import { blindness, duration, plain, STATES, stateText } from "./words.js";
 
 /** @import { Room, Row, State } from "./types.js" */
 

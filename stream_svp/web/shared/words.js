@@ -1,8 +1,8 @@
-// Times and states, as the board says them.
+// Times and states, as the board and the studio say them.
 
-/** @import { Sight } from "./types.js" */
+/** @import { Sight } from "../board/types.js" */
 
-/** @type {Record<Sight["state"], [text: string, import("../shared/icons.js").IconName]>} */
+/** @type {Record<Sight["state"], [text: string, import("./icons.js").IconName]>} */
 export const STATES = {
   on_floor: ["On the floor", "lying"],
   lying: ["Lying down", "lying"],
