@@ -34,6 +34,11 @@ _Origin = Callable[[Sequence[str]], Sequence[str]]
 """Where a key was written."""
 
 
+class BadSettings(InputError):
+    problems: Sequence[tuple[Sequence[str], str]] = ()
+    """Each faulty key, such as ["cameras", "hall", "rate"], and what is wrong with it."""
+
+
 def beside_file(path: Path, info: ValidationInfo) -> Path:
     if "\0" in str(path):
         raise ValueError("a path cannot hold a null character")
@@ -111,22 +116,29 @@ class Section(BaseModel):
             return cls.model_validate(values, context=file.absolute().parent if file else None)
         except ValidationError as error:
             found = dict.fromkeys(_problem(one, origin) for one in error.errors()[:_MAX_ERRORS])
-            problems = [*found][:_MAX_PROBLEMS]
-        raise InputError(urls.scrubbed((f"{file}: " if file else "") + "; ".join(problems)))
+            problems = [(key, urls.scrubbed(text)) for key, text in found][:_MAX_PROBLEMS]
+        told = "; ".join(f"{'.'.join(key)}: {text}" if key else text for key, text in problems)
+        refusal = BadSettings(urls.scrubbed((f"{file}: " if file else "") + told))
+        refusal.problems = problems
+        raise refusal
 
 
-def _problem(error: Any, origin: _Origin) -> str:
-    key = ".".join(map(_shown, origin([str(part) for part in error["loc"]])))
+def _problem(error: Any, origin: _Origin) -> tuple[tuple[str, ...], str]:
+    # pydantic adds "[key]" if a name itself is at fault.
+    place = [str(part) for part in error["loc"] if part not in ("[key]", "")]
+    key = tuple(map(_shown, origin(place)))
     text = error["msg"].removeprefix("Value error, ")
     if error["type"] == "missing":
         text = "this is required"
+    elif error["loc"][-1:] == ("[key]",):
+        text = "a name must have from 1 to 100 characters"
     elif error["type"] in ("model_type", "dict_type"):
-        text = f"this must be a table, such as [{key}] with its keys below"
+        text = f"this must be a table, such as [{'.'.join(key)}] with its keys below"
     elif error["type"] == "extra_forbidden":
         close = difflib.get_close_matches(error["loc"][-1][:100], [*_keys(Section), "defaults"], 1)
         text = "there is no such key here"
         text += f" (is {close[0]} meant?)" if close and close[0] != error["loc"][-1] else ""
-    return f"{key}: {text}" if key else text
+    return key, text
 
 
 def _shown(key: str) -> str:
@@ -135,7 +147,9 @@ def _shown(key: str) -> str:
 
 
 def _keys(section: type[Section]) -> list[str]:
-    further_keys = [key for subclass in section.__subclasses__() for key in _keys(subclass)]
+    """Those of the file, and not of the API's requests."""
+    kinds = [one for one in section.__subclasses__() if one.__module__.startswith(str(__package__))]
+    further_keys = [key for kind in kinds for key in _keys(kind)]
     return [*(field.alias or name for name, field in section.model_fields.items()), *further_keys]
 
 
