@@ -4,6 +4,7 @@ from stream_svp.clips.coding import Coding, clip_path, clip_stem, suffix_for, wr
 from stream_svp.clips.folder import RECENT, clips_in, delete_clip, is_guess, note_of, note_path
 from stream_svp.clips.packets import MAX_BYTES, HeldVideo
 from stream_svp.clips.record import Recorder
+from stream_svp.delivery.backoff import Backoff
 from stream_svp.exports.drawing import encode, even_size, write_text
 from stream_svp.exports.palette import BACKGROUND, Colour, Palette
 from stream_svp.sources import Feed, Source, frames_of, open_feed, read_frames
@@ -14,7 +15,7 @@ from stream_svp.sources.pictures import DecodedFrame, Scalers
 from stream_svp.sources.poses import PoseFile
 from stream_svp.sources.poses.text import has_pose_header
 from stream_svp.sources.recording import Recording, timeline_of
-from stream_svp.sources.source import POSE_FILES
+from stream_svp.sources.source import POSE_FILES, LoginRefused
 from stream_svp.sources.stream import Stream
 
 __all__ = [
@@ -23,6 +24,7 @@ __all__ = [
     "POSE_FILES",
     "RECENT",
     "ArrayFile",
+    "Backoff",
     "Coding",
     "Colour",
     "DecodedFrame",
@@ -30,6 +32,7 @@ __all__ = [
     "HeldVideo",
     "LiveCamera",
     "LiveOptions",
+    "LoginRefused",
     "Packet",
     "Palette",
     "Pause",

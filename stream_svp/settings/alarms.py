@@ -289,7 +289,7 @@ class Watching(Geometry):
         for region, listed in rules.items():
             if FALLEN not in self.alarms:
                 with suppress(InputError):  # `without_fallen` says why
-                    listed.insert(0, fallen_rule(models[region], self._out_of_bed))
+                    listed.insert(0, fallen_rule(models[region], self.out_of_bed))
             if CAMERA_DOWN.name not in self.alarms and any(r.name == FALLEN for r in listed):
                 listed.append(CAMERA_DOWN)
         return rules
@@ -305,14 +305,14 @@ class Watching(Geometry):
                 lacking[region] = NoFallen(str(error), is_surprising=bool(has_a_part))
                 continue
             try:
-                fallen_rule(model, self._out_of_bed)
+                fallen_rule(model, self.out_of_bed)
             except InputError:
                 in_bed[region] = NoFallen(f"the zone {BED} covers all that it sees", True)
         # A region may well be all bed, so long as another watches the floor.
         return lacking | in_bed if len(lacking | in_bed) == len(models) else lacking
 
     @property
-    def _out_of_bed(self) -> Area:
+    def out_of_bed(self) -> Area:
         return Area(outside=tuple(zone for name, zone in self.zones.items() if name.lower() == BED))
 
     def _written_rules(

@@ -7,9 +7,12 @@ from pydantic import ConfigDict, validate_call
 
 from svp_trainer.studio.cameras.config_file import ConfigFile
 from svp_trainer.studio.cameras.connections import Connections
+from svp_trainer.studio.cameras.daemon import Daemon
 from svp_trainer.studio.cameras.live import LiveViews
+from svp_trainer.studio.cameras.recipients import Recipients
 from svp_trainer.studio.cameras.recording import Recordings
-from svp_trainer.studio.cameras.watching import Watchings
+from svp_trainer.studio.cameras.walk_test import WalkTests
+from svp_trainer.studio.cameras.watching_edits import WatchingEdits
 from svp_trainer.studio.labelling import Labelling
 from svp_trainer.studio.models.choices import TrainingMenu
 from svp_trainer.studio.models.going_live import GoingLive
@@ -27,10 +30,16 @@ class Api:
         labelling = Labelling(project, config, playback)
         choices = TrainingMenu(project, config, labelling.store)
         shelf = Shelf(project, tasks, choices)
-        connections, watchings = Connections(project, config), Watchings(project, config)
-        views, live = LiveViews(project, config), GoingLive(project, config, labelling, tasks)
+        connections, edits = Connections(project, config), WatchingEdits(project)
+        recipients, walk_tests = Recipients(project, config), WalkTests(project, config)
+        views, daemon = LiveViews(project, config), Daemon(project, config)
+        live = GoingLive(project, config, labelling, tasks, daemon)
         recordings = Recordings(project, views.record)
         self._tasks, self._recordings = tasks, recordings
+
+        def remove_camera(name: str) -> None:
+            connections.remove(name)
+            recordings.stop(name)
 
         def activity() -> dict[str, Any]:
             return {
@@ -51,14 +60,30 @@ class Api:
 
         functions: dict[str, Callable[..., Any]] = {
             "activity": activity,
-            "cameras": watchings.cameras,
+            "cameras": connections.cameras,
             "camera/check": connections.check,
             "camera/add": connections.add,
             "camera/reconnect": connections.reconnect,
-            "camera/remove": connections.remove,
-            "camera/shape": watchings.set_shape,
-            "camera/alarm": watchings.set_alarm,
+            "camera/password": connections.set_password,
+            "camera/password/check": connections.check_password,
+            "camera/remove": remove_camera,
+            "camera/turn": edits.turn,
+            "camera/shape": edits.set_shape,
+            "camera/alarm": edits.set_alarm,
             "camera/picture": views.next_picture,
+            "walks": walk_tests.all,
+            "walk/save": walk_tests.save,
+            "recipients": recipients.all,
+            "recipient/add": recipients.add,
+            "recipient/remove": recipients.remove,
+            "recipient/test": recipients.send_test,
+            "recipient/confirm": recipients.confirm,
+            "daemon": daemon.status,
+            "daemon/start": daemon.start,
+            "daemon/stop": daemon.stop,
+            "daemon/apply": daemon.apply,
+            "daemon/acknowledge": daemon.acknowledge,
+            "daemon/rang": daemon.rang,
             "record/start": recordings.start,
             "record/stop": recordings.stop,
             "clips": labelling.clips,
@@ -86,7 +111,6 @@ class Api:
             "live/comparison": live.comparison,
             "live/put": live.put_live,
             "live/back": live.go_back,
-            "live/reload": live.reload,
         }
         self.calls = {name: validate_call(config=_CHECKS)(f) for name, f in functions.items()}
 

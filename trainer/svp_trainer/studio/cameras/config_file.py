@@ -1,22 +1,16 @@
-"""The project's `svp.toml`, read as the daemon reads it, and edited with its comments kept."""
+"""The project's `svp.toml`, read as the daemon reads it."""
 
 import os
-import tomllib
-from collections.abc import Iterator, Mapping, MutableMapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-import tomlkit
-from tomlkit.exceptions import TOMLKitError
-
+from stream_svp import urls
 from stream_svp.errors import InputError
 from stream_svp.files import read_text
 from stream_svp.for_trainer.configuring import MAX_BYTES, CameraSettings, read_toml, with_defaults
 from stream_svp.for_trainer.media import clip_stem
-from svp_trainer.studio.project import Conflict, Project, save
-
-TomlTable = MutableMapping[str, Any]
+from svp_trainer.studio.project import Conflict, Project
 
 
 def spelled(table: Mapping[str, Any], key: str) -> str:
@@ -59,27 +53,7 @@ class ConfigFile:
         named = named or [name for name, stem in stems.items() if prefix.startswith(f"{stem}_")]
         return [cameras[name] for name in named or cameras]
 
-    @contextmanager
-    def editing(self) -> Iterator[tomlkit.TOMLDocument]:
-        """The file as it is now. It is saved unless the block raises."""
-        path = self._project.config
-        with self._project.locked():
-            self.values()  # for the daemon's words, if it is not valid
-            text = self._text()
-            try:
-                document = tomlkit.parse(text.replace("\r\n", "\n"))
-                yield document
-                written = tomlkit.dumps(document)
-                is_faithful = tomllib.loads(written) == document.unwrap()
-            except (TOMLKitError, tomllib.TOMLDecodeError):
-                is_faithful = False
-            if not is_faithful:
-                raise InputError("svp.toml is laid out in a way that only a text editor can change")
-            if self._text() != text:
-                raise Conflict("svp.toml was saved by another program just now; try again")
-            save(path, (written.replace("\n", "\r\n") if "\r\n" in text else written).encode())
-
-    def _text(self) -> str:
+    def text(self) -> str:
         return (
             read_text(self._project.config, MAX_BYTES, "configuration") if self._has_text() else ""
         )
@@ -96,29 +70,8 @@ def camera_in(values: Mapping[str, Any], name: str) -> Any:
     return cameras[name]
 
 
-def settings_in(document: tomlkit.TOMLDocument, name: str) -> Any:
-    """The camera's keys, with those that it takes from [defaults]."""
-    return camera_in(with_defaults(document.unwrap()), name)
-
-
-def default_in(document: tomlkit.TOMLDocument, key: str, default: Any = None) -> Any:
-    return get(get(document.unwrap(), "defaults"), key, default)
-
-
-def subtable(parent: TomlTable, key: str, holds_tables: bool = False) -> Any:
-    """It is made if it is missing."""
-    key = spelled(parent, key)
-    if key not in parent:
-        parent[key] = new_table(parent, holds_tables)
-    return parent[key]
-
-
-def new_table(parent: TomlTable, holds_tables: bool = False) -> Any:
-    is_inline = isinstance(parent, tomlkit.items.InlineTable)
-    return tomlkit.inline_table() if is_inline else tomlkit.table(holds_tables or None)
-
-
-def inline(values: Mapping[str, Any]) -> Any:
-    table = tomlkit.inline_table()
-    table.update(values)
-    return table
+def public_address(value: object) -> str | None:
+    """Only the host of a URL, since cameras take passwords in paths too."""
+    if isinstance(value, str):
+        return urls.public_name(value) if urls.is_url(value.strip()) else "a file or a webcam"
+    return None if value is None else "a secret address"

@@ -9,12 +9,15 @@ from contextlib import closing
 from dataclasses import replace
 from typing import Any
 
-from stream_svp.errors import InputError, SvpError
+from stream_svp import urls
+from stream_svp.errors import InputError, SourceError, SvpError
 from stream_svp.for_trainer.media import (
+    Backoff,
     DecodedFrame,
     Feed,
     LiveCamera,
     LiveOptions,
+    LoginRefused,
     Pause,
     Source,
     even_size,
@@ -32,6 +35,7 @@ log = logging.getLogger(__name__)
 
 MAX_VIEWS = 4
 _PICTURE_EVERY, _UNWANTED_AFTER = 0.1, 8.0  # seconds
+_RETRY_WITHIN = 5.0
 _SILENCE = 2.0
 """Seconds after Stop at which a take ends, if no later packet has come to end it."""
 
@@ -44,16 +48,19 @@ class LiveViews:
         self._lock = threading.Lock()
         """A view ends only while it holds this, so none ends just as it is asked for."""
 
-    def next_picture(self, camera: str, after: float = 0) -> dict[str, Any]:
-        """Waits up to a second for a picture that is later than `after`."""
+    def next_picture(self, camera: str, after: float = 0, page: str = "") -> dict[str, Any]:
+        """Waits up to a second for a picture later than `after`. A page shows one at a time."""
+        page = page[:100] or camera
         with self._lock:
-            watched = {name for name, view in self._views.items() if view.is_watched}
-            if len(watched - {camera}) >= MAX_VIEWS:
+            others = [view for name, view in self._views.items() if name != camera]
+            for other in others:
+                other.leave(page)
+            if sum(other.is_watched for other in others) >= MAX_VIEWS:
                 raise InputError(f"{MAX_VIEWS} cameras are being watched; close a tab")
             view = self._views.get(camera)
             if not (view and view.failure and view.is_watched):  # else the page must hear of it
                 view = self._open(camera)
-                view.asked_at = time.monotonic()
+                view.look(page)
         return view.next_picture(after)
 
     def record(self, take: Capture) -> None:
@@ -73,10 +80,13 @@ class LiveViews:
 class _LiveView:
     def __init__(self, source: Source, project: Project, table: Any, lock: threading.Lock) -> None:
         self.table = table
-        self.asked_at = -math.inf
         self.take: Capture | None = None
         self.has_ended = False
         self.failure: SvpError | None = None
+        self._wanted_until: dict[str, float] = {}
+        """By page. It is replaced and never changed, since it is read with no lock."""
+        self._lost: str | None = None
+        """Why a camera that gave pictures gives none now."""
         self._source = source
         self._project = project
         self._lock = lock
@@ -87,18 +97,27 @@ class _LiveView:
 
     @property
     def is_watched(self) -> bool:
-        return time.monotonic() < self.asked_at + _UNWANTED_AFTER
+        return time.monotonic() < max(self._wanted_until.values(), default=0)
+
+    def look(self, page: str) -> None:
+        self.leave(page)
+        self._wanted_until = self._wanted_until | {page: time.monotonic() + _UNWANTED_AFTER}
+
+    def leave(self, page: str) -> None:
+        now, pages = time.monotonic(), self._wanted_until.items()
+        self._wanted_until = {one: until for one, until in pages if one != page and until > now}
 
     def reconfigure(self, source: Source, table: Any) -> None:
-        self._source, self.table = source, table
+        with self._changed:  # what the old settings saw must not be shown as the new ones'
+            self._source, self.table, self._latest = source, table, {"time": 0}
 
     def next_picture(self, after: float) -> dict[str, Any]:
         with self._changed:
             self._changed.wait_for(lambda: self._latest["time"] > after or self.failure, 1)
         if self.failure:
-            self.asked_at = -math.inf  # only the user tries again: a camera may lock its account
+            self._wanted_until = {}  # only the user tries again: a camera may lock its account
             raise self.failure
-        return self._latest
+        return self._latest | {"lost": self._lost}
 
     def _take_under_way(self) -> Capture | None:
         return self.take if self.take and self.take.is_on else None
@@ -140,21 +159,45 @@ class _LiveView:
                 shown_at = frame.time
                 picture = jpeg(frame.rgb(*even_size(frame.size, 16, WIDTH)))
                 with self._changed:
-                    self._latest = {"time": frame.time, "picture": picture, **parse.state()}
+                    if table is self.table:
+                        self._latest = {"time": frame.time, "picture": picture, **parse.state()}
                     self._changed.notify_all()
 
     def _frames(self) -> Iterator[DecodedFrame | Pause | None]:
-        """None where parsing must start afresh."""
+        """None where parsing must start afresh. A camera that has worked is tried for ever."""
+        backoff, working = Backoff(longest=_RETRY_WITHIN), None
         while self._goes_on():
             source = self._source
-            with closing(open_feed(source, live=LiveOptions(self._clock))) as feed:
-                items = self._taped(feed) if isinstance(feed, LiveCamera) else self._paced(feed)
-                with closing(items):
-                    for item in items:
-                        if not self._goes_on() or source != self._source:
-                            break
-                        yield item
+            try:
+                for item in self._session(source):
+                    if isinstance(item, DecodedFrame):
+                        working = source
+                        self._note_loss(None)
+                    elif item in (Pause.DELAYED, Pause.NO_FRAMES):
+                        self._note_loss("no pictures are coming")
+                    yield item
+            except SourceError as error:
+                if source != working or isinstance(error, LoginRefused):
+                    raise
+                self._note_loss(urls.scrubbed(str(error)))
+                if take := self._take_under_way():
+                    take.end_if_overdue()
+                time.sleep(backoff.next())
             yield None
+
+    def _session(self, source: Source) -> Iterator[DecodedFrame | Pause]:
+        with closing(open_feed(source, live=LiveOptions(self._clock))) as feed:
+            items = self._taped(feed) if isinstance(feed, LiveCamera) else self._paced(feed)
+            with closing(items):
+                for item in items:
+                    if not self._goes_on() or source != self._source:
+                        break
+                    yield item
+
+    def _note_loss(self, reason: str | None) -> None:
+        self._lost = reason
+        if take := self._take_under_way():
+            take.note_loss(reason)
 
     def _taped(self, camera: LiveCamera) -> Generator[DecodedFrame | Pause]:
         tape = Tape(camera, self._take_under_way)

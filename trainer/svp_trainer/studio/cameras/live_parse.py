@@ -9,13 +9,21 @@ from stream_svp import urls
 from stream_svp.errors import SvpError
 from stream_svp.events import Action, Event, Started, Withdrawn
 from stream_svp.for_trainer.media import DecodedFrame, Pause
-from stream_svp.for_trainer.running import EventClock, Feeder, Pipeline, rehearse
+from stream_svp.for_trainer.running import (
+    EventClock,
+    Feeder,
+    Moment,
+    Pipeline,
+    fetch_networks,
+    rehearse,
+)
 from stream_svp.model import Model
-from svp_trainer.studio.cameras.watching import models_of
+from svp_trainer.studio.cameras.walk_test import Postures
+from svp_trainer.studio.cameras.watching import models_of, watching_in
 from svp_trainer.studio.project import Project
 
 _HISTORY = 60.0  # seconds
-_REHEARSING = threading.Lock()
+_REHEARSING, _FETCHING = threading.Lock(), threading.Lock()
 _REHEARSED: set[str] = set()
 
 
@@ -28,6 +36,8 @@ class LiveParse:
         self._models: dict[str, Model] = {}
         self._feeder: Feeder | None = None
         self._problem: str | None = None
+        self._postures: Postures | None = None
+        """Once all the networks of a model of people are here, or cannot be had."""
         self._actions: deque[dict[str, Any]] = deque(maxlen=200)
         self._alerts: dict[str, dict[str, Any]] = {}
         # Loading can take seconds, or fetch the pose networks, and the picture should not wait.
@@ -42,7 +52,11 @@ class LiveParse:
                     if model.id not in _REHEARSED:
                         rehearse(model)
                         _REHEARSED.add(model.id)
-            self._feeder = Feeder(Pipeline(self._models), self._clock)
+            self._feeder = Feeder(Pipeline(self._models, in_daemon=True), self._clock)
+            if any(model.features.follows_actors for model in self._models.values()):
+                with _FETCHING:
+                    fetch_networks()
+                self._postures = Postures(watching_in(self._project, self._table), models)
         except SvpError as error:
             self._problem = urls.scrubbed(str(error))
 
@@ -53,7 +67,12 @@ class LiveParse:
                     self._note(event)
         except SvpError as error:
             self._feeder, self._problem = None, urls.scrubbed(str(error))
+        sightings = self._feeder.pipeline.take_sightings() if self._feeder else []
         if isinstance(item, DecodedFrame):
+            for region, moment in sightings:
+                if self._postures and self._feeder and isinstance(moment, Moment):
+                    bodies = self._feeder.pipeline.body_points(region)
+                    self._postures.see(region, moment, bodies, item.size)
             while self._actions and abs(item.time - self._actions[0]["end"]) > _HISTORY:
                 self._actions.popleft()
 
@@ -63,6 +82,7 @@ class LiveParse:
         return {
             "actions": [*self._actions, *self._alerts.values()],
             "views": [self._view(pipeline, region) for region in self._models] if pipeline else [],
+            "postures": self._postures and self._postures.state(),
             "problems": [self._problem] if self._problem else problems,
         }
 

@@ -47,6 +47,9 @@ class Capture:
     began: float = field(default_factory=time.monotonic)
     clips: int = 0
     problem: str | None = None
+    lost: str | None = None
+    """Why the camera gives no pictures just now."""
+    breaks: int = 0
     ended: threading.Event = field(default_factory=threading.Event)
 
     @property
@@ -56,8 +59,17 @@ class Capture:
     def end(self, problem: Exception | None = None) -> None:
         if self.is_on:
             if problem or not self.clips:
-                self.problem = urls.scrubbed(str(problem or _TOO_SOON))
+                self.problem = urls.scrubbed(str(problem or self.lost or _TOO_SOON))
             self.ended.set()
+
+    def end_if_overdue(self) -> None:
+        """For a time with no connection, when no packet can come to end it."""
+        if time.monotonic() > self.deadline:
+            self.end()
+
+    def note_loss(self, reason: str | None) -> None:
+        self.breaks += bool(reason and not self.lost)
+        self.lost = reason
 
     def copy(self, file: Source) -> None:
         """For a file that stands in for a camera."""
@@ -151,6 +163,8 @@ class Recordings:
                 "seconds": time.monotonic() - take.began,
                 "clips": take.clips,
                 "problem": take.problem,
+                "isLost": take.is_on and bool(take.lost),
+                "breaks": take.breaks,
             }
             for camera, take in list(self._takes.items())
         }
