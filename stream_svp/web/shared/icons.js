@@ -1,6 +1,7 @@
 import { svg } from "./dom.js";
 
 const PATHS = {
+  watch: "M3 12c4-8 14-8 18 0-4 8-14 8-18 0zM9.5 12a2.5 2.5 0 105 0 2.5 2.5 0 00-5 0",
   cameras: "M3 7h12v10H3zM15 11l6-3v8l-6-3",
   label: "M4 4h8l8 8-8 8-8-8zM8.5 8.5h.01",
   train: "M11 4l2 6 6 2-6 2-2 6-2-6-6-2 6-2zM19 3v4M17 5h4",

@@ -49,7 +49,8 @@ def test_a_camera_goes_live_is_reviewed_and_goes_back(
     wanted = [pytest.approx([0.51, 0.05, 0.76, 0.2], abs=0.004)]
     wait_until(lambda: config(studio)["cameras"]["door"]["masks"] == wanted)
     button(page, "Alarm").click()
-    page.get_by_label("Name").fill("fell")
+    page.get_by_label("Something else").check()
+    page.get_by_label("Name", exact=True).fill("fell")
     page.get_by_label("Ring when").select_option("“fall” happens")
     button(page, "Save").click()
     expect(page.get_by_role("button", name="Change fell")).to_be_visible()
@@ -65,7 +66,7 @@ def test_a_camera_goes_live_is_reviewed_and_goes_back(
     inbox, settings = mosquitto.subscribe(), studio.folder / "svp.toml"
     command = [*PROGRAM, "run", settings, "--listen", f"127.0.0.1:{free_port()}"]
     with running(command, log := studio.folder.with_name("daemon.out")):
-        wait_until(lambda: studio.call("live")["isRunning"])
+        wait_until(lambda: studio.call("daemon")["state"] == "running")
         button(page, "Put it live").click()
         expect(page.get_by_role("heading", name="new.svp")).to_be_visible()
         (new,) = Plan.of(Settings.checked(config(studio), settings)).cameras["door"].model_ids

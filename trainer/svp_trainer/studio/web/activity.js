@@ -1,32 +1,49 @@
-// What the server is busy with. It goes on whichever screen is open.
+// What the studio's server is busy with, and what the daemon does. Both go on whichever screen is open.
 import { call } from "./api.js";
 
-/** @type {Set<(activity: Activity) => void>} */
-const listeners = new Set();
-/** @type {Activity} */
-let latest = { folder: "", task: null, recordings: {} };
-
-let [asked, answered] = [0, 0];
-
-export async function refreshActivity() {
-  const request = ++asked;
-  const activity = await call("activity");
-  if (request < answered) return; // a later answer has overtaken it
-  [latest, answered] = [activity, request];
-  for (const listener of [...listeners]) listener(latest);
+/**
+ * The latest answer to one question, for all who listen.
+ * @template Answer
+ * @param {() => Promise<Answer>} ask @param {Answer} latest
+ */
+function feed(ask, latest) {
+  /** @type {Set<(answer: Answer) => void>} */
+  const listeners = new Set();
+  let [asked, answered] = [0, 0];
+  return {
+    latest: () => latest,
+    async refresh() {
+      const request = ++asked;
+      const answer = await ask();
+      if (request < answered) return; // a later answer has overtaken it
+      const isNews = JSON.stringify(answer) !== JSON.stringify(latest);
+      [latest, answered] = [answer, request];
+      if (isNews) for (const listener of [...listeners]) listener(latest);
+    },
+    /** It is called at once too. @param {(answer: Answer) => void} listener @param {AbortSignal} [signal] */
+    listen(listener, signal) {
+      if (signal?.aborted) return;
+      listeners.add(listener);
+      signal?.addEventListener("abort", () => listeners.delete(listener));
+      listener(latest);
+    },
+  };
 }
 
-/** It is called at once too. @param {(activity: Activity) => void} listener @param {AbortSignal} [signal] */
-export function onActivity(listener, signal) {
-  if (signal?.aborted) return;
-  listeners.add(listener);
-  signal?.addEventListener("abort", () => listeners.delete(listener));
-  listener(latest);
-}
+const activity = feed(() => call("activity"), { folder: "", task: null, recordings: {} });
+export const { refresh: refreshActivity, listen: onActivity } = activity;
+
+// It is asked apart, so that a daemon which hangs holds up no screen.
+export const { refresh: refreshDaemon, listen: onDaemon } = feed(() => call("daemon"), {
+  state: "asking",
+  isOurs: false,
+  command: "",
+});
 
 /** @param {(task: Task) => void} listener @param {AbortSignal} [signal] */
 export function onTaskEnd(listener, signal) {
-  let ended = latest.task?.state === "running" ? undefined : latest.task?.began;
+  const { task: last } = activity.latest();
+  let ended = last?.state === "running" ? undefined : last?.began;
   onActivity(({ task }) => {
     if (!task || task.state === "running" || task.began === ended) return;
     ended = task.began;

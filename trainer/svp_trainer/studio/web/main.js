@@ -1,10 +1,11 @@
 // The frame around every screen.
 
 import { fill, h } from "/shared/dom.js";
-import { busy, empty, Failure, failed, sentence, toast, toasts } from "/shared/feedback.js";
+import { busy, button, empty, Failure, failed, sentence, toast, toasts } from "/shared/feedback.js";
 import { icon } from "/shared/icons.js";
-import { onActivity, onTaskEnd, refreshActivity } from "./activity.js";
+import { onActivity, onTaskEnd, refreshActivity, refreshDaemon } from "./activity.js";
 import { call, takeToken } from "./api.js";
+import { following, headline, ringingBar } from "./cameras/daemon.js";
 import { link, rebuild, route } from "./routing.js";
 import { camerasScreen } from "./screens/cameras.js";
 import { disagreementsScreen } from "./screens/disagreements.js";
@@ -13,9 +14,12 @@ import { liveScreen } from "./screens/live.js";
 import { mistakesScreen } from "./screens/mistakes.js";
 import { proposalsScreen, reviewScreen } from "./screens/review.js";
 import { trainScreen } from "./screens/train.js";
+import { walkScreen } from "./screens/walk.js";
+import { watchScreen } from "./screens/watch.js";
 import { TASKS } from "./ui/task.js";
 
 const TABS = {
+  watch: "Watch",
   cameras: "Cameras",
   label: "Label",
   train: "Train",
@@ -25,6 +29,8 @@ const TABS = {
 
 /** Each with the tab that it belongs to. @type {Map<string, [keyof TABS, ScreenBuilder]>} */
 const SCREENS = new Map([
+  ["watch", ["watch", watchScreen]],
+  ["walk", ["watch", walkScreen]],
   ["cameras", ["cameras", camerasScreen]],
   ["label", ["label", labelScreen]],
   ["proposals", ["label", proposalsScreen]],
@@ -37,7 +43,22 @@ const SCREENS = new Map([
 
 const main = h("main", { tabIndex: -1 });
 const folder = h("small");
-const running = h("div.running");
+const running = h("div");
+const watching = following((daemon) => {
+  const [text, tone] = headline(daemon);
+  const waits = daemon.state === "running" && (daemon.changes.length > 0 || daemon.refusal);
+  const isWorthSaying = daemon.state !== "asking" && tone !== "off";
+  return (
+    isWorthSaying &&
+    h(
+      "a",
+      { href: link("watch") },
+      h(`i.dot.${waits ? "warn" : tone}`),
+      text,
+      waits && ". Changes wait",
+    )
+  );
+});
 const offline = h("p.offline", { role: "alert", hidden: true });
 const tabs = Object.entries(TABS).map(([name, title]) =>
   h("a", { href: link(name) }, icon(/** @type {keyof TABS} */ (name)), title),
@@ -48,6 +69,7 @@ let shownScreen = "";
 async function showScreen() {
   takeToken();
   visit.abort();
+  refreshDaemon().catch(() => {}); // `keepInTouch` reports a studio that does not answer
   visit = new AbortController();
   const { signal } = visit;
   const { screen, query } = route();
@@ -58,7 +80,7 @@ async function showScreen() {
     const [tab, build] = SCREENS.get(screen) ?? [];
     if (!tab || !build) {
       const clips = await call("clips").catch(() => [null]); // the Label screen says what is wrong
-      if (route().screen === screen) location.replace(link(clips.length ? "label" : "cameras"));
+      if (route().screen === screen) location.replace(link(clips.length ? "label" : "watch"));
       return;
     }
     document.title = `${TABS[tab]} · stream-svp studio`;
@@ -96,6 +118,19 @@ async function keepInTouch() {
   setTimeout(keepInTouch, 1000);
 }
 
+async function followDaemon() {
+  await refreshDaemon().catch(() => {});
+  setTimeout(followDaemon, 2000);
+}
+
+/** It can be stopped from here, even if its camera has been taken out of svp.toml. @param {string} camera */
+function recordingLine(camera) {
+  const stop = button("End", () => call("record/stop", { camera }).then(refreshActivity), "quiet");
+  stop.ariaLabel = `End the recording of ${camera}`;
+  const open = h("a", { href: link("cameras", { camera }) }, h("i.dot.bad"), `Recording ${camera}`);
+  return h("div.recording", open, stop);
+}
+
 onActivity(({ folder: name, task, recordings }) => {
   folder.textContent = name;
   const recorded = Object.keys(recordings).filter((camera) => recordings[camera].isOn);
@@ -105,9 +140,7 @@ onActivity(({ folder: name, task, recordings }) => {
   running.dataset.key = key;
   fill(
     running,
-    recorded.map((camera) =>
-      h("a", { href: link("cameras", { camera }) }, h("i.dot.bad"), `Recording ${camera}`),
-    ),
+    recorded.map(recordingLine),
     kind && h("a", { href: link(TASKS[kind].screen) }, h("i.spinner"), TASKS[kind].doing),
   );
 });
@@ -118,9 +151,9 @@ document.body.append(
     { ariaLabel: "Screens" },
     h("header", h("img", { src: "/shared/icon.svg", alt: "" }), h("p", h("b", "Studio"), folder)),
     tabs,
-    running,
+    h("div.running", running, watching),
   ),
-  main,
+  h("div.content", ringingBar(), main),
   offline,
   toasts,
 );
@@ -131,3 +164,4 @@ onTaskEnd(({ kind, state, problem }) => {
   else if (problem && !isOnShow(kind)) toast(`${TASKS[kind].failed} ${sentence(problem)}`, "bad");
 });
 keepInTouch();
+followDaemon();

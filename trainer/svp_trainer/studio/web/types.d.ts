@@ -50,41 +50,6 @@ type LabelName = { label: string; steps: string[]; colour: string; count: number
 type Run = { times: number[]; pictures: string[]; next: number | null };
 type Motion = { isDone: boolean; interval: number; levels: number[] };
 
-type ShapeKind = "regions" | "masks" | "zones";
-type Outline = number[] | number[][];
-type Shape = { kind: ShapeKind; name: string; shape: Outline };
-type Alarm = Record<string, string | number | boolean | string[]>;
-type Camera = {
-  name: string;
-  address: string | null;
-  model: string | null;
-  shapes: Shape[];
-  alarms: Record<string, Alarm>;
-  labels: string[];
-  steps: Record<string, string[]>;
-  seesPeople: boolean;
-  timeZone: string | null;
-  problem: string | null;
-};
-type Login = { address: string; user: string; password: string };
-type LivePicture = {
-  time: number;
-  picture?: string;
-  actions: {
-    label: string;
-    region: string;
-    actor: number | null;
-    start: number;
-    end: number | null;
-  }[];
-  views: {
-    region: string;
-    degrees: Record<string, number>;
-    actors: { actor: number; box: number[] }[];
-  }[];
-  problems: string[];
-};
-
 type Task = {
   kind: "train" | "propose" | "compare";
   state: "running" | "done" | "failed" | "cancelled";
@@ -95,7 +60,6 @@ type Task = {
   warnings: string[];
   problem?: string;
 };
-type Recording = { isOn: boolean; seconds: number; clips: number; problem: string | null };
 type Activity = { folder: string; task: Task | null; recordings: Record<string, Recording> };
 
 type Verdict = {
@@ -125,33 +89,10 @@ type Comparison = Record<Side | "camera", string> & {
   disagreements: (Moment & { side: Side })[];
   detections: ({ clip: string; region: string } & Record<Side, [number, number, string][]>)[];
 };
-type LiveStatus = { isRunning: boolean; previous: Record<string, string>; config: string };
 
 /** For each call: its arguments, and its answer. */
-type Calls = {
+type Calls = CameraCalls & {
   activity: [undefined, Activity];
-  cameras: [undefined, Camera[]];
-  "camera/check": [Login, { picture: string; facts: string; isLarge: boolean }];
-  "camera/add": [Login & { name: string }, null];
-  "camera/reconnect": [Login & { name: string }, null];
-  "camera/remove": [{ name: string }, null];
-  "camera/shape": [
-    {
-      camera: string;
-      kind: ShapeKind;
-      name: string;
-      before: Outline | null;
-      after: Outline | null;
-    },
-    null,
-  ];
-  "camera/alarm": [
-    { camera: string; name: string; before: Alarm | null; after: Alarm | null },
-    null,
-  ];
-  "camera/picture": [{ camera: string; after: number }, LivePicture];
-  "record/start": [{ camera: string; minutes: number }, null];
-  "record/stop": [{ camera: string }, null];
   clips: [undefined, ClipSummary[]];
   clip: [{ clip: string }, Clip];
   "clip/edit": [{ clip: string; edit: Edit }, { clip: Clip; undo: Edit }];
@@ -170,14 +111,8 @@ type Calls = {
   models: [undefined, Model[]];
   "model/mistakes": [{ model: string }, Mistake[]];
   "model/lanes": [{ model: string; clip: string; region: string }, Lane[]];
-  broker: [undefined, string | null];
-  "broker/set": [Login, null];
-  live: [undefined, LiveStatus];
   "live/compare": [{ camera: string; candidate: string }, null];
   "live/comparison": [undefined, Comparison | null];
-  "live/put": [{ camera: string; model: string; before: string | null }, boolean];
-  "live/back": [{ camera: string; before: string }, boolean];
-  "live/reload": [undefined, boolean];
 };
 
 type Lane = import("../../evaluation/report/timeline_drawing.js").Lane;

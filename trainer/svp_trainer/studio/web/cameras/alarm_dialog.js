@@ -1,8 +1,9 @@
 // The dialog for one alarm. It shows only the keys that go with what has been chosen so far.
 
 import { ask } from "/shared/dialog.js";
-import { field, h, select } from "/shared/dom.js";
+import { field, fill, h, select } from "/shared/dom.js";
 import { call } from "../api.js";
+import { wishesFor } from "./wishes.js";
 
 /**
  * One control, and the keys of the alarm that it sets.
@@ -137,29 +138,41 @@ function partsOf({ labels, steps, shapes, seesPeople }, before) {
       [times, (alarm) => alarm.when],
       [entry(before, "In a period of", "period", "", "Such as 1h"), (alarm) => alarm.times],
       [entry(before, "At most this long after", "within", "60s"), (a) => a.after && a.when],
+      [
+        entry(
+          before,
+          any(before.after) === "fall"
+            ? "Or, if no fall was seen, for"
+            : "Or, without what comes first, for",
+          "anyway",
+          "Never",
+        ),
+        (a) => a.after && a.when,
+      ],
       [optional("Called off by", "until", "The usual", offers("until", labels)), isPlain],
       [
         entry(before, "Clears after a break of", "clear_after", "The usual"),
         (alarm) => alarm.when || isBlind(alarm),
       ],
-      [optional("Send to the broker", "picture", "No picture", pictures), (a) => !isBlind(a)],
+      [optional("Send with it", "picture", "No picture", pictures), (a) => !isBlind(a)],
       [optional("A pause", "even_if_paused", "Does not count", paused), isBlind],
     ],
   ];
 }
 
-/** What the user does not touch stays as it is written.
- * @param {Camera} camera @param {() => Promise<unknown>} onSaved @param {string} [existing] */
-export function askAlarm(camera, onSaved, existing) {
-  const written = existing === undefined ? null : camera.alarms[existing];
-  const before = plainKeys(written ?? {});
-  const [common, further] = partsOf(camera, before);
-  const name = h("input", { required: true, maxLength: 100, placeholder: "on_the_floor" });
+/** What the user does not touch stays as it is in `start`.
+ * @param {Camera} camera @param {Alarm} start @param {boolean} isNew @param {string[]} [firstKeys] */
+function alarmForm(camera, start, isNew, firstKeys) {
+  const before = plainKeys(start);
+  const [usual, rare] = partsOf(camera, before);
+  const parts = [...usual, ...rare];
+  const first = firstKeys ? parts.filter(([{ keys }]) => firstKeys.includes(keys[0])) : usual;
+  const further = parts.filter((part) => !first.includes(part));
 
   /** It also hides the parts that do not apply, and says which must be filled in. */
   function chosen() {
     const alarm = { ...before };
-    for (const [{ element, keys, values }, applies] of [...common, ...further]) {
+    for (const [{ element, keys, values }, applies] of parts) {
       for (const key of keys) delete alarm[key];
       element.hidden = !applies(alarm);
       if (!element.hidden) Object.assign(alarm, values());
@@ -169,32 +182,76 @@ export function askAlarm(camera, onSaved, existing) {
       input.placeholder = input.required ? "" : "At once";
     }
     if (!alarm.hours) delete alarm.time_zone;
-    else if (!before.hours && !camera.timeZone)
+    else if ((isNew || !before.hours) && !camera.timeZone)
       alarm.time_zone = Intl.DateTimeFormat().resolvedOptions().timeZone;
     return alarm;
   }
 
-  function save() {
-    const spellings = new Map(Object.keys(written ?? {}).map((key) => [plain(key), key]));
+  function values() {
+    const spellings = new Map(Object.keys(start).map((key) => [plain(key), key]));
     const entries = Object.entries(chosen());
-    const after = Object.fromEntries(entries.map(([key, v]) => [spellings.get(key) ?? key, v]));
-    const place = { camera: camera.name, name: existing ?? name.value.trim() };
-    return call("camera/alarm", { ...place, before: written, after }).finally(onSaved);
+    return Object.fromEntries(entries.map(([key, value]) => [spellings.get(key) ?? key, value]));
   }
 
-  const grid = (/** @type {typeof common} */ parts) =>
+  const grid = (/** @type {typeof parts} */ some) =>
     h(
       "div.pair",
       { oninput: chosen },
-      parts.map(([{ element }]) => element),
+      some.map(([{ element }]) => element),
     );
-  const open = further.some(([{ keys }]) => keys[0] in before);
-  const body = [
-    !written && field("Name", name),
-    grid(common),
-    h("details", { open }, h("summary", "Counting, clearing and pictures"), grid(further)),
-    h("small", "This is not a certified safety device. An alarm is only as good as its model."),
-  ];
+  const open = !firstKeys && further.some(([{ keys }]) => keys[0] in before);
   chosen();
-  return ask(written ? `Alarm ${existing}` : "New alarm", body, "Save", save);
+  return {
+    values,
+    fields: [grid(first), h("details", { open }, h("summary", "More"), grid(further))],
+  };
+}
+
+const caution = () =>
+  h("small", "This is not a certified safety device. An alarm is only as good as its model.");
+
+/** @param {Camera} camera @param {() => Promise<unknown>} onSaved @param {string} name */
+export function askAlarmChange(camera, onSaved, name) {
+  const before = camera.alarms[name];
+  const keys = name === "fallen" && before.anyway ? ["for", "anyway"] : undefined;
+  const { fields, values } = alarmForm(camera, before, false, keys);
+  const save = () =>
+    call("camera/alarm", { camera: camera.name, name, before, after: values() }).finally(onSaved);
+  return ask(`Alarm ${name}`, [fields, caution()], "Save", save);
+}
+
+/** @param {Camera} camera @param {() => Promise<unknown>} onSaved */
+export function askNewAlarm(camera, onSaved) {
+  const wishes = wishesFor(camera);
+  const [name, details] = [h("input", { required: true, maxLength: 100 }), h("div.stack")];
+  /** @type {() => Promise<unknown>} */ let save;
+
+  /** @param {import("./wishes.js").Wish} wish */
+  function choose(wish) {
+    const isDefault = wish.name === "fallen"; // other rules and the board know it by its name
+    const before = (isDefault && camera.alarms.fallen) || null;
+    const { fields, values } = alarmForm(camera, wish.alarm, !before, wish.keys);
+    name.value = wish.name;
+    fill(details, !isDefault && field("Name", name), fields);
+    save = () =>
+      call("camera/alarm", { camera: camera.name, name: name.value, before, after: values() });
+  }
+
+  const first = wishes.find(({ obstacle }) => !obstacle) ?? wishes[0];
+  const choices = wishes.map((wish) => {
+    const radio = h("input", { type: "radio", name: "wish", checked: wish === first });
+    Object.assign(radio, { disabled: !!wish.obstacle, onchange: () => choose(wish) });
+    return h(
+      "label.wish",
+      radio,
+      h("span", h("b", wish.title), h("small", wish.obstacle || wish.text)),
+    );
+  });
+  choose(first);
+  const body = [
+    h("div.wishes", { role: "radiogroup", ariaLabel: "What for" }, choices),
+    details,
+    caution(),
+  ];
+  return ask("What should it ring for?", body, "Save", () => save().finally(onSaved));
 }

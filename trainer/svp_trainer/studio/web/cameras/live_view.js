@@ -9,8 +9,17 @@ import { colourer, GREY, inRows } from "../editor/lanes.js";
 const SHOWN = 45; // seconds
 const SPARE_COLOURS = ["#d55e00", "#0072b2", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#7a5cc6"];
 
-/** @param {string} camera @param {Element} overlay @param {LabelName[]} names @param {AbortSignal} signal */
-export function liveView(camera, overlay, names, signal) {
+const PAGE = crypto.randomUUID(); // a page that turns to another camera lets go of the last
+
+/**
+ * @param {string} camera @param {Element} overlay @param {AbortSignal} signal
+ * @param {object} options
+ * @param {LabelName[]} [options.names] Without them, the model's workings are not shown.
+ * @param {(live: LivePicture) => void} options.onPicture
+ * @param {() => boolean} [options.isWanted] Whether it goes on while the page is hidden.
+ */
+export function liveView(camera, overlay, signal, { names: known, onPicture, isWanted }) {
+  const names = known ?? [];
   const picture = h("img", { alt: `What ${camera} sees`, draggable: false });
   const [actors, cover, meters, problems] = [
     h("div.actors"),
@@ -20,7 +29,12 @@ export function liveView(camera, overlay, names, signal) {
   ];
   const frame = h("div.frame", { hidden: true }, picture, actors, overlay);
   const timeline = new Timeline();
-  const readout = h("div.desk.stack", { hidden: true }, problems, meters, timeline.element);
+  const readout = h(
+    "div.desk.stack",
+    { hidden: true },
+    problems,
+    known && [meters, timeline.element],
+  );
   picture.addEventListener("load", () =>
     frame.style.setProperty("--shape", `${picture.naturalWidth / picture.naturalHeight}`),
   );
@@ -29,13 +43,13 @@ export function liveView(camera, overlay, names, signal) {
   function show({ time, picture: jpeg = "", actions, views, problems: texts }) {
     const labels = [...new Set(views.flatMap(({ degrees }) => Object.keys(degrees)))].sort();
     const colourOf = (/** @type {string} */ label) => {
-      const known = colourer(names)(label);
-      return known === GREY
+      const colour = colourer(names)(label);
+      return colour === GREY
         ? SPARE_COLOURS[(names.length + labels.indexOf(label)) % SPARE_COLOURS.length]
-        : known;
+        : colour;
     };
     picture.src = pictureUrl(jpeg);
-    [frame.hidden, readout.hidden] = [false, false];
+    [frame.hidden, readout.hidden] = [false, !known && !texts.length];
     fill(cover);
     fill(
       problems,
@@ -86,9 +100,15 @@ export function liveView(camera, overlay, names, signal) {
     fill(cover, busy("Connecting…"));
     try {
       for (let after = 0; !signal.aborted; ) {
-        while (document.hidden) await sleep(0.5); // so that the server lets go of the camera
-        const live = await call("camera/picture", { camera, after });
-        if (live.picture && live.time !== after) show(live);
+        // A hidden page waits, so that the server lets go of the camera.
+        while (document.hidden && !isWanted?.() && !signal.aborted) await sleep(0.5);
+        if (signal.aborted) return;
+        const live = await call("camera/picture", { camera, after, page: PAGE });
+        if (live.lost) fill(cover, busy(`${sentence(live.lost)} Trying again…`));
+        else if (live.picture && live.time !== after) {
+          show(live);
+          onPicture(live);
+        }
         after = live.time;
       }
     } catch (error) {

@@ -18,9 +18,15 @@ import {
 } from "./geometry.js";
 
 const KINDS = {
-  zones: { noun: "Zone", use: "A named place for alarms, such as bed." },
+  zones: {
+    noun: "Zone",
+    use: "A named place for alarms, such as a door. The rest is watched as before.",
+  },
   masks: { noun: "Mask", use: "It hides a clock, a screen or a street from the model." },
-  regions: { noun: "Region", use: "A part that is watched separately, as one bed or one cage." },
+  regions: {
+    noun: "Region",
+    use: "For separate cages or benches. Whatever is outside the regions is no longer watched, so do not draw a bed as one.",
+  },
 };
 const FIRST_BOX = [0.35, 0.35, 0.65, 0.65];
 const FIRST_POLYGON = [

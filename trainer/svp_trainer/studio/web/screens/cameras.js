@@ -2,29 +2,38 @@
 
 import { ask } from "/shared/dialog.js";
 import { counted, fill, h, select } from "/shared/dom.js";
-import { attempt, button, empty, iconButton, notice, sentence, toast } from "/shared/feedback.js";
+import { attempt, button, empty, iconButton, notice, sentence } from "/shared/feedback.js";
 import { icon } from "/shared/icons.js";
 import { clock } from "../../../evaluation/report/timeline_drawing.js";
-import { onActivity, refreshActivity } from "../activity.js";
+import { onActivity, refreshActivity, refreshDaemon } from "../activity.js";
 import { call } from "../api.js";
 import { alarmsCard } from "../cameras/alarms.js";
-import { askConnection } from "../cameras/connection.js";
+import { askConnection, askPassword } from "../cameras/connection.js";
+import { waitingNotice } from "../cameras/daemon.js";
 import { liveView } from "../cameras/live_view.js";
 import { shapeEditor } from "../cameras/shapes.js";
+import { turnOffer } from "../cameras/turning.js";
 import { go, link } from "../routing.js";
 import { modelTitle } from "../ui/verdicts.js";
 
 /** @type {ScreenBuilder} */
 export async function camerasScreen(query, signal) {
   const cameras = await call("cameras");
+  /** @param {Promise<string | false>} saved */
+  const open = async (saved) => {
+    const camera = await saved;
+    if (camera) go("cameras", { camera });
+  };
   const add = (/** @type {string} */ style) =>
-    button([icon("plus"), "Add a camera"], () => askConnection(), style);
+    button([icon("plus"), "Add a camera"], () => open(askConnection()), style);
+  const waiting = waitingNotice(signal, cameras.length > 0);
   if (!cameras.length) {
     const text =
       "Connect a camera, record what it sees, and mark what matters. The studio learns the rest. Everything stays on this computer.";
     const videos = h("a.button", { href: link("label") }, "I have videos already");
     return h(
       "div.page",
+      waiting,
       empty("cameras", "Teach a camera what to notice", text, add("primary"), videos),
     );
   }
@@ -32,7 +41,11 @@ export async function camerasScreen(query, signal) {
   const { name } = camera;
   const [alarms, notices] = [h("div"), h("div.stack")];
   const shapes = shapeEditor(name, () => refresh(true), signal);
-  const view = liveView(name, shapes.overlay, await call("names").catch(() => []), signal);
+  const turn = turnOffer(camera, () => go("cameras", { camera: name }));
+  const view = liveView(name, shapes.overlay, signal, {
+    names: await call("names").catch(() => []),
+    onPicture: ({ postures }) => turn.see(postures),
+  });
 
   const read = async () => (await call("cameras")).find((other) => other.name === name) ?? camera;
 
@@ -43,29 +56,23 @@ export async function camerasScreen(query, signal) {
   }
 
   async function refresh(isChanged = false) {
-    if (isChanged) camera = await read();
+    if (isChanged) {
+      attempt(refreshDaemon);
+      camera = await read();
+    }
     shapes.show(camera.shapes);
     fill(
       alarms,
       alarmsCard(camera, () => refresh(true)),
     );
-    const isRunning = isChanged && (await call("live")).isRunning;
-    const apply = () =>
-      call("live/reload")
-        .then(() => toast("The daemon has the new settings."))
-        .then(() => refresh());
+    const regionsOnly =
+      camera.seesPeople &&
+      camera.shapes.some(({ kind }) => kind === "regions") &&
+      "Only the regions are watched. Someone who falls outside them is not noticed.";
     fill(
       notices,
       camera.problem && notice("warn", sentence(camera.problem)),
-      isRunning &&
-        notice(
-          "info",
-          h(
-            "div.row",
-            h("p.grow", "Saved. The daemon still runs on the old settings."),
-            button("Apply them now", apply),
-          ),
-        ),
+      regionsOnly && notice("warn", regionsOnly),
     );
   }
 
@@ -75,6 +82,13 @@ export async function camerasScreen(query, signal) {
       go("cameras");
   }
 
+  const walk = h(
+    "a.button",
+    { href: link("walk", { camera: name }) },
+    icon("standing"),
+    "Walk test",
+  );
+  shapes.card.append(h("div.row", turn.button, camera.seesPeople && walk));
   await refresh();
   window.addEventListener("focus", () => attempt(catchUp), { signal });
   const tabs = cameras.map((other) =>
@@ -93,12 +107,17 @@ export async function camerasScreen(query, signal) {
       "div.row",
       h("div.grow", h("h1", name), h("small", `${camera.address} · ${modelTitle(camera.model)}`)),
       cameras.length > 1 && tabs,
-      iconButton("pencil", "Change its address or password", () => askConnection(name)),
+      iconButton("pencil", "Change its address", () => open(askConnection(name))),
+      iconButton("lock", "Change its password", () =>
+        open(askPassword(name).then((is) => is && name)),
+      ),
       iconButton("bin", "Remove the camera", remove),
       add("plain"),
     ),
+    waiting,
     notices,
-    h("div.camera", view, h("div.stack", recordCard(name, signal), shapes.card, alarms)),
+    turn.offer,
+    h("div.camera", view, h("div.stack", alarms, shapes.card, recordCard(name, signal))),
   );
 }
 
@@ -127,7 +146,12 @@ function recordCard(camera, signal) {
     if (hadFocus) (isOn ? stop : start).focus();
     status.classList.toggle("bad", !!recording?.problem);
     label.hidden = !recording?.clips;
-    const saved = `${counted(recording?.clips ?? 0, "clip")} saved. `;
+    const breaks = recording?.isLost
+      ? "The camera is away, and it goes on when that is back. "
+      : recording?.breaks
+        ? `The camera was away ${counted(recording.breaks, "time")}. `
+        : "";
+    const saved = `${breaks}${counted(recording?.clips ?? 0, "clip")} saved. `;
     status.textContent = !recording
       ? "Act out what it should notice, and things that only look like it."
       : isOn

@@ -1,13 +1,13 @@
 // Compare a new model with the running one, and put it live or go back.
 
-import { ask } from "/shared/dialog.js";
 import { counted, field, h, select } from "/shared/dom.js";
 import { button, empty, toast } from "/shared/feedback.js";
 import { icon } from "/shared/icons.js";
 import { onTaskEnd } from "../activity.js";
 import { call } from "../api.js";
+import { askBroker } from "../cameras/connection.js";
+import { daemonPanel, following, waitingNotice } from "../cameras/daemon.js";
 import { go, link, rebuild } from "../routing.js";
-import { loginFields } from "../ui/forms.js";
 import { taskButton, taskPanel } from "../ui/task.js";
 import { modelTitle } from "../ui/verdicts.js";
 
@@ -27,9 +27,8 @@ export async function liveScreen(query, signal) {
   onTaskEnd(({ kind }) => kind === "compare" && rebuild(), signal);
   const camera =
     cameras.find(({ name }) => name === (query.get("camera") ?? comparison?.camera)) ?? cameras[0];
-  const candidates = [...models.map(({ name }) => name), "people"].filter(
-    (name) => name !== camera.model,
-  );
+  // The camera's own model is among them, so the choice does not change when it is put live.
+  const candidates = [...models.map(({ name }) => name), "people"];
   const compared =
     comparison?.camera === camera.name && comparison.running === camera.model ? comparison : null;
   const candidate = candidates.find((name) => name === query.get("model")) ?? candidates[0];
@@ -42,10 +41,11 @@ export async function liveScreen(query, signal) {
       cameras.length > 1 &&
         select("Camera", names, camera.name, (name) => go("live", { camera: name })),
     ),
-    daemonCard(status, broker),
+    waitingNotice(signal, true),
+    h("section.card.stack", daemonPanel(signal), brokerRow(broker)),
     h(
       "div.cards",
-      runningCard(camera, status),
+      runningCard(camera, status, signal),
       candidateCard(camera, candidates, candidate, signal),
     ),
     taskPanel("compare", signal),
@@ -53,60 +53,70 @@ export async function liveScreen(query, signal) {
   );
 }
 
-/** @param {boolean} isReloaded @param {string} camera @param {string} model */
-function announce(isReloaded, camera, model) {
-  const when = isReloaded ? "now uses" : "will, once the daemon is started, use";
-  toast(`${camera} ${when} ${modelTitle(model)}.`);
-  go("live", { camera });
+/** @param {ReloadOutcome} outcome @param {Camera} camera @param {string} model */
+function announce(outcome, { name, withOwnModel }, model) {
+  const when = {
+    applied: "now uses",
+    waiting: "will, once the daemon has loaded it, use",
+    stopped: "will, once the daemon is started, use",
+  }[outcome];
+  const but = withOwnModel.length ? `, except in ${withOwnModel.join(" and ")}` : "";
+  toast(`${name} ${when} ${modelTitle(model)}${but}.`);
+  rebuild();
 }
 
-/** @param {LiveStatus} status @param {string | null} broker */
-function daemonCard({ isRunning, config }, broker) {
-  async function setBroker() {
-    const hint = "The MQTT broker that Home Assistant, or whatever takes the events, uses.";
-    const { fields, login } = loginFields("mqtt://192.168.1.10", hint);
-    if (await ask("Broker", fields, "Save", () => call("broker/set", login()))) rebuild();
-  }
-  const apply = async () =>
-    toast(
-      (await call("live/reload")) ? "The daemon has the new settings." : "The daemon has stopped.",
-    );
-  const quoted = /^[\w./-]+$/.test(config) ? config : `'${config.replaceAll("'", "'\\''")}'`;
-  const advice = isRunning
-    ? `It sends events to ${broker}.`
-    : broker
-      ? ["Start it with ", h("code", `stream-svp run ${quoted}`)]
-      : "It watches the cameras day and night, without the studio. First it needs a broker.";
+/** @param {string | null} broker */
+function brokerRow(broker) {
+  const change = async () => (await askBroker()) && rebuild();
   return h(
-    "section.card.row",
-    h(`i.dot.${isRunning ? "good" : "off"}`),
+    "div.entry",
     h(
-      "div.grow",
-      h("b", `The daemon is ${isRunning ? "running" : "not running"}`),
-      h("p.muted", advice),
+      "small.grow",
+      broker
+        ? `The settings name the broker ${broker}.`
+        : "A broker is needed only for Home Assistant, or other programs.",
     ),
-    isRunning && button("Apply camera changes", apply),
-    button(broker ? "Change broker" : "Set the broker", setBroker, broker ? "quiet" : "primary"),
+    button(broker ? "Change broker" : "Set the broker", change, "quiet"),
   );
 }
 
-/** @param {Camera} camera @param {LiveStatus} status */
-function runningCard({ name, model, labels }, { previous }) {
+/** @param {Camera} camera @param {LiveStatus} status @param {AbortSignal} signal */
+function runningCard(camera, { previous }, signal) {
+  const { name, model, withOwnModel } = camera;
   const earlier = Object.hasOwn(previous, name) && previous[name];
   const back = async () =>
-    announce(await call("live/back", { camera: name, before: model ?? "" }), name, earlier || "");
+    announce(await call("live/back", { camera: name, before: model ?? "" }), camera, earlier || "");
+  const running = following(
+    (daemon) => {
+      const views = daemon.state === "running" ? daemon.views.filter((v) => v.camera === name) : [];
+      if (!views.length) {
+        const own =
+          withOwnModel.length > 0 &&
+          h("p.muted", `${withOwnModel.join(", ")}: another, named in svp.toml.`);
+        return [h("small", `Chosen for ${name}, but not running`), h("h2", modelTitle(model)), own];
+      }
+      const isChosen =
+        views.some((view) => view.model === model) || views.length === withOwnModel.length;
+      return [
+        h("small", `Running on ${name}`),
+        views.map((view) => h("h2", view.region && `${view.region}: `, modelTitle(view.model))),
+        !isChosen && h("p.muted", `${modelTitle(model)} is chosen, but is not yet in use.`),
+      ];
+    },
+    signal,
+    h("div.stack.grow"),
+  );
   return h(
     "section.card.stack",
-    h("small", `Running on ${name}`),
-    h("h2", modelTitle(model)),
-    h("p.muted.grow", labels.join(", ")),
+    running,
     earlier && h("div.row", button([icon("undo"), `Go back to ${modelTitle(earlier)}`], back)),
   );
 }
 
-/** @param {Camera} camera @param {string[]} candidates @param {string | undefined} model @param {AbortSignal} signal */
-function candidateCard({ name: camera, model: before }, candidates, model, signal) {
-  if (!model) {
+/** @param {Camera} settings @param {string[]} candidates @param {string} model @param {AbortSignal} signal */
+function candidateCard(settings, candidates, model, signal) {
+  const { name: camera, model: before } = settings;
+  if (candidates.every((name) => name === before)) {
     const train = h("a.button", { href: link("train") }, "Train a model");
     return h(
       "section.card.stack",
@@ -119,7 +129,7 @@ function candidateCard({ name: camera, model: before }, candidates, model, signa
     (name) => /** @type {[string, string]} */ ([name, modelTitle(name)]),
   );
   const put = async () =>
-    announce(await call("live/put", { camera, model, before }), camera, model);
+    announce(await call("live/put", { camera, model, before }), settings, model);
   return h(
     "section.card.stack",
     field(
@@ -128,10 +138,13 @@ function candidateCard({ name: camera, model: before }, candidates, model, signa
     ),
     h(
       "p.muted.grow",
-      "Compare them on clips that neither has learned from. You can always go back.",
+      model === before
+        ? `This is the model that ${camera} has.`
+        : "Compare them on clips that neither has learned from. You can always go back.",
     ),
     h(
       "div.row",
+      { hidden: model === before },
       taskButton(
         "Compare",
         () => call("live/compare", { camera, candidate: model }),
