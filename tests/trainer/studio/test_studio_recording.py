@@ -71,15 +71,19 @@ def test_it_goes_on_with_no_page_and_keeps_every_frame_until_the_camera_is_lost(
     monkeypatch.setattr(live, "_UNWANTED_AFTER", 0)
     pieces = broadcast(noise(2 * FPS + 10))
     (tmp_path / "sent.ts").write_bytes(b"".join(pieces))
-    with web_server(lambda request: request.stream(pieces)) as url:
+    sessions = iter([pieces])
+    with web_server(lambda request: request.stream(next(sessions, []))) as url:
         set_camera(tmp_path, url)
         calls["record/start"](camera="door", minutes=1)
+        wait_until(lambda: status(calls)["isLost"])
+        assert status(calls)["isOn"]
+        calls["record/stop"](camera="door")
         wait_until(lambda: not status(calls)["isOn"])
 
     clips = sorted(tmp_path.glob("clips/*"), key=lambda clip: clip.stat().st_mtime_ns)
     assert status(calls)["clips"] == len(clips) == 3
     assert sorted(pictures_of(*clips)) == sorted(pictures_of(tmp_path / "sent.ts"))
-    assert "stopped sending" in status(calls)["problem"]
+    assert (status(calls)["breaks"], status(calls)["problem"]) == (1, None)
 
 
 def test_a_stop_before_the_first_picture_says_so(tmp_path, calls, monkeypatch):
