@@ -15,7 +15,7 @@ from support import CHECKOUT, FORMAT_1
 from svp_trainer.studio.api import Api
 from svp_trainer.studio.cameras.config_file import ConfigFile
 from svp_trainer.studio.cameras.connections import Connections
-from svp_trainer.studio.cameras.watching import Watchings
+from svp_trainer.studio.cameras.watching_edits import WatchingEdits
 from svp_trainer.studio.models import material
 from svp_trainer.studio.models.choices import TrainingChoices
 from svp_trainer.studio.models.tasks import Tasks
@@ -124,7 +124,7 @@ def test_an_edit_that_is_stale_or_that_the_daemon_would_refuse_changes_nothing(p
         call("camera/shape", camera="door", kind="zones", name="sofa", before=BOX, after=None)
     with pytest.raises(InputError, match="juggle"):
         call("camera/alarm", camera="door", name="odd", before=None, after={"when": "juggle"})
-    with pytest.raises(InputError, match="alarms"):
+    with pytest.raises(InputError, match=r"alarms?.{1,2}up"):
         call("live/put", camera="door", model="arrays.svp", before="people")
     assert project.config.read_text() == text
 
@@ -204,8 +204,8 @@ def test_what_a_camera_takes_from_defaults_is_shown_and_is_changed_for_it_alone(
     )
     cameras = '[cameras.door]\nsource = "rtsp://c/1"\n[cameras.yard]\nsource = "rtsp://c/2"\n'
     project.config.write_text(usual + cameras)
-    watchings, config = Watchings(project, ConfigFile(project)), ConfigFile(project)
-    before = watchings.cameras()
+    watchings, config = WatchingEdits(project), ConfigFile(project)
+    before = call("cameras")
     assert (before[0]["model"], before[0]["problem"]) == ("people", None)
 
     watchings.set_shape("door", "zones", "sofa", BOX, TRIANGLE)
@@ -214,7 +214,7 @@ def test_what_a_camera_takes_from_defaults_is_shown_and_is_changed_for_it_alone(
     watchings.set_alarm("door", "up", {"when": "walk"}, None)
     Connections(project, config).reconnect("door", "rtsp://elsewhere/1")
 
-    after = watchings.cameras()
+    after = call("cameras")
     assert [shape["shape"] for shape in after[0]["shapes"]] == [BOX, TRIANGLE]
     assert ("up" in after[0]["alarms"], after[1]) == (False, before[1])
     assert (config.camera("door").password, bool(config.camera("yard").password)) == (None, True)
