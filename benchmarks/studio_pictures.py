@@ -1,6 +1,6 @@
 """Make the tutorial's pictures: the demo's scene, in the studio, in Chromium.
 
-python benchmarks/studio_pictures.py FOLDER
+python benchmarks/studio_pictures.py FOLDER [SCREEN ...]
 """
 
 import argparse
@@ -14,6 +14,7 @@ from playwright.sync_api import Page, sync_playwright
 from svp_trainer.demo.scene import film, write_labels
 
 DOCS = Path(__file__).parents[1] / "docs"
+SCREENS = ("watch", "label", "train", "cameras")
 CLIPS, LABELLED = 6, 5
 WIDTH, HEIGHT = 1280, 780
 CAMERA = """[cameras.door]
@@ -32,7 +33,7 @@ def make_project(folder: Path) -> None:
     (folder / "svp.toml").write_text(CAMERA)
 
 
-def take_pictures(page: Page) -> None:
+def take_pictures(page: Page, screens: list[str]) -> None:
     def visit(screen: str, sign: str) -> None:
         page.get_by_role("link", name=screen, exact=True).click()
         page.wait_for_selector(sign)
@@ -42,27 +43,35 @@ def take_pictures(page: Page) -> None:
         part = {"x": 0, "y": 0, "width": WIDTH, "height": height}
         page.screenshot(path=DOCS / f"studio-{name}.jpg", quality=80, clip=part)
 
-    visit("Label", ".item")
-    page.locator(".item").first.click()
-    page.wait_for_selector("h2:text('door-1.mp4')")
-    page.wait_for_selector(".editor:not(.closed)")
-    page.keyboard.press("ArrowDown")
-    for _ in range(14):
-        page.keyboard.press("ArrowRight")
-    save("label", 5)
-    visit("Train", ".stock")
-    if not page.locator(".verdict").count():
-        page.get_by_role("button", name="Train a model").click()
-        page.wait_for_selector(".verdict", timeout=1_800_000)
-    save("train", 5, height=578)  # the first row of results, once the message has gone
-    visit("Cameras", ".meters progress")
-    save("cameras", 12)
+    if "watch" in screens:
+        visit("Watch", ".step")
+        save("watch", 1)
+    if "label" in screens:
+        visit("Label", ".item")
+        page.locator(".item").first.click()
+        page.wait_for_selector("h2:text('door-1.mp4')")
+        page.wait_for_selector(".editor:not(.closed)")
+        page.keyboard.press("ArrowDown")
+        for _ in range(14):
+            page.keyboard.press("ArrowRight")
+        save("label", 5)
+    if "train" in screens:
+        visit("Train", ".stock")
+        if not page.locator(".verdict").count():
+            page.get_by_role("button", name="Train a model").click()
+            page.wait_for_selector(".verdict", timeout=1_800_000)
+        save("train", 5, height=578)  # the first row of results, once the message has gone
+    if "cameras" in screens:
+        visit("Cameras", ".meters progress")
+        save("cameras", 12)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="It is filled on the first run.")
-    folder = parser.parse_args().folder
+    parser.add_argument("screens", nargs="*", default=SCREENS, help="All by default.")
+    arguments = parser.parse_args()
+    folder = arguments.folder
     if not (folder / "labels.csv").exists():
         make_project(folder)
     command = [sys.executable, "-m", "stream_svp", "studio", folder, "--listen", "127.0.0.1:0"]
@@ -78,7 +87,7 @@ def main() -> None:
                 )
                 page.set_default_timeout(300_000)
                 page.goto(studio.stdout.readline())
-                take_pictures(page)
+                take_pictures(page, arguments.screens)
         finally:
             studio.terminate()
 
