@@ -1,6 +1,6 @@
 // Compare a new model with the running one, and put it live or go back.
 
-import { counted, field, h, select } from "/shared/dom.js";
+import { field, h, select } from "/shared/dom.js";
 import { button, empty, toast } from "/shared/feedback.js";
 import { icon } from "/shared/icons.js";
 import { onTaskEnd } from "../activity.js";
@@ -8,6 +8,7 @@ import { call } from "../api.js";
 import { askBroker } from "../cameras/connection.js";
 import { daemonPanel, following, waitingNotice } from "../cameras/daemon.js";
 import { go, link, rebuild } from "../routing.js";
+import { comparisonCard } from "../ui/comparison.js";
 import { taskButton, taskPanel } from "../ui/task.js";
 import { modelTitle } from "../ui/verdicts.js";
 
@@ -153,47 +154,5 @@ function candidateCard(settings, candidates, model, signal) {
       ),
       button([icon("live"), "Put it live"], put, "primary"),
     ),
-  );
-}
-
-/** @param {Comparison} comparison */
-function comparisonCard({ clips, labelled, verdicts, disagreements }) {
-  const labels = [
-    ...new Set([...verdicts.running, ...verdicts.candidate].map(({ label }) => label)),
-  ];
-  /** @param {Verdict[]} side @param {string} label */
-  const cell = (side, label) => {
-    const verdict = side.find((found) => found.label === label);
-    const noticed = verdict?.actions
-      ? h("b", `Noticed ${verdict.noticed} of ${verdict.actions}`)
-      : null;
-    return h("td", noticed, h("small", counted(verdict?.false_alerts ?? 0, "false alert")));
-  };
-  const rows = labels.map((label) =>
-    h("tr", h("th", label), cell(verdicts.running, label), cell(verdicts.candidate, label)),
-  );
-  const basis = labelled
-    ? `The scores are from the watched parts of ${counted(labelled, "clip")}.`
-    : `None is labelled yet, so there are no scores.${disagreements.length ? " Say who is right where they disagree." : ""}`;
-  const watch = disagreements.length
-    ? h(
-        "a.button",
-        { href: link("disagreements") },
-        `Watch ${counted(disagreements.length, "disagreement")}`,
-      )
-    : h("span.badge.good", "They agree");
-  return h(
-    "section.card.stack",
-    h(
-      "div.row",
-      h(
-        "div.grow",
-        h("h2", `On ${counted(clips, "clip")} that neither has seen`),
-        h("small", basis),
-      ),
-      watch,
-    ),
-    rows.length > 0 &&
-      h("table", h("tr", h("th", "Label"), h("th", "Running"), h("th", "New")), rows),
   );
 }
