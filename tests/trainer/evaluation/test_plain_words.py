@@ -1,6 +1,6 @@
 from svp_trainer.annotations import Interval
 from svp_trainer.evaluation.metrics import Outcome
-from svp_trainer.evaluation.plain_words import verdicts
+from svp_trainer.evaluation.plain_words import verdicts, worst
 
 FALLS = [Interval(100 * number, 100 * number + 2, "fall") for number in range(30)]
 
@@ -23,6 +23,15 @@ def test_unwatched_time_does_not_dilute_false_alerts():
     verdict = verdict_on(FALLS[:5], [Interval(50, 52, "fall")], ambiguous=unwatched)
     assert verdict.cries_wolf.startswith("1 false alert in 10 minutes: about one every 10 minutes")
     assert verdict.grade == "weak"
+
+
+def test_frequent_false_alerts_are_not_promising_however_many_true_ones_there_are():
+    actions = [Interval(8 * number, 8 * number + 2, "walk") for number in range(30)]
+    false = [Interval(action.start + 4, action.start + 5, "walk") for action in actions[:10]]
+    noisy = verdict_on(actions, actions + false, seconds=230)
+    assert "one every 23 seconds" in noisy.cries_wolf
+    assert noisy.grade == "weak"
+    assert worst([verdict_on(FALLS, FALLS), noisy, verdict_on(FALLS[:5], FALLS[:5])]) == noisy
 
 
 def test_one_endless_detection_is_not_good():

@@ -173,6 +173,8 @@ def test_the_mistakes_can_be_filtered_and_are_summed_up_in_plain_words(visit, re
     page = visit(report.as_uri())
     shown = page.locator(f"{ROWS}:visible")
     expect(page.locator("#verdicts article", has_text=LONG_LABEL)).to_contain_text("Noticed 0 of 3")
+    expect(page.locator("#verdicts article", has_text=LONG_LABEL)).to_contain_text("Not ready")
+    expect(page.locator("#worst")).to_contain_text("Not ready The worst label is")
 
     page.get_by_label("Kind").select_option("not noticed")
     expect(shown.locator(".kind")).to_have_text(["not noticed"] * 3)

@@ -16,8 +16,12 @@ ENOUGH = 20
 _CONFIDENCE = 0.9
 _MOSTLY = 0.9
 _QUIET_ENOUGH = 3600.0  # seconds of footage, below which little is known of false alerts
+_TOO_OFTEN = 300.0  # seconds between false alerts, however many true ones there are
 
 Grade = Literal["good", "promising", "weak", "untested"]
+
+GRADES = {"weak": "Not ready", "promising": "Promising", "untested": "Untested", "good": "Good"}
+"""Worst first."""
 
 
 @dataclass(frozen=True)
@@ -35,6 +39,16 @@ class Verdict:
 
 def verdicts(outcomes: Sequence[Outcome]) -> list[Verdict]:
     return [_verdict(label, outcomes) for label in labels_in(outcomes)]
+
+
+def worst(judged: Sequence[Verdict]) -> Verdict | None:
+    """By its grade, and then by its mistakes for each example."""
+
+    def merit(verdict: Verdict) -> tuple[int, float]:
+        mistakes = verdict.actions - verdict.noticed + verdict.false_alerts
+        return list(GRADES).index(verdict.grade), -mistakes / max(verdict.actions, 1)
+
+    return min(judged, key=merit, default=None)
 
 
 def _verdict(label: str, outcomes: Sequence[Outcome]) -> Verdict:
@@ -85,11 +99,19 @@ def _verdict(label: str, outcomes: Sequence[Outcome]) -> Verdict:
 def _grade(noticed: int, actions: int, false_alerts: int, seconds: float) -> Grade:
     if not actions:
         return "weak" if false_alerts else "untested"
-    if noticed < 0.7 * actions or false_alerts > actions / 2:
+    if (
+        noticed < 0.7 * actions
+        or false_alerts > actions / 2
+        or _are_frequent(false_alerts, seconds)
+    ):
         return "weak"
     is_proven = actions >= ENOUGH and seconds >= _QUIET_ENOUGH
     is_right = noticed >= _MOSTLY * actions and false_alerts <= actions / 10
     return "good" if is_proven and is_right else "promising"
+
+
+def _are_frequent(false_alerts: int, seconds: float) -> bool:
+    return false_alerts * _TOO_OFTEN > seconds > 0
 
 
 def _cries_wolf(count: int, seconds: float) -> str:
@@ -137,7 +159,7 @@ def _advice(
     if look_alikes and 2 * look_alikes.total() >= false_alerts > actions / 10:
         other = look_alikes.most_common(1)[0][0]
         return f"It takes “{other}” for “{label}”. Record more of both, in the same places."
-    if false_alerts > actions - noticed:
+    if false_alerts > actions - noticed or _are_frequent(false_alerts, seconds):
         return "Watch its false alerts, and record more of whatever sets it off."
     if noticed < _MOSTLY * actions:
         return "Watch the ones that it missed, and record more that look like them."

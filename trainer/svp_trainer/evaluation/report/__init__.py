@@ -25,7 +25,7 @@ from stream_svp.for_trainer.media import (
 )
 from svp_trainer.evaluation import score_text
 from svp_trainer.evaluation.metrics import USUAL_IOU, summarise
-from svp_trainer.evaluation.plain_words import verdicts
+from svp_trainer.evaluation.plain_words import GRADES, verdicts, worst
 from svp_trainer.evaluation.report.mistakes import mistakes_in
 from svp_trainer.evaluation.report.timeline import GREYS, css_colour, timeline
 from svp_trainer.evaluation.review import Review
@@ -51,6 +51,7 @@ def write_report(
     labels = list({name.casefold(): name for name in (*known, *scores["labels"])}.values())
     palette = Palette(labels)
     mistakes = mistakes_in([review.outcome for review in reviews])
+    judged = verdicts([review.outcome for review in reviews])
     urls = _playable([review.footage.clip.path for review in reviews], path, rate, runner)
 
     videos = [timeline(review, palette, urls[review.footage.clip.path]) for review in reviews]
@@ -68,7 +69,9 @@ def write_report(
         title=title,
         script=_script(),
         scores=scores,
-        verdicts=verdicts([review.outcome for review in reviews]),
+        verdicts=judged,
+        worst=worst(judged),
+        grades=GRADES,
         iou=str(USUAL_IOU),
         labels=sorted(labels),
         text=score_text,
