@@ -1,12 +1,12 @@
 """The native labels table, `video,start,end,label`, and spreadsheets that say the same."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from stream_svp.errors import InputError
 from stream_svp.files import unguarded
 from svp_trainer.annotations.reading import POINT_EVENTS, Reading
 from svp_trainer.annotations.records import Interval, Row, name_key
-from svp_trainer.annotations.tables import Layout, Table
+from svp_trainer.annotations.tables import Layout, Record, Table
 from svp_trainer.annotations.time_columns import TimeColumns, with_clock_parts
 from svp_trainer.annotations.times import parse_number
 
@@ -63,6 +63,8 @@ def rows(table: Table, reading: Reading) -> Iterator[Row]:
     table = with_clock_parts(table)
     records = list(table.records(reading))
     times = TimeColumns(table, records, reading)
+    # Under another name, such as Score, a column that holds only words is the user's own.
+    is_confidence = "confidence" in reading.columns or _is_confidence(table, records)
     rows_without_end: list[tuple[str, str]] = []
 
     def convert(where: str, cells: dict[str, str]) -> Iterator[Row]:
@@ -90,7 +92,7 @@ def rows(table: Table, reading: Reading) -> Iterator[Row]:
                 reading.leave_out(where, POINT_EVENTS)
                 yield video_only
             else:
-                confidence = _confidence(where, cells.get("confidence", ""))
+                confidence = _confidence(where, cells["confidence"]) if is_confidence else None
                 interval = Interval(
                     start, end, label, confidence, where, point=_point(where, cells)
                 )
@@ -119,6 +121,14 @@ def _point(where: str, cells: dict[str, str]) -> tuple[float, float] | None:
             f"{where}: give both actor_x and actor_y, each from 0 to 1 over the picture"
         )
     return None
+
+
+def _is_confidence(table: Table, records: Sequence[Record]) -> bool:
+    if "confidence" not in table.places:
+        return False
+    texts = {cells["confidence"].removesuffix("%").strip() for _, cells in records} - {""}
+    is_named = name_key(table.header[table.places["confidence"]]) == "confidence"
+    return is_named or not texts or any(parse_number(text) is not None for text in texts)
 
 
 def _confidence(where: str, text: str) -> float | None:
