@@ -39,14 +39,24 @@ export async function attempt(action) {
   }
 }
 
+/** @type {WeakSet<Element>} */
+const repeaters = new WeakSet();
+
+/** Let a button be clicked in quick succession. @param {HTMLButtonElement} element */
+export function repeating(element) {
+  repeaters.add(element);
+  return element;
+}
+
 /**
- * It ignores clicks until its action has ended.
+ * It ignores clicks until its action has ended. It ignores the second click of a double click too,
+ * which may have been aimed at a button that this one has just replaced.
  * @param {Child} content @param {() => unknown} action @param {string} [style] Classes, with dots.
  */
 export function button(content, action, style = "plain") {
   const element = h(`button.${style}`, { type: "button" }, content);
   element.addEventListener("click", async (event) => {
-    if (element.ariaBusy) return;
+    if (element.ariaBusy || (event.detail > 1 && !repeaters.has(element))) return;
     if (event.detail) element.blur(); // after a click, Space must play and not press it again
     element.ariaBusy = "true";
     await attempt(action);
