@@ -66,7 +66,7 @@ def main() -> None:
         measure(f"Open {title}", "clip", clip=clip)
         mark = [0.1, 0.4, "label 0", "", ""]
         for verb, change in (("Add a label to", "after"), ("Remove one from", "before")):
-            measure(f"{verb} {title}", "clip/edit", clip=clip, edit={"changes": [{change: mark}]})
+            measure(f"{verb} {title}", "clip/edit", clip=clip, changes=[{change: mark}])
     measure("Seek to hour 9", "clip/frames", clip="long.mp4", start=32401, end=32402, spacing=0)
     measure("Seek in a short clip", "clip/frames", clip="clips/7.mp4", start=21, end=22, spacing=0)
 

@@ -1,7 +1,15 @@
 """Reading, saving and drawing video, and the daemon's clips."""
 
 from stream_svp.clips.coding import Coding, clip_path, clip_stem, suffix_for, write_clip
-from stream_svp.clips.folder import RECENT, clips_in, delete_clip, is_guess, note_of, note_path
+from stream_svp.clips.folder import (
+    RECENT,
+    ClipNote,
+    clips_in,
+    delete_clip,
+    is_guess,
+    note_of,
+    note_path,
+)
 from stream_svp.clips.packets import MAX_BYTES, HeldVideo
 from stream_svp.clips.record import Recorder
 from stream_svp.delivery.backoff import Backoff
@@ -25,6 +33,7 @@ __all__ = [
     "RECENT",
     "ArrayFile",
     "Backoff",
+    "ClipNote",
     "Coding",
     "Colour",
     "DecodedFrame",

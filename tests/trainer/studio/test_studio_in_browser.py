@@ -127,7 +127,7 @@ def test_training_finds_a_slip_and_proposes_the_rest(visit, studio, labels, clip
     jump.get_by_role("link").click()
     page.get_by_label("Kind").select_option("Missed")
     expect(page.locator(".item")).to_have_text(re.compile("Missed: jump"))
-    expect(page.locator(PLAYING)).to_be_visible()
+    expect(page.locator("button.no")).to_be_enabled()
     page.get_by_label("Kind").press("n")
     wait_until(lambda: "jump" not in (studio.folder / "labels.csv").read_text())
 
@@ -136,7 +136,7 @@ def test_training_finds_a_slip_and_proposes_the_rest(visit, studio, labels, clip
     walk = take.script.truth[0]
     assert any(p["label"] == "walk" and abs(p["end"] - walk.end) < 1.5 for p in proposals)
     expect(page.locator(".question")).to_contain_text(f"Is this “{first['label']}”?")
-    expect(page.locator(PLAYING)).to_be_visible()
+    expect(page.locator("button.yes")).to_be_enabled()
     assert clip.name not in labelled(studio)
     press(page, "y")
     actions, unwatched = wait_until(lambda: labelled(studio).get(clip.name))

@@ -13,7 +13,7 @@ from svp_trainer.annotations.editing import Mark
 from svp_trainer.data.dataset import read_dataset
 from svp_trainer.studio.labels import Edit, LabelStore, MarkEdit
 from svp_trainer.studio.project import Conflict, Project
-from svp_trainer.studio.proposals import Proposal, most_informative_first, waiting
+from svp_trainer.studio.questions import Question, most_informative_first
 
 CLIP = "clips/a.mp4"
 FALL = Mark(12.4, 14, "fall")
@@ -93,6 +93,21 @@ def test_a_labels_person_is_saved_kept_and_cleared(project, table):
     assert points() == [None, (0.25, 1)]
     apply(project, (moved, FALL))
     assert points() == [None, None]
+
+
+@pytest.mark.parametrize(
+    ("table", "row"),
+    [
+        ("video;start;end;label\na.mp4;1;2;sit\n", "a.mp4;12,4;14;fall"),
+        ("video;start;end;label\na.mp4;1.5;2;sit\n", "a.mp4;12.4;14;fall"),
+        ("video,start_frame,end_frame,fps,label\na.mp4,1,9,25,sit\n", "a.mp4,310,350,25,fall"),
+        ("video,start,end,label,Score\na.mp4,1,2,sit,good\n", "a.mp4,12.4,14,fall,"),
+    ],
+)
+def test_a_new_row_is_written_as_its_owner_would_write_it(project, table, row):
+    project.labels.write_text(table)
+    apply(project, (None, FALL))
+    assert project.labels.read_text() == f"{table}{row}\n"
 
 
 def test_a_label_that_the_encoding_lacks_makes_it_utf_8(project):
@@ -198,13 +213,17 @@ def test_a_label_that_training_would_refuse_is_not_saved(project, mark):
 
 def test_proposals_wait_until_answered_and_the_most_doubtful_comes_first(project):
     sure, doubtful, unlikely = proposals = [
-        Proposal(CLIP, start, start + 2, "fall", confidence=confidence)
+        Question(CLIP, start, start + 2, "fall", confidence=confidence)
         for start, confidence in ((10, 0.99), (20, 0.55), (30, 0.2))
     ]
     assert most_informative_first(proposals) == [doubtful, unlikely, sure]
 
+    def waiting():
+        labels = LabelStore(project).clips()[CLIP]
+        return [proposal for proposal in proposals if not proposal.implied_answer(labels)]
+
     apply(project, (None, Mark(10.5, 11, "fall")))
     undo = apply(project, watch=[(20, 22)])
-    assert waiting(proposals, LabelStore(project).clips()) == [unlikely]
+    assert waiting() == [unlikely]
     LabelStore(project).apply(CLIP, 100, undo)
-    assert waiting(proposals, LabelStore(project).clips()) == [doubtful, unlikely]
+    assert waiting() == [doubtful, unlikely]

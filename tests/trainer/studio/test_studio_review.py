@@ -3,18 +3,25 @@
 import shutil
 from contextlib import closing
 from dataclasses import asdict
+from types import SimpleNamespace
 
 import pytest
 
+from boards import SCENE_MODEL
 from stream_svp.clips.coding import Coding
 from stream_svp.clips.folder import ClipFolder, Label
+from stream_svp.model import Model
 from stream_svp.settings.schema import ClipSettings
 from stream_svp.sources import Source
 from stream_svp.sources.stream import Stream
+from support import CHECKOUT
 from svp_trainer.annotations import read_annotations
+from svp_trainer.runner import QUIET
 from svp_trainer.studio.api import Api
+from svp_trainer.studio.models import training
+from svp_trainer.studio.models.choices import TrainingChoices
 from svp_trainer.studio.project import Project
-from svp_trainer.studio.proposals import Proposal
+from svp_trainer.studio.questions import Question
 
 CLIP, ALARMS_CLIP = "saved/door-20270104-101500.mp4", "saved/door_fell_0be42d-20270104-101517.mp4"
 
@@ -35,7 +42,8 @@ def test_only_what_has_a_verdict_is_learned_and_the_rest_goes_on_waiting(project
     assert [(r.clip, r.label) for r in calls["reported"]()] == [(CLIP, "fall"), (CLIP, "walk")]
     assert calls["clips"]() == []
 
-    calls["clip/edit"](clip=CLIP, edit={"watch": [(6, 8)], "reject": [(6, 8, "fall")]})
+    fall, walk = calls["reported"]()
+    calls["answer"](question=fall, answer="no")
 
     (learned,) = read_annotations(project.labels).clips
     assert (learned.video, learned.intervals) == (CLIP.replace("saved", "clips"), ())
@@ -44,7 +52,7 @@ def test_only_what_has_a_verdict_is_learned_and_the_rest_goes_on_waiting(project
     assert [(r.clip, r.label) for r in calls["reported"]()] == [(learned.video, "walk")]
 
     # A second tab still has the old name.
-    calls["clip/edit"](clip=CLIP, edit={"changes": [{"after": [1, 4, "walk", "", ""]}]})
+    calls["answer"](question=walk, answer="yes")
     assert calls["reported"]() == []
 
 
@@ -67,7 +75,7 @@ def test_a_clip_that_waits_in_recent_is_reviewed_too(project, clip):
     assert report.detail.endswith("front door")
     assert calls["clips"]() == []
 
-    calls["clip/edit"](clip=report.clip, edit={"changes": [{"after": (2, 3.5, "sit")}]})
+    calls["answer"](question=report, answer="yes")
 
     (learned,) = read_annotations(project.labels).clips
     assert (learned.video, learned.intervals[0].label) == (f"clips/{path.name}", "sit")
@@ -83,16 +91,13 @@ def test_a_clip_that_waits_in_recent_is_reviewed_too(project, clip):
 @pytest.mark.parametrize("is_right", [True, False])
 def test_an_answer_says_nothing_of_another_proposal_at_that_time(project, clip, other, is_right):
     shutil.copy(clip, project.root / "a.mp4")
-    first = Proposal("a.mp4", 2, 4, "wave", "right", 0.5, point=(0.6, 0.5))
-    second = Proposal("a.mp4", 1, 4, *other[:2], 0.9, point=other[2])
+    first = Question("a.mp4", 2, 4, "wave", "right", 0.5, point=(0.6, 0.5))
+    second = Question("a.mp4", 1, 4, *other[:2], 0.9, point=other[2])
     project.save_note("proposals", [asdict(first), asdict(second)])
     calls = Api(project).calls
 
     def answer(proposal, is_right):
-        span = proposal.start, proposal.end
-        mark = (*span, proposal.label, "", proposal.region, proposal.point)
-        edit = {"changes": [{"after": mark}]} if is_right else {"reject": [mark]}
-        return calls["clip/edit"](clip="a.mp4", edit=edit | {"watch": [span]})
+        return calls["answer"](question=proposal, answer="yes" if is_right else "no")
 
     def waiting():
         return [proposal.start for proposal in calls["proposals"]()]
@@ -100,7 +105,7 @@ def test_an_answer_says_nothing_of_another_proposal_at_that_time(project, clip, 
     answered = answer(first, is_right)
     assert waiting() == [1]
     assert answered["clip"]["unwatched"] == [(0, answered["clip"]["seconds"])]
-    calls["clip/edit"](clip="a.mp4", edit=answered["undo"])
+    calls["retrace"](edit=answered["edit"], undone=True)
     assert waiting() == [2, 1]
 
     answer(first, is_right)
@@ -123,15 +128,48 @@ def test_settling_a_disagreement_scores_both_models(project):
     project.save_note("comparison", record | {"views": [view]})
     calls = Api(project).calls
     comparison = calls["live/comparison"]()
-    assert [(d["side"], d["start"]) for d in comparison["disagreements"]] == [
-        ("running", 1),
-        ("candidate", 6),
+    assert [(d.detail, d.start) for d in comparison["disagreements"]] == [
+        ("Only the running model saw it", 1),
+        ("Only the new model saw it", 6),
     ]
     assert comparison["verdicts"] == {"running": [], "candidate": []}
 
-    fall, walk = {"after": [6, 8, "fall", "", ""]}, (1, 4, "walk")
-    edit = {"changes": [fall], "watch": [(1, 2), (6, 8)], "reject": [walk]}
-    calls["clip/edit"](clip=CLIP, edit=edit)
+    for question, answer in zip(comparison["disagreements"], ("no", "yes"), strict=True):
+        calls["answer"](question=question, answer=answer)
 
     scores = calls["live/comparison"]()["verdicts"].values()
     assert [(v["noticed"], v["false_alerts"]) for (v,) in scores] == [(0, 1), (1, 0)]
+
+
+def test_a_folder_of_release_0_2_0_opens_whole(tmp_path):
+    formats, reviewed = CHECKOUT / "tests/formats", "clips/door-20990104-101500.mp4"
+    shutil.copytree(formats / "studio-2", tmp_path, dirs_exist_ok=True)
+    shutil.copy(formats / "model-1/scene.svp", tmp_path)
+    (tmp_path / "clips").mkdir()
+    for name in ("a.mp4", "b.mp4", reviewed):
+        shutil.copy(formats / "model-1/unseen.mp4", tmp_path / name)
+    calls = Api(Project(tmp_path)).calls
+
+    names = [(n["number"], n["label"], n["steps"], n["colour"]) for n in calls["names"]()]
+    assert names[:2] == [(1, "wave", ["raise"], "#d55e00"), (2, "fall", [], "#0072b2")]
+    assert [(p.clip, p.label) for p in calls["proposals"]()] == [("b.mp4", "fall")]
+    assert [(r.clip, r.label) for r in calls["reported"]()] == [(reviewed, "walk")]
+    assert calls["live/comparison"]()["detections"][0]["clip"] == reviewed
+    mistake, *_ = calls["model/mistakes"](model="scene.svp")
+    calls["answer"](question=mistake, answer="no")
+    assert calls["model/mistakes"](model="scene.svp")[0].answer == "no"
+
+
+def test_a_repeated_quick_training_keeps_what_a_test_showed(project, monkeypatch):
+    Model.load(SCENE_MODEL).save(path := project.private("trained.svp"))  # in the present format
+    model = Model.load(path)
+    job = SimpleNamespace(run=lambda _: SimpleNamespace(model=model, held_out=[]), footage=[])
+    monkeypatch.setattr(training, "prepare", lambda *_: job)
+    monkeypatch.setattr(training, "why_blind", lambda *_: None)
+    project.labels.write_text(f"video,start,end,label\n{CLIP},6,8,fall\n")
+    project.save_note(f"models/{model.id}", {"tested": "unseen", "verdicts": ["as tested"]})
+
+    training.train(project, TrainingChoices(purpose="quick"), QUIET)
+
+    (listed,) = Api(project).calls["models"]()
+    assert (listed["tested"], listed["verdicts"]) == ("unseen", ["as tested"])

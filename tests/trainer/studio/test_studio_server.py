@@ -90,11 +90,12 @@ def test_no_password_reaches_the_page_even_in_an_error(studio, lines):
     assert "hunter2" not in "".join(answers)
 
 
-def test_an_upload_never_replaces_a_file_and_has_a_limit(studio):
-    def put(name, data=b"video"):
+def test_an_upload_never_replaces_a_file_and_has_a_limit(studio, clip):
+    def put(name):
+        data = clip.read_bytes()
         return studio.request(f"/upload?name={name}", data, "PUT")
 
-    assert [put("b.mp4")[1], put("b.mp4", b"other")[1]] == ['"clips/b.mp4"', '"clips/b-2.mp4"']
+    assert [put("b.mp4")[1], put("b.mp4")[1]] == ['"clips/b.mp4"', '"clips/b-2.mp4"']
     for name in ("../c.mp4", ".c.mp4", "c.exe", "c%00.mp4", "labels.csv"):
         assert put(name)[0] == 400
     connection = http.client.HTTPConnection(studio.url.removeprefix("http://"))
@@ -103,6 +104,7 @@ def test_an_upload_never_replaces_a_file_and_has_a_limit(studio):
     assert b"over 4 GiB" in connection.getresponse().read()
     connection.close()
     assert sorted(path.name for path in (studio.folder / "clips").iterdir()) == ["b-2.mp4", "b.mp4"]
+    (studio.folder / "clips/b.mp4").write_bytes(b"video")
     assert "cannot read clips/b.mp4" in studio.refusal("clip", clip="clips/b.mp4")
 
 

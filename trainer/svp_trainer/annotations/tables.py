@@ -87,6 +87,8 @@ class Table(NamedTuple):
     header: list[str]
     places: dict[str, int]
     body: Iterator[tuple[int, list[str]]]
+    line: int = 1
+    """The header's."""
 
     def records(self, reading: Reading) -> Iterator[Record]:
         """The place and the wanted cells of each row that is not empty."""
@@ -123,9 +125,8 @@ def find_table(grids: Sequence[Cells], layouts: Mapping[str, Layout]) -> Table |
                 places = layout.places(cells)
                 if all(column in places for column in layout.required):
                     _refuse_duplicate_headings(f"{grid.place} {line}", layout.usable(cells), places)
-                    return Table(
-                        grid.path, grid.place, grid.separator, name, preamble, cells, places, body
-                    )
+                    where = grid.path, grid.place, grid.separator
+                    return Table(*where, name, preamble, cells, places, body, line)
             preamble.append(cells)
     return None
 

@@ -5,21 +5,25 @@ from typing import Any
 
 from pydantic import ConfigDict, validate_call
 
+from svp_trainer.studio.answering import Answering
 from svp_trainer.studio.cameras.config_file import ConfigFile
 from svp_trainer.studio.cameras.connections import Connections
 from svp_trainer.studio.cameras.daemon import Daemon
+from svp_trainer.studio.cameras.daemon_client import DaemonClient
 from svp_trainer.studio.cameras.live import LiveViews
 from svp_trainer.studio.cameras.recipients import Recipients
 from svp_trainer.studio.cameras.recording import Recordings
 from svp_trainer.studio.cameras.walk_test import WalkTests
 from svp_trainer.studio.cameras.watching_edits import WatchingEdits
 from svp_trainer.studio.labelling import Labelling
+from svp_trainer.studio.mending import Mending
 from svp_trainer.studio.models.choices import TrainingMenu
 from svp_trainer.studio.models.going_live import GoingLive
 from svp_trainer.studio.models.shelf import Shelf
 from svp_trainer.studio.models.tasks import Tasks
 from svp_trainer.studio.playback import Playback
 from svp_trainer.studio.project import Project
+from svp_trainer.studio.questions import Question
 
 _CHECKS = ConfigDict(allow_inf_nan=False, hide_input_in_errors=True)
 
@@ -28,12 +32,15 @@ class Api:
     def __init__(self, project: Project) -> None:
         config, playback, tasks = ConfigFile(project), Playback(project), Tasks(project)
         labelling = Labelling(project, config, playback)
+        names, inbox = labelling.names, labelling.inbox
+        answering = Answering(project, labelling, DaemonClient(project, config))
+        mending = Mending(project, labelling.store, labelling.history)
         choices = TrainingMenu(project, config, labelling.store)
         shelf = Shelf(project, tasks, choices)
         connections, edits = Connections(project, config), WatchingEdits(project)
         recipients, walk_tests = Recipients(project, config), WalkTests(project, config)
         views, daemon = LiveViews(project, config), Daemon(project, config)
-        live = GoingLive(project, config, labelling, tasks, daemon)
+        live = GoingLive(project, config, tasks, daemon)
         recordings = Recordings(project, views.record)
         self._tasks, self._recordings = tasks, recordings
 
@@ -57,6 +64,9 @@ class Api:
 
         def motion(clip: str) -> dict[str, Any]:
             return playback.motion(labelling.reports.present_name(clip))
+
+        def mistakes(model: str) -> list[Question]:
+            return inbox.mistakes(shelf.mistakes(model))
 
         functions: dict[str, Callable[..., Any]] = {
             "activity": activity,
@@ -89,26 +99,36 @@ class Api:
             "clips": labelling.clips,
             "clip": labelling.clip,
             "clip/edit": labelling.edit,
+            "clip/finish": labelling.finish,
+            "clip/played": labelling.note_played,
+            "clip/remove": mending.remove_clip,
             "clip/frames": frames,
             "clip/thumbnail": thumbnail,
             "clip/motion": motion,
-            "rate": labelling.set_rate,
-            "names": labelling.names,
-            "names/add": labelling.add_name,
-            "names/tidy": labelling.forget_unused_names,
-            "proposals": labelling.proposals,
-            "reported": labelling.reported,
+            "answer": answering.answer,
+            "retrace": labelling.history.retrace,
+            "rate": mending.set_rate,
+            "missing": mending.missing,
+            "missing/reassign": mending.reassign,
+            "columns": mending.columns,
+            "columns/restate": mending.restate_columns,
+            "names": names.listed,
+            "names/add": names.add,
+            "names/rename": names.rename,
+            "names/tidy": names.forget_unused,
+            "proposals": inbox.proposals,
+            "reported": inbox.reported,
             "train": shelf.train,
             "train/choices": choices.offered,
             "cancel": tasks.cancel,
             "models": shelf.models,
-            "model/mistakes": shelf.mistakes,
+            "model/mistakes": mistakes,
             "model/lanes": shelf.lanes,
             "broker": connections.broker,
             "broker/set": connections.set_broker,
             "live": live.status,
             "live/compare": live.compare,
-            "live/comparison": live.comparison,
+            "live/comparison": inbox.comparison,
             "live/put": live.put_live,
             "live/back": live.go_back,
         }

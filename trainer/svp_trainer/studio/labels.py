@@ -6,18 +6,20 @@ away. The file is therefore safe to give to `stream-svp train` at any moment.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from itertools import chain
 
 from stream_svp.errors import InputError
 from stream_svp.files import read_limited
-from svp_trainer.annotations.editing import NEW_TABLE, EditableTable, Line, Mark
+from svp_trainer.annotations.editing import NEW_TABLE, EditableTable, Headings, Line, Mark, Swap
 from svp_trainer.annotations.folders import Folder
 from svp_trainer.annotations.reading import MAX_BYTES
-from svp_trainer.annotations.records import AMBIGUOUS, Interval
+from svp_trainer.annotations.records import AMBIGUOUS, Interval, name_key
 from svp_trainer.spans import Span, exactly_without
 from svp_trainer.studio.project import Conflict, Project, save
+from svp_trainer.studio.steps import first_steps, implied_actions
 
 UNWATCHED = "not watched"
 
@@ -35,15 +37,19 @@ class Edit:
     changes: Sequence[MarkEdit] = ()
     watch: Sequence[Span] = ()
     unwatch: Sequence[Span] = ()
-    reject: Sequence[Mark] = ()
-    """Proposals that are wrong. These and the next are not in the table."""
-    reopen: Sequence[Mark] = ()
+    swaps: Sequence[Swap] = ()
+    """Rows to put back, as they were written. These come first."""
 
 
 @dataclass(frozen=True)
 class ClipLabels:
     marks: list[Mark] = field(default_factory=list)
+    """With the actions that have only rows of steps."""
     unwatched: list[Span] = field(default_factory=list)
+
+    @property
+    def actions(self) -> list[Mark]:
+        return [mark for mark in self.marks if not mark.step and name_key(mark.label) != AMBIGUOUS]
 
 
 class LabelStore:
@@ -54,6 +60,8 @@ class LabelStore:
         self._clip_of: dict[str, str] = {}
         """From a video as the table spells it, to its name in the project."""
         self._clips: dict[str, ClipLabels] = {}
+        self._missing: list[str] = []
+        self._first_steps: dict[str, str] = {}
 
     def clips(self) -> dict[str, ClipLabels]:
         """Those that the table lists."""
@@ -65,47 +73,140 @@ class LabelStore:
         """By label and step."""
         return Counter(mark[2:4] for labels in self.clips().values() for mark in labels.marks)
 
-    def apply(self, clip: str, seconds: float, edit: Edit) -> Edit:
-        """All of it or none. Returns the edit that undoes it."""
+    def missing(self) -> dict[str, list[Line]]:
+        """The rows of each video that cannot be found, as the table spells it."""
+        with self._project.locked():
+            if not all((self._project.root / clip).exists() for clip in self._clips):
+                self._clip_of, self._clips = {}, {}
+            self._refresh()
+            return {video: list(self._table.by_video[video]) for video in self._missing}
+
+    def spellings(self) -> dict[str, str]:
+        """From each video that can be found, as the table spells it, to its name in the project."""
+        with self._project.locked():
+            self._refresh()
+            return dict(self._clip_of)
+
+    def headings(self) -> Headings:
+        return Headings(self._project.labels, self._read())
+
+    def marks_after(self, clip: str, swaps: Sequence[Swap]) -> list[Mark]:
+        """Those that it would have, after these swaps."""
         with self._project.locked():
             self._refresh()
             data, self._data = self._data, None  # read it again if this fails half way
-            lines = self._lines_of(clip)
+            with self._table.recording() as undo:
+                self._table.swap(swaps)
+            marks = self._labels_in(self._lines_of(clip)).marks
+            self._table.swap(undo)
+            self._data = data
+        return marks
+
+    def apply(self, clip: str, seconds: float, edit: Edit) -> Edit:
+        """All of it or none. Returns the edit that undoes it."""
+        with self._saving() as table:
+            lines, whole = self._lines_of(clip), [(0.0, round(seconds, 3))]
             video = lines[0].video if lines else clip
             self._clip_of[video] = clip
-            was_unwatched = self._clips[clip].unwatched if lines else [(0.0, round(seconds, 3))]
+            was = self._clips[clip] if lines else ClipLabels([], whole)
             unwatched = exactly_without(
-                [*was_unwatched, *_rounded(edit.unwatch)], _rounded(edit.watch)
+                [*was.unwatched, *_rounded(edit.unwatch)], _rounded(edit.watch)
             )
-
-            undo = [self._change(clip, video, change, seconds) for change in edit.changes]
+            with table.recording() as undo:
+                table.swap(edit.swaps)
+                for change in edit.changes:
+                    self._change(clip, video, change, seconds, was)
             self._cover(clip, video, unwatched)
+            labels = self._labels_in(lines := self._lines_of(clip))
+            if edit.changes:
+                self._check_steps(lines, was, edit.changes)
+            self._clips[clip] = labels
+            # Nothing is known of it, as before its first edit.
+            if labels == ClipLabels([], whole) and not any(table.cell(x, "group") for x in lines):
+                for spelling in {line.video for line in lines}:
+                    table.unlist(spelling)
+                del self._clips[clip]
+        watched = exactly_without(was.unwatched, unwatched)
+        return Edit((), exactly_without(unwatched, was.unwatched), watched, undo)
+
+    def swap(self, swaps: Sequence[Swap]) -> list[Swap]:
+        """This and those below return the swaps that undo them."""
+        with self._rewriting() as undo:
+            self._table.swap(swaps)
+        return undo
+
+    def rewrite(self, new_mark: Callable[[str, Mark, bool], Mark]) -> list[Swap]:
+        """It is given each row's video, its mark, and whether that is of unwatched time."""
+        with self._rewriting() as undo:
+            for line in chain(*self._table.by_video.values()):
+                video = self._clip_of.get(line.video, line.video)
+                if line.mark:
+                    mark = new_mark(video, line.mark, self._is_unwatched(line))
+                    if mark != line.mark:
+                        self._table.change(line, mark)
+        return undo
+
+    def reassign(self, videos: Collection[str], clip: str | None) -> list[Swap]:
+        """Give their rows to this clip, or remove them."""
+        with self._rewriting() as undo:
+            for video in videos:
+                if clip is None:
+                    self._table.unlist(video)
+                for line in list(self._table.by_video[video]) if clip else ():
+                    self._table.move(line, str(clip))
+        return undo
+
+    @contextmanager
+    def _rewriting(self) -> Iterator[list[Swap]]:
+        with self._saving() as table, table.recording() as undo:
+            yield undo
+            self._clip_of, self._clips = {}, {}
+
+    @contextmanager
+    def _saving(self) -> Iterator[EditableTable]:
+        with self._project.locked():
+            self._refresh()
+            data, self._data = self._data, None  # read it again if this fails half way
+            yield self._table
             if self._read() != data:
                 raise Conflict("labels.csv was saved by another program just now; try again")
             written = self._table.to_bytes()
             if len(written) > MAX_BYTES:
                 raise InputError(f"labels.csv may have at most {MAX_BYTES // 2**20} MiB")
-            save(self._project.labels, written)
-            self._data, self._clips[clip] = written, self._labels_in(self._lines_of(clip))
-        return Edit(
-            undo[::-1],
-            exactly_without(unwatched, was_unwatched),
-            exactly_without(was_unwatched, unwatched),
-        )
+            if written != data:
+                save(self._project.labels, written)
+            self._data = written
 
-    def _change(self, clip: str, video: str, change: MarkEdit, seconds: float) -> MarkEdit:
+    def _change(
+        self, clip: str, video: str, change: MarkEdit, seconds: float, was: ClipLabels
+    ) -> None:
         before, after = change.before, change.after and _checked(change.after, seconds)
-        if before is None:
-            self._table.add(video, after)
-            return MarkEdit(after, None)
-        line = next((line for line in self._lines_of(clip) if line.mark == before), None)
-        if line is None:
-            raise Conflict("that label has been changed elsewhere; here is how it is now")
-        if after:
-            self._table.change(line, after)
-        else:
+        line = before and self._line_of(clip, before)
+        if line and line.mark and after:
+            self._table.change(line, _spelled_as(line.mark, after))
+        elif line:
             self._table.remove(line)
-        return MarkEdit(after, before)
+        elif before and not any(mark.key == before.key for mark in was.marks):
+            raise Conflict("that label has been changed elsewhere; here is how it is now")
+        elif after and not self._line_of(clip, after):  # as when two tabs add the same
+            self._table.add(video, after)
+
+    def _line_of(self, clip: str, mark: Mark) -> Line | None:
+        timed = (line for line in self._lines_of(clip) if line.mark and line.mark[0] == mark[0])
+        return next((line for line in timed if line.mark and line.mark.key == mark.key), None)
+
+    def _check_steps(self, lines: list[Line], was: ClipLabels, changes: Sequence[MarkEdit]) -> None:
+        """A clip whose steps training already refuses may still be mended, an edit at a time."""
+        try:
+            implied_actions(was.marks, self._first_steps)
+        except InputError:
+            return
+        marks = [line.mark for line in lines if line.mark]
+        implied = implied_actions(marks, self._first_steps)
+        wholes = sum(not mark.step for mark in marks) - sum(map(self._is_unwatched, lines))
+        moves_only_steps = all(change.before and change.before.step for change in changes)
+        if moves_only_steps and wholes + len(implied) > sum(not mark.step for mark in was.marks):
+            raise InputError("that would leave a step outside its action, as an action of its own")
 
     def _cover(self, clip: str, video: str, unwatched: list[Span]) -> None:
         """Make the "not watched" rows say this."""
@@ -125,12 +226,20 @@ class LabelStore:
             self._data, self._clip_of, self._clips = None, {}, {}
             self._table = EditableTable(self._project.labels, data)
             self._data = data
+            videos = self._table.by_video.values()
+            self._first_steps = first_steps([x.mark for x in lines if x.mark] for lines in videos)
         # A video that could not be found may have been put in the folder since.
-        folder, found = Folder(self._project.root), set()
-        for video in self._table.by_video.keys() - self._clip_of.keys():
-            with suppress(InputError):
-                self._clip_of[video] = self._project.name_of(folder.find("", video))
-                found.add(self._clip_of[video])
+        folder, found, self._missing = Folder(self._project.root), set(), []
+        for video, rows in self._table.by_video.items():
+            if rows and video not in self._clip_of:
+                try:
+                    path = folder.find("", video)
+                except InputError:
+                    self._missing.append(video)
+                    continue
+                with suppress(InputError):  # training may read it, but the studio may not
+                    self._clip_of[video] = self._project.name_of(path)
+                    found.add(self._clip_of[video])
         lines: dict[str, list[Line]] = defaultdict(list)
         for video, clip in self._clip_of.items():
             if clip in found:
@@ -153,6 +262,8 @@ class LabelStore:
                 unwatched.append(line.mark[:2])
             elif line.mark:
                 marks.append(line.mark)
+        with suppress(InputError):  # training says what is wrong with them
+            marks += implied_actions(marks, self._first_steps)
         return ClipLabels(sorted(marks), exactly_without(unwatched, []))
 
     def _is_unwatched(self, line: Line) -> bool:
@@ -173,6 +284,12 @@ def _checked(mark: Mark, seconds: float) -> Mark:
     if not all(0 <= share <= 1 for share in mark.point):
         raise InputError("a label's person must be within the picture")
     return Mark(start, end, tidy_name(mark.label), step, region, mark.point)
+
+
+def _spelled_as(old: Mark, new: Mark) -> Mark:
+    """The page shows one spelling of each name, and a row keeps its own."""
+    label = old.label if old.key.label == new.key.label else new.label
+    return new._replace(label=label, step=old.step if old.key.step == new.key.step else new.step)
 
 
 def _rounded(spans: Sequence[Span]) -> list[Span]:

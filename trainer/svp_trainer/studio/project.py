@@ -5,7 +5,7 @@ import json
 import os
 import stat
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -79,7 +79,7 @@ class Project:
         return path
 
     def note(self, name: str, default: Any) -> Any:
-        """Notes hold no labels, so one that is missing or damaged costs only a repeated step."""
+        """Training reads no note, so one that is missing or damaged costs only a repeated step."""
         try:
             return json.loads(self.inside(f".studio/{name}.json").read_bytes())
         except (OSError, json.JSONDecodeError, UnicodeDecodeError):
@@ -87,6 +87,16 @@ class Project:
 
     def save_note(self, name: str, value: Any) -> None:
         save(self.private(f"{name}.json"), json.dumps(value).encode())
+
+    def amend_note(self, name: str, entries: Mapping[str, Any]) -> dict[str, Any]:
+        """An entry of None is removed. Returns those that put it back as it was."""
+        with self.locked():
+            note = self.note(name, {})
+            amended = {
+                key: value for key, value in {**note, **entries}.items() if value is not None
+            }
+            self.save_note(name, amended)
+        return {key: note.get(key) for key in entries}
 
     @contextmanager
     def locked(self) -> Iterator[None]:
@@ -118,9 +128,9 @@ def save(path: Path, data: bytes, new_mode: int | None = None) -> None:
         file.write(data)
 
 
-def unused_path(path: Path) -> Path:
+def unused_path(path: Path, is_taken: Callable[[Path], bool] = os.path.lexists) -> Path:
     numbered = (path.with_stem(f"{path.stem}-{number}") for number in range(2, MAX_FILES))
-    return next(p for p in numbered if not p.exists()) if os.path.lexists(path) else path
+    return next(p for p in numbered if not is_taken(p)) if is_taken(path) else path
 
 
 def _is_shown(name: str) -> bool:

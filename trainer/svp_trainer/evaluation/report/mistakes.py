@@ -30,17 +30,26 @@ class Mistake(NamedTuple):
     """The model's; None where the mistake is about a true action."""
     detected: tuple[float, float] | None = None
     """For loose times: the model's."""
+    labelled_as: str = ""
+    """For a detection: the label that nearly all of its time has."""
 
 
 def mistakes_in(outcomes: Sequence[Outcome]) -> list[tuple[int, Mistake]]:
     """Each with its video's number. Within one gravity, the surest and longest come first."""
     numbered = [
-        (video, mistake)
+        (video, _with_label_beneath(mistake, outcome))
         for video, outcome in enumerate(outcomes)
         for part in outcome.by_label()
         for mistake in _mistakes(part, outcome)
     ]
     return sorted(numbered, key=lambda pair: _rank(pair[1]), reverse=True)
+
+
+def _with_label_beneath(mistake: Mistake, outcome: Outcome) -> Mistake:
+    other, share = _most_overlapped(mistake.start, mistake.end, outcome.truth)
+    is_beneath = other != mistake.label and share >= _NEARLY_ALL
+    is_detection = mistake.kind in ("false alert", "extra")
+    return mistake._replace(labelled_as=other) if other and is_beneath and is_detection else mistake
 
 
 def _rank(mistake: Mistake) -> tuple[Gravity, float, float]:

@@ -177,7 +177,7 @@ export class Timeline {
     if (down.button) return;
     const { lane, block, edge, time: origin, isOverview } = this.#at(down);
     const { seek, select, change, create } = this.listeners;
-    const isEditing = lane?.isEditable && !block?.isTentative;
+    const isEditing = lane?.isEditable && !block?.isFixed;
     if (isEditing) select?.(block);
 
     /** @param {PointerEvent} event */

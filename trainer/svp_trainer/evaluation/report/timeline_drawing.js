@@ -7,6 +7,7 @@
  * @property {string} colour
  * @property {string} text
  * @property {boolean} [isTentative] Drawn as an outline.
+ * @property {boolean} [isFixed] It cannot be dragged, although its lane is editable.
  * @property {boolean} [isSelected]
  *
  * @typedef {object} Lane

@@ -7,8 +7,6 @@ from svp_trainer.studio.cameras.config_file import ConfigFile, camera_in, get, s
 from svp_trainer.studio.cameras.daemon import Daemon, Outcome
 from svp_trainer.studio.cameras.editing import editing, settings_in
 from svp_trainer.studio.cameras.watching import watching_in
-from svp_trainer.studio.labelling import Labelling
-from svp_trainer.studio.models.comparing import scored
 from svp_trainer.studio.models.shelf import check_model_name
 from svp_trainer.studio.models.tasks import Tasks
 from svp_trainer.studio.project import Conflict, Project
@@ -21,13 +19,11 @@ class GoingLive:
         self,
         project: Project,
         config: ConfigFile,
-        labelling: Labelling,
         tasks: Tasks,
         daemon: Daemon,
     ) -> None:
         self._project = project
         self._config = config
-        self._labelling = labelling
         self._tasks = tasks
         self._daemon = daemon
 
@@ -43,14 +39,6 @@ class GoingLive:
         if not isinstance(running, str):
             raise InputError(f"{camera} has no model to compare with")
         self._tasks.start("compare", {"camera": camera, "running": running, "candidate": candidate})
-
-    def comparison(self) -> dict[str, Any] | None:
-        record = self._project.note("comparison", None)
-        if record is None:
-            return None
-        for view in record["views"]:
-            view["clip"] = self._labelling.reports.present_name(view["clip"])
-        return scored(record, self._labelling.store.clips())
 
     def put_live(self, camera: str, model: str, before: str | None) -> Outcome:
         check_model_name(self._project, model)

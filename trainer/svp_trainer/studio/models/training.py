@@ -11,27 +11,27 @@ from stream_svp.errors import InputError, SvpError
 from stream_svp.events import Action
 from stream_svp.for_trainer.media import Palette
 from stream_svp.model import Model
-from svp_trainer.annotations import read_annotations
+from svp_trainer.annotations import Reading, read_annotations
 from svp_trainer.annotations.records import name_key
-from svp_trainer.data.dataset import Dataset, read_dataset
+from svp_trainer.data.dataset import Dataset, locate
 from svp_trainer.data.folds import group_key
 from svp_trainer.evaluation.plain_words import verdicts
-from svp_trainer.evaluation.report.mistakes import mistakes_in
+from svp_trainer.evaluation.report.mistakes import Mistake, mistakes_in
 from svp_trainer.evaluation.report.timeline import Bar, Lane, css_colour, timeline
 from svp_trainer.evaluation.review import Review
+from svp_trainer.evaluation.score_text import counted
 from svp_trainer.jobs import scoring
 from svp_trainer.jobs.people import prepare_adapting
 from svp_trainer.jobs.presets import Request
 from svp_trainer.jobs.scoring import cross_validate
 from svp_trainer.jobs.training import TrainingJob, prepare
 from svp_trainer.runner import Runner
-from svp_trainer.studio.labelling import label_names
 from svp_trainer.studio.models import material
 from svp_trainer.studio.models.choices import TrainingChoices
 from svp_trainer.studio.models.shelf import lanes_note
 from svp_trainer.studio.playback import rate_for
 from svp_trainer.studio.project import Project, unused_path
-from svp_trainer.studio.proposals import Proposal
+from svp_trainer.studio.questions import Question
 from svp_trainer.training.diagnosis import why_blind
 
 log = logging.getLogger(__name__)
@@ -68,7 +68,9 @@ def train(project: Project, choices: TrainingChoices, runner: Runner) -> str | N
             asdict(verdict) for outcomes in trained.held_out for verdict in verdicts(outcomes)
         ],
     }
-    project.save_note(note, record)
+    # The same labels give the same model, and what a test showed of it still holds.
+    if project.note(note, {}).get("tested") != "unseen":
+        project.save_note(note, record)
     trained.model.save(path)
 
     groups = {group_key(clip) for clip in dataset.clips if clip.intervals}
@@ -82,11 +84,23 @@ def train(project: Project, choices: TrainingChoices, runner: Runner) -> str | N
 
 
 def dataset_for(project: Project, choices: TrainingChoices) -> Dataset:
-    clips = read_annotations(project.labels).clips if project.labels.exists() else ()
+    missing = material.labelling_of(project).store.missing()
+    rows = {video.replace("\\", "/").removeprefix("./") for video in missing}
+    reading = Reading()
+    reading.use_recordings(None)
+    listed = read_annotations(project.labels, reading).clips if project.labels.exists() else ()
+    clips = [clip for clip in listed if clip.video not in rows]
+    if missing:
+        log.warning(
+            "left out the rows of %s that cannot be found, such as %s; mend them under Label",
+            counted(len(missing), "video"),
+            next(iter(missing)),
+        )
     if not any(clip.intervals or choices.kind == "ready-made" for clip in clips):
         raise InputError("nothing is labelled yet; mark a few examples under Label")
-    rate = rate_for(project, [clip.video for clip in clips])
-    return read_dataset(project.labels, views=material.views_of(project, choices.camera), rate=rate)
+    views = material.views_of(project, choices.camera)
+    clips = locate(clips, reading, views)
+    return Dataset(clips, rate_for(project, [str(clip.path) for clip in clips]), views)
 
 
 def _save_mistakes(project: Project, model: Model, reviews: Sequence[Review]) -> None:
@@ -94,16 +108,24 @@ def _save_mistakes(project: Project, model: Model, reviews: Sequence[Review]) ->
     names = [project.name_of(review.footage.clip.path) for review in shown]
     found = mistakes_in([review.outcome for review in shown])[:MAX_MISTAKES]
     mistakes = [
-        {"clip": names[video], "region": shown[video].footage.clip.region or ""} | mistake._asdict()
+        {"clip": names[video], "region": shown[video].footage.clip.region or ""}
+        | mistake._asdict()
+        | {"rival": _rival(model, mistake)}
         for video, mistake in found
     ]
-    known = label_names(project, material.labelling_of(project).store)
-    palette = Palette([*known, *(label for label in model.labels if label not in known)], True)
+    palette = material.labelling_of(project).names.palette(model.labels)
     for video in {video for video, _ in found}:
         region = shown[video].footage.clip.region or ""
         lanes = [lane.as_data() for lane in _lanes(shown[video], palette)]
         project.save_note(lanes_note(model.id, names[video], region), lanes)
     project.save_note(f"models/{model.id}-mistakes", mistakes)
+
+
+def _rival(model: Model, mistake: Mistake) -> str:
+    """Labels on different tracks can happen at once, so one need not give way to the other."""
+    both = {mistake.label, mistake.labelled_as}
+    is_rival = len(both) == 2 and any(both <= {*track.grammar.labels} for track in model.tracks)
+    return mistake.labelled_as if is_rival else ""
 
 
 def _lanes(review: Review, palette: Palette) -> Iterator[Lane]:
@@ -143,13 +165,13 @@ def _propose(project: Project, model: Model, dataset: Dataset, runner: Runner) -
     project.save_note("proposals", [asdict(proposal) for proposal in wanted])
 
 
-def _proposals(review: Review) -> Iterator[Proposal]:
+def _proposals(review: Review) -> Iterator[Question]:
     clip = review.footage.clip
     for action in review.events:
         if isinstance(action, Action):
             box = action.box if action.actor is not None else None
             middle = np.reshape(box, (2, 2)).mean(axis=0).clip(0, 1) if box else np.empty(0)
-            yield Proposal(
+            yield Question(
                 clip.video,
                 round(action.start, 3),
                 round(action.end, 3),

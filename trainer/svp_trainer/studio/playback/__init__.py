@@ -7,15 +7,18 @@ can, it counts time its own way and cannot step by frames.
 import base64
 import hashlib
 import threading
+from contextlib import closing
 from functools import lru_cache
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
 
 from stream_svp.errors import InputError
-from stream_svp.for_trainer.media import ArrayFile, PoseFile, Source
+from stream_svp.for_trainer.media import ArrayFile, PoseFile, Source, Stream
 from stream_svp.numeric import Bytes
+from svp_trainer.annotations.recordings import stated_length
 from svp_trainer.studio.playback.frame_index import index_of
 from svp_trainer.studio.playback.motion import INTERVAL, MotionScan
 from svp_trainer.studio.playback.plots import ArrayPictures, PosePictures
@@ -25,6 +28,8 @@ from svp_trainer.studio.project import RAW_STREAMS, Project
 WIDTH, THUMBNAIL_WIDTH = 960, 160
 MAX_PICTURES = 250
 """In one run."""
+_ANY_RATE = 25.0
+_OF_THE_SOUND = 0.8  # a container's length is that of its longest track
 
 Pictures = VideoPictures | PosePictures | ArrayPictures
 
@@ -47,7 +52,7 @@ class Playback:
 
     def needs_rate(self, clip: str) -> bool:
         source = self._source(clip)[0]
-        return _lacks_times(source.location) and source.rate is None
+        return lacks_times(source.location) and source.rate is None
 
     def seconds(self, clip: str) -> float:
         return self._opened(clip).seconds
@@ -95,7 +100,7 @@ class Playback:
 
     def _source(self, clip: str) -> tuple[Source, str]:
         path = self._project.clip(clip)
-        facts, rate = path.stat(), self._project.rate if _lacks_times(str(path)) else None
+        facts, rate = path.stat(), self._project.rate if lacks_times(str(path)) else None
         identity = repr((path, facts.st_size, facts.st_mtime_ns, rate)).encode()
         return Source(str(path), rate), hashlib.sha256(identity).hexdigest()[:24]
 
@@ -109,10 +114,21 @@ def jpeg(picture: Bytes) -> str:
 
 def rate_for(project: Project, clips: list[str]) -> float | None:
     """What `--rate` would be for these clips."""
-    return project.rate if any(map(_lacks_times, clips)) else None
+    return project.rate if any(map(lacks_times, clips)) else None
 
 
-def _lacks_times(location: str) -> bool:
+def check_whole(path: Path) -> None:
+    """Raises `InputError` unless all of it can be played."""
+    source = Source(str(path), _ANY_RATE if lacks_times(str(path)) else None)
+    seconds = _open(source, "").seconds
+    if not lacks_times(str(path)):
+        with closing(Stream(source)) as stream:
+            stated = stream.stated_length or stated_length(path) * _OF_THE_SOUND
+        if seconds < 0.95 * stated - 0.5:
+            raise InputError(f"it ends after {seconds:.0f} s, so it seems to have been cut off")
+
+
+def lacks_times(location: str) -> bool:
     return Source(location).is_array or location.lower().endswith(RAW_STREAMS)
 
 

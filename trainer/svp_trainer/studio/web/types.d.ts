@@ -11,13 +11,9 @@ type Mark = [
   point: number[],
 ];
 type Change = { before?: Mark | null; after?: Mark | null };
-type Edit = {
-  changes?: Change[];
-  watch?: Span[];
-  unwatch?: Span[];
-  reject?: Mark[];
-  reopen?: Mark[];
-};
+type Edit = { changes: Change[]; watch?: Span[] };
+/** The clip as it is now, and the id by which the edit can be undone. */
+type Saved = { clip: Clip; edit: string };
 
 /** A stretch of a clip that someone should look at. */
 type Moment = {
@@ -26,10 +22,19 @@ type Moment = {
   end: number;
   label: string;
   region: string;
-  kind?: string;
 };
-type Proposal = Moment & { confidence: number | null; detail: string; point: number[] };
-type Mistake = Moment & { kind: string; reason: string; detected: Span | null };
+type Answer = "yes" | "no";
+/** As in questions.py. It goes back whole with its answer. */
+type Question = Moment & {
+  id: string;
+  kind: string;
+  answer: Answer | null;
+  confidence: number | null;
+  detail: string;
+  point: number[];
+  alarm: string;
+  rival: string;
+};
 type Side = "running" | "candidate";
 
 type ClipSummary = { name: string; state: "new" | "begun" | "done"; actions: number };
@@ -40,13 +45,15 @@ type Clip = {
   isListed: boolean;
   marks: Mark[];
   unwatched: Span[];
-  proposals: Proposal[];
+  proposals: Question[];
   rate: number | null;
   hasPictures: boolean;
   regions: string[];
   outlines: Shape[];
 };
-type LabelName = { label: string; steps: string[]; colour: string; count: number };
+type LabelName = { label: string; steps: string[]; colour: string; count: number; number: number };
+type MissingVideo = { video: string; rows: number };
+type Columns = { guessed: { step?: string; confidence?: string }; mayCountFrames: boolean };
 type Run = { times: number[]; pictures: string[]; next: number | null };
 type Motion = { isDone: boolean; interval: number; levels: number[] };
 
@@ -86,7 +93,8 @@ type Comparison = Record<Side | "camera", string> & {
   clips: number;
   labelled: number;
   verdicts: Record<Side, Verdict[]>;
-  disagreements: (Moment & { side: Side })[];
+  shared: string[];
+  disagreements: Question[];
   detections: ({ clip: string; region: string } & Record<Side, [number, number, string][]>)[];
 };
 
@@ -95,21 +103,34 @@ type Calls = CameraCalls & {
   activity: [undefined, Activity];
   clips: [undefined, ClipSummary[]];
   clip: [{ clip: string }, Clip];
-  "clip/edit": [{ clip: string; edit: Edit }, { clip: Clip; undo: Edit }];
+  "clip/edit": [Edit & { clip: string }, Saved];
+  "clip/finish": [{ clip: string }, Saved];
+  "clip/played": [{ clip: string; played: Span[] }, Clip];
+  "clip/remove": [{ clip: string }, string];
   "clip/frames": [{ clip: string; start: number; end: number; spacing: number }, Run];
   "clip/thumbnail": [{ clip: string; time: number }, string];
   "clip/motion": [{ clip: string }, Motion];
-  rate: [{ rate: number }, null];
+  answer: [
+    { question: Question; answer: Answer; played: Span[] },
+    Saved & { stopped: string[]; problem?: string },
+  ];
+  retrace: [{ edit: string; undone: boolean }, null];
+  rate: [{ rate: number; moves_labels: boolean }, null];
+  missing: [undefined, MissingVideo[]];
+  "missing/reassign": [{ video: string; clip: string | null }, string];
+  columns: [undefined, Columns];
+  "columns/restate": [{ notes: string[]; rate: number | null }, null];
   names: [undefined, LabelName[]];
   "names/add": [{ label: string; step?: string }, null];
-  "names/tidy": [undefined, null];
-  proposals: [undefined, Proposal[]];
-  reported: [undefined, Proposal[]];
+  "names/rename": [{ label: string; step: string; to: string }, string];
+  "names/tidy": [undefined, string];
+  proposals: [undefined, Question[]];
+  reported: [undefined, Question[]];
   train: [{ choices: { purpose: string; kind?: string; camera?: string | null } }, null];
   "train/choices": [undefined, Choices];
   cancel: [undefined, null];
   models: [undefined, Model[]];
-  "model/mistakes": [{ model: string }, Mistake[]];
+  "model/mistakes": [{ model: string }, Question[]];
   "model/lanes": [{ model: string; clip: string; region: string }, Lane[]];
   "live/compare": [{ camera: string; candidate: string }, null];
   "live/comparison": [undefined, Comparison | null];

@@ -5,6 +5,8 @@ import { call } from "../api.js";
 import { askName } from "../ui/forms.js";
 import * as edits from "./edits.js";
 import { showHelp } from "./help.js";
+import { remember } from "./history.js";
+import { askRenaming } from "./mending.js";
 
 export const SPEEDS = [0.25, 0.5, 1, 2, 4, 8, 16];
 
@@ -23,7 +25,7 @@ export class Commands {
   keys() {
     const { editor, player } = this;
     const digits = [1, 2, 3, 4, 5, 6, 7, 8, 9].flatMap((digit) => [
-      [`${digit}`, () => editor.names[digit - 1] && this.mark(editor.names[digit - 1].label)],
+      [`${digit}`, () => this.markNumber(digit)],
       [`Shift+${digit}`, () => this.beginStep(digit - 1)],
     ]);
     return {
@@ -98,6 +100,12 @@ export class Commands {
     this.player.seek(mark[0]);
   }
 
+  /** @param {number} number */
+  markNumber(number) {
+    const name = this.editor.names.find((other) => other.number === number);
+    return name && this.mark(name.label);
+  }
+
   /** Start this label at the playhead, or end it there. @param {string} label */
   async mark(label) {
     const [time, { begun }] = [await this.player.settledTime(), this.session];
@@ -113,7 +121,8 @@ export class Commands {
   /** With the label that was used last. @param {number} start @param {number} end */
   async draw(start, end, place = this.region) {
     if (!this.#lastLabel && !this.editor.names.length) await this.addLabel();
-    const label = this.#lastLabel || this.editor.names[0]?.label;
+    const known = [...this.editor.names.map((name) => name.label), edits.UNSURE];
+    const label = known.includes(this.#lastLabel) ? this.#lastLabel : this.editor.names[0]?.label;
     if (!label) return;
     await this.session.edit(({ regions }) => {
       const region = regions.includes(place) ? place : (regions[0] ?? "");
@@ -124,6 +133,12 @@ export class Commands {
   /** @param {Mark} mark @param {number} start @param {number} end */
   move(mark, start, end) {
     return this.session.edit((clip) => edits.moving(clip, mark, start, end));
+  }
+
+  /** Label a proposal, with better times.
+   * @param {Question} proposal @param {number} start @param {number} end */
+  accept({ label, region, point }, start, end) {
+    return this.session.edit(() => edits.adding([start, end, label, "", region, point]));
   }
 
   /** @param {"start" | "end"} edge */
@@ -184,7 +199,7 @@ export class Commands {
 
   async finish() {
     await this.player.settledTime();
-    await this.session.edit(edits.finishing);
+    await this.session.finish();
     const waiting = this.session.clip?.proposals.length;
     if (waiting) toast("Its proposals still wait for your answer, so their time is left out.");
   }
@@ -192,8 +207,24 @@ export class Commands {
   /** @param {"undo" | "redo"} direction */
   async retrace(direction) {
     await this.player.settledTime();
-    const changed = await this.session.retrace(direction);
-    if (changed) await this.editor.listeners.retraced?.(changed);
+    const done = await this.session.retrace(direction);
+    if (!done) return;
+    if (!done.clip || !this.editor.isShowing(done.clip))
+      toast(`${direction === "undo" ? "Undid" : "Redid"} ${done.what}.`);
+    await Promise.all([this.editor.loadNames(), this.editor.listeners.retraced?.(done)]);
+  }
+
+  async rename() {
+    await this.session.whenSettled();
+    if (!(await askRenaming(this.editor.names, this.session.selected))) return;
+    await Promise.all([this.session.refresh(), this.editor.loadNames()]);
+    await this.editor.listeners.saved?.();
+  }
+
+  async forgetUnusedNames() {
+    await this.session.whenSettled();
+    remember({ edit: await call("names/tidy"), what: "the removal of unused labels" });
+    await this.editor.loadNames();
   }
 
   addLabel() {

@@ -7,7 +7,7 @@ import { call } from "../api.js";
 import { bindKeys } from "../ui/keys.js";
 import { Commands } from "./commands.js";
 import { labelBar } from "./label_bar.js";
-import { afterStillness, markLanes, tentativeLanes, thumbnailLane } from "./lanes.js";
+import { afterStillness, markLanes, proposalLanes, tentative, thumbnailLane } from "./lanes.js";
 import { overlay } from "./overlay.js";
 import { Player } from "./player.js";
 import { rateQuestion } from "./rate.js";
@@ -30,7 +30,10 @@ export class Editor {
   /**
    * @param {LabelName[]} names
    * @param {AbortSignal} signal
-   * @param {{saved?: () => unknown, retraced?: (moment: Moment) => unknown}} listeners
+   * @param {object} listeners
+   * @param {() => unknown} [listeners.saved]
+   * @param {(done: import("./history.js").Done) => unknown} [listeners.retraced]
+   * @param {() => void} [listeners.moved]
    */
   constructor(names, signal, listeners) {
     this.names = names;
@@ -54,7 +57,11 @@ export class Editor {
     this.timeline = new Timeline({
       seek: (time) => this.player.seek(time),
       select: (block) => this.commands.select(block && markOf(block)),
-      change: (block, start, end) => attempt(() => this.commands.move(markOf(block), start, end)),
+      change: (block, start, end) => {
+        const { mark, proposal } = /** @type {import("./lanes.js").MarkBlock} */ (block);
+        if (proposal) attempt(() => this.commands.accept(proposal, start, end));
+        else if (mark) attempt(() => this.commands.move(mark, start, end));
+      },
       create: (start, end, lane) => attempt(() => this.commands.draw(start, end, regionOf(lane))),
     });
     this.overlay = overlay(this);
@@ -164,11 +171,11 @@ export class Editor {
       this.#thumbnails,
       { name: "", bars: this.motion },
       ...marked,
-      ...tentativeLanes("Proposed", clip.proposals, this.names),
+      ...proposalLanes(clip.proposals, this.names),
       ...this.extraLanes,
     ];
     (marked.find(({ region }) => region === this.commands.region) ?? marked[0]).blocks?.push(
-      ...tentativeLanes("", marking, this.names).flatMap((lane) => lane.blocks ?? []),
+      ...marking.map((moment) => ({ ...tentative(moment, this.names), isFixed: true })),
     );
     this.timeline.setLanes(lanes, clip.seconds);
   }
@@ -180,6 +187,7 @@ export class Editor {
     this.timeline.setTime(this.player.time);
     this.overlay.render();
     this.transport.showTime();
+    this.listeners.moved?.();
   }
 
   /** @param {unknown} error @param {string} name */

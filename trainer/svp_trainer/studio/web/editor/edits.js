@@ -1,5 +1,4 @@
 // What each of the user's commands does to a clip's marks.
-import { without } from "./session.js";
 
 export const UNSURE = "ambiguous";
 const SHORTEST = 0.02; // seconds
@@ -28,27 +27,17 @@ export function actionAt(clip, time, selected) {
 /** @param {Mark} mark @returns {Edit} */
 export const adding = (mark) => ({ changes: [{ after: mark }], watch: [[mark[0], mark[1]]] });
 
-/** @param {Proposal} proposal @returns {Mark} */
-export const asMark = ({ start, end, label, region, point }) => [
-  start,
-  end,
-  label,
-  "",
-  region,
-  point,
-];
-
 /** With its steps. @param {Clip} clip @param {Mark} mark @returns {Edit} */
 export const removing = (clip, mark) => ({
   changes: [mark, ...stepsOf(clip, mark)].map((before) => ({ before })),
 });
 
-/** Steps belong to their label, so they go. @param {Clip} clip @param {Mark} mark @param {string} label @returns {Edit} */
+/** With its steps. @param {Clip} clip @param {Mark} mark @param {string} label @returns {Edit} */
 export const relabelling = (clip, mark, label) => ({
-  changes: [
-    { before: mark, after: [mark[0], mark[1], label, "", mark[4], mark[5]] },
-    ...stepsOf(clip, mark).map((before) => ({ before })),
-  ],
+  changes: [mark, ...stepsOf(clip, mark)].map((before) => ({
+    before,
+    after: [before[0], before[1], label, before[3], before[4], before[5]],
+  })),
 });
 
 /**
@@ -109,12 +98,4 @@ export const placing = (clip, mark, region) => ({
 /** @param {Mark} mark @param {number[]} point @returns {Edit} */
 export const pointing = (mark, point) => ({
   changes: [{ before: mark, after: [mark[0], mark[1], mark[2], mark[3], mark[4], point] }],
-});
-
-/** All but the time of proposals that still wait. @param {Clip} clip @returns {Edit} */
-export const finishing = (clip) => ({
-  watch: without(
-    [[0, clip.seconds + 1]],
-    clip.proposals.map(({ start, end }) => [start, end]),
-  ),
 });

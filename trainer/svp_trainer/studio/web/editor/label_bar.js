@@ -1,10 +1,9 @@
 // A button for each label and, under them, what can be done to the selected one.
 
 import { fill, h, select, swatch } from "/shared/dom.js";
-import { attempt, button, iconButton } from "/shared/feedback.js";
+import { attempt, button, iconButton, repeating } from "/shared/feedback.js";
 import { icon } from "/shared/icons.js";
 import { clock } from "../../../evaluation/report/timeline_drawing.js";
-import { call } from "../api.js";
 import { UNSURE } from "./edits.js";
 import { GREY } from "./lanes.js";
 
@@ -25,7 +24,7 @@ export function labelBar(editor) {
     const extras = [count ? h("small", count) : null, key < 10 && h("kbd", key)];
     const element = button([content, extras], () => commands.mark(label), "chip");
     element.ariaPressed = `${isBegun}`;
-    return element;
+    return repeating(element);
   }
 
   /** @param {Mark} mark */
@@ -81,23 +80,23 @@ export function labelBar(editor) {
     element: h("div.label-bar", chips, details),
     render() {
       const regions = session.clip?.regions ?? [];
-      const tidy = () => call("names/tidy").then(() => editor.loadNames());
       const setRegion = (/** @type {string} */ region) => {
         commands.region = region;
         editor.overlay.render();
       };
       fill(
         chips,
-        editor.names.map(({ label, colour, count }, index) =>
-          chip(label, colour, index + 1, count),
-        ),
+        editor.names.map(({ label, colour, count, number }) => chip(label, colour, number, count)),
         editor.names.length > 0 && chip(UNSURE, GREY, 0),
         button(
           [icon("plus"), "New label"],
           () => commands.addLabel(),
           editor.names.length ? "quiet" : "primary",
         ),
-        editor.names.some(({ count }) => !count) && iconButton("bin", "Remove unused labels", tidy),
+        editor.names.length > 0 &&
+          iconButton("pencil", "Rename a label or a step", () => commands.rename()),
+        editor.names.some(({ count }) => !count) &&
+          iconButton("bin", "Remove unused labels", () => commands.forgetUnusedNames()),
         regions.length > 1 &&
           h(
             "label.row",

@@ -3,7 +3,7 @@ import { call, pictureUrl } from "../api.js";
 import { isSame, UNSURE } from "./edits.js";
 import { without } from "./session.js";
 
-/** @typedef {Block & {mark: Mark}} MarkBlock */
+/** @typedef {Block & {mark?: Mark, proposal?: Question}} MarkBlock */
 /** @typedef {Lane & {region?: string}} MarkLane */
 
 export const GREY = "#8a93a0";
@@ -55,20 +55,22 @@ export function markLanes(session, clip, names) {
   ];
 }
 
-/** @param {string} name @param {Moment[]} moments @param {LabelName[]} names @returns {Lane[]} */
-export function tentativeLanes(name, moments, names) {
-  const colourOf = colourer(names);
-  const blocks = moments
+/** @param {Moment} moment @param {LabelName[]} names @returns {Block} */
+export const tentative = ({ start, end, label, region }, names) => ({
+  start,
+  end,
+  text: `${label}?${region && ` · ${region}`}`,
+  colour: colourer(names)(label),
+  isTentative: true,
+});
+
+/** To drag one is to accept it. @param {Question[]} proposals @param {LabelName[]} names @returns {Lane[]} */
+export function proposalLanes(proposals, names) {
+  const blocks = proposals
     .filter(({ label }) => label)
-    .map(({ start, end, label, region }) => ({
-      start,
-      end,
-      text: `${label}?${region && ` · ${region}`}`,
-      colour: colourOf(label),
-      isTentative: true,
-    }))
+    .map((proposal) => ({ ...tentative(proposal, names), proposal }))
     .sort((one, other) => one.start - other.start);
-  return inRows(blocks).map((row) => ({ name, blocks: row }));
+  return inRows(blocks).map((row) => ({ name: "Proposed", blocks: row, isEditable: true }));
 }
 
 /** Those that overlap go in different rows. @param {Block[]} blocks In order of start. */

@@ -1,26 +1,27 @@
 // The row of controls between the picture and the timeline.
 
 import { fill, h, select } from "/shared/dom.js";
-import { button, iconButton } from "/shared/feedback.js";
+import { button, iconButton, repeating } from "/shared/feedback.js";
 import { icon } from "/shared/icons.js";
 import { clock } from "../../../evaluation/report/timeline_drawing.js";
 import { rebuild } from "../routing.js";
 import { SPEEDS } from "./commands.js";
 import { showHelp } from "./help.js";
+import { canRetrace } from "./history.js";
 import { askRate } from "./rate.js";
 
 /** @param {import("./editor.js").Editor} editor */
 export function transport(editor) {
   const { player, commands, session } = editor;
-  const play = button(null, () => commands.togglePlay(), "primary.square");
+  const play = repeating(button(null, () => commands.togglePlay(), "primary.square"));
   const [time, length] = [h("b.now"), h("small")];
   const speeds = SPEEDS.map((speed) => /** @type {[string, string]} */ ([`${speed}`, `${speed}×`]));
   const speed = select("Speed", speeds, "1", (value) => commands.setSpeed(Number(value)));
-  const rate = button(null, () => askRate(rebuild, session.clip?.rate), "quiet");
+  const rate = button(null, () => askRate(rebuild, session), "quiet");
   rate.title = "Change the frame rate";
   const skip = button("Skip stillness", () => commands.toggleSkipping(), "quiet");
-  const undo = iconButton("undo", "Undo (Ctrl Z)", () => commands.retrace("undo"));
-  const redo = iconButton("redo", "Redo (Ctrl Y)", () => commands.retrace("redo"));
+  const undo = repeating(iconButton("undo", "Undo (Ctrl Z)", () => commands.retrace("undo")));
+  const redo = repeating(iconButton("redo", "Redo (Ctrl Y)", () => commands.retrace("redo")));
 
   function showTime() {
     time.textContent = clock(player.time, 2);
@@ -35,9 +36,9 @@ export function transport(editor) {
       "div.transport",
       h(
         "div.row",
-        iconButton("back", "One frame back (←)", () => player.step(-1)),
+        repeating(iconButton("back", "One frame back (←)", () => player.step(-1))),
         play,
-        iconButton("forward", "One frame on (→)", () => player.step(1)),
+        repeating(iconButton("forward", "One frame on (→)", () => player.step(1))),
         h("p.clock", time, length),
         speed,
         rate,
@@ -45,8 +46,8 @@ export function transport(editor) {
       h(
         "div.row",
         skip,
-        iconButton("minus", "Zoom out (−)", () => editor.timeline.zoom(0.5)),
-        iconButton("plus", "Zoom in (+)", () => editor.timeline.zoom(2)),
+        repeating(iconButton("minus", "Zoom out (−)", () => editor.timeline.zoom(0.5))),
+        repeating(iconButton("plus", "Zoom in (+)", () => editor.timeline.zoom(2))),
         undo,
         redo,
         iconButton("keys", "Keys (?)", showHelp),
@@ -60,8 +61,8 @@ export function transport(editor) {
       rate.hidden = !session.clip?.rate;
       rate.textContent = `${session.clip?.rate} fps`;
       skip.ariaPressed = `${editor.skipsStillness}`;
-      undo.disabled = !session.undoable.length;
-      redo.disabled = !session.redoable.length;
+      undo.disabled = !canRetrace("undo");
+      redo.disabled = !canRetrace("redo");
     },
   };
 }

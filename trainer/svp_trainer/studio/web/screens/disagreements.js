@@ -1,13 +1,12 @@
 // Where two models differ. Each answer is a label, so it also decides between them.
 
-import { h } from "/shared/dom.js";
+import { baseName, h } from "/shared/dom.js";
 import { empty } from "/shared/feedback.js";
 import { icon } from "/shared/icons.js";
 import { call } from "../api.js";
 import { colourer } from "../editor/lanes.js";
 import { queueScreen } from "../editor/queue.js";
 import { link } from "../routing.js";
-import { confirming, denying } from "./mistakes.js";
 
 const SIDES = { running: "running", candidate: "new" };
 
@@ -18,9 +17,11 @@ export async function disagreementsScreen(_, signal) {
 
   /** @param {Moment} moment @returns {Lane[]} */
   function lanes({ clip, region }) {
-    const view = comparison?.detections.find(
-      (found) => found.clip === clip && found.region === region,
+    // A daemon's clip moves with its first answer, so its folder may have changed.
+    const alike = (comparison?.detections ?? []).filter(
+      (found) => baseName(found.clip) === baseName(clip) && found.region === region,
     );
+    const view = alike.find((found) => found.clip === clip) ?? alike.at(0);
     return /** @type {Side[]} */ (["running", "candidate"]).map((side) => ({
       name: `The ${SIDES[side]} model`,
       blocks: view?.[side].map(([start, end, label]) => {
@@ -36,16 +37,27 @@ export async function disagreementsScreen(_, signal) {
         h("a.back", { href: link("live") }, icon("previous"), "Go live"),
         h("div", h("h1", "Disagreements"), h("small", "Your answers decide the comparison.")),
       ),
-      items: () => comparison?.disagreements ?? [],
-      question: (moment) => ({
-        title: moment.label,
-        detail: `Only the ${SIDES[moment.side]} model saw it`,
-        question: `Does “${moment.label}” happen here?`,
-        yes: ["Yes", confirming(moment)],
-        no: ["No", denying(moment)],
+      items: async () => (await call("live/comparison"))?.disagreements ?? [],
+      wording: ({ label, detail }) => ({
+        title: label,
+        detail,
+        question: `Does “${label}” happen here?`,
+        yes: "Yes",
+        no: "No",
       }),
       lanes,
-      finished: () => empty("tick", "They agree", "The two models report the same actions."),
+      finished: () =>
+        comparison?.shared.length
+          ? empty(
+              "tick",
+              "They agree",
+              "They report the same actions, among the labels that both know.",
+            )
+          : empty(
+              "live",
+              "Nothing to settle",
+              "No two models that share a label have been compared.",
+            ),
     },
     names,
     signal,

@@ -1,11 +1,13 @@
 // The clips, and the editor for the one that is chosen.
 
 import { baseName, counted, fill, h, select } from "/shared/dom.js";
-import { attempt, button, empty, iconButton, toast } from "/shared/feedback.js";
+import { attempt, button, empty, iconButton, notice, sentence, toast } from "/shared/feedback.js";
 import { icon } from "/shared/icons.js";
 import { onActivity } from "../activity.js";
 import { call, upload } from "../api.js";
 import { Editor } from "../editor/editor.js";
+import { canRetrace, retrace } from "../editor/history.js";
+import { askAboutColumns, askAboutMissing, askRemoval } from "../editor/mending.js";
 import { go, link, rebuild } from "../routing.js";
 import { bindKeys } from "../ui/keys.js";
 import { longList } from "../ui/list.js";
@@ -14,11 +16,49 @@ const STATES = { new: "Not started", begun: "Partly watched", done: "Done" };
 
 /** @type {ScreenBuilder} */
 export async function labelScreen(query, signal) {
-  let [clips, names, proposals] = await Promise.all([
-    call("clips"),
+  const columns = await call("columns");
+  const reread = async () => (await askAboutColumns(columns)) && rebuild();
+  const canReread = columns.mayCountFrames || Object.keys(columns.guessed).length > 0;
+  /** @type {ClipSummary[]} */
+  let clips;
+  try {
+    clips = await call("clips");
+  } catch (error) {
+    if (!canReread) throw error;
+    const say = button("Say how to read it", reread, "primary");
+    const text = sentence(error).replace(/; give --.*/, ".");
+    return h("div.page", empty("warning", "labels.csv cannot be read", text, say));
+  }
+  let [names, proposals, missing] = await Promise.all([
     call("names"),
     call("proposals"),
+    call("missing"),
   ]);
+  const doubts = h("div.stack.doubts");
+  /** @param {Clip} [clip] The one that is open. */
+  function showDoubts(clip) {
+    /** @param {string} text @param {string} verb @param {() => unknown} mend */
+    const doubt = (text, verb, mend) =>
+      notice("warn", h("div.row", h("span", text), button(verb, mend)));
+    const mend = async () => (await askAboutMissing(missing, clips)) && rebuild();
+    const isOverrun = clip?.marks?.some(([start]) => start > clip.seconds);
+    const { step } = columns.guessed;
+    fill(
+      doubts,
+      missing.length > 0 &&
+        doubt(
+          `${counted(missing.length, "video")} in labels.csv cannot be found, such as ${missing[0].video}.`,
+          "Mend",
+          mend,
+        ),
+      columns.mayCountFrames &&
+        isOverrun &&
+        doubt("Labels lie past the clip's end. Are their times frame numbers?", "Say so", reread),
+      step &&
+        doubt(`The column “${step}” is read as the steps of actions.`, "Keep or change", reread),
+    );
+  }
+  showDoubts();
   const uploads = uploader(signal);
   if (!clips.length) {
     const look = async () => (await call("clips")).length && rebuild();
@@ -27,14 +67,20 @@ export async function labelScreen(query, signal) {
       "Drop videos or pose files on this page (up to 4 GiB each), copy them into the studio's folder, or record from a camera.";
     const record = h("a.button", { href: link("cameras") }, "Record from a camera");
     const add = button([icon("upload"), "Add files"], uploads.pick, "primary");
-    return h("div.page", empty("label", "No clips yet", text, add, record), uploads.progress);
+    const undo = canRetrace("undo") && button("Undo", () => retrace("undo").then(rebuild));
+    const state = empty("label", "No clips yet", text, add, record, undo);
+    return h("div.page", doubts, state, uploads.progress);
   }
 
   let current = "";
   /** @type {Editor} */
   const editor = new Editor(names, signal, {
     saved: () => noteState(),
-    retraced: ({ clip }) => editor.isShowing(clip) || choose(clip),
+    retraced: async ({ clip }) => {
+      await relist();
+      if (clip && clips.some(({ name }) => name === clip)) editor.isShowing(clip) || choose(clip);
+      else if (placeOf(clips) < 0) rebuild();
+    },
   });
   const list = longList("Clips", describe, ({ name }) => choose(name));
   const search = h("input", {
@@ -67,6 +113,7 @@ export async function labelScreen(query, signal) {
     const visible = shown();
     list.show(visible, placeOf(visible));
     const done = clips.filter((clip) => clip.state === "done").length;
+    showDoubts(editor.session.clip);
     summary.textContent = `${done.toLocaleString("en")} of ${counted(clips.length, "clip")} done`;
     fill(
       title,
@@ -89,7 +136,7 @@ export async function labelScreen(query, signal) {
     current = clip;
     history.replaceState(null, "", link("label", { clip }));
     render();
-    return editor.open(clip);
+    return editor.open(clip).then(render);
   }
 
   /** @param {number} by */
@@ -110,8 +157,19 @@ export async function labelScreen(query, signal) {
     else toast("That was the last clip. Next, train a model.");
   }
 
+  async function remove() {
+    editor.player.pause();
+    await editor.session.saveWatched();
+    const place = placeOf(clips);
+    if (!(await askRemoval(clips[place]))) return;
+    editor.session.clip = undefined;
+    go("label", { clip: (clips[place + 1] ?? clips[place - 1])?.name ?? "" });
+  }
+
   async function relist() {
-    clips = await call("clips").catch(() => clips); // the editor says what is wrong
+    // If these fail, the editor says what is wrong.
+    clips = await call("clips").catch(() => clips);
+    missing = await call("missing").catch(() => missing);
     render();
   }
 
@@ -151,8 +209,14 @@ export async function labelScreen(query, signal) {
       h(
         "header.question",
         title,
-        h("div.row", h("a.button", { href: link("proposals") }, icon("train"), more), done),
+        h(
+          "div.row",
+          iconButton("bin", "Remove this clip", remove),
+          h("a.button", { href: link("proposals") }, icon("train"), more),
+          done,
+        ),
       ),
+      doubts,
       editor.element,
     ),
   );

@@ -1,13 +1,12 @@
 // What a model thinks happened, to call right or wrong: its proposals, and the cameras' reports.
 
 import { baseName, h } from "/shared/dom.js";
-import { empty } from "/shared/feedback.js";
+import { attempt, empty } from "/shared/feedback.js";
 import { icon } from "/shared/icons.js";
 import { onActivity, onTaskEnd } from "../activity.js";
 import { call } from "../api.js";
-import { adding, asMark } from "../editor/edits.js";
 import { queueScreen } from "../editor/queue.js";
-import { link, rebuild } from "../routing.js";
+import { link } from "../routing.js";
 import { taskButton, taskPanel } from "../ui/task.js";
 
 const HINT = "Nothing counts until you answer. If it is another action, mark that and press N.";
@@ -20,34 +19,21 @@ const ALL_ANSWERED = [
   "It finds nothing more in the time that you have not watched, but it may have missed some. Label or record more, and let it look again.",
 ];
 
-/** @param {Proposal} proposal @returns {import("../editor/queue.js").Question} */
-function question(proposal) {
-  const { clip, start, end, label, region, confidence, detail } = proposal;
+/** @param {Question} question @returns {import("../editor/queue.js").Wording} */
+function wording({ clip, label, region, confidence, detail, alarm }) {
   const sureness = confidence === null ? "" : `${Math.round(100 * confidence)}% sure · `;
-  const common = { detail: detail || `${sureness}${baseName(clip)}` };
-  /** @type {(clip: Clip) => Edit} */
-  const nothing = ({ seconds }) => ({
-    watch: [label ? [start, end] : [0, seconds + 1]],
-    reject: [asMark(proposal)],
-  });
+  const common = { detail: detail || `${sureness}${baseName(clip)}`, yes: "Right", no: "Wrong" };
+  if (alarm)
+    return { ...common, title: `Alarm: ${alarm}`, question: `Was the alarm “${alarm}” right?` };
   if (label) {
-    return {
-      ...common,
-      title: region ? `${label} · ${region}` : label,
-      question: `Is this “${label}”${region && ` in ${region}`}?`,
-      yes: ["Right", () => adding(asMark(proposal))],
-      no: ["Wrong", nothing],
-    };
+    const title = region ? `${label} · ${region}` : label;
+    return { ...common, title, question: `Is this “${label}”${region && ` in ${region}`}?` };
   }
-  const markIt = () => {
-    throw new Error("Mark what happens with its label's key. Then press Y.");
-  };
   return {
     ...common,
     title: "No action",
     question: "Is it right that nothing else happens here?",
-    yes: ["Right", nothing],
-    no: ["Wrong", markIt],
+    insteadOfNo: "Mark what happens with its label's key. Then press Y.",
   };
 }
 
@@ -81,11 +67,11 @@ export async function proposalsScreen(_, signal) {
     return proposals;
   }
   const queue = await queueScreen(
-    { header, items, question, finished },
+    { header, items, wording, finished },
     await call("names"),
     signal,
   );
-  onTaskEnd(({ state }) => state === "done" && rebuild(), signal);
+  onTaskEnd(({ state }) => state === "done" && attempt(queue.refresh), signal);
   return queue.element;
 }
 
@@ -104,11 +90,11 @@ export async function reviewScreen(_, signal) {
   const header = h("header", h("h1", "Review"), h("small", HINT));
   const items = () => call("reported");
   const queue = await queueScreen(
-    { header, items, question, finished },
+    { header, items, wording, finished },
     await call("names"),
     signal,
   );
-  const timer = setInterval(() => queue.reload().catch(() => {}), 5000);
+  const timer = setInterval(() => queue.refresh().catch(() => {}), 5000);
   signal.addEventListener("abort", () => clearInterval(timer));
   return queue.element;
 }

@@ -97,9 +97,17 @@ async function results(model, models, names) {
     ({ name }) => /** @type {[string, string]} */ ([name, modelTitle(name)]),
   );
   const cards = model.verdicts.map((verdict) => {
-    const count = mistakes.filter(({ label }) => label === verdict.label).length;
+    const own = mistakes.filter(({ label }) => label === verdict.label);
+    const answered = own.filter(({ answer }) => answer).length;
     const href = link("mistakes", { model: model.name, label: verdict.label });
-    const watch = count > 0 && h("a", { href }, `Watch ${counted(count, "mistake")}`);
+    const watch =
+      own.length > 0 &&
+      h(
+        "a",
+        { href },
+        `Watch ${counted(own.length, "mistake")}`,
+        answered > 0 && ` (${answered} answered)`,
+      );
     return verdictCard(verdict, colourer(names)(verdict.label), watch);
   });
   const all = h(
