@@ -20,7 +20,7 @@ from support import wait_until
 from svp_trainer.studio.project import Project
 from svp_trainer.studio.questions import Question
 
-UNWATCHED = "video,start,end,label,note\na.mp4,0,12,ambiguous,not watched\n"
+UNWATCHED = "video,start,end,label,note\na.mp4,0,11.9,ambiguous,not watched\n"
 
 
 @pytest.fixture

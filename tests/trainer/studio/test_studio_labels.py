@@ -211,6 +211,13 @@ def test_a_label_that_training_would_refuse_is_not_saved(project, mark):
     assert not project.labels.exists()
 
 
+def test_two_labels_are_not_joined_if_training_would_refuse_their_steps(project):
+    project.labels.write_text(text := "video,start,end,label,step\na.mp4,1,9,a,x\na.mp4,2,3,b,y\n")
+    with pytest.raises(InputError, match="lies within"):
+        LabelStore(project).rewrite(lambda _, mark, __: mark._replace(label="a"))
+    assert project.labels.read_text() == text
+
+
 def test_proposals_wait_until_answered_and_the_most_doubtful_comes_first(project):
     sure, doubtful, unlikely = proposals = [
         Question(CLIP, start, start + 2, "fall", confidence=confidence)

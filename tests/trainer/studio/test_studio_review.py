@@ -141,6 +141,28 @@ def test_settling_a_disagreement_scores_both_models(project):
     assert [(v["noticed"], v["false_alerts"]) for (v,) in scores] == [(0, 1), (1, 0)]
 
 
+def test_only_an_answer_or_a_whole_viewing_counts_against_a_model(project, clip):
+    def saw(*found):
+        alerts = [(label, start, end, 0.9, True) for start, end, label in found]
+        return {"seconds": 12, "detected": found, "alerts": alerts}
+
+    shutil.copy(clip, project.root / "a.mp4")
+    rows = ["0,4,ambiguous,not watched", "6,7,ambiguous,", "9.8,99,ambiguous,not watched"]
+    project.labels.write_text("\na.mp4,".join(["video,start,end,label,note", *rows]))
+    falls, walk = [(start, start + 1, "fall") for start in (1, 6, 9)], (1.2, 1.8, "walk")
+    view = {"clip": "a.mp4", "region": "", "running": saw(walk), "candidate": saw(walk, *falls)}
+    record = {"camera": "door", "running": "a", "candidate": "b", "shared": ["fall", "walk"]}
+    project.save_note("comparison", record | {"views": [view]})
+    calls = Api(project).calls
+
+    calls["answer"](question=calls["live/comparison"]()["disagreements"][0], answer="no")
+
+    comparison = calls["live/comparison"]()
+    assert [question.answer for question in comparison["disagreements"]] == ["no", None, None]
+    scores = comparison["verdicts"]["candidate"]
+    assert [(v["label"], v["false_alerts"]) for v in scores] == [("fall", 1), ("walk", 0)]
+
+
 def test_a_folder_of_release_0_2_0_opens_whole(tmp_path):
     formats, reviewed = CHECKOUT / "tests/formats", "clips/door-20990104-101500.mp4"
     shutil.copytree(formats / "studio-2", tmp_path, dirs_exist_ok=True)

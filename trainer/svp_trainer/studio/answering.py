@@ -7,7 +7,7 @@ from pydantic import TypeAdapter
 
 from stream_svp.errors import SvpError
 from svp_trainer.annotations.editing import StaleSwap, Swap
-from svp_trainer.spans import Span
+from svp_trainer.spans import Span, exactly_without
 from svp_trainer.studio.cameras.daemon_client import DaemonClient, NotRunning
 from svp_trainer.studio.history import Undo, amended
 from svp_trainer.studio.inbox import answer_key
@@ -54,7 +54,9 @@ class Answering:
         is_silent = question.kind == "alarm" and answer == "yes"
         watch = [] if is_silent else [question.span if question.label else ALL_TIME, *played]
         watch += [m[:2] for m in marks if m.start < question.end and question.start < m.end]
-        edit = Edit(changes, watch, swaps=taken_back)
+        # "No fall here" does not deny the walk that both models saw.
+        others = [other.span for other in labelling.inbox.also_detected(question)]
+        edit = Edit(changes, exactly_without(watch, others), swaps=taken_back)
         inverse, undo = labelling.apply(clip, edit, answered=question.id)
 
         own = inverse.swaps[: len(inverse.swaps) - len(taken_back)]

@@ -2,6 +2,7 @@
 
 import uuid
 from collections.abc import Callable
+from contextlib import ExitStack
 from typing import Any, TypeVar
 
 from svp_trainer.studio.project import Conflict, Project
@@ -19,8 +20,18 @@ def undoing(apply: Callable[[Change], Change], inverse: Change) -> Undo:
 
 
 def together(*undos: Undo) -> Undo:
-    """Only the first may be one that can be refused."""
-    return lambda: together(*[undo() for undo in undos])
+    """All of them or none."""
+
+    def undo() -> Undo:
+        with ExitStack() as rollback:
+            redos = []
+            for part in undos:
+                redos.append(part())
+                rollback.callback(redos[-1])
+            rollback.pop_all()
+        return together(*redos)
+
+    return undo
 
 
 def amended(project: Project, note: str, entries: dict[str, Any]) -> Undo:

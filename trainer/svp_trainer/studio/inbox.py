@@ -55,6 +55,13 @@ class Inbox:
         others = [*self._proposed(), *(comparison.disagreements() if comparison else ())]
         return self._settled([q for q in others if q.clip == clip] + self._reports.about(clip))
 
+    def also_detected(self, question: Question) -> list[Question]:
+        """What else the compared models found in its clip, that nobody has settled."""
+        comparison = self._comparison() if question.kind == "disagreement" else None
+        found = comparison.detections() if comparison else []
+        others = [q for q in found if q.clip == question.clip and q.id != question.id]
+        return _waiting(self._settled(others))
+
     def _settled(self, questions: list[Question]) -> list[Question]:
         """A label, or watching its time, answers one too. The labels have the last word."""
         clips, settled = self._store.clips(), []

@@ -9,7 +9,6 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
-from itertools import chain
 
 from stream_svp.errors import InputError
 from stream_svp.files import read_limited
@@ -138,12 +137,14 @@ class LabelStore:
     def rewrite(self, new_mark: Callable[[str, Mark, bool], Mark]) -> list[Swap]:
         """It is given each row's video, its mark, and whether that is of unwatched time."""
         with self._rewriting() as undo:
-            for line in chain(*self._table.by_video.values()):
-                video = self._clip_of.get(line.video, line.video)
-                if line.mark:
-                    mark = new_mark(video, line.mark, self._is_unwatched(line))
-                    if mark != line.mark:
+            for video, lines in self._table.by_video.items():
+                was, clip = _marks(lines), self._clip_of.get(video, video)
+                for line in lines:
+                    mark = line.mark and new_mark(clip, line.mark, self._is_unwatched(line))
+                    if mark and mark != line.mark:
                         self._table.change(line, mark)
+                if self._are_readable(was):
+                    implied_actions(_marks(lines), self._first_steps)
         return undo
 
     def reassign(self, videos: Collection[str], clip: str | None) -> list[Swap]:
@@ -197,16 +198,21 @@ class LabelStore:
 
     def _check_steps(self, lines: list[Line], was: ClipLabels, changes: Sequence[MarkEdit]) -> None:
         """A clip whose steps training already refuses may still be mended, an edit at a time."""
-        try:
-            implied_actions(was.marks, self._first_steps)
-        except InputError:
+        if not self._are_readable(was.marks):
             return
-        marks = [line.mark for line in lines if line.mark]
+        marks = _marks(lines)
         implied = implied_actions(marks, self._first_steps)
         wholes = sum(not mark.step for mark in marks) - sum(map(self._is_unwatched, lines))
         moves_only_steps = all(change.before and change.before.step for change in changes)
         if moves_only_steps and wholes + len(implied) > sum(not mark.step for mark in was.marks):
             raise InputError("that would leave a step outside its action, as an action of its own")
+
+    def _are_readable(self, marks: list[Mark]) -> bool:
+        try:
+            implied_actions(marks, self._first_steps)
+        except InputError:
+            return False
+        return True
 
     def _cover(self, clip: str, video: str, unwatched: list[Span]) -> None:
         """Make the "not watched" rows say this."""
@@ -226,8 +232,7 @@ class LabelStore:
             self._data, self._clip_of, self._clips = None, {}, {}
             self._table = EditableTable(self._project.labels, data)
             self._data = data
-            videos = self._table.by_video.values()
-            self._first_steps = first_steps([x.mark for x in lines if x.mark] for lines in videos)
+            self._first_steps = first_steps(map(_marks, self._table.by_video.values()))
         # A video that could not be found may have been put in the folder since.
         folder, found, self._missing = Folder(self._project.root), set(), []
         for video, rows in self._table.by_video.items():
@@ -284,6 +289,10 @@ def _checked(mark: Mark, seconds: float) -> Mark:
     if not all(0 <= share <= 1 for share in mark.point):
         raise InputError("a label's person must be within the picture")
     return Mark(start, end, tidy_name(mark.label), step, region, mark.point)
+
+
+def _marks(lines: list[Line]) -> list[Mark]:
+    return [line.mark for line in lines if line.mark]
 
 
 def _spelled_as(old: Mark, new: Mark) -> Mark:

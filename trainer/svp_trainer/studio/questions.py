@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from svp_trainer.annotations.editing import Mark
-from svp_trainer.annotations.records import name_key
+from svp_trainer.annotations.records import AMBIGUOUS, name_key
 from svp_trainer.spans import Span, exactly_without, seconds_within
 from svp_trainer.studio.labels import ClipLabels, MarkEdit
 
@@ -75,8 +75,12 @@ class Question:
         if labels is None:
             return None
         if any(map(self.is_labelled_by, labels.marks)):
-            return "yes"
-        is_watched = seconds_within(self.span, labels.unwatched) <= (self.end - self.start) / 2
+            return "no" if self.answer == "no" and not _meant(self, labels.marks) else "yes"
+        if self.kind == "disagreement":  # this counts against a model, so there must be no doubt
+            unsure = [mark[:2] for mark in labels.marks if name_key(mark.label) == AMBIGUOUS]
+            is_watched = seconds_within(self.span, [*labels.unwatched, *unsure]) < 0.01
+        else:
+            is_watched = seconds_within(self.span, labels.unwatched) <= (self.end - self.start) / 2
         return "no" if is_watched else None
 
 
@@ -86,7 +90,7 @@ def most_informative_first(proposals: Iterable[Question]) -> list[Question]:
 
 
 def changes_for(question: Question, answer: Answer, marks: Sequence[Mark]) -> list[MarkEdit]:
-    """None, if the labels say so already."""
+    """Empty, if the labels say so already."""
     labelled = _meant(question, marks)
     if question.kind == "loose times":
         if answer == "yes" or not (labelled and question.detected):

@@ -46,6 +46,7 @@ export async function queueScreen(queue, names, signal) {
     retraced: goBack,
     moved: noteSeen,
   });
+  editor.session.savesPlaying = false; // it plays by itself, even when nobody is looking
   const list = longList("Moments", describe, choose);
   const [bar, ending] = [h("header.question"), h("div.page")];
   const bench = h("div.bench", bar, editor.element);

@@ -18,6 +18,7 @@ export class Session {
   /** @type {Mark | undefined} */ selected;
   /** @type {Map<string, number>} Labels that have been started, and when. */ begun = new Map();
   /** @type {Span[]} Played, but not yet saved as watched. */ played = [];
+  /** If not, what has played counts only with an edit or an answer. */ savesPlaying = true;
   #unsaved = 0;
 
   /** @param {(isSaved: boolean) => void} onChange */
@@ -139,7 +140,7 @@ export class Session {
   /** Only looking at a clip says nothing about it. That begins with its first label. */
   async #saveWatched() {
     const clip = this.clip;
-    const played = clip?.isListed ? this.watchedIn(clip) : [];
+    const played = clip?.isListed && this.savesPlaying ? this.watchedIn(clip) : [];
     if (!clip || !played.length) return;
     this.#take(await this.#saved(call("clip/played", { clip: clip.name, played }, true)));
     this.onChange(true);

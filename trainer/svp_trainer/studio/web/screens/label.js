@@ -8,7 +8,7 @@ import { call, upload } from "../api.js";
 import { Editor } from "../editor/editor.js";
 import { canRetrace, retrace } from "../editor/history.js";
 import { askAboutColumns, askAboutMissing, askRemoval } from "../editor/mending.js";
-import { go, link, rebuild } from "../routing.js";
+import { go, link, rebuild, route } from "../routing.js";
 import { bindKeys } from "../ui/keys.js";
 import { longList } from "../ui/list.js";
 
@@ -134,7 +134,8 @@ export async function labelScreen(query, signal) {
   /** @param {string} clip */
   function choose(clip) {
     current = clip;
-    history.replaceState(null, "", link("label", { clip }));
+    // A link may just have been followed, and its event not yet have come.
+    if (route().screen === "label") history.replaceState(null, "", link("label", { clip }));
     render();
     return editor.open(clip).then(render);
   }
@@ -209,12 +210,8 @@ export async function labelScreen(query, signal) {
       h(
         "header.question",
         title,
-        h(
-          "div.row",
-          iconButton("bin", "Remove this clip", remove),
-          h("a.button", { href: link("proposals") }, icon("train"), more),
-          done,
-        ),
+        iconButton("bin", "Remove this clip", remove),
+        h("div.row", h("a.button", { href: link("proposals") }, icon("train"), more), done),
       ),
       doubts,
       editor.element,
