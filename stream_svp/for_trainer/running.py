@@ -4,7 +4,7 @@ from stream_svp.alarms.sightings import Moment
 from stream_svp.clock import EventClock
 from stream_svp.exports.running import whole_parses
 from stream_svp.features.people.body import ANKLES, HIPS, SHOULDERS
-from stream_svp.features.people.siglip import fetch_networks
+from stream_svp.networks.second_look import fetch_networks
 from stream_svp.parser import Outlook, Parser
 from stream_svp.pipeline import Pipeline
 from stream_svp.sources.feeding import Feeder
