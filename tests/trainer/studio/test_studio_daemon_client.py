@@ -28,7 +28,8 @@ def test_only_the_daemon_of_this_file_answers_whatever_its_password(tmp_path):
             client.ask("resume", {"camera": "attic"})
 
         # What it would send to another user's daemon is a login that the board takes.
-        assert board.ask("/api/state", **client._login()).status == 200
+        assert board.ask("/api/state", **client._login(user=0)).status == 200
+        assert client._login(user=54321) == {}
 
         board.configure({"hall": dead_camera()}, {"password": f"new {PASSWORD}"})
         assert "monitor" in client.ask("reload")["changes"]

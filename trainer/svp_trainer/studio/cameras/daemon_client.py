@@ -37,7 +37,8 @@ class DaemonClient:
         """A GET of /api/NAME or, with a body, a POST. A refusal raises `InputError`."""
         with closing(http.client.HTTPConnection("localhost")) as connection:
             connection.sock = self._connect(patience)
-            headers = {} if peer_of(connection.sock)[1] == os.geteuid() else self._login()
+            user = peer_of(connection.sock)[1]
+            headers = {} if user == os.geteuid() else self._login(user)
             method, text = ("GET", None) if body is None else ("POST", json.dumps(body))
             try:
                 connection.request(method, f"/api/{name}", text, headers)
@@ -66,13 +67,17 @@ class DaemonClient:
             raise NoAnswer("the daemon does not answer") from None
         return channel
 
-    def _login(self) -> dict[str, str]:
-        """For another user's daemon, such as a service. It asks no password of its own user."""
-        with suppress(InputError):  # the daemon will say that it wants one
+    def _login(self, user: int) -> dict[str, str]:
+        """For another user's daemon. Anyone can take the socket's name, so the password goes only
+        to a user who could read it anyway.
+        """
+        with suppress(InputError, OSError):  # the daemon will say that it wants one
+            if user not in (0, self._project.config.stat().st_uid):
+                return {}
             values = get(self._config.values(), "monitor", {})
             monitor = MonitorSettings.checked(values, self._project.config)
             if monitor.password:
-                user = monitor.user.get_secret_value() if monitor.user else ""
-                login = f"{user}:{monitor.password.get_secret_value()}".encode()
+                name = monitor.user.get_secret_value() if monitor.user else ""
+                login = f"{name}:{monitor.password.get_secret_value()}".encode()
                 return {"Authorization": f"Basic {base64.b64encode(login).decode()}"}
         return {}
