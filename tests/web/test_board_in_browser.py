@@ -89,7 +89,9 @@ def test_an_alarm_is_answered_by_keyboard_while_another_room_begins_to_ring(boar
     button(page, f"Acknowledge: {MARKUP}").focus()
     let_refresh(page)
     press(page, "Enter")
-    page.keyboard.type("Ann\t<b>On my")
+    page.keyboard.type("Ann")
+    press(page, "Tab")
+    page.keyboard.type("<b>On my")
     cameras["two"]["alarms"] = {"dark": DARK}
     board.use(cameras)
     expect(page).to_have_title("2 RINGING")
@@ -128,7 +130,9 @@ def test_a_phone_marks_an_alarm_as_wrong_and_pauses_the_room(board, open_board):
 def test_a_note_is_kept_when_someone_else_answers_first(board, open_board):
     page = open_board({"den": dead_camera(alarms={"dark": DARK})})
     button(page, "Acknowledge: den").press("Enter")
-    page.keyboard.type("Ann\tcoming")
+    page.keyboard.type("Ann")
+    press(page, "Tab")
+    page.keyboard.type("coming")
     board.api("acknowledge", board.ringing("den"))
     press(page, "Enter")
     expect(page.get_by_role("dialog")).to_contain_text("That alarm is not on")
