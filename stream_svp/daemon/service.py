@@ -210,6 +210,7 @@ class Service:
         return await in_thread(self._load)
 
     async def history(self, query: history.Query) -> list[history.Row]:
+        self._telling.record_incidents()  # or an answer that was just given would be missing
         return await in_thread(lambda: list(history.read(self._state_dir, query)))
 
     def obey(self, command: Command) -> Outcome:

@@ -59,6 +59,9 @@ class Telling:
     def open_incidents(self) -> list[Row]:
         return [self._incidents.row(incident) for incident in self._incidents.open]
 
+    def record_incidents(self) -> None:
+        self._incidents.record()
+
     def words(self, view: str, name: str) -> tuple[str, str]:
         rule = self._keeper.rule(view, name)
         return self._daemon.plan.title(view), wording.describe(rule) if rule else name
