@@ -10,7 +10,7 @@ from stream_svp.delivery.history import Row
 
 _DATES = ("start", "end", "rang_at", "answered_at")
 # Where a cell may begin: in many countries a spreadsheet splits lines at semicolons.
-_FORMULA = re.compile(r'(^|[;\t\r\n])([\s"]*[-=+@])')
+_FORMULA = re.compile(r'(?<![^;\t\r\n])(?=[\s"]*[-=+@])')
 
 
 def write_csv(rows: Iterable[Row], file: TextIO, zone: tzinfo | None = None) -> None:
@@ -25,4 +25,4 @@ def _cell(key: str, value: Any, zone: tzinfo | None) -> object:
     if key in _DATES and value is not None:
         return datetime.fromtimestamp(value, zone).astimezone(zone).isoformat(" ", "seconds")
     text = ", ".join(value) if isinstance(value, tuple) else value
-    return _FORMULA.sub(r"\1'\2", text) if isinstance(text, str) else text
+    return _FORMULA.sub("'", text) if isinstance(text, str) else text
