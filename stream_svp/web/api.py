@@ -9,8 +9,7 @@ from dataclasses import replace
 from typing import Annotated, Any, Literal, cast
 
 from aiohttp import web
-from pydantic import ConfigDict, Field
-from pydantic_core import from_json
+from pydantic import ConfigDict, Field, TypeAdapter
 
 from stream_svp.daemon.loading import in_thread
 from stream_svp.daemon.status import Daemon
@@ -27,6 +26,8 @@ from stream_svp.web.access import Access
 LOGIN = "login"
 LONGEST_PAUSE = 7 * 86400
 MAX_ROWS, MAX_CSV_ROWS = 10_000, 100_000
+
+_OBJECT = TypeAdapter(dict[str, Any])
 
 
 class _Login(Section):
@@ -162,9 +163,6 @@ class Api:
 async def _body(request: web.Request) -> dict[str, Any]:
     """Whatever its Content-Type, so that `curl -d` needs no more options."""
     try:
-        body = from_json(await request.read())
+        return _OBJECT.validate_json(await request.read())
     except ValueError:
-        body = None
-    if not isinstance(body, dict):
-        raise InputError('send a JSON object, such as {"camera": "hall"}')
-    return body
+        raise InputError('send a JSON object, such as {"camera": "hall"}') from None
