@@ -90,7 +90,7 @@ class Home(Clock):
             "cameras": {"bedroom": {"title": "Mum's bedroom"}},
             "notify": {"son": {"url": url("son")}},
         }
-        self.epoch = NIGHT
+        self.started_at = NIGHT
         self.scenes = {}
         """By camera: what people do there, or None while it is blind."""
         self.events = []
@@ -105,7 +105,7 @@ class Home(Clock):
         return asyncio.get_running_loop().time()
 
     def time(self):
-        return self.epoch + self.monotonic()
+        return self.started_at + self.monotonic()
 
     def plan(self):
         settings = Settings.checked(self.values | {"state_dir": str(self.folder)})

@@ -78,7 +78,7 @@ async def test_those_with_after_are_told_only_if_nobody_has_answered_by_then(hom
     await home.pass_(60 + 100, bedroom=DOWN)
     await home.kill()
     await home.start()
-    home.epoch -= HOUR
+    home.started_at -= HOUR
     await home.pass_(190)
     assert home.inbox("neighbour") == []
     await lie_and_rise(home, 20)
@@ -230,7 +230,7 @@ def happened(kind, start, seconds, **fields):
 async def skip_to(home, hours):
     """Since 03:00 on the first day, with the daemon down."""
     await home.stop()
-    home.epoch = NIGHT + hours * HOUR - home.monotonic()
+    home.started_at = NIGHT + hours * HOUR - home.monotonic()
     await home.start()
 
 
