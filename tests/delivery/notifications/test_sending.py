@@ -3,6 +3,7 @@
 import asyncio
 import base64
 import json
+import io
 import logging
 import subprocess
 import sys
@@ -36,14 +37,17 @@ def test_ntfy_is_given_the_picture():
 
 
 @pytest.mark.parametrize("scheme", ["json", "ntfy"])
-def test_a_failure_is_explained_and_no_log_has_the_url(scheme, caplog):
+def test_a_failure_is_explained_and_no_log_has_the_url(scheme, caplog, monkeypatch):
     caplog.set_level(logging.DEBUG)
+    log = io.StringIO()  # pytest also listens to loggers that pass nothing on to the program's log
+    monkeypatch.setattr(logging.root, "handlers", [logging.StreamHandler(log)])
     with PushService(403) as service:
         refused = asyncio.run(sending.send(f"{scheme}://{service.address}/{KEY}", MESSAGE))
     lost = asyncio.run(sending.send(f"{scheme}://{service.address}/{KEY}", MESSAGE))
     assert refused == "the service answered 403 Forbidden"
     assert lost == "the service cannot be reached, or does not answer"
-    assert KEY not in caplog.text
+    assert log.getvalue()
+    assert KEY not in log.getvalue()
 
 
 def test_a_service_that_hangs_takes_only_so_many_threads(monkeypatch):
