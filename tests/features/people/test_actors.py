@@ -77,7 +77,11 @@ def test_someone_on_the_floor_is_kept_when_the_network_loses_them(scene):
     assert sum(time > 90 for time in scene.looks) < 20
 
 
-def test_a_wrong_body_on_a_still_picture_does_not_end_lying(scene):
+@pytest.mark.parametrize("seed", [None, 1, 2], ids=["wrong from the start", "1", "2"])
+def test_a_wrong_body_on_a_still_picture_does_not_end_lying(scene, seed):
+    """If the body is wrong even as they come to rest, only the second look knows better."""
+    if seed:
+        scene.random = np.random.default_rng(seed)
     body = scene.person(-0.4)
     scene.walk(body, 0.1)
     start = scene.fall(body)
@@ -92,9 +96,11 @@ def test_a_wrong_body_on_a_still_picture_does_not_end_lying(scene):
 
     scene.locate = sat_up
 
-    (lying,) = labelled(scene.parse(60), "lying")
+    events = scene.parse(60)
 
-    assert (lying.start < start + 3, lying.end_reason) == (True, "stream_end")
+    for label in ("on_floor", "lying") if seed else ("on_floor",):
+        (down,) = labelled(events, label)
+        assert (down.start < start + 3, down.end_reason) == (True, "stream_end")
 
 
 def test_someone_who_slumps_too_slowly_to_show_motion_is_looked_at_again(scene):
