@@ -7,10 +7,10 @@ WORKDIR /src
 COPY . .
 RUN python -m venv /src/uv && /src/uv/bin/pip install --quiet uv==0.14.0
 # Only the libraries that the daemon uses. The trainer's would double the size.
-# Numba's own tests are 13 MB that nothing runs.
+# Nothing runs the libraries' own tests.
 RUN /src/uv/bin/uv sync --quiet --locked --python python --only-group daemon $EXTRAS \
     && /src/uv/bin/uv pip install --quiet --python /opt/stream-svp/bin/python --no-deps . \
-    && rm -r /opt/stream-svp/lib/*/site-packages/numba/tests
+    && find /opt/stream-svp -type d -name tests -prune -exec rm -r {} +
 RUN install -m 755 deploy/docker/entrypoint.sh /opt/stream-svp/bin/entrypoint
 # Numba checks its cache against each source file's time, of which a layer keeps whole seconds.
 RUN find /opt/stream-svp -path '*/stream_svp/*.py' -exec touch -d 2025-01-01 {} + \
