@@ -77,6 +77,7 @@ def test_a_camera_goes_live_is_reviewed_and_goes_back(
         page.locator(".item").filter(has_not_text="No action").first.click()
         expect(page.locator(".question")).to_contain_text("Is this")
         expect(page.locator(PLAYING)).to_be_visible()
+        expect(page.locator("button.yes")).to_be_enabled()  # once it has played
         press(page, "n")
         ((clip, (actions, _)),) = wait_until(lambda: labelled(studio)).items()
         assert actions == []
