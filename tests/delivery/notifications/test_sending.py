@@ -2,8 +2,8 @@
 
 import asyncio
 import base64
-import json
 import io
+import json
 import logging
 import subprocess
 import sys
