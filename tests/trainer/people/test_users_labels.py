@@ -167,7 +167,7 @@ def test_false_alarms_are_learned_without_forgetting_falls():
     examples = with_falls(range(30))
     alarms, others = [replace(example, intervals=()) for example in examples[:2]], examples[2:]
 
-    model = build_people(episodes=200, users=adapting.completed(alarms, set())).model
+    model = build_people(episodes=400, users=adapting.completed(alarms, set())).model
 
     assert not any(found(model, example, "fall") for example in alarms)
     assert np.mean([bool(found(model, example, "fall")) for example in others]) > 0.6
