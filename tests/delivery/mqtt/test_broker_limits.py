@@ -10,6 +10,7 @@ import pytest
 from picky_broker import NO_WILDCARDS, RECEIVE_ONE, picky
 from servers import Mosquitto
 from stream_svp import Gap
+from stream_svp.delivery.commands import Switch
 from stream_svp.delivery.mqtt.broker import Broker
 from stream_svp.delivery.mqtt.connection import Connection, Message
 from stream_svp.delivery.mqtt.failures import UnsendableError
@@ -183,7 +184,7 @@ def test_commands_are_heard_without_wildcards(tmp_path, mosquitto, habit):
 
     mosquitto.publish("svp/cameras/yard/enabled/set", "OFF", "-r")
     with closing(Outbox(tmp_path / "state")) as outbox, picky(mosquitto, **habit) as url:
-        assert asyncio.run(scenario(outbox, url)) == ([("yard", False, True)], [])
+        assert asyncio.run(scenario(outbox, url)) == ([Switch("yard", False, True)], [])
 
 
 @both_versions
