@@ -34,7 +34,7 @@ AlarmEvent = Alarm | Cleared
 
 ACKNOWLEDGED = "acknowledged"
 
-_LARGEST_DRIFT = 20.0  # seconds between the dates and the durations; more is a step of the clock
+LARGEST_DRIFT = 20.0  # seconds between the dates and the durations; more is a step of the clock
 
 
 class Cause(NamedTuple):
@@ -232,7 +232,7 @@ class Alarms:
     def _advance(self, time: float, seconds: float, live: bool) -> None:
         whole = self._state
         passed = seconds if whole.time is None else time - whole.time
-        has_stepped = abs(passed - seconds) > _LARGEST_DRIFT
+        has_stepped = abs(passed - seconds) > LARGEST_DRIFT
         whole.clock += seconds if has_stepped else passed
         whole.time, whole.live, whole.steps = time, live, whole.steps + has_stepped
         for rule, state in self._each_rule():

@@ -14,7 +14,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Protocol, Self
 
-from stream_svp.alarms.state import ACKNOWLEDGED, Cause
+from stream_svp.alarms.state import ACKNOWLEDGED, LARGEST_DRIFT, Cause
 from stream_svp.clock import Clock
 from stream_svp.delivery.history import History, Row
 from stream_svp.delivery.notifications.recipients import Recipient
@@ -28,7 +28,6 @@ MAX_OVER = 1000
 
 _FACT = "incident "
 _RECORD_EVERY = 60.0  # seconds, while one goes on
-_LARGEST_DRIFT = 20.0  # seconds; more is a step of the clock
 _DATES = ("since", "seen_at", "first_rang_at", "rang_at", "changed_at", "answered_at")
 
 
@@ -234,7 +233,7 @@ class Incidents:
     def _follow_the_clock(self) -> None:
         """When it is set, what goes on is dated anew, so that its length stays true."""
         before, self._epoch = self._epoch, self._clock.epoch()
-        if abs(step := self._epoch - before) > _LARGEST_DRIFT:
+        if abs(step := self._epoch - before) > LARGEST_DRIFT:
             for incident in self.open:
                 for key in _DATES:
                     if (time := getattr(incident, key)) is not None:
