@@ -8,7 +8,7 @@ from stream_svp.settings.defaults import with_defaults
 from stream_svp.settings.notify import NotifySettings
 from stream_svp.settings.regions import Views, read_views
 from stream_svp.settings.schema import CameraSettings, MonitorSettings, MqttSettings, Settings
-from stream_svp.settings.values import MAX_BYTES, BadSettings, Name, read_toml
+from stream_svp.settings.values import MAX_BYTES, BadSettings, Name, plain_key, read_toml
 
 __all__ = [
     "BED",
@@ -28,6 +28,7 @@ __all__ = [
     "Watching",
     "api_address",
     "peer_of",
+    "plain_key",
     "read_toml",
     "read_views",
     "with_defaults",

@@ -8,14 +8,20 @@ from typing import Any
 from stream_svp import urls
 from stream_svp.errors import InputError
 from stream_svp.files import read_text
-from stream_svp.for_trainer.configuring import MAX_BYTES, CameraSettings, read_toml, with_defaults
+from stream_svp.for_trainer.configuring import (
+    MAX_BYTES,
+    CameraSettings,
+    plain_key,
+    read_toml,
+    with_defaults,
+)
 from stream_svp.for_trainer.media import clip_stem
 from svp_trainer.studio.project import Conflict, Project
 
 
 def spelled(table: Mapping[str, Any], key: str) -> str:
     """As this table has it. The daemon takes keys in any case, and with hyphens."""
-    return next((k for k in table if k.lower().replace("-", "_") == key), key)
+    return next((k for k in table if plain_key(k) == key), key)
 
 
 def get(table: Any, key: str, default: Any = None) -> Any:
