@@ -1,5 +1,6 @@
 """Real servers, on loopback."""
 
+import fcntl
 import getpass
 import json
 import os
@@ -8,8 +9,10 @@ import shutil
 import signal
 import socket
 import subprocess
+import tempfile
 from contextlib import ExitStack, contextmanager, suppress
 from datetime import UTC, datetime, timedelta
+from functools import cache
 from ipaddress import ip_address
 from pathlib import Path
 
@@ -23,18 +26,30 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from stream_svp import urls
 from support import CHECKOUT, running, wait_until
 
+# Below the range that the system hands out, where a stopped server's port could be taken.
+_UNUSED_PORTS = iter(random.SystemRandom().sample(range(10_000, 32_000), 22_000))
+
 
 def program(name):
     path = shutil.which(name, path=f"{os.environ['PATH']}{os.pathsep}/usr/sbin")
     return path or pytest.skip(f"{name} is not installed (see docs/architecture.md)")
 
 
+@cache
+def _claims():
+    """A file of which each byte stands for a port. It stays open, to keep this process's locks."""
+    return Path(tempfile.gettempdir(), f"stream-svp-ports-{os.getuid()}").open("w")
+
+
 def free_port():
-    """Below the range that the system hands out, where a stopped server's port could be taken."""
-    while True:
-        address = ("127.0.0.1", random.SystemRandom().randrange(10_000, 32_000))
-        with suppress(OSError), socket.create_server(address):
-            return address[1]
+    """One that no running test has been given, since a server binds its port only later."""
+    claims = _claims()
+    for port in _UNUSED_PORTS:
+        with suppress(OSError):
+            fcntl.lockf(claims, fcntl.LOCK_EX | fcntl.LOCK_NB, 1, port)
+            socket.create_server(("127.0.0.1", port)).close()
+            return port
+    raise AssertionError("no port is free")
 
 
 def is_listening(port):
@@ -100,7 +115,8 @@ class Server:
         return self._processes.enter_context(running(command, self.folder / output))
 
     def _listening(self):
-        assert self.process.poll() is None, (self.folder / "server.log").read_text()
+        outputs = (self.folder / name for name in ("server.out", "server.log"))
+        assert self.process.poll() is None, "".join(map(Path.read_text, outputs))
         return is_listening(self.port)
 
 
