@@ -47,6 +47,7 @@ class Phones:
         self.counts[url] += 1
         if url == SON and not message.title.startswith("Daily"):
             self._read(message, is_denied=troubles["deny"])
+            life.note_news()
         return "the service answered 504" if troubles["deny"] else None
 
     def note_stored(self):

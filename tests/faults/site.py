@@ -220,12 +220,15 @@ class Life:
 
     def note_decided(self, event):
         self._site.checker.note_decided(event)
+        self.note_news()
+
+    def note_news(self):
+        """It stores at once. If the disk refuses, it may not try again for a second."""
         self._can_store = self._site.disk.is_healthy
 
     def note_idle(self):
         if self._can_store and self._site.disk.is_healthy and not self.is_dead:
             self._site.checker.note_stored()
-        if self._site.disk.is_healthy and not self.is_dead:
             self._site.phones.note_stored()
         self._can_store = False
 
