@@ -55,6 +55,11 @@ class Disk:
     def is_healthy(self):
         return not +self.troubles
 
+    @property
+    def descriptors(self):
+        """How many it holds itself. That of a deleted file stays until the folder is synced."""
+        return len(self._files)
+
     def substitutes(self):
         """For the calls by which Python changes a file."""
 

@@ -118,8 +118,8 @@ class Run:
         self._audit_at_rest()
         gc.collect()
         process, size = psutil.Process(), sum(self._outbox_sizes().values())
-        blocks = sys.getallocatedblocks()
-        self.readings.append(Reading(blocks, process.memory_info().rss, process.num_fds(), size))
+        blocks, descriptors = sys.getallocatedblocks(), process.num_fds() - site.disk.descriptors
+        self.readings.append(Reading(blocks, process.memory_info().rss, descriptors, size))
 
     def _audit_at_rest(self):
         site = self.site
