@@ -9,7 +9,7 @@ import math
 import shutil
 import sqlite3
 from collections import deque
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -96,6 +96,7 @@ class History:
         self._sql: sqlite3.Connection | None = None
         self._inode = 0
         self._unwritten = deque[Row](maxlen=MAX_UNWRITTEN)
+        self._unwritten_alarms: Sequence[Row] = ()
         self._may_be_open: Collection[str] | None = None
         self._trim_at = 0.0
 
@@ -105,48 +106,44 @@ class History:
 
     def write_alarms(self, rows: Sequence[Row]) -> bool:
         """True once they would outlast a power cut, if any of them is over."""
-        values = [
-            [json.dumps(value) if isinstance(value, tuple) else value for value in row[1:]]
-            for row in rows
-        ]
-        insert = f"REPLACE INTO alarms VALUES ({', '.join('?' * (len(Row._fields) - 1))})"
-        is_final = any(row.end is not None for row in rows)
-        return self._write(lambda sql: sql.executemany(insert, values), sync=is_final)
+        self._unwritten_alarms = rows
+        return self._write(sync=any(row.end is not None for row in rows))
 
     def add(self, rows: Sequence[Row]) -> None:
         """Actions and gaps. They are not synced, so a power cut can lose the latest."""
         self._unwritten += rows
         if rows and not self.problems:
-            self._write(lambda sql: None)
+            self._write()
 
     def keep_up(self) -> None:
         """Call this about once a second."""
         if self.problems or self._clock.monotonic() >= self._trim_at:
-            self._write(self._trim)
+            self._write(trim=True)
 
     def close(self) -> None:
         if self._sql:
             self._sql.close()
             self._sql = None
 
-    def _write(self, work: Callable[[sqlite3.Connection], object], sync: bool = False) -> bool:
+    def _write(self, sync: bool = False, trim: bool = False) -> bool:
+        """All that waits, since a full disk accepts a transaction that changes nothing."""
         try:
             try:
-                self._commit(work, sync)
+                self._commit(sync, trim)
             except DamageError:
                 self._set_aside()
-                self._commit(work, sync)
+                self._commit(sync, trim)
         except (OSError, sqlite3.Error, DamageError) as error:
             problems = [f"the history cannot be written: {error}"]
             if not self.problems:
                 log.error("%s", *problems)
             self.problems = problems
             return False
-        self.problems, self._may_be_open = [], None
+        self.problems, self._may_be_open, self._unwritten_alarms = [], None, ()
         self._unwritten.clear()
         return True
 
-    def _commit(self, work: Callable[[sqlite3.Connection], object], sync: bool) -> None:
+    def _commit(self, sync: bool, trim: bool) -> None:
         if shutil.disk_usage(self._path.parent).free < 4 * state_dir.RESERVE_BYTES:
             raise OSError("the disk is nearly full, and the outbox needs the rest")
         with noticing_damage():
@@ -159,9 +156,10 @@ class History:
                         "WHERE end IS NULL AND id NOT IN (SELECT value FROM json_each(?))",
                         [json.dumps(self._may_be_open)],
                     )
-                for row in self._unwritten:
-                    sql.execute(f"REPLACE INTO {row.kind}s VALUES (?, ?, ?, ?, ?, ?)", row[1:7])
-                work(sql)
+                for row in (*self._unwritten, *self._unwritten_alarms):
+                    _insert(sql, row)
+                if trim:
+                    self._trim(sql)
 
     def _connection(self) -> sqlite3.Connection:
         with suppress(FileNotFoundError):
@@ -201,6 +199,13 @@ class History:
         made_room = is_full and any(_delete_oldest(sql, table, math.inf) for table in tables)
         if not made_room and max(counts) < _TRIM_ROWS:
             self._trim_at = self._clock.monotonic() + _TRIM_EVERY
+
+
+def _insert(sql: sqlite3.Connection, row: Row) -> None:
+    values: Sequence[object] = row[1:7]
+    if row.kind == "alarm":
+        values = [json.dumps(value) if isinstance(value, tuple) else value for value in row[1:]]
+    sql.execute(f"REPLACE INTO {row.kind}s VALUES ({', '.join('?' * len(values))})", values)
 
 
 def _delete_oldest(sql: sqlite3.Connection, table: str, ended_before: float) -> int:

@@ -99,6 +99,20 @@ def test_it_leaves_the_last_of_the_disk_to_the_outbox_and_catches_up(store, tmp_
     assert (len(rows_in(tmp_path)), store.problems) == (1, [])
 
 
+def test_a_full_disk_is_one_problem_until_what_it_refused_is_written(store, tmp_path, caplog):
+    alarms = [row("alarm", time.time(), note="long " * 1000)]
+    store.keep_up()
+    store._sql.execute("PRAGMA max_page_count = 1")  # which is taken as the present size
+    for _ in range(3):
+        assert not store.write_alarms(alarms)
+        store.keep_up()
+        assert "disk is full" in store.problems[0]
+    assert len(caplog.records) == 1
+    store._sql.execute("PRAGMA max_page_count = 1000")
+    store.keep_up()
+    assert (rows_in(tmp_path), store.problems) == (alarms, [])
+
+
 def test_a_newer_release_s_file_is_left_alone(store, tmp_path):
     with closing(sqlite3.connect(tmp_path / history.FILE)) as sql:
         sql.execute("PRAGMA user_version = 2")
