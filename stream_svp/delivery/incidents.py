@@ -86,6 +86,18 @@ class Incident:
     def is_over(self) -> bool:
         return self.outcome not in (RINGING, ANSWERED)
 
+    def move_dates(self, seconds: float) -> None:
+        for key in _DATES:
+            if (time := getattr(self, key)) is not None:
+                setattr(self, key, time + seconds)
+        if self.offset:
+            self.offset += seconds
+
+    def see_cause(self, event_time: float, now: float) -> None:
+        """When the clock is set, a camera's times follow it only a little later."""
+        seen_at = event_time + self.offset if self.offset else min(event_time, now)
+        self.seen_at = max(self.seen_at, seen_at)
+
 
 class Rules(Protocol):
     """What incidents need to know of the settings and the alarms that run."""
@@ -114,6 +126,11 @@ class Incidents:
         self._record_at = 0.0
         self._epoch = clock.epoch()
         self._answers: dict[str, tuple[str, str]] = {}
+        for incident in self.open:  # the clock may have been set back since they were stored
+            latest = max(incident.changed_at, 0 if incident.offset else incident.seen_at)
+            if latest > clock.time():
+                incident.move_dates(clock.time() - latest)
+                self._store(incident)
         history.close_all_but(self.all)
 
     @property
@@ -188,7 +205,7 @@ class Incidents:
             causes = self._rules.causes(incident.view)
             held = [c for c in causes if (c.name, c.key) == (incident.name, incident.cause)]
             if held:
-                incident.seen_at = held[0].seen_at + incident.offset
+                incident.see_cause(held[0].seen_at, self._clock.time())
             elif incident.outcome == ANSWERED:
                 self._move_on(incident, reason)
 
@@ -216,7 +233,8 @@ class Incidents:
         """Bring the history up to date, and forget those that are done with."""
         if all_open or self._clock.monotonic() >= self._record_at:
             self._record_at = self._clock.monotonic() + _RECORD_EVERY
-            self._unrecorded.update(incident.id for incident in self.open)
+            for incident in self.open:
+                self._store(incident)
         over = [incident for incident in self.all.values() if incident.is_over]
         rows = [self.row(self.all[key]) for key in self._unrecorded]
         if rows and self._history.write_alarms(rows):
@@ -235,9 +253,7 @@ class Incidents:
         before, self._epoch = self._epoch, self._clock.epoch()
         if abs(step := self._epoch - before) > LARGEST_DRIFT:
             for incident in self.open:
-                for key in _DATES:
-                    if (time := getattr(incident, key)) is not None:
-                        setattr(incident, key, time + step)
+                incident.move_dates(step)
                 self._store(incident)
 
     def _ring(self, alarm: dict[str, Any]) -> None:
@@ -252,6 +268,8 @@ class Incidents:
             since, rang_at = alarm["since"] + offset, alarm["decided_at"] + offset
             words = self._rules.words(view, name)
             incident = Incident(key, view, name, *words, offset, since, rang_at, rang_at)
+            if rang_at > now + LARGEST_DRIFT:  # it was decided before the clock was set back
+                incident.move_dates(now - rang_at)
             incident.cause, incident.hearers = cause, self._hearers(incident)
             self.all[key] = incident
         incident.alarm, incident.rang_at, incident.rings = alarm["id"], now, incident.rings + 1

@@ -88,6 +88,23 @@ async def test_those_with_after_are_told_only_if_nobody_has_answered_by_then(hom
     assert row.seconds == pytest.approx(370, abs=3)
 
 
+@pytest.mark.parametrize(("step", "restarts"), [(-HOUR, True), (-HOUR, False), (HOUR, False)])
+@in_a_home
+async def test_setting_the_clock_leaves_an_incident_its_length(home, step, restarts):
+    await home.start()
+    await home.pass_(100, bedroom=DOWN)
+    if restarts:
+        await home.stop()
+    home.started_at += step
+    if restarts:
+        await home.start()
+    await lie_and_rise(home, 200)
+
+    (row,) = home.history()
+    assert (row.start, row.seconds) == pytest.approx((NIGHT + step, 300), abs=5)
+    assert "(5 min)" in home.inbox()[-1].body
+
+
 @in_a_home
 async def test_after_an_outage_what_rings_comes_first_and_the_rest_is_one_message(home):
     with_neighbour(home)
