@@ -4,7 +4,8 @@ There is no queue of messages. An incident holds what is true, and how much of t
 been told; a message is owed wherever the two differ. So a service that was down for hours gives the
 present state, and never a stale "someone is on the floor".
 
-- An incident is a fact of the outbox, and changes in the same transaction as its events.
+- An incident is a fact of the outbox, and changes in the same transaction as its events. If they
+  take several, it goes in the first, so a crash can lose an alarm's event but not its messages.
 - One that is acknowledged goes on while its cause lasts. If it rings again, it is the same one.
 - It is forgotten once it is over, is in the history, and no message about it is owed.
 """

@@ -113,7 +113,7 @@ def catch(name, options):
     try:
         with planted(name):
             if bug.needs_every_write:
-                die_at_every_write(options, step=31)
+                die_at_every_write(options, step=7)
             else:
                 storm(options, bug.deadly)
     except Violation as violation:

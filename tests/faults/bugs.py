@@ -45,13 +45,15 @@ BUGS = {
         AlarmKeeper, "use_rules", "events += alarms.reconcile", "alarms.reconcile"
     ),
     "no-gap-after-a-crash": Bug(Supervisor, "_resumptions", "live or not first", "not first"),
-    "retained-not-resent": Bug(RetainedTopics, "send_again", "self._unsent = ", ""),
+    "retained-not-resent": Bug(RetainedTopics, "send_again", "self._unsent = ", "", deadly=0),
     "rows-never-deleted": Bug(Queue, "save", "remove=rows, ", ""),
     "news-never-forgotten": Bug(Outbox, "commit", "self._forget_old_news()", "pass", deadly=0),
     "incidents-not-stored": Bug(Incidents, "_store", "asdict(incident)", "None"),
     "failure-taken-for-sent": Bug(Notifier, "_attempt", "return False", "return True"),
     "sent-not-stored": Bug(Incidents, "note_sent", "= stage, True", "= hearer.stage, True"),
-    "renamed-is-a-stranger": Bug(Incidents, "_hearers", " or renamed.get(recipient.address)", ""),
+    "renamed-is-a-stranger": Bug(
+        Incidents, "_hearers", " or renamed.get(recipient.address)", "", deadly=0
+    ),
     "forgotten-unrecorded": Bug(History, "_write", "return False", "return True"),
 }
 

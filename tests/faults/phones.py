@@ -9,13 +9,13 @@ import re
 import sqlite3
 from collections import Counter
 from contextlib import closing
+from math import inf
 
 from .checker import require
 
 SON, NEIGHBOUR = "json://son.invalid", "json://neighbour.invalid"
 
 _LINE = re.compile(r"(?P<camera>\w+): .*\((?P<name>[a-z]+)\), (?:since|(?P<over>from))")
-_MOST_PER_ALARM = 3  # it rings, is answered, and is over
 
 
 class Phones:
@@ -31,7 +31,7 @@ class Phones:
         """Cameras and names, since the last check."""
         self._were_on = set()
         """The ids of the alarms that were on then."""
-        self._lines = self._excused = 0
+        self._ended = self._lines = self._excused = 0
         self._unsure = 0
         """Lines that the daemon may not have stored as sent."""
         self._has_died = False
@@ -66,7 +66,7 @@ class Phones:
             for key, name in story.alarms.items():
                 is_told = key in self._were_on or (camera, name) in self._said_to_ring
                 require(is_told, f"an alarm goes untold: {name} of {camera} is on")
-        most = _MOST_PER_ALARM * checker.rings.total() + self._excused
+        most = self._most_lines(on) + self._excused
         require(self._lines <= most, f"told for ever: {self._lines} lines, for at most {most}")
 
     def check_history(self, oldest):
@@ -79,6 +79,8 @@ class Phones:
         on = {key for story in site.checker.stories.values() for key in story.alarms}
         still_open = {key for key, row in alarms.items() if row["end"] is None}
         require(still_open == on, f"the history is wrong: {still_open} are open, and {on} are on")
+        backwards = [dict(row) for row in alarms.values() if (row["end"] or inf) < row["start"]]
+        require(not backwards, f"the history is wrong: these end before they begin: {backwards}")
         for event in site.checker.recent:
             row, is_kept = alarms.get(event.get("id")), event["decided_at"] > oldest
             if event["type"] == "alarm" and is_kept:
@@ -90,8 +92,17 @@ class Phones:
         site.checker.recent.clear()
         # So that what is excused in one round hides nothing in the next.
         self._endings = site.checker.rings - Counter(filter(self._is_on, site.checker.rings))
-        self._lines, self._excused = _MOST_PER_ALARM * self._endings.total(), 0
+        self._ended, self._lines, self._excused = self._endings.total(), 0, 0
         self._has_died, self._were_on, self._said_to_ring = False, on, set()
+
+    def _most_lines(self, on):
+        """Since the last check: one for each ring, each answer and each end."""
+        checker = self._site.checker
+        alarms = checker.rings.total() - self._ended
+        if self._has_died:  # an incident may have been stored, and told, though its events were not
+            return 3 * alarms
+        answers = sum(event.get("reason") == "acknowledged" for event in checker.recent)
+        return (alarms - len(self._were_on)) + answers + (alarms - len(on))
 
     def _is_on(self, key):
         return key[1] in self._site.checker.stories[key[0]].alarms.values()
