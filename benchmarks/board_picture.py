@@ -6,11 +6,13 @@ python benchmarks/board_picture.py
 import asyncio
 import random
 import shutil
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from pathlib import Path
 
 from aiohttp import web
 from aiohttp.test_utils import TestServer
-from playwright.async_api import async_playwright
+from playwright.async_api import Page, async_playwright
 
 from stream_svp.web import pages
 
@@ -51,9 +53,10 @@ def made_up_state(count: int) -> dict:
     }
 
 
-async def main() -> None:
+@asynccontextmanager
+async def board_of(count: int) -> AsyncIterator[Page]:
     async def state(_: web.Request) -> web.Response:
-        return web.json_response(made_up_state(15))
+        return web.json_response(made_up_state(count))
 
     app = web.Application()
     app.router.add_get("/api/state", state)
@@ -70,6 +73,11 @@ async def main() -> None:
             timezone_id="UTC",
         )
         await page.goto(str(server.make_url("/")))
+        yield page
+
+
+async def main() -> None:
+    async with board_of(15) as page:
         await page.get_by_text("No sound").click()
         await page.wait_for_selector(".silent", state="hidden")
         await page.screenshot(path=PICTURE)

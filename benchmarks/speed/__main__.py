@@ -17,12 +17,14 @@ import sys
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[2] / "tests"))
+sys.path.append(str(Path(__file__).parents[1]))
 
 import live
 import parsing
 import programs
 import searching
 import vectors
+import waiting
 from bench import Bench
 
 PARTS = {
@@ -36,6 +38,12 @@ PARTS = {
     "grammar": searching.growth,
     "length": parsing.stream_length,
     "start-up": programs.start_up,
+    "first-run": waiting.first_run,
+    "commands": waiting.commands,
+    "check": waiting.checking,
+    "labels": waiting.labelling,
+    "api": waiting.api,
+    "board": waiting.board,
     "files": programs.parallel_files,
     "cameras": live.scene_cameras,
     "people": live.people_cameras,

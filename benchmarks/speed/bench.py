@@ -8,6 +8,7 @@ import sys
 import time
 from fractions import Fraction
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
 
 import av
@@ -61,13 +62,10 @@ class Bench:
 
     def someone_moving(self):
         """The clips of homes, one after another."""
+        return self._clip("moving", self._homes(), 640, 360, AS_A_CAMERA)
 
-        def frames():
-            for video in sorted((self.data / "homes").glob("s1*.mp4")):
-                with av.open(video) as source:
-                    yield from source.decode(video=0)
-
-        return self._clip("moving", frames(), 640, 360, AS_A_CAMERA)
+    def ten_seconds(self):
+        return self._clip("short", islice(self._homes(), 250), 640, 360, AS_A_CAMERA)
 
     def environment(self, name, *installs):
         """The `bin` folder of a virtual environment, after these `pip install` commands."""
@@ -78,6 +76,11 @@ class Bench:
                 subprocess.run([folder / "bin/pip", "install", "-q", *packages.split()], check=True)
             (folder / "ready").touch()
         return folder / "bin"
+
+    def _homes(self):
+        for video in sorted((self.data / "homes").glob("s1*.mp4")):
+            with av.open(video) as source:
+                yield from source.decode(video=0)
 
     def _traffic(self):
         with av.open(self.data / "cameras/traffic_camera.mp4") as source:
