@@ -8,3 +8,6 @@ moments who is in which zone, and `groups` joins the moments of several views.
 The two halves share nothing else. So the daemon keeps `Alarms` in its main process, where it
 outlives the camera's worker and can go on when no frame comes.
 """
+
+DEFAULT_ALARMS = ("fallen", "camera_down")
+"""Here, so that `history` can read a configuration without loading the parser's libraries."""

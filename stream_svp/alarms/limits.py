@@ -1,14 +1,16 @@
 """Where and when a rule holds."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime, timedelta, tzinfo
 from functools import lru_cache
+from itertools import compress
 
 import cv2
 import numpy as np
 
 from stream_svp.alarms.sightings import COLUMNS, ROWS
-from stream_svp.features.view import Point, Polygon
+from stream_svp.features.view import Point, Polygon, View
 from stream_svp.frames import Box
 from stream_svp.numeric import Bytes
 
@@ -48,13 +50,22 @@ class Area:
         """1 for each cell of a moment's map whose middle is in the area."""
         return _cells(self, view)
 
+    def reaches_into(self, view: View) -> bool:
+        """Whether any of its cells is in sight."""
+        middles = compress(_middles(view.box), view.visible(COLUMNS, ROWS).flat)
+        return any(map(self.holds, middles))
+
 
 @lru_cache(maxsize=4096)
 def _cells(area: Area, view: Box) -> Bytes:
+    return np.array([*map(area.holds, _middles(view))], np.uint8).reshape(ROWS, COLUMNS)
+
+
+def _middles(view: Box) -> Iterator[Point]:
     left, top, right, bottom = view
     across = left + (np.arange(COLUMNS) + 0.5) * (right - left) / COLUMNS
     down = top + (np.arange(ROWS) + 0.5) * (bottom - top) / ROWS
-    return np.array([[area.holds((x, y)) for x in across] for y in down], np.uint8)
+    return ((x, y) for y in down for x in across)
 
 
 @dataclass(frozen=True)

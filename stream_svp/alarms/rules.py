@@ -6,14 +6,15 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal, Self
 
+from stream_svp.alarms import DEFAULT_ALARMS
 from stream_svp.alarms.limits import Area, Hours
-from stream_svp.alarms.sightings import COLUMNS, ROWS, ActionTime, Moment
+from stream_svp.alarms.sightings import ActionTime, Moment
 from stream_svp.errors import InputError
 from stream_svp.model import Model
 
 MOTION, VIDEO, PERSON = "motion", "video", "person"
 ANY = "any"
-FALLEN = "fallen"
+FALLEN, _CAMERA_DOWN = DEFAULT_ALARMS
 _FALL, _LYING, _ON_FLOOR = "fall", "lying", "on_floor"
 
 PictureStyle = Literal["marked", "figure"]
@@ -137,7 +138,7 @@ class Rule:
                 "only a model of people knows where an action is; "
                 "give the place a region, and name that with `region`"
             )
-        if not (self.area.cells(model.view.box) & model.view.visible(COLUMNS, ROWS)).any():
+        if not self.area.reaches_into(model.view):
             raise InputError("its zones leave nothing of what the camera or region sees")
 
     def _check_deviations(self, model: Model) -> None:
@@ -175,5 +176,5 @@ def fallen_rule(model: Model, out_of_bed: Area) -> Rule:
     return rule.fitted_to(model)
 
 
-CAMERA_DOWN = Rule(name="camera_down", lack="video", seconds=300.0)
+CAMERA_DOWN = Rule(name=_CAMERA_DOWN, lack="video", seconds=300.0)
 """It goes with `fallen`, which cannot ring while its camera is blind."""

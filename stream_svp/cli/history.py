@@ -80,7 +80,7 @@ def _views(name: str, views: dict[str, list[str]], folder: Path) -> list[str]:
 def _print_table(rows: Iterable["Row"], zone: tzinfo | None) -> None:
     """Rich would take many seconds over a month. The first rows set the widths."""
     from stream_svp.cli.terminal import printable
-    from stream_svp.delivery.notifications.wording import duration
+    from stream_svp.delivery.notifications.times import duration
 
     def cells(row: "Row") -> list[str]:
         told = [*row.told, *(f"{name} (not reached)" for name in row.not_reached)]

@@ -19,6 +19,7 @@ from stream_svp.delivery.notifications.heartbeat import Fetch, Heartbeat
 from stream_svp.delivery.notifications.notifier import Notifier
 from stream_svp.delivery.notifications.recipients import Message, Recipient
 from stream_svp.delivery.notifications.sending import Send
+from stream_svp.delivery.notifications.times import Dates
 from stream_svp.delivery.outbox import Outbox
 from stream_svp.errors import SvpError
 from stream_svp.events import Action, Alarm, Cleared, Event, Gap
@@ -154,7 +155,7 @@ class Telling:
         except SvpError:
             text = "The history cannot be read, so there is no report today."
             return Message("Daily report: please check", text, "warning")
-        return daily.report(rooms, rows, problems, wording.Dates(now, recipient.zone), due_at)
+        return daily.report(rooms, rows, problems, Dates(now, recipient.zone), due_at)
 
 
 def _one_line(text: str) -> str:

@@ -1,9 +1,10 @@
 """The daemon's configuration file, how it is checked, and where a running daemon answers."""
 
+from stream_svp.alarms import DEFAULT_ALARMS
 from stream_svp.alarms.rules import Rule
 from stream_svp.daemon.control import api_address, peer_of
 from stream_svp.daemon.plan import Plan
-from stream_svp.settings.alarms import BED, DEFAULT_ALARMS, AlarmSettings, Watching
+from stream_svp.settings.alarms import BED, AlarmSettings, Watching
 from stream_svp.settings.defaults import with_defaults
 from stream_svp.settings.notify import NotifySettings
 from stream_svp.settings.regions import Views, read_views

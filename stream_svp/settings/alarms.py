@@ -5,10 +5,11 @@ from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple, Self
-from zoneinfo import ZoneInfo, available_timezones
+from zoneinfo import ZoneInfo
 
-from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import BeforeValidator, ConfigDict, Field, model_validator
 
+from stream_svp.alarms import DEFAULT_ALARMS
 from stream_svp.alarms.limits import DAY, Area, Hours
 from stream_svp.alarms.rules import (
     CAMERA_DOWN,
@@ -26,12 +27,11 @@ from stream_svp.features.view import Polygon
 from stream_svp.model import LONGEST_LAG, Model
 from stream_svp.settings.defaults import WithDefaults
 from stream_svp.settings.regions import Geometry, Mask, chosen_camera
-from stream_svp.settings.values import AnyCase, Name, Section, read_toml
+from stream_svp.settings.values import AnyCase, Name, Section, TimeZone, read_toml
 
 MAX_ALARMS = MAX_ZONES = 32
 LONGEST_TIME = 366 * 86400.0
 BED = "bed"
-DEFAULT_ALARMS = (FALLEN, CAMERA_DOWN.name)
 
 _UNITS = {
     spelling: seconds
@@ -78,13 +78,6 @@ def _in_minutes(value: object) -> tuple[int, int]:
     raise ValueError('write two different times of the 24-hour clock, such as "22:00-07:00"')
 
 
-def _known_zone(name: str) -> str:
-    for known in available_timezones():
-        if known.lower() == name.strip().lower().replace(" ", "_"):
-            return known
-    raise ValueError('there is no such time zone; write one such as "Europe/Berlin" or "UTC"')
-
-
 def _listed(value: object) -> object:
     return [value] if isinstance(value, str) else value
 
@@ -117,7 +110,6 @@ Names = Annotated[tuple[Name, ...], OneOrMore, Field(max_length=100)]
 Duration = Annotated[float, BeforeValidator(_in_seconds), Field(ge=0, le=LONGEST_TIME)]
 Period = Annotated[tuple[int, int], BeforeValidator(_in_minutes)]
 WatchedDeviation = Annotated[DeviationKind | Literal["any"], AnyCase]
-TimeZone = Annotated[Name, AfterValidator(_known_zone)]
 
 
 class AlarmSettings(Section):

@@ -8,12 +8,11 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
 
-from stream_svp.alarms.rules import CAMERA_DOWN, FALLEN
+from stream_svp.alarms import DEFAULT_ALARMS
 from stream_svp.errors import InputError
 from stream_svp.settings.values import Section, plain_key
 
 _BY_NAME = ("alarms", "zones", "regions", "sensitivity")
-_BUILT_IN = (FALLEN, CAMERA_DOWN.name)
 
 
 class WithDefaults(Section):
@@ -60,10 +59,10 @@ def _merged(defaults: Mapping[str, Any], own: Mapping[str, Any]) -> dict[str, An
     for key, value in own.items():
         kind, usual = plain_key(key), _get(defaults, plain_key(key))
         if kind == "alarms" and usual is False:
-            usual = dict.fromkeys(_BUILT_IN, False)
+            usual = dict.fromkeys(DEFAULT_ALARMS, False)
         if isinstance(value, dict) and isinstance(usual, dict):
             if kind in _BY_NAME:
-                value = _by_name(usual, value, _BUILT_IN if kind == "alarms" else ())
+                value = _by_name(usual, value, DEFAULT_ALARMS if kind == "alarms" else ())
             elif kind == "clips":
                 value = _merged(usual, value)
         is_declined = value is False and kind != "alarms" and not isinstance(usual, bool | None)

@@ -8,8 +8,8 @@ from pydantic import AfterValidator, Field
 from stream_svp.alarms.rules import VIDEO, Rule
 from stream_svp.errors import InputError
 from stream_svp.model import Model
-from stream_svp.settings.alarms import MAX_ALARMS, AlarmSettings, OneOrMore, TimeZone
-from stream_svp.settings.values import Name, Section
+from stream_svp.settings.alarms import MAX_ALARMS, AlarmSettings, OneOrMore
+from stream_svp.settings.values import Name, Section, TimeZone
 
 MAX_GROUPS = MAX_MEMBERS = 1000
 

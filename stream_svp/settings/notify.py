@@ -8,9 +8,9 @@ from urllib.parse import urlsplit
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, SecretStr
 
 from stream_svp.delivery.notifications import sending
-from stream_svp.settings.alarms import Duration, Names, TimeZone
+from stream_svp.settings.alarms import Duration, Names
 from stream_svp.settings.dates import read_time
-from stream_svp.settings.values import Name, Secret, Section
+from stream_svp.settings.values import Name, Secret, Section, TimeZone
 
 MAX_RECIPIENTS = 500
 

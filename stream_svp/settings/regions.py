@@ -4,19 +4,28 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, ValidationInfo
 
 from stream_svp.errors import InputError
 from stream_svp.features.view import MAX_MASKS, Polygon, View, check_box, check_polygon
 from stream_svp.frames import WHOLE, Box
+from stream_svp.model import PEOPLE, READY_MADE
 from stream_svp.settings.defaults import WithDefaults
-from stream_svp.settings.values import ModelPlace, Name, Section, read_toml
+from stream_svp.settings.values import Name, Section, beside_file, read_toml
 from stream_svp.sources.display import checked_aspect, checked_rotate
 
 MAX_REGIONS = 32
 
 Views = dict[str | None, View | None]
 """Keyed by region, or by None if there are no regions. A view of None keeps the model's view."""
+
+
+def _model_place(path: Path, info: ValidationInfo) -> Path:
+    place = beside_file(path, info)
+    return READY_MADE if str(path) == PEOPLE and not place.is_file() else place
+
+
+ModelPlace = Annotated[Path, AfterValidator(_model_place)]
 
 
 def _corners(mask: Any) -> Any:

@@ -17,12 +17,12 @@ from stream_svp.settings.alarms import Duration, OneOrMore, Watching
 from stream_svp.settings.defaults import WithDefaults
 from stream_svp.settings.groups import MAX_GROUPS, GroupSettings
 from stream_svp.settings.notify import HeartbeatUrl, Recipients
+from stream_svp.settings.regions import ModelPlace
 from stream_svp.settings.site import StateDir
 from stream_svp.settings.values import (
     AnyCase,
     ConfigPath,
     File,
-    ModelPlace,
     Name,
     Secret,
     Section,

@@ -8,9 +8,8 @@ import platformdirs
 from pydantic import ConfigDict, Field
 
 from stream_svp.events import view_name
-from stream_svp.settings.alarms import TimeZone
 from stream_svp.settings.defaults import WithDefaults
-from stream_svp.settings.values import ConfigPath, Section, read_toml
+from stream_svp.settings.values import ConfigPath, Section, TimeZone, read_toml
 
 StateDir = Annotated[
     ConfigPath, Field(default_factory=lambda: platformdirs.user_state_path("stream-svp"))

@@ -5,8 +5,10 @@ import os
 import re
 import tomllib
 from collections.abc import Callable, Sequence
+from functools import cache
 from pathlib import Path
 from typing import Annotated, Any, Self
+from zoneinfo import available_timezones
 
 from pydantic import (
     AfterValidator,
@@ -23,7 +25,6 @@ from pydantic import (
 from stream_svp import urls
 from stream_svp.errors import InputError
 from stream_svp.files import read_text
-from stream_svp.model import PEOPLE, READY_MADE
 
 MAX_BYTES = 4 * 2**20
 _MAX_SECRET_BYTES = 2**16
@@ -43,11 +44,6 @@ def beside_file(path: Path, info: ValidationInfo) -> Path:
     if "\0" in str(path):
         raise ValueError("a path cannot hold a null character")
     return Path(info.context or "", os.path.expanduser(path))
-
-
-def _model_place(path: Path, info: ValidationInfo) -> Path:
-    place = beside_file(path, info)
-    return READY_MADE if str(path) == PEOPLE and not place.is_file() else place
 
 
 def _existing(path: Path) -> Path:
@@ -70,15 +66,27 @@ def _looked_up(value: object, info: ValidationInfo) -> object:
     raise ValueError('write "text", { env = "VARIABLE" } or { file = "path" }')
 
 
+@cache
+def _time_zones() -> dict[str, str]:
+    """By their names in lower case. Listing them walks hundreds of files."""
+    return {zone.lower(): zone for zone in available_timezones()}
+
+
+def _known_zone(name: str) -> str:
+    if zone := _time_zones().get(name.strip().lower().replace(" ", "_")):
+        return zone
+    raise ValueError('there is no such time zone; write one such as "Europe/Berlin" or "UTC"')
+
+
 def _lowered(value: object) -> object:
     return str(value).strip().lower() if isinstance(value, str | int) else value
 
 
 Name = Annotated[str, StringConstraints(min_length=1, max_length=100)]
 ConfigPath = Annotated[Path, AfterValidator(beside_file)]
-ModelPlace = Annotated[Path, AfterValidator(_model_place)]
 File = Annotated[ConfigPath, AfterValidator(_existing)]
 Secret = Annotated[SecretStr, BeforeValidator(_looked_up)]
+TimeZone = Annotated[str, AfterValidator(_known_zone)]
 AnyCase = BeforeValidator(_lowered)
 
 

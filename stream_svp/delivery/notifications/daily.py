@@ -7,7 +7,7 @@ from typing import NamedTuple
 from stream_svp.clock import Clock
 from stream_svp.delivery.history import Row
 from stream_svp.delivery.notifications.recipients import Message, Recipient
-from stream_svp.delivery.notifications.wording import Dates, duration
+from stream_svp.delivery.notifications.times import Dates, duration
 from stream_svp.delivery.outbox import Outbox
 
 DAY = 86400.0

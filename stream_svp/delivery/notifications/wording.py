@@ -1,14 +1,11 @@
 """What a message says. It is for someone who has just been woken, and has never read the manual."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from datetime import datetime, tzinfo
 
 from stream_svp.alarms.rules import CAMERA_DOWN, FALLEN, MOTION, Rule
 from stream_svp.delivery.incidents import ANSWERED, RINGING, Incident
 from stream_svp.delivery.notifications.recipients import Message, Recipient
-
-LATE_AFTER = 60.0  # seconds
+from stream_svp.delivery.notifications.times import Dates, duration
 
 _MAX_LINES = 20
 _PRESENT = {
@@ -54,34 +51,6 @@ def describe(rule: Rule) -> str:
         text = _PRESENT[labels[0]] if is_known else f"The camera has seen {listed}"
     text += f" {rule.times} times" if rule.times > 1 else ""
     return text if rule.name in (FALLEN, CAMERA_DOWN.name) else f"{text} ({rule.name})"
-
-
-def duration(seconds: float) -> str:
-    minutes = round(seconds / 60)
-    if seconds < 120:
-        return f"{max(seconds, 0):.0f} s"
-    if minutes < 120:
-        return f"{minutes} min"
-    return f"{minutes // 60} h {minutes % 60} min" if minutes < 2880 else f"{minutes // 1440} days"
-
-
-@dataclass(frozen=True)
-class Dates:
-    now: float
-    zone: tzinfo | None
-
-    def local(self, time: float) -> datetime:
-        return datetime.fromtimestamp(time, self.zone).astimezone(self.zone)
-
-    def __call__(self, time: float) -> str:
-        """With its zone, since a container's is often not the reader's."""
-        moment = self.local(time)
-        is_today = moment.date() == self.local(self.now).date()
-        return f"{moment:%H:%M %Z}" + ("" if is_today else f" on {moment.day} {moment:%B}")
-
-    def lateness(self, due_at: float) -> list[str]:
-        late = self.now - due_at
-        return [f"This message is {duration(late)} late."] if late > LATE_AFTER else []
 
 
 def about(incident: Incident, recipient: Recipient, now: float) -> Message:
