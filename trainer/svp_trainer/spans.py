@@ -1,16 +1,18 @@
 """Arithmetic on stretches of time. *Spans* are rows of a start and an end, and may overlap."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
-from stream_svp.numeric import Doubles
+from stream_svp.numeric import Doubles, Ints
 
 Span = tuple[float, float]
 
 SLIVER = 1e-3
 """Seconds. A shorter span is only what rounding has left."""
+
+_PAIRS_AT_ONCE = 1_000_000  # if every span overlaps every other, all would not fit in memory
 
 
 def as_spans(pairs: ArrayLike) -> Doubles:
@@ -34,6 +36,38 @@ def union(spans: Doubles) -> Doubles:
 def exactly_without(spans: Sequence[Span], others: Sequence[Span]) -> list[Span]:
     """As `without`, for plain pairs. Slivers stay, so that an edit can be undone exactly."""
     return [(start, end) for start, end in _difference(as_spans(spans), as_spans(others)).tolist()]
+
+
+def overlaps_any(spans: Doubles, others: Doubles) -> NDArray[np.bool_]:
+    """For each span, whether it shares time with one of the others, or is a moment inside one."""
+    begun = np.searchsorted(np.sort(others[:, 0]), spans[:, 1])
+    return begun > np.searchsorted(np.sort(others[:, 1]), spans[:, 0], "right")
+
+
+def overlapping(spans: Doubles, others: Doubles) -> Iterator[tuple[Ints, Ints]]:
+    """The rows of every such pair, in the order of `spans`, and in batches of whole spans."""
+    order = np.argsort(others[:, 0], kind="stable")
+    starts, ends = others[order].T
+    first = np.searchsorted(np.maximum.accumulate(ends), spans[:, 0], "right")
+    counts = np.maximum(np.searchsorted(starts, spans[:, 1]) - first, 0)
+    cuts = np.flatnonzero(np.diff(np.cumsum(counts) // _PAIRS_AT_ONCE)) + 1
+    for batch in np.split(np.arange(len(spans)), cuts):
+        rows = np.repeat(batch, counts[batch])
+        places = first[rows] + np.arange(len(rows)) - np.searchsorted(rows, rows)
+        shares_time = ends[places] > spans[rows, 0]
+        yield rows[shares_time], order[places[shares_time]]
+
+
+def paired_in_turn(batches: Iterable[tuple[Ints, Ints]]) -> dict[int, int]:
+    """Take each of these pairs of rows, unless either has been taken."""
+    pairs: dict[int, int] = {}
+    taken = set()
+    for rows, other_rows in batches:
+        for row, other in zip(rows.tolist(), other_rows.tolist(), strict=True):
+            if row not in pairs and other not in taken:
+                pairs[row] = other
+                taken.add(other)
+    return pairs
 
 
 def seconds_within(span: Span, spans: Sequence[Span]) -> float:

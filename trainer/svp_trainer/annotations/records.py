@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -89,6 +90,7 @@ class Row(NamedTuple):
     """The video's length, if the file says."""
 
 
+@lru_cache(maxsize=4096)
 def name_key(name: str) -> str:
     """Names that differ only by letter case, Unicode form or a last full stop are one name."""
     return unicodedata.normalize("NFKC", name).casefold().removesuffix(".")

@@ -40,6 +40,7 @@ class TimeColumns:
         self.last = "end" if "end" in table.places else "duration"
         self._columns = ("start", self.last)
         self._reading = reading
+        self._has_parts = any(name.partition(" ")[2] in _CLOCK_PARTS for name in table.places)
         texts = [cells[column] for _, cells in records for column in self.filled_in(cells)]
         self._times = TimeReader(texts, comma_separated=table.separator == ",")
         self._units = column_units(table, self.last, texts, reading)
@@ -63,7 +64,11 @@ class TimeColumns:
     def _seconds(self, where: str, cells: dict[str, str], column: str) -> float:
         unit = self._units[column]
         rate = self._reading.frame_rate or unit.frame_rate or parse_number(cells.get("fps", ""))
-        seconds = self._times(where, cells[column], unit._replace(frame_rate=rate))
+        seconds = self._times(
+            where, cells[column], unit._replace(frame_rate=rate) if rate else unit
+        )
+        if not self._has_parts:
+            return seconds
         parts = {field: cells.get(f"{column} {field}") for field in _CLOCK_PARTS}
         counts = {field: self._times(where, text) for field, text in parts.items() if text}
         # 1 min and 30 s are parts of one time. 1.5 min and 90 s are that time twice over.

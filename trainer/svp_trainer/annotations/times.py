@@ -8,6 +8,7 @@ from typing import NamedTuple
 from stream_svp.errors import InputError
 
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d{1,2})?", re.IGNORECASE)
+_PLAIN = re.compile(r"[0-9]{1,12}(\.[0-9]{1,20})?")
 _GROUPED = re.compile(
     r"[1-9]\d{0,2}(?P<mark>[,.'\N{RIGHT SINGLE QUOTATION MARK}\s])(\d{2,3}(?P=mark))*\d{3}"
     r"((?!(?P=mark))[.,]\d+)?"
@@ -58,7 +59,9 @@ SECONDS, MILLISECONDS, FRAMES = TimeUnit(("s",)), TimeUnit(("ms",)), TimeUnit(("
 
 def parse_number(text: str) -> float | None:
     """A single `,` or `.` is the decimal mark. `1,250.5`, `1 250` and `1,250,000` are grouped."""
-    if len(text) > _LONGEST:
+    if _PLAIN.fullmatch(text):
+        return float(text)
+    if not 0 < len(text) <= _LONGEST:
         return None
     if (grouped := _GROUPED.fullmatch(text)) and not _THOUSANDS_OR_FRACTION.fullmatch(text):
         text = text.replace(grouped["mark"], "")
@@ -81,10 +84,13 @@ class TimeReader:
         # Where commas separate cells, the file's language seldom has a decimal comma.
         self._suspect_marks = {","} if comma_separated else set()
         for text in texts:
-            self._learn_from(unicodedata.normalize("NFKC", text[:_LONGEST]))
+            if not self._is_plain(text):
+                self._learn_from(unicodedata.normalize("NFKC", text[:_LONGEST]))
 
     def __call__(self, where: str, text: str, unit: TimeUnit = SECONDS) -> float:
         """In seconds."""
+        if unit.fields == SECONDS.fields and self._is_plain(text):
+            return round(float(text), 9)
         text = unicodedata.normalize("NFKC", text)  # full-width digits and marks
         seconds = self._read(where, text, unit) if 0 < len(text) <= _LONGEST else None
         if seconds is None:
@@ -93,6 +99,10 @@ class TimeReader:
                 form = f"it as the heading says, in {(unit.separator or ' ').join(unit.fields)}"
             raise InputError(f"{where}: {text[:_LONGEST]!r} is not a time; write {form}")
         return round(float(seconds), 9)
+
+    def _is_plain(self, text: str) -> bool:
+        """Such as 12.5, once the point is known as the decimal mark. Long files have only these."""
+        return "." in self._decimal_marks and _PLAIN.fullmatch(text) is not None
 
     def _learn_from(self, text: str) -> None:
         if text.count(":") == 2 and not text.endswith(":00"):

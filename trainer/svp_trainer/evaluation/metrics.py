@@ -3,17 +3,19 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import chain, pairwise
+from itertools import chain, pairwise, starmap
 from statistics import fmean, median
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from stream_svp.for_trainer.model_parts import Evidence
+from stream_svp.numeric import Ints
 from svp_trainer.annotations import Interval
 from svp_trainer.annotations.records import name_key
 from svp_trainer.evaluation import noticing, segmental
-from svp_trainer.evaluation.noticing import RaisedAlert
+from svp_trainer.evaluation.noticing import RaisedAlert, spans_of
+from svp_trainer.spans import overlapping, overlaps_any, paired_in_turn
 
 IOUS = (0.3, 0.4, 0.5, 0.6, 0.7)
 USUAL_IOU = 0.4
@@ -97,17 +99,23 @@ def matches(outcomes: Sequence[Outcome], least_iou: float = USUAL_IOU) -> list[M
 
 def _match(outcome: Outcome, least_iou: float) -> Iterator[Match]:
     """ActivityNet's rule: surest first, each takes the free truth that it overlaps best."""
-    starts, ends = np.array([(true.start, true.end) for true in outcome.truth]).reshape(-1, 2).T
-    free = np.ones(len(starts), bool)
-    for detection in sorted(outcome.detected, key=_doubt):
-        shared = np.maximum(
-            np.minimum(ends, detection.end) - np.maximum(starts, detection.start), 0
-        )
-        ious = np.where(free, shared / (ends - starts + detection.duration - shared), 0)
-        if ious.max(initial=0) >= least_iou:
-            free[ious.argmax()] = False
-            yield Match(detection, outcome.truth[int(ious.argmax())])
-        elif not any(map(detection.overlap, outcome.ambiguous)):
+    ranked = sorted(outcome.detected, key=_doubt)
+    detected, true = spans_of(ranked), spans_of(outcome.truth)
+
+    def best_first(rows: Ints, actions: Ints) -> tuple[Ints, Ints]:
+        (starts, ends), (true_starts, true_ends) = detected[rows].T, true[actions].T
+        shared = np.minimum(ends, true_ends) - np.maximum(starts, true_starts)
+        ious = shared / (true_ends - true_starts + (ends - starts) - shared)
+        order = np.lexsort((actions, -ious, rows))
+        order = order[ious[order] >= least_iou]
+        return rows[order], actions[order]
+
+    found = paired_in_turn(starmap(best_first, overlapping(detected, true)))
+    is_excused = overlaps_any(detected, spans_of(outcome.ambiguous))
+    for row, detection in enumerate(ranked):
+        if row in found:
+            yield Match(detection, outcome.truth[found[row]])
+        elif not is_excused[row]:
             yield Match(detection, None)
 
 

@@ -11,12 +11,18 @@ from dataclasses import dataclass, field
 from itertools import compress
 
 import numpy as np
-from numpy.typing import NDArray
 
 from stream_svp.for_trainer.model_parts import Evidence
 from stream_svp.numeric import Doubles
 from svp_trainer.annotations import Interval
-from svp_trainer.spans import as_spans, exactly_without
+from svp_trainer.spans import (
+    as_spans,
+    exactly_without,
+    joined,
+    overlapping,
+    overlaps_any,
+    paired_in_turn,
+)
 
 NEAR_SECONDS = 1.0
 _ROUNDING = 1e-6  # 2.2 - 1.2 is a little over 1 in floating point
@@ -37,43 +43,32 @@ class RaisedAlert:
 
 def near(interval: Interval, others: Sequence[Interval]) -> list[Interval]:
     """Those of the others that overlap this interval, or come within `NEAR_SECONDS` of it."""
-    return list(compress(others, _is_near(_spans(others), interval.start, interval.end)))
+    return list(compress(others, overlaps_any(spans_of(others), _surroundings([interval]))))
 
 
 def noticed(truth: Sequence[Interval], detected: Sequence[Interval]) -> list[Interval]:
     """The true actions that have a detection near them."""
-    spans = _spans(detected)
-    return [action for action in truth if _is_near(spans, action.start, action.end).any()]
+    return list(compress(truth, overlaps_any(spans_of(truth), _surroundings(detected))))
 
 
 def false_alerts(
     alerts: Sequence[RaisedAlert], truth: Sequence[Interval], ambiguous: Sequence[Interval]
 ) -> list[RaisedAlert]:
     """The alerts with no true action near them, except any that touch an ambiguous stretch."""
-    spans = _spans(truth)
-    return [
-        alert
-        for alert in alerts
-        if not _is_near(spans, alert.start, alert.raised_at).any()
-        and not any(
-            unsure.start < alert.raised_at and alert.start < unsure.end for unsure in ambiguous
-        )
-    ]
+    excused = joined([_surroundings(truth), spans_of(ambiguous)])
+    return list(compress(alerts, ~overlaps_any(_claimed(alerts), excused)))
 
 
 def count_repeats(alerts: Sequence[RaisedAlert], truth: Sequence[Interval]) -> int:
     """How many alerts near true actions are left over, once each action has been given one."""
     # Taking both sides in the order in which they end pairs as many as can be paired.
-    spans = _spans(sorted(truth, key=lambda action: action.end))
-    free = np.ones(len(spans), bool)
-    repeats = 0
-    for alert in sorted(alerts, key=lambda alert: alert.raised_at):
-        nearby = _is_near(spans, alert.start, alert.raised_at)
-        if (nearby & free).any():
-            free[(nearby & free).argmax()] = False
-        elif nearby.any():
-            repeats += 1
-    return repeats
+    claimed = _claimed(sorted(alerts, key=lambda alert: alert.raised_at))
+    around = _surroundings(truth)
+    in_order = (
+        (rows, actions[np.lexsort((around[actions, 1], rows))])
+        for rows, actions in overlapping(claimed, around)
+    )
+    return int(overlaps_any(claimed, around).sum()) - len(paired_in_turn(in_order))
 
 
 def stray_seconds(
@@ -86,10 +81,14 @@ def stray_seconds(
     return round(math.fsum(end - start for start, end in exactly_without(claimed, excused)), 6)
 
 
-def _spans(intervals: Sequence[Interval]) -> Doubles:
-    return as_spans([(interval.start, interval.end) for interval in intervals])
+def spans_of(intervals: Sequence[Interval]) -> Doubles:
+    return as_spans([time for interval in intervals for time in (interval.start, interval.end)])
 
 
-def _is_near(spans: Doubles, start: float, end: float) -> NDArray[np.bool_]:
+def _claimed(alerts: Sequence[RaisedAlert]) -> Doubles:
+    return as_spans([time for alert in alerts for time in (alert.start, alert.raised_at)])
+
+
+def _surroundings(intervals: Sequence[Interval]) -> Doubles:
     reach = NEAR_SECONDS + _ROUNDING
-    return (spans[:, 0] <= end + reach) & (spans[:, 1] >= start - reach)
+    return spans_of(intervals) + as_spans([-reach, reach])
