@@ -30,6 +30,13 @@ MAX_BYTES = 4 * 2**20
 _MAX_SECRET_BYTES = 2**16
 _MAX_PROBLEMS = 20
 _MAX_ERRORS = 200  # one mistake in [defaults] is an error of each camera
+_OF_NAMED_TABLES = ("cameras", "notify", "groups", "alarms")
+_SLIPS = {
+    r"^\s*```": "delete the lines of ```, which were copied with it",
+    r"[^\S \t]": "that line has a special space, as web pages do; type its spaces again",
+    "[\u2018-\u201e]": 'that line has curly quotes; use straight ones, as in "5m"',
+    r"^[^=]*= *(?!true|false|[\d.]+ *(#|$))[\w/~.]": 'put text in quotes, as in "5m"',
+}
 
 _Origin = Callable[[Sequence[str]], Sequence[str]]
 """Where a key was written."""
@@ -141,12 +148,22 @@ def _problem(error: Any, origin: _Origin) -> tuple[tuple[str, ...], str]:
     elif error["loc"][-1:] == ("[key]",):
         text = "a name must have from 1 to 100 characters"
     elif error["type"] in ("model_type", "dict_type"):
-        text = f"this must be a table, such as [{'.'.join(key)}] with its keys below"
+        text = _table_advice(key, error["input"], holds_names=error["type"] == "dict_type")
     elif error["type"] == "extra_forbidden":
         close = difflib.get_close_matches(error["loc"][-1][:100], [*_keys(Section), "defaults"], 1)
         text = "there is no such key here"
         text += f" (is {close[0]} meant?)" if close and close[0] != error["loc"][-1] else ""
     return key, text
+
+
+def _table_advice(key: Sequence[str], written: object, holds_names: bool) -> str:
+    table = ".".join(key)
+    if isinstance(written, list) and any(isinstance(entry, dict) for entry in written):
+        right = f"[{table}.NAME] for each" if holds_names else f"[{table}]"
+        return f"write {right}, and not [[{table}]]"
+    if len(key) > 1 and key[-2] in _OF_NAMED_TABLES and key[-1] in _keys(Section):
+        return f"a name is missing; put this key below [{'.'.join(key[:-1])}.NAME]"
+    return f"this must be a table, such as [{table}] with its keys below"
 
 
 def _shown(key: str) -> str:
@@ -162,9 +179,17 @@ def _keys(section: type[Section]) -> list[str]:
 
 
 def read_toml(path: Path) -> dict[str, Any]:
-    text = read_text(path, MAX_BYTES, "configuration")
+    text = re.sub("\r\n?", "\n", read_text(path, MAX_BYTES, "configuration"))
     try:
-        return tomllib.loads("\n".join(text.replace("\r\n", "\n").split("\r")))
+        return tomllib.loads(text)
     except (ValueError, RecursionError) as error:
-        hint = "; put a Windows path in single quotes" if "\\" in str(error) else ""
-        raise InputError(f"{path} is not valid TOML: {error}{hint}") from None
+        raise InputError(f"{path} is not valid TOML: {error}{_hint(text, str(error))}") from None
+
+
+def _hint(text: str, error: str) -> str:
+    """The line is not quoted, since it may hold a secret."""
+    if "\\" in error:
+        return "; put a Windows path in single quotes"
+    place = re.search(r"line (\d+)", error)
+    line = text.split("\n")[int(place[1]) - 1 if place else -1]
+    return next((f"; {hint}" for slip, hint in _SLIPS.items() if re.search(slip, line)), "")

@@ -128,3 +128,24 @@ def test_the_log_hides_urls_and_holds_back_repeats(capsys):
     text = capsys.readouterr().err
     assert (text.count("failed"), text.count("rtsp://127.0.0.1")) == (3, 3)
     assert "hunter2" not in text
+
+
+@pytest.mark.parametrize(
+    ("text", "advice"),
+    [
+        ('[[notify]]\nurl = "json://secret"', "write [notify.NAME] for each, and not [[notify]]"),
+        ('[[mqtt]]\nurl = "mqtt://secret"', "write [mqtt], and not [[mqtt]]"),
+        ('[notify]\nurl = "json://secret"', "put this key below [notify.NAME]"),
+        ('cameras.hall = "rtsp://secret"', "a table, such as [cameras.hall]"),
+        ('```toml\ninstance = "secret"\n```', "delete the lines of ```"),
+        ('\r\ninstance =\u00a0"secret"\r\n', "line 2, column 11); that line has a special space"),
+        ("instance = \u201csecret\u201d", "curly quotes"),
+        ("instance = secret", "put text in quotes"),
+    ],
+)
+def test_a_slip_of_form_is_named_and_not_quoted(text, advice, tmp_path):
+    (config := tmp_path / "svp.toml").write_bytes(text.encode())
+    with pytest.raises(InputError) as refused:
+        Settings.checked(read_toml(config))
+    assert advice in str(refused.value)
+    assert "secret" not in str(refused.value)
