@@ -1,11 +1,17 @@
 """Array types, and how hot loops are compiled."""
 
+import logging
+import multiprocessing
+import sys
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 import numba
 import numpy as np
+from numba.core import event
 from numpy.typing import NDArray
+
+log = logging.getLogger(__name__)
 
 Bytes = NDArray[np.uint8]
 Ints = NDArray[np.int64]
@@ -16,7 +22,26 @@ else:
 Doubles = NDArray[np.float64]
 
 _OPTIONS: dict[str, Any] = {"cache": True, "nogil": True, "error_model": "numpy"}
+_OPTIONS["no_cfunc_wrapper"] = True  # no kernel is passed as a value
 _Kernel = TypeVar("_Kernel", bound=Callable[..., Any])
+
+
+class _Notice(event.Listener):
+    """Tells someone at a terminal why nothing is happening."""
+
+    _is_given = False
+
+    def on_start(self, _: event.Event) -> None:
+        is_first_of_pool = multiprocessing.current_process().name.partition("-")[2] in ("", "1")
+        if not self._is_given and is_first_of_pool and sys.stderr and sys.stderr.isatty():
+            self._is_given = True
+            log.warning("Compiling for this computer. It takes some seconds, and only once.")
+
+    def on_end(self, _: event.Event) -> None:
+        pass
+
+
+event.register("numba:compile", _Notice())  # type: ignore[no-untyped-call]
 
 
 def compiled(kernel: _Kernel) -> _Kernel:

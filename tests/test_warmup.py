@@ -1,3 +1,5 @@
+import os
+import pty
 import subprocess
 import sys
 
@@ -37,3 +39,26 @@ assert compiled() == warm, compiled() - warm
 def test_no_kernel_is_left_to_compile_while_frames_wait(model_path, clip):
     inputs = [model_path, clip, FORMAT_1 / "arrays.svp", FORMAT_1 / "unseen.npy"]
     subprocess.run([sys.executable, "-c", PARSE_AFTER_WARMING, *inputs], check=True)
+
+
+COMPILE_TWICE = """
+import numpy as np
+
+from stream_svp.sources.shrinking import _halve
+
+for kind in (np.float32, np.float64):
+    _halve(np.ones(2, kind), np.ones(1, kind))
+"""
+
+
+def test_someone_at_a_terminal_is_told_once_of_compiling(tmp_path):
+    command = [sys.executable, "-c", COMPILE_TWICE]
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    screen, terminal = pty.openpty()
+    with open(screen, "rb", buffering=0) as shown, open(terminal, "wb"):
+        for _ in range(2):
+            subprocess.run(command, stderr=terminal, env=environment, check=True)
+        os.write(terminal, b"end\n")
+        notice, *rest = iter(shown.readline, b"end\r\n")
+    assert notice.startswith(b"Compiling for this computer")
+    assert not rest

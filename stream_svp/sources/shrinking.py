@@ -26,7 +26,9 @@ def shrink(
     halvings, across = 0, right - left
     while across % (2 * width) == 0:
         halvings, across = halvings + 1, across // 2
-    edges = np.minimum(np.arange(width + 1) * across / width, across).astype(np.float32)
+    edges = np.empty(width + 1, np.float32)
+    for x in range(width + 1):  # an expression of arrays takes long to compile
+        edges[x] = x * across / width
 
     tall = (bottom - top) / height
     gain = 1 if full_range else 255 / (_WHITE - _BLACK)
