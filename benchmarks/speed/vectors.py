@@ -7,8 +7,8 @@ import sys
 import tempfile
 
 KERNELS = {
-    "video.shrinking": ["_sum_rows", "_halve", "_round"],
-    "features.scene.change": [
+    "sources.shrinking": ["_sum_rows", "_halve", "_round"],
+    "features.change": [
         "_coarsen",
         "_fit_exposure",
         "_compare",
