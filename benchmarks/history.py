@@ -3,9 +3,11 @@
 python benchmarks/history.py [--alarms 5] [--actions 500]
 
 Those are for each camera and day. The times are of the whole command, at the best of three.
+The target is 1 s.
 """
 
 import argparse
+import os
 import subprocess
 import sys
 import tempfile
@@ -60,12 +62,15 @@ def main():
         print(f"The file has {Path(folder, FILE).stat().st_size / 1e6:.0f} MB")
         for question, words in QUESTIONS.items():
             command = [sys.executable, "-m", "stream_svp", "history", "--state-dir", folder, *words]
-            times = []
+            times, cpu_times = [], []
             for _ in range(3):
-                began = time.perf_counter()
+                began, used = time.perf_counter(), sum(os.times()[2:4])
                 lines = subprocess.check_output(command).count(b"\n")
                 times.append(time.perf_counter() - began)
-            print(f"{question}: {lines - 1} rows in {min(times):.2f} s")
+                cpu_times.append(sum(os.times()[2:4]) - used)
+            print(
+                f"{question}: {lines - 1} rows in {min(times):.2f} s, {min(cpu_times):.2f} s of CPU"
+            )
 
 
 if __name__ == "__main__":

@@ -1,5 +1,7 @@
 """The `stream-svp` program. Commands import their work when called, so `--help` stays quick."""
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -35,6 +37,8 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         # Data must not depend on the locale, and a file's name need not be UTF-8.
         sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
+    if sys.argv[1:2] != ["run"]:
+        _spare_the_collector()
     logs.configure()
     try:
         _build_app()()
@@ -44,6 +48,12 @@ def main() -> None:
         _fail(f"this command needs the module {error.name}; {_DAEMON_ONLY}", 1)
     except OSError as error:
         _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error), 1)
+
+
+def _spare_the_collector() -> None:
+    """A command keeps nearly all that it loads, and searching that took a fifth of its time."""
+    gc.set_threshold(*gc.get_threshold()[:2], 100)
+    atexit.register(gc.freeze)
 
 
 def _build_app() -> typer.Typer:

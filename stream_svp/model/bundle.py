@@ -110,7 +110,7 @@ class Model:
         for label in sensitivity or {}:
             if label not in self.labels:
                 raise InputError(f"the model has no label {label!r}, only {', '.join(self.labels)}")
-        if beam is max_lag is view is None and not sensitivity:
+        if (beam, max_lag, view) == (None, None, None) and not sensitivity:
             return self  # and so its `id` is worked out once for all cameras
         return replace(
             self,

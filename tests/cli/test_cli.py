@@ -68,11 +68,22 @@ def test_bad_input_gets_one_line_and_status_2(model_path, clip, arguments, messa
     assert "hunter2" not in line
 
 
-def test_help_loads_no_heavy_library():
-    command = [sys.executable, "-X", "importtime", "-m", "stream_svp", "--help"]
+def output_and_imports(*arguments):
+    command = [sys.executable, "-X", "importtime", "-m", "stream_svp", *arguments]
     result = subprocess.run(command, capture_output=True, text=True, check=True)
-    imported = {line.rpartition("|")[2].strip() for line in result.stderr.splitlines()}
-    assert "crossval" in result.stdout
+    return result.stdout, {line.rpartition("|")[2].strip() for line in result.stderr.splitlines()}
+
+
+def test_history_loads_none_of_the_parsers_libraries(tmp_path):
+    (tmp_path / "history.sqlite").touch()
+    output, imported = output_and_imports("history", "--state-dir", tmp_path)
+    assert "nothing of that kind" in output
+    assert not imported & {"numpy", "numba", "av", "cv2"}
+
+
+def test_help_loads_no_heavy_library():
+    output, imported = output_and_imports("--help")
+    assert "crossval" in output
     assert "typer" in imported
     assert not imported & {"numpy", "numba", "av", "scipy", "pydantic"}
 
