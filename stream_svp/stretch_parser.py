@@ -85,6 +85,7 @@ class StretchParser:
                 tick_seconds,
                 model.beam,
                 model.max_lag,
+                model.usual_lag,
                 whole_start,
                 model.encoder.look_ahead,
             )

@@ -30,6 +30,7 @@ def _facts(model: "Model") -> dict[str, Any]:
         "step_seconds": tick,
         "beam": model.beam if math.isfinite(model.beam) else None,
         "max_lag": model.max_lag,
+        "usual_lag": min(model.usual_lag, model.max_lag),
         "training": asdict(model.training),
         "estimates": {label: record.estimate() for label, record in model.training.labels.items()},
         "sensitivity": {
@@ -88,7 +89,10 @@ def _lines(facts: dict[str, Any]) -> Iterator[str]:
         yield f"Fitted to description {fitted_to['description']} of people, with {networks}"
     view = facts["view"]
     yield f"Looks at  the box {list(view['box'])}, with {len(view['masks'])} masks"
-    yield f"Decides   with a beam of {facts['beam'] or 'any width'}, within {facts['max_lag']:g} s"
+    within = f"within {facts['max_lag']:g} s"
+    if facts["usual_lag"] < facts["max_lag"]:
+        within += f", and usually within {facts['usual_lag']:g} s"
+    yield f"Decides   with a beam of {facts['beam'] or 'any width'}, {within}"
     yield (
         f"Trained   by stream-svp {training['version']} with the {training['preset']} preset "
         f"and seed {training['seed']}, "

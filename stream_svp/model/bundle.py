@@ -1,6 +1,7 @@
 """The trained bundle: everything that is needed to parse."""
 
 import logging
+import math
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -50,6 +51,8 @@ class Model:
     """For vectors: what a working input looks like."""
     briefest_visit: float = 0.0
     """Seconds. In training, an action seldom came to an empty scene and left it in less."""
+    usual_lag: float = math.inf
+    """Seconds after which the parse waits only while in doubt whether an action began or ended."""
     known_as: Mapping[bytes, bytes] = field(default_factory=dict, repr=False)
     """Its file's checksum, by its digest when loaded, so that a migration keeps its `id`."""
 
@@ -58,6 +61,8 @@ class Model:
             raise InputError(f"the beam must be above 0, not {self.beam:g}")
         if not 0 < self.max_lag <= LONGEST_LAG:
             raise InputError(f"max_lag must be above 0 and at most {LONGEST_LAG:g} seconds")
+        if not self.usual_lag > 0:
+            raise InputError(f"the usual lag must be above 0, not {self.usual_lag:g}")
         tick = self.features.tick_seconds
         if sum(track.cells(tick, self.max_lag) for track in self.tracks) > MAX_CELLS:
             raise InputError("a parser would need over 1 GB; use fewer labels or a shorter max_lag")

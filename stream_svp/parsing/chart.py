@@ -21,6 +21,10 @@ and agreement is their common ancestor.
 How far they agree is a *mark*: `2t` if on everything before tick `t`, and `2t + 1` if also that a
 run ends there. The odd marks let an action be reported before it is known what follows.
 
+Most rivals of the leader only move a boundary by a tick or two, and are dropped after `usual_lag`.
+A rival *disputes* the leader if, since they parted, one has opened an action or a pause and the
+other has not. To settle that wrongly would split an action or lose one, so it may take `max_lag`.
+
 Invariants, after each tick:
 
 - Some hypothesis is alive: the leader is never pruned, and every state has a way on.
@@ -47,6 +51,8 @@ class Search:
     """Hypotheses that score this far below the leader are dropped."""
     offline: bool = False
     """Decide nothing before `max_lag` ticks. Without a beam, looking for agreement costs most."""
+    usual_lag: int | None = None
+    """Ticks after which only a dispute is still waited for. At most `max_lag`, and by default."""
 
 
 class Run(NamedTuple):
@@ -76,7 +82,8 @@ class Chart:
     def __init__(self, grammar: Grammar, search: Search) -> None:
         self.now = 0
         self._grammar = grammar
-        self._search = (search.max_lag, float(search.beam), search.offline)
+        usual_lag = min(search.usual_lag or search.max_lag, search.max_lag)
+        self._search = (usual_lag, search.max_lag, float(search.beam), search.offline)
         self._settled = 1
         self._table_shape = (len(grammar.units), grammar.longest + 1)
         self._rules, self._lanes = _lay_out(grammar, self.shares_lanes)

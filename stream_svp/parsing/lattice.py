@@ -48,7 +48,7 @@ def advance(
     tables: Tables,
     now: int,
     settled: int,
-    search: tuple[int, float, bool],
+    search: tuple[int, int, float, bool],
     rules: Records,
     lanes: Records,
     scores: Doubles,
@@ -86,7 +86,7 @@ def decide(
     now: int,
     top: tuple[int, float, float],
     settled: int,
-    search: tuple[int, float, bool],
+    search: tuple[int, int, float, bool],
     rules: Records,
     lanes: Records,
     scores: Doubles,
@@ -99,14 +99,14 @@ def decide(
 
     `top` is what `_extend` returns. Returns the settled mark, and how many `runs` were filled.
     """
-    max_lag, beam, offline = search
+    usual_lag, max_lag, beam, offline = search
     lane, best, rival = top
     length = 1 + _place_of(best, scores[TOTAL, lane, 1 : lanes[lane]["reach"] + 1])
     leader = hypotheses[lane, (now - length) % cells.shape[1]]
     lead[0], lead[1], lead[2] = lanes[lane]["unit"], leader["opened"], best - rival
 
     _drop_below(now, best - beam, lanes, scores)
-    marks = (settled, 2 * (now - max_lag))
+    marks = (settled, 2 * (now - usual_lag), 2 * (now - max_lag))
     agreed, filled = settled, 0
     if not offline or now > max_lag:
         agreed = _agree(now, leader, marks, rules, lanes, scores, hypotheses, cells)
@@ -180,15 +180,18 @@ def _drop_below(now: int, floor: float, lanes: Records, scores: Doubles) -> None
 def _agree(
     now: int,
     leader: Any,
-    marks: tuple[int, int],
+    marks: tuple[int, int, int],
     rules: Records,
     lanes: Records,
     scores: Doubles,
     hypotheses: Records,
     cells: Records,
 ) -> int:
-    """Drop what departs from the leader before the mark `due`. Returns how far the rest agree."""
-    settled, due = marks
+    """Drop what departs from the leader before the mark `due`, or `overdue` if it is a dispute.
+
+    Returns how far the rest agree.
+    """
+    settled, due, overdue = marks
     size = hypotheses.shape[1]
     agreed = mark = 2 * now
     rule, start = leader["rule"], leader["start"]
@@ -203,7 +206,8 @@ def _agree(
             if hypothesis["rule"] != rule or hypothesis["start"] != start:
                 rule, start = hypothesis["rule"], hypothesis["start"]
                 mark = _agreement(leader, hypothesis, now, rules, cells)
-            if mark < due:
+            disputes = (hypothesis["opened"] >= mark // 2) != (leader["opened"] >= mark // 2)
+            if mark < (overdue if disputes else due):
                 scores[TOTAL, lane, length] = scores[now % 2, lane, length] = DEAD
             elif due <= settled and mark <= settled:  # none can be dropped, and nothing is new
                 return settled

@@ -1,5 +1,6 @@
 """The parse of one unbroken run of ticks by one track."""
 
+import math
 from collections.abc import Iterable, Iterator
 from functools import partial
 
@@ -15,7 +16,7 @@ from stream_svp.parsing.track import LONGEST_SEGMENT, Track, Tuning
 from stream_svp.parsing.tree import Branch, Leaf, Part, Tree
 from stream_svp.scoring import Tables
 
-# The lead at which an action is called, for each tick of max_lag: one setting moves both waits.
+# The lead at which an action is called, for each tick of lag: one setting moves both waits.
 _ALERT_LEAD = 0.1
 _GLANCE = 0.64  # seconds
 
@@ -31,6 +32,7 @@ class TrackParser:
         tick_seconds: float,
         beam: float,
         max_lag: float,
+        usual_lag: float = math.inf,
         whole_start: bool = True,
         row_delay: int = 0,
     ) -> None:
@@ -38,13 +40,14 @@ class TrackParser:
         `row_delay`: by how many ticks an encoded row comes after its observation.
         """
         grammar = track.correcting_grammar
-        lag, longest_leaf = (
-            max(1, int(seconds / tick_seconds + 1e-6)) for seconds in (max_lag, LONGEST_SEGMENT)
+        lag, longest_lag, longest_leaf = (
+            max(1, int(seconds / tick_seconds + 1e-6))
+            for seconds in (min(usual_lag, max_lag), max_lag, LONGEST_SEGMENT)
         )
         self._lag = lag
-        self._history = longest_leaf + lag + 1
+        self._history = longest_leaf + longest_lag + 1
         self._scorer = track.head.scorer(grammar.longest, self._history)
-        self._chart = track.objective.chart(grammar, Search(lag, beam))
+        self._chart = track.objective.chart(grammar, Search(longest_lag, beam, usual_lag=lag))
         self._tree = Tree(grammar, self._scorer.log_distribution, self._evidence, longest_leaf)
         self._cycles = {
             cycle.label: CycleFollower(track.grammar, cycle, tick_seconds, whole_start)

@@ -57,6 +57,7 @@ def test_a_newer_file_asks_for_an_upgrade(model_path, tmp_path):
     [
         lambda body: body.pop("encoder"),
         lambda body: body.update(max_lag=1e12),
+        lambda body: body.update(usual_lag=float("nan")),
         lambda body: body["tracks"][0]["grammar"]["rules"][0].update(unit=999),
         lambda body: body["tracks"][0]["head"].update(length_prior=body["encoder"]["centre"]),
     ],

@@ -121,12 +121,13 @@ def test_streaming_equals_batch(seed, offline, make_grammar):
     assert spans(closed) == oracles.merged(oracles.batch_parse(grammar, scores)[1])
 
 
-@given(seeds, st.floats(0.01, 10), st.integers(1, 15))
-def test_a_beam_and_forced_commits_still_tile_and_obey_the_grammar(seed, beam, max_lag):
+@given(seeds, st.floats(0.01, 10), st.integers(1, 15), st.none() | st.integers(1, 15))
+def test_a_beam_and_forced_commits_still_tile_and_obey_the_grammar(seed, beam, max_lag, usual_lag):
     random = np.random.default_rng(seed)
     grammar = action_grammar(random)
+    search = Search(max_lag, beam, usual_lag=usual_lag)
 
-    closed = stream(grammar, random_scores(grammar, 150, random), Search(max_lag, beam))
+    closed = stream(grammar, random_scores(grammar, 150, random), search)
 
     runs = [run for run, _ in closed]
     assert (runs[0].start, runs[-1].end) == (0, 150)
@@ -192,6 +193,33 @@ def test_an_action_is_final_before_it_is_known_what_follows():
         runs += advance(chart, np.array([by_step[max(end - k, 0) : end].sum(0) for k in range(5)]))
 
     assert (runs[-1].rule.unit, *runs[-1][1:4]) == (1, 0, 4, True)
+
+
+def closed_runs(by_tick, search):
+    """Of two labels, from what each tick gives to background, `a` and `b`. Opening costs 2."""
+    grammar = sequence_grammar(numbered(a=1, b=1), [UnitLimits(1, 12)] * 3, 2, 50)
+    sums = np.cumulative_sum(np.array(by_tick, float), axis=0, include_initial=True)
+    starts = (np.arange(len(sums))[:, None] - np.arange(13)).clip(0)
+    return stream(grammar, sums[:, None] - sums[starts], search)
+
+
+A, B, RATHER_A, RATHER_B = [-9, 0, -9], [-9, -9, 0], [-9, 0, -0.1], [-9, -0.7, 0]
+
+
+@pytest.mark.parametrize(
+    ("search", "units"),
+    [(Search(3), [1, 2, 1]), (Search(8, usual_lag=3), [1]), (Search(3, usual_lag=8), [1, 2, 1])],
+)
+def test_a_hesitation_splits_an_action_only_if_the_dispute_is_cut_short(search, units):
+    closed = closed_runs([A] * 8 + [RATHER_B] * 5 + [A] * 12, search)
+    assert [run.rule.unit for run, _ in closed] == units
+
+
+@pytest.mark.parametrize(("usual_lag", "wait"), [(None, 8), (4, 4)])
+def test_doubt_about_a_boundary_is_not_waited_for_beyond_the_usual_lag(usual_lag, wait):
+    closed = closed_runs([A] * 8 + [RATHER_A] + [B] * 16, Search(8, 5, usual_lag=usual_lag))
+    run, decided = closed[0]
+    assert (run.end, decided - run.end) == (9, wait)
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,7 @@ These field names are the file format. To rename an attribute of a class, rename
 and keep the stored name as its `alias`. Any other change needs a migration.
 """
 
+import math
 from typing import Any
 
 from stream_svp.model import training
@@ -47,6 +48,7 @@ class Model(Record):
     view: View
     signal_limits: SignalLimits | None
     briefest_visit: float = 0.0
+    usual_lag: float = math.inf
 
 
 def body_of(model: object) -> StoredModel:
