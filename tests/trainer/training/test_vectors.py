@@ -75,6 +75,15 @@ def test_named_steps_follow_the_grammar_and_overlapping_labels_are_both_reported
 
 
 @pytest.mark.slow
+def test_most_actions_are_final_long_before_max_lag(folder):
+    model = Model.load(folder / "m.svp")
+    actions = actions_in(parse_all(model, np.load(folder / "0.npy")))
+    waits = [action.decided_at - action.end for action in actions]
+    assert np.median(waits) < 4.5 < model.longest_wait
+    assert "usually within 1.5 s" in cli("inspect", folder / "m.svp").stdout
+
+
+@pytest.mark.slow
 def test_a_parser_takes_bare_vectors(folder):
     model = Model.load(folder / "m.svp")
     direct = parse_all(model, np.load(folder / "0.npy"))

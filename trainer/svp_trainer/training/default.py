@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from stream_svp.errors import InputError
-from stream_svp.for_trainer.measuring import Features, SceneFeatures
+from stream_svp.for_trainer.measuring import Features, PoseFeatures, SceneFeatures, VectorFeatures
 from stream_svp.model import LONGEST_LAG
 from svp_trainer.data.arrays import array_features
 from svp_trainer.data.dataset import Dataset
@@ -18,14 +18,15 @@ from svp_trainer.training.selection import Criterion, Options
 _SHORTEST_TICK = 0.1  # seconds; faster vectors are pooled
 _BALANCE = 0.15
 _HELD_BACK = 0.2  # seconds for which the check for a dead input delays an array's ticks
+_VECTOR_LOOK_AHEAD = 2.0  # seconds
+_LENT_TO_LOOK_AHEAD = 0.7  # seconds of lag, so that the usual wait is no longer than a video's
 
 
 def default_preset(dataset: Dataset, appearance: str | None) -> tuple[Features, Recipe]:
     if vectors := array_features(dataset, _SHORTEST_TICK):
         if appearance:
             raise InputError("--appearance is for videos, with the default preset")
-        recipe = default_recipe(vectors.tick_seconds)
-        return vectors, replace(recipe, max_lag=recipe.max_lag - _HELD_BACK)
+        return vectors, _array_recipe(vectors)
     image_encoder = find_encoder(appearance) if appearance else None
     # Named steps differ in fine motion, which needs words. Whole actions are better without.
     has_steps = any(action.steps for clip in dataset.clips for action in clip.intervals)
@@ -33,6 +34,20 @@ def default_preset(dataset: Dataset, appearance: str | None) -> tuple[Features, 
     width = image_encoder.width if image_encoder else 0
     encoding = TemporalEncoding(appearance_width=width)
     return scene, default_recipe(scene.tick_seconds, encoding)
+
+
+def _array_recipe(features: VectorFeatures | PoseFeatures) -> Recipe:
+    """Only disputes need a long lag, so most of the wait can be spent on the encoder.
+
+    Tracked animals gain nothing by a longer lag, and lose by a longer look-ahead.
+    """
+    are_poses = isinstance(features, PoseFeatures)
+    encoding = None if are_poses else TemporalEncoding(look_ahead=_VECTOR_LOOK_AHEAD)
+    recipe = default_recipe(features.tick_seconds, encoding)
+    lag = recipe.max_lag - _HELD_BACK
+    if are_poses:
+        return replace(recipe, max_lag=lag)
+    return replace(recipe, usual_lag=lag - _LENT_TO_LOOK_AHEAD, max_lag=min(2 * lag, LONGEST_LAG))
 
 
 def default_recipe(tick_seconds: float, encoding: TemporalEncoding | None = None) -> Recipe:

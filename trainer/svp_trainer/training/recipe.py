@@ -1,5 +1,6 @@
 """The settings of every stage of training. Only `train` sees them all; a stage gets its part."""
 
+import math
 from dataclasses import dataclass, field
 
 from svp_trainer.training.encoders import Encoding
@@ -20,7 +21,8 @@ class Recipe:
     options: Options
     beam: float
     max_lag: float
-    """Seconds."""
+    usual_lag: float = math.inf
+    """Both in seconds, as `Model` has them."""
     profiles: bool
     """Whether confidence falls for input that is unlike a label's examples."""
     shuffle_steps: bool = False

@@ -94,6 +94,7 @@ class _Trainer:
             tracks=tuple(tracks),
             beam=recipe.beam,
             max_lag=recipe.max_lag,
+            usual_lag=recipe.usual_lag,
             training=facts,
             signal_limits=fit_signal_limits(self._examples, self._features),
             briefest_visit=briefest_visit(self._examples, self._features),
@@ -108,7 +109,8 @@ class _Trainer:
         so with named steps it is the first that may be taken at once.
         """
         recipe, options = self._recipe, self._recipe.options
-        search = SearchSettings(self._features.tick_seconds, recipe.beam, recipe.max_lag)
+        tick_seconds = self._features.tick_seconds
+        search = SearchSettings(tick_seconds, recipe.beam, recipe.max_lag, recipe.usual_lag)
         has_steps = any(action.steps for example in self._examples for action in example.intervals)
         turn = 1 if has_steps else -1
         candidates = []

@@ -1,5 +1,6 @@
 """Try choices on the inner folds: fit a track without each fold, and parse that fold with it."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -23,6 +24,7 @@ class SearchSettings(NamedTuple):
     tick_seconds: float
     beam: float
     max_lag: float
+    usual_lag: float = math.inf
 
 
 class Split(NamedTuple):
