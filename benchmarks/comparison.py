@@ -38,11 +38,13 @@ class DataSet(NamedTuple):
     test: str | None = None
     """Without one, the labels are cross-validated by their groups."""
     rate: float | None = None
+    folds: int = 5
 
 
 SETS = {
     "sensors": DataSet("sensors/train.csv", "sensors/test.csv", 50),
     "rats": DataSet("rats/train.csv", "rats/test.csv", 30),
+    "needle": DataSet("needle/labels.csv", rate=30, folds=7),  # one for each surgeon
     "handwash": DataSet("handwash/labels.csv"),
     "room": DataSet("room/labels-by-day.csv"),
 }
@@ -58,7 +60,7 @@ def folds_of(data_set: DataSet) -> list[Fold]:
     data = Path(os.environ["SVP_DATA"])
     job = prepare(read_dataset(data / data_set.labels, rate=data_set.rate))
     if not data_set.test:
-        return split_by_folds(job, 5)
+        return split_by_folds(job, data_set.folds)
     test = read_dataset(data / data_set.test, rate=data_set.rate)
     return [Fold(job, load_footage(test, job.features))]
 
