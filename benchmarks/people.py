@@ -2,8 +2,8 @@
 
     SVP_DATA=FOLDER python benchmarks/people.py [--model FILE] [PART ...]
 
-The parts are: sets, room_labels, later_starts, cameras, pairs, stillness, own_actions, correcting
-and cost.
+The parts are: sets, room_labels, later_starts, cameras, pairs, stillness, own_actions and
+correcting.
 A fall is noticed if one is reported within 1 s of its label.
 Every `started` counts as an alert, even if it is withdrawn.
 """
@@ -11,10 +11,9 @@ Every `started` counts as an alert, even if it is withdrawn.
 import argparse
 import os
 import tempfile
-import time
 from dataclasses import replace
 from functools import cache, partial
-from itertools import chain, pairwise
+from itertools import chain
 from pathlib import Path
 from statistics import median
 
@@ -273,32 +272,11 @@ def correcting(model):
         yield f"--from people, in {name}", fall_scores(found)
 
 
-def cost(model):
-    """CPU time without decoding, once the networks have searched the first picture."""
-
-    def load(film, seconds=90):
-        there_and_back = [*film, *film[::-1]]
-        parser, marks = Parser(Model.load(model)), []
-        for tick in range(int(seconds / 0.16)):
-            parser.push(ImageFrame(0.16 * tick, there_and_back[tick % len(there_and_back)]))
-            marks.append(time.process_time())
-        return sum(b - a for a, b in pairwise(marks[30:])) / (0.16 * (len(marks) - 31))
-
-    def film(path, start, end):
-        frames = [f.rgb(640, 360) for f in read_frames(path) if start <= f.time < end]
-        return frames[:: max(round(0.16 * len(frames) / (end - start)), 1)]
-
-    moving = film(DATA / "homes/s3-adl-18.mp4", 0, 5)
-    empty = film(DATA / "ordinary/room-one-by-one-person-detection.mp4", 0, 2)
-    for name, frames in (("one person who keeps moving", moving), ("an empty room", empty)):
-        yield name, f"{100 * load(frames):.1f}% of a core"
-
-
 PARTS = {
     part.__name__: part
     for part in (
         *(sets, room_labels, later_starts, cameras, pairs, stillness),
-        *(own_actions, correcting, cost),
+        *(own_actions, correcting),
     )
 }
 

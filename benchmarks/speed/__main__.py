@@ -22,6 +22,7 @@ sys.path.append(str(Path(__file__).parents[1]))
 import live
 import parsing
 import programs
+import rooms
 import searching
 import vectors
 import waiting
@@ -30,7 +31,7 @@ from bench import Bench
 PARTS = {
     "training": programs.training,
     "decoding": parsing.against_decoding,
-    "dozing": parsing.after_start_up,
+    "scenes": rooms.ordinary_scenes,
     "stages": parsing.stages,
     "dvr-scan": parsing.against_dvr_scan,
     "scoring": searching.against_scalar_loops,

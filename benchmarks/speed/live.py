@@ -12,6 +12,7 @@ import psutil
 from bench import AS_A_CAMERA, cpu_seconds
 from daemons import Daemon
 from parsing import decode, parse
+from rooms import LOOP, SCENES, clip_of
 from servers import MediaMtx, Mosquitto
 from stream_svp import Model
 from support import wait_until
@@ -29,10 +30,14 @@ def scene_cameras(bench):
 
 
 def people_cameras(bench):
-    clips = {"empty": (bench.still(**AS_A_CAMERA), 60), "moving": (bench.someone_moving(), 4)}
+    clips = {
+        "asleep": (clip_of(bench, SCENES["someone asleep"]._replace(seconds=LOOP)), 32),
+        "empty": (bench.still(**AS_A_CAMERA), 28),
+        "moving": (bench.someone_moving(), 4),
+    }
     with _running("people", clips) as (daemon, _):
         text, _ = _cost(daemon, 600)
-    yield "64 cameras with people, 4 of them with someone moving, for 600 s", text, "none shed"
+    yield "64 cameras with people, 32 sleepers and 4 who move, for 600 s", text, "none shed"
 
 
 def overload(bench):

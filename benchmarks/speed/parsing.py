@@ -2,7 +2,6 @@
 
 import time
 from collections import Counter
-from contextlib import closing
 from dataclasses import replace
 from functools import partial
 from itertools import islice
@@ -11,13 +10,12 @@ import av
 import numpy as np
 import psutil
 
-from bench import AS_A_CAMERA, AT_CONSTANT_RATE, child_cpu_seconds, cpu_seconds, side_by_side
-from stream_svp import ImageFrame, Model, Parser, read_frames
+from bench import AS_A_CAMERA, AT_CONSTANT_RATE, child_cpu_seconds, side_by_side
+from stream_svp import ImageFrame, Parser, read_frames
 from stream_svp.exports.running import events_of
 from stream_svp.features.observations import Blind, Observations
 from stream_svp.features.observer import Observer
-from stream_svp.pipeline import Pipeline
-from stream_svp.sources import Source, open_feed
+from stream_svp.sources import Source
 from support import PROGRAM
 
 
@@ -33,42 +31,17 @@ def parse(model, path):
 
 
 def against_decoding(bench):
-    scene, people = bench.model, Model.load("people")
-    for name, model, clip, target in [
-        ("busy 640x360", scene, bench.busy(**AS_A_CAMERA), 1.8),
-        ("busy 1080p", scene, bench.busy(1920, 1080, **AS_A_CAMERA), 1.5),
-        ("empty 640x360", scene, bench.still(**AS_A_CAMERA), 0.5),
-        ("the same, at a constant bit rate", scene, bench.still(**AT_CONSTANT_RATE), 0.5),
-        ("empty 640x360, people", people, bench.still(**AS_A_CAMERA), 0.5),
-        ("the same, at a constant bit rate", people, bench.still(**AT_CONSTANT_RATE), 0.5),
+    model = bench.model
+    for name, clip, target in [
+        ("busy 640x360", bench.busy(**AS_A_CAMERA), 1.8),
+        ("busy 1080p", bench.busy(1920, 1080, **AS_A_CAMERA), 1.5),
+        ("empty 640x360", bench.still(**AS_A_CAMERA), 0.5),
+        ("the same, at a constant bit rate", bench.still(**AT_CONSTANT_RATE), 0.5),
     ]:
         works = partial(decode, clip), partial(parse, model, clip)
         alone, whole = np.array(side_by_side(*works, rounds=3)) * 1000 / decode(clip)
         result = f"{whole / alone:.2f} times ({whole:.2f} against {alone:.2f} ms a frame)"
         yield f"Parse over decoding: {name}", result, f"{target} or less"
-
-
-def after_start_up(bench):
-    """`people` first searches the picture for anyone who keeps still, which a short clip feels."""
-    model, skipped = Model.load("people"), 30.0
-
-    def later_seconds(clip):
-        pipeline, began = Pipeline({"camera": model}), None
-        with closing(open_feed(Source(str(clip)), watcher=pipeline)) as feed:
-            for frame in feed:
-                if began is None and frame.time >= skipped:
-                    began = time.process_time()
-                pipeline.push(frame)
-        return time.process_time() - began
-
-    for name, options in (("variable", AS_A_CAMERA), ("constant", AT_CONSTANT_RATE)):
-        clip = bench.still(**options)
-        share = 1 - 25 * skipped / decode(clip)
-        ratios = [
-            later_seconds(clip) / share / cpu_seconds(partial(decode, clip)) for _ in range(3)
-        ]
-        measure = f"Parse over decoding: empty, people, {name} bit rate, after {skipped:g} s"
-        yield measure, f"{np.median(ratios):.2f} times", "0.5 or less"
 
 
 def stages(bench):
