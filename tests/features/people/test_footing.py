@@ -46,7 +46,7 @@ def test_someone_who_sits_is_placed_on_the_seat(scene):
 
 def test_someone_whose_body_is_lost_stands_at_the_foot_of_their_silhouette(scene):
     scene.is_blind = lambda time: time > 2
-    assert abs(height_of(scene, place_in(scene, postures.standing))) < 0.25
+    assert abs(height_of(scene, place_in(scene, postures.standing))) < 0.3  # with their shadow
 
 
 def test_feet_below_the_picture_are_placed_at_its_edge(scene):
