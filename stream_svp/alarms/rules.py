@@ -46,7 +46,8 @@ class Rule:
     anyway: float | None = field(default=None, repr=False)
     again_after: float | None = field(default=None, repr=False)
     stand_in: tuple[str, ...] = field(default=(), repr=False)
-    """Labels that count as `when` too, after `after`, while there is no second look."""
+    """Labels that count as `when` too, after `after`, while there is no second look, and for
+    the few seconds that one takes."""
     person_is_label: bool = field(default=False, repr=False)
     """Whether the model has a label `person`. Otherwise that word means anyone in view."""
 

@@ -27,6 +27,7 @@ SECOND_THOUGHTS = 5.0
 """After an `until` label. Someone who tries to get up and sinks back has not got up."""
 JUST_NOW = 2.0
 _OUTLASTS = 1.0  # by which a label may outlast the `until` label that ends it
+_LOOK_TAKES = 10.0  # until which someone who has lain down on the floor may be thought in bed
 _STILL_FOR = 6.0  # longer than a label can outlast its action unnoticed
 
 
@@ -152,6 +153,8 @@ class LabelTimers:
 
     running: Annotated[list[Timer], Field(alias="episodes")] = field(default_factory=list)
     count: int = 0
+    lay_down: dict[int, tuple[str, float]] = field(default_factory=dict)
+    """By actor: their latest action of the rule's `stand_in`, and its start on the rules' clock."""
 
     @property
     def causes(self) -> dict[str, float]:
@@ -166,6 +169,11 @@ class LabelTimers:
                     timer.until_ago = moment.time - span.end
             elif span.label in rule.after or (span.label in rule.when and self._is_in(rule, span)):
                 changes += self._take(span, rule, moment.time, now)
+            elif span.label in rule.stand_in and span.actor and self._is_in(rule, span):
+                lain = span.id, now.clock - (moment.time - span.start)
+                earlier = self.lay_down.get(span.actor, lain)
+                self.lay_down[span.actor] = earlier if earlier[0] == span.id else lain
+        self.lay_down = {one: lain for one, lain in self.lay_down.items() if one in moment.boxes}
         for timer in [*self.running]:
             is_recent = timer.idle < JUST_NOW + moment.delay
             timer.has_label = is_recent or _is_among(moment.likely, timer, rule, moment)
@@ -223,6 +231,9 @@ class LabelTimers:
         if span.label in rule.after:
             return changes
         timer.action, timer.first_action = span.id, timer.first_action or span.id
+        if timer.since is None and (lain := self.lay_down.get(span.actor or 0)):
+            lain_ago = now.clock - lain[1]
+            began_ago = lain_ago if began_ago < lain_ago < began_ago + _LOOK_TAKES else began_ago
         return changes + timer.count(began_ago, ended_ago, rule, now)
 
     def _timer_of(self, actor: int | None) -> Timer | None:

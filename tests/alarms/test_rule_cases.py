@@ -76,6 +76,14 @@ def test_without_a_fall_it_takes_a_minute(default_rule):
     assert Script(default_rule).watch(100, person("on_floor")).story == [("alarm", 60)]
 
 
+@pytest.mark.parametrize(("lain_for", "rings_at"), [(4, 60), (12, 72)])
+def test_the_minute_counts_from_when_they_lay_down_if_that_was_only_just_before(
+    default_rule, lain_for, rings_at
+):
+    script = Script(default_rule).watch(lain_for, person("lying"))
+    assert script.watch(100, person("on_floor")).story == [("alarm", rings_at)]
+
+
 def test_lying_counts_after_a_fall_only_while_there_is_no_second_look(fallen):
     assert not fallen.watch(25, person("lying")).events
     assert fallen.watch(25, person("lying"), can_look=False).story == [("alarm", 47)]
