@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections import deque
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple, cast
 
 import numpy as np
@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from stream_svp.events import Event, Gap
 from stream_svp.features import Idling
+from stream_svp.features.change_detector import ChangeDetector
 from stream_svp.features.observations import (
     START,
     Blind,
@@ -159,9 +160,17 @@ class Parser:
         extractor, model = self._observer.extractor, self._model
         if self.blind_reason == BLANK:
             return math.inf
-        if self.is_occupied or not (isinstance(extractor, Idling) and extractor.is_idle):
+        is_acting = any(not (s.actor or s.is_idle) for s in self._stretches.values())
+        if is_acting or not (isinstance(extractor, Idling) and extractor.is_idle):
             return 0.0
         return model.features.longest_doze(model.briefest_visit)
+
+    def change_detector(self, first: Frame) -> Callable[[Frame], bool]:
+        """Gives a function that says of each later frame whether it must end a doze."""
+        extractor = self._observer.extractor
+        if isinstance(extractor, PeopleExtractor):
+            return extractor.change_detector(first)
+        return ChangeDetector(self._model.view, first).notices
 
     @property
     def problems(self) -> list[str]:

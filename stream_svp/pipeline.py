@@ -144,13 +144,12 @@ class Pipeline:
         return self._parsers[view].outlook()
 
     def change_detector(self, frame: Frame) -> Callable[[Frame], bool]:
-        """Gives a function that says of each later frame whether any view differs from the last."""
-        models = [self.models[view] for view in self._parsers]
-        detectors = [model.features.change_detector(model.view, frame) for model in models]
+        """Gives a function that says of each later frame whether it must end a doze."""
+        detectors = [parser.change_detector(frame) for parser in self._parsers.values()]
 
         def notices(later: Frame) -> bool:
             self._last_frame_at = None  # dozing says nothing of the camera's rate
-            return any(detector.notices(later) for detector in detectors)
+            return any(detector(later) for detector in detectors)
 
         return notices
 

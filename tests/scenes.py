@@ -4,6 +4,7 @@ import numpy as np
 
 from stream_svp import Model, Parser
 from stream_svp.features.people import extractor
+from stream_svp.features.people.body import HIPS
 from support import actions_in
 from svp_trainer.people.simulation import postures
 from svp_trainer.people.simulation.film import Figure, Room
@@ -47,6 +48,13 @@ class Scene:
         )
         body.pace = 1
         self.bodies.append(body)
+        return body
+
+    def lying_across(self, support=0.0):
+        """Someone who lies there from the start, this many metres above the floor."""
+        body = self.person(0, posture=postures.on_back(self.random))
+        body.support = support
+        body.move(body.posture, (TICK, TICK), about=HIPS, turn=body.turn_to(np.array([1, 0])))
         return body
 
     def walk(self, body, x, depth=0.0):

@@ -6,11 +6,10 @@ Nothing here is fitted to training data, so the trainer can cache what is measur
 from collections.abc import Iterator, Sequence
 from typing import ClassVar, Protocol, runtime_checkable
 
-from stream_svp.features.change_detector import ChangeDetector
 from stream_svp.features.observations import Census, Measurement, Roll
 from stream_svp.features.steadying.steadier import Steadier
 from stream_svp.features.view import View
-from stream_svp.frames import AnyFrame, Frame
+from stream_svp.frames import AnyFrame
 
 
 class Extractor(Protocol):
@@ -39,7 +38,7 @@ class Resumable(Protocol):
 
 @runtime_checkable
 class Idling(Protocol):
-    """An extractor that can tell when its scene is empty."""
+    """An extractor that can tell when nothing is going on."""
 
     @property
     def is_idle(self) -> bool:
@@ -80,9 +79,6 @@ class Features(Protocol):
 
     def steadier(self, view: View) -> Steadier | None:
         """What each frame passes through first, if it is a picture."""
-
-    def change_detector(self, view: View, first: Frame) -> ChangeDetector:
-        """It notices whatever would keep the extractor from being idle."""
 
     def longest_doze(self, briefest_visit: float) -> float:
         """Seconds of an empty scene that may go unseen, given the briefest visit in training."""

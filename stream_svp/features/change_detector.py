@@ -24,9 +24,7 @@ class ChangeDetector:
 
     def notices(self, frame: Frame) -> bool:
         """Whether it differs from the frame before."""
-        return self._differs(self._view.of(frame).grey(WIDTH, HEIGHT))
-
-    def _differs(self, picture: Bytes) -> bool:
+        picture = self._view.of(frame).grey(WIDTH, HEIGHT)
         is_cut = self._change.push(picture)
         return is_cut or bool(changed_cells(self._change, picture, least=1).any())
 

@@ -7,7 +7,6 @@ from typing import ClassVar
 import numpy as np
 
 from stream_svp.errors import InputError
-from stream_svp.features.change_detector import ChangeDetector
 from stream_svp.features.steadying.landmarks import HEIGHT, WIDTH
 from stream_svp.features.steadying.steadier import Steadier
 from stream_svp.features.view import View
@@ -15,11 +14,12 @@ from stream_svp.frames import (
     TRANSPOSED,
     AnyFrame,
     ArrayRow,
-    Frame,
     ImageFrame,
     PoseFrame,
     VectorFrame,
 )
+
+_LONGEST_WAIT = 2.5  # seconds by which dozing may hold back a scene's alert
 
 
 class OfPictures:
@@ -36,11 +36,8 @@ class OfPictures:
     def steadier(self, view: View) -> Steadier | None:
         return Steadier(view, may_be_plain=True)
 
-    def change_detector(self, view: View, first: Frame) -> ChangeDetector:
-        return ChangeDetector(view, first)
-
     def longest_doze(self, briefest_visit: float) -> float:
-        return briefest_visit
+        return min(briefest_visit, _LONGEST_WAIT)
 
     def sample_frames(self, times: list[float]) -> Iterator[AnyFrame]:
         """A square crosses a chequered wall, whose corners show that the camera is still."""
@@ -70,9 +67,6 @@ class OfArrays(ABC):
 
     def steadier(self, view: View) -> None:
         return None
-
-    def change_detector(self, view: View, first: Frame) -> ChangeDetector:
-        raise InputError("the model reads vectors, but was given pictures")
 
     def longest_doze(self, briefest_visit: float) -> float:
         return 0.0

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from stream_svp.errors import InputError
-from stream_svp.features import Extractor, Features, Resumable
+from stream_svp.features import Extractor, Features, Idling, Resumable
 from stream_svp.features.dropouts import Dropouts
 from stream_svp.features.observations import (
     Blind,
@@ -151,7 +151,7 @@ class _Stretch:
         if sample is not self._frame:  # a slow camera's frame is sampled several times
             self._frame = self.steady = sample
             if self._steadier and sample:
-                self.steady = self._steadier.push(as_picture(sample))
+                self.steady = self._steadier.push(as_picture(sample), self._is_calm)
         self._samples += 1
         if self.steady is None:
             items = self._close(self._time_of(self._samples - 1))
@@ -162,6 +162,12 @@ class _Stretch:
             self.extractor = self._open_extractor(self.steady)
             self._origin, self._ticks = self._covered, 0
         return self._timed(self.extractor.push(self.steady), end)
+
+    @property
+    def _is_calm(self) -> bool:
+        """A scene's extractor may be idle while its picture slowly changes. A tracker is not."""
+        extractor = self.extractor
+        return self._features.follows_actors and isinstance(extractor, Idling) and extractor.is_idle
 
     def _time_of(self, sample: int) -> float:
         return self._resampler.origin + sample / self._features.rate

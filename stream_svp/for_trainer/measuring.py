@@ -36,6 +36,8 @@ from stream_svp.features.people.description import (
     HAS_SILHOUETTE,
     SECOND_LOOKS,
     is_settled,
+    placing_in,
+    with_body_lost,
     without_body,
 )
 from stream_svp.features.people.extractor import TICK_SECONDS, PeopleExtractor, PeopleFeatures
@@ -116,6 +118,8 @@ __all__ = [
     "mean_size",
     "overlap",
     "parts_difference",
+    "placing_in",
     "sizes",
+    "with_body_lost",
     "without_body",
 ]

@@ -1,4 +1,4 @@
-"""Decode only the keyframes of a stream while its scene is empty.
+"""Decode only the keyframes of a stream while nothing goes on in it.
 
 The packets since the last keyframe are kept. If the next keyframe shows a change, they are decoded
 late, so the reader still gets every frame since the picture was last known to be unchanged.
@@ -16,8 +16,8 @@ from stream_svp.sources.demuxing import Packet
 from stream_svp.sources.pictures import DecodedFrame, Scalers
 from stream_svp.sources.stream import Stream
 
-LONGEST_DOZE = 2.5
-"""Seconds between keyframes. With more, an alert would come too late."""
+LONGEST_DOZE = 4.5
+"""Seconds between keyframes. With more, the time between two would be a gap."""
 
 _FEWEST_PACKETS, _MOST_PACKETS = 5, 600  # from one keyframe to the next
 # At a variable bit rate, larger packets give away what came and went between two keyframes.
@@ -30,10 +30,10 @@ class Watcher(Protocol):
 
     @property
     def longest_doze(self) -> float:
-        """Seconds for which it can look away just now: 0 unless its scene is empty."""
+        """Seconds for which it can look away just now: 0 while anything goes on."""
 
     def change_detector(self, frame: Frame) -> Callable[[Frame], bool]:
-        """Gives a function that says of each later frame whether it differs from the last."""
+        """Gives a function that says of each later frame whether it must end the doze."""
 
 
 class Decoded(NamedTuple):
@@ -62,7 +62,7 @@ class Dozer:
         self._keyframe: av.VideoFrame | None = None
         """The latest that can be decoded on its own. Those of an intra refresh cannot."""
         self._notices: Callable[[Frame], bool] | None = None
-        self._time_base = self._usual_size = 0.0
+        self._time_base = self._usual_size = self._bytes_left = 0.0
         self._patience = self._keyframes_to_wait = 0
 
     @property
@@ -85,7 +85,8 @@ class Dozer:
             if len(group) > 2:
                 return self._try_dozing(self._watcher)
         if self.is_dozing:
-            return [] if is_soon else self.wake()
+            self._bytes_left -= 0 if packet.is_keyframe else packet.size
+            return [] if is_soon and self._bytes_left >= 0 else self.wake()
         if not is_soon:
             del group[: -1 if packet.is_keyframe else None]
         return self._decode(held)
@@ -123,13 +124,13 @@ class Dozer:
         decoded = self._noted(self._stream.drain(), keyframe.arrival)
         self._notices = watcher.change_detector(self._picture(self._keyframe or earlier))
         self._usual_size = _mean_size(past)
+        self._bytes_left = self._swollen_size * len(past)
         return decoded
 
     def _look(self, watcher: Watcher, notices: Callable[[Frame], bool]) -> list[Decoded]:
         past, (keyframe, _) = self._group[:-2], self._group[-2:]
         size = _mean_size(past)
-        is_swollen = size > max(_SWELLING * self._usual_size, self._usual_size + _SWELLING_BYTES)
-        if is_swollen or not _may_skip(watcher, past[0], keyframe):
+        if size > self._swollen_size or not _may_skip(watcher, past[0], keyframe):
             return self.wake()
         frames = self._stream.decode(keyframe.packet) + self._stream.drain()
         if len(frames) != 1 or not _is_whole(frames[0]) or notices(self._picture(frames[0])):
@@ -137,7 +138,12 @@ class Dozer:
         self._stream.tally.update(frames=len(past) - 1, dozed=len(past) - 1)
         self._group, self._patience = self._group[-2:], 0
         self._usual_size += (size - self._usual_size) / 4
+        self._bytes_left = self._swollen_size * len(past)
         return [Decoded(frames[0], keyframe.arrival)]
+
+    @property
+    def _swollen_size(self) -> float:
+        return max(_SWELLING * self._usual_size, self._usual_size + _SWELLING_BYTES)
 
     def _decode(self, held: _Held) -> list[Decoded]:
         return self._noted(self._stream.decode(held.packet), held.arrival)

@@ -1,7 +1,9 @@
+import math
 import time
 from concurrent.futures import Future
 from contextlib import closing
 from dataclasses import replace
+from types import SimpleNamespace
 
 import av
 import cv2
@@ -88,6 +90,18 @@ def test_a_visit_between_two_keyframes_shows_in_the_bit_rate(tmp_path):
     seen = watched(film(tmp_path / "a.mp4", 18, [(12.4, 13.6)], noise=1))
     assert {number / FPS for number in range(124, 136)} <= seen.keys()
     assert 9.0 not in seen
+
+
+def test_with_rare_keyframes_it_wakes_as_soon_as_the_packets_swell(tmp_path):
+    watcher = SimpleNamespace(longest_doze=math.inf, change_detector=lambda _: lambda frame: False)
+    path, read, read_by = film(tmp_path / "a.mp4", 24, [(16.5, 22)], noise=1, g="40"), [], {}
+    with closing(open_feed(Source(str(path)), watcher=watcher)) as feed:
+        packets = feed.stream.packets()
+        feed.stream.packets = lambda: (read.append(packet) or packet for packet in packets)
+        for frame in feed:
+            read_by[frame.time] = len(read) / FPS
+    assert [time for time in read_by if 4 < time < 16] == [8, 12]
+    assert read_by[16.5] < 18
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,7 @@
 """Body points, and what a network that finds them must offer."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple, Protocol
 
@@ -67,11 +67,16 @@ class Body:
         seen, real = sum(variances[:2]), sum(variances[2:])
         return math.sqrt((seen + 1e-8) / (real + 1e-4))
 
-    @property
+    @cached_property
     def is_upright(self) -> bool:
         """Whether the trunk and the thighs point up the picture, as when standing."""
-        shoulders, hips, knees = (self.points[pair, 1].mean() for pair in (SHOULDERS, HIPS, KNEES))
+        down = self.points[:, 1].tolist()
+        shoulders, hips, knees = ((down[a] + down[b]) / 2 for a, b in (SHOULDERS, HIPS, KNEES))
         return bool(min(hips - shoulders, knees - hips) > 0.28 * self.metre)
+
+    def shifted(self, across: float, down: float) -> "Body":
+        square = self.square._replace(x=self.square.x + across, y=self.square.y + down)
+        return replace(self, points=self.points + np.array([across, down]), square=square)
 
     def distance_to(self, other: "Body") -> float:
         """How far apart the two put a typical point, in metres."""

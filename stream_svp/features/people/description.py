@@ -18,7 +18,7 @@ from stream_svp.features.people.following import Glimpse
 from stream_svp.features.people.silhouette import Flow, Silhouette
 from stream_svp.numeric import Doubles, Floats
 
-VERSION = 2
+VERSION = 3
 """Raise it when the same footage gets other numbers, by a change here or in the tracker."""
 
 _LAGS = (1, 2, 4, 7, 12)  # ticks
@@ -58,6 +58,11 @@ def is_settled(values: Floats) -> NDArray[np.bool_]:
     return is_still & (looks > 0.5) & (bearing > 0.8)
 
 
+def placing_in(description: Floats) -> int:
+    """FLOOR, BED or UP: what its second looks have shown, if there have been any."""
+    return int(description[-3:].argmax())
+
+
 def without_body(values: Floats) -> Floats:
     """These descriptions as they would be if the network had not yet found the body."""
     blind = values.copy()
@@ -70,10 +75,22 @@ def without_body(values: Floats) -> Floats:
     return blind
 
 
+def with_body_lost(values: Floats) -> Floats:
+    """These descriptions of someone who keeps still, had the network lost them at the first."""
+    lost = values.copy()
+    lost_for = np.minimum(np.arange(1, len(values) + 1), _LONG_LOST)
+    lost[:, _FIRST_FLAG] = 0
+    lost[:, _FIRST_FLAG + 2] = np.maximum(lost[:, _FIRST_FLAG + 2], np.sqrt(lost_for / _LONG_LOST))
+    return lost
+
+
 class PersonDescriber:
     def __init__(self, aspect: float) -> None:
         self._aspect = aspect
         self._body: Body | None = None
+        self._posture = np.zeros(_POSTURE)
+        self._posed: tuple[Doubles | None, float] = None, 0.0
+        """What that is of. It holds until the next look, even if the body is carried along."""
         self._silhouette: Silhouette | None = None
         self._lost_for = _LONG_LOST
         self._descent = 0.0
@@ -83,12 +100,14 @@ class PersonDescriber:
 
     def describe(self, sighting: Glimpse, metre: float) -> Floats:
         self._body = sighting.body or self._body
+        if self._body and (self._body.shape is not self._posed[0] or metre != self._posed[1]):
+            self._posture, self._posed = _posture(self._body, metre), (self._body.shape, metre)
         self._silhouette = sighting.silhouette or self._silhouette
         self._lost_for = 0 if sighting.body else min(self._lost_for + 1, _LONG_LOST)
         moving = sighting.motion.area / metre**2
         self._descent += sighting.motion.down * min(moving / _BRISK, 1)
         parts: list[Doubles | list[float]] = [
-            _posture(self._body, metre) if self._body else np.zeros(_POSTURE),
+            self._posture,
             _outline(self._silhouette, self._body, metre),
             _motion(sighting.motion, sighting.box, metre),
             self._flags(sighting),

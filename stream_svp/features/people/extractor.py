@@ -1,29 +1,27 @@
 """The features of a model that follows people."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import ClassVar, cast
 
 import numpy as np
 
-from stream_svp.features.change_detector import ChangeDetector
 from stream_svp.features.kinds import OfPictures
 from stream_svp.features.observations import ActorTicks, Census, Roll
-from stream_svp.features.people import description, foreground
+from stream_svp.features.people import description
 from stream_svp.features.people.body import PoseFinder
 from stream_svp.features.people.description import PersonDescriber
 from stream_svp.features.people.findings import Looker
-from stream_svp.features.people.following import LEAST_BLOB
 from stream_svp.features.people.footing import footing
 from stream_svp.features.people.pose import BlazePose
 from stream_svp.features.people.siglip import Ask, Siglip, ask_here
 from stream_svp.features.people.tracker import Tracker
-from stream_svp.features.steadying.landmarks import HEIGHT, WIDTH
 from stream_svp.features.steadying.steadier import Steadier
 from stream_svp.features.view import Point, View
 from stream_svp.frames import AnyFrame, Box, Frame, as_picture
 from stream_svp.networks.catalogue import FOR_PEOPLE
-from stream_svp.numeric import Bytes, Doubles
+from stream_svp.numeric import Doubles
 
 TICK_SECONDS = 0.16
 
@@ -53,6 +51,9 @@ class PeopleFeatures(OfPictures):
     """Only a record, since `MEASURING` is what runs. Models of 0.2.0 do not say."""
     reads_looks: bool = True
     """Whether its values include what second looks have shown. Those of 0.2.0's do not."""
+    is_sparing: bool = False
+    """Whether each action moves the whole body and leaves it elsewhere, as a wave does not. Limbs
+    then need fewer looks, and a camera may doze while those in view keep still."""
     ask: Ask = field(default=ask_here, compare=False, repr=False)
     """Who takes the second looks. It is not stored."""
     kind: ClassVar[str] = "people"
@@ -71,32 +72,13 @@ class PeopleFeatures(OfPictures):
 
     def extractor(self, first: AnyFrame, view: View) -> "PeopleExtractor":
         networks = BlazePose(), Siglip(self.ask)
-        return PeopleExtractor(as_picture(first), view, *networks, self.value_width)
+        return PeopleExtractor(as_picture(first), view, *networks, self)
 
     def steadier(self, view: View) -> Steadier:
         return Steadier(view, may_be_plain=False)  # no room is
 
-    def change_detector(self, view: View, first: Frame) -> ChangeDetector:
-        return _FaintChangeDetector(view, first)
-
     def longest_doze(self, briefest_visit: float) -> float:
         return math.inf  # someone who has fallen is still there at the next keyframe
-
-
-class _FaintChangeDetector(ChangeDetector):
-    """In a dark or flat picture, the tracker sees fainter changes than a scene's features do."""
-
-    def __init__(self, view: View, first: Frame) -> None:
-        super().__init__(view, first)
-        visible = view.visible(foreground.WIDTH, foreground.HEIGHT)
-        self._scene = foreground.Foreground(view.of(first).grey(WIDTH, HEIGHT), visible)
-
-    def _differs(self, picture: Bytes) -> bool:
-        self._scene.push(picture)
-        if self._scene.relit or self._scene.moved.sum() >= LEAST_BLOB / 2:
-            return True
-        self._scene.learn()
-        return super()._differs(picture)
 
 
 class PeopleExtractor:
@@ -108,12 +90,12 @@ class PeopleExtractor:
         view: View,
         finder: PoseFinder,
         looker: Looker,
-        width: int = description.WIDTH,
+        features: PeopleFeatures,
     ) -> None:
-        """It gives the first `width` values of each description."""
-        self._tracker = Tracker(first, view, finder, looker)
+        self._view = view
+        self._tracker = Tracker(first, view, finder, looker, features.is_sparing)
         self._describers: dict[int, PersonDescriber] = {}
-        self._size, self._width = first.size, width
+        self._size, self._width = first.size, features.value_width
         self._reported: set[int] = set()
         """The actors whose stay is under way. A gap ends them all."""
         left, top, right, bottom = view.box
@@ -171,8 +153,12 @@ class PeopleExtractor:
 
     @property
     def is_idle(self) -> bool:
-        """Whether nobody is in view, and nothing may yet prove to be someone."""
         return self._tracker.is_idle
+
+    def change_detector(self, first: Frame) -> Callable[[Frame], bool]:
+        """Gives a function that says of each later frame whether it would end being idle."""
+        notices = self._tracker.change_detector(self._view.of(first))
+        return lambda frame: notices(self._view.of(frame))
 
     def body_points(self) -> dict[int, Doubles]:
         """By actor: x and y from 0 to 1 over the whole picture. For drawing."""

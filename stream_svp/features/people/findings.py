@@ -83,6 +83,11 @@ class Findings:
         is_known = self._looks and self._away < 2 * _SAME_PLACE
         return int(self._placing.argmax()) if is_known else None
 
+    @property
+    def was_on_floor(self) -> bool:
+        """When they were last seen, wherever that was."""
+        return bool(self._looks) and self._placing.argmax() == FLOOR
+
     def advance(self, box: Box, metre: float) -> None:
         self._unlooked_for += 1
         self.stayed_for += 1

@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from stream_svp.features.people.berth import Berth
-from stream_svp.features.people.body import HIPS, SHOULDERS, Body, Square
+from stream_svp.features.people.body import Body
 from stream_svp.features.people.findings import (
     BED,
     FLOOR,
@@ -17,7 +17,6 @@ from stream_svp.features.people.findings import (
     Findings,
     Look,
     around,
-    overlap,
 )
 from stream_svp.features.people.foreground import Foreground, Pixels
 from stream_svp.features.people.screens import is_on_screen
@@ -32,10 +31,10 @@ _RESTS_AFTER = 3
 _WAKES_AFTER = 3
 _HIDDEN_FOR, _OUTSIDE_FOR, _CANDIDATE_HIDDEN_FOR = 62, 12, 3
 _CANDIDATE_STILL_FOR = 50
-_PATIENCE = 25
-_AFTER_STOPPING = 16
-_STALE_AFTER, _STALE_WAIT = 75, 6
-_LONGEST_WAIT, _STILL_WAIT = 64, 8
+AFTER_STOPPING = 16
+_STALE_AFTER = 75
+STILL_WAIT = 8
+_CALM_AFTER = 150  # by when the first few second looks have been taken
 
 SURE = 0.97
 """The certainty below which the network has often drawn the wrong body."""
@@ -45,7 +44,8 @@ LEAST_BLOB = 14  # pixels of the foreground
 _STIRRING = 0.012  # square metres in motion
 _PRESENT = 0.07  # square metres of foreground
 _LIMB = 0.2  # square metres
-_LEAST_COVER = 0.12  # of a skeleton, by foreground
+_SWAY, _DROP = 0.02, 0.3  # metres: in a tick, and in about a second
+_DROP_FADES = 0.85  # a tick
 _ON_SCREEN = 15.0  # logits against their being down
 _TOO_CLOSE_TO_TELL = 0.5  # logits
 _EVIDENCE_NEEDED, _DOUBT = 1.5, 0.03
@@ -100,8 +100,13 @@ class Person:
         self._stirred_for = 0
         self._hidden_for = 0
         self._resting = False
-        self._moved_since_look = 0.0
-        self._velocity = np.zeros(2)
+        self.has_dropped = False
+        """Whether they may have fallen since the last second look."""
+        self.stooped_for = 0
+        """Ticks since their body was last seen upright."""
+        self.moved_since_look = self.lurched_since_look = self._lurched_lately = 0.0
+        """In square metres; and in metres, other than along the floor."""
+        self.velocity = np.zeros(2)
         self._last_seen: Floats | None = None
         self._second_seen: Floats | None = None
         """The picture at the last look, and at the last second look."""
@@ -161,6 +166,20 @@ class Person:
         return self._resting
 
     @property
+    def is_calm(self) -> bool:
+        """Whether they have long been still, and nothing about them is in doubt."""
+        is_doubted = self.is_screened or self.findings.empty_looks
+        return self._resting and self.still_for > _CALM_AFTER and not is_doubted
+
+    @property
+    def is_upright(self) -> bool:
+        return bool(self.body and self.body.is_upright)
+
+    @property
+    def has_just_stopped(self) -> bool:
+        return _RESTS_AFTER <= self.still_for < AFTER_STOPPING
+
+    @property
     def is_at_edge(self) -> bool:
         left, top, right, bottom = self.box
         return min(left, top, self._grid.aspect - right, 1 - bottom) < 0.04
@@ -170,26 +189,6 @@ class Person:
         """A foot at the picture's edge can be drawn back with hardly any motion."""
         area = self.silhouette.area if self.silhouette else 0.0
         return self.is_at_edge and area < _LIMB * self.metre**2 and not self.unseen_scene.any()
-
-    def wants_look(self, scene: Foreground) -> bool:
-        """Often while it moves, ever more rarely while it is not found, and not once it is still.
-
-        A still picture has nothing new to tell. If the network were asked again and again, it would
-        in the end draw a wrong body, and someone on the floor would seem to have sat up.
-        """
-        if self.is_screened:
-            return False
-        if self.number and self.body and self.still_for >= _AFTER_STOPPING:
-            return self.unlooked_for % _STILL_WAIT == 0 and self._differs(self._last_seen, scene)
-        has_just_stopped = _RESTS_AFTER <= self.still_for < _AFTER_STOPPING  # as after a fall
-        if self.is_stale and not (self.evidence or has_just_stopped):
-            return self.unlooked_for >= _STALE_WAIT
-        if self.body:
-            unsettled = not self.is_confirmed or 0 < self.doubts < 8
-            calm = self._moved_since_look < 4 * _STIRRING and not unsettled
-            return not calm or self.unlooked_for >= min(2 + self.still_for // 2, _LONGEST_WAIT)
-        wait = min(self.failures - _PATIENCE, max(self.still_for - _AFTER_STOPPING, 2)) // 2
-        return self.unlooked_for >= min(wait, _LONGEST_WAIT)
 
     @property
     def whole_box(self) -> Box:
@@ -205,10 +204,10 @@ class Person:
             is_large = self._is_present and not self.is_stale and not scene.is_light(self.mask)
             is_new = is_still and is_large and not findings.looks_here
             return findings.overdue(self.box, is_upright=False, is_still=True) if is_new else -1
-        is_checked = is_still and self.age % _STILL_WAIT == 0
+        is_checked = is_still and self.age % STILL_WAIT == 0
         if is_checked and self._differs(self._second_seen, scene):
             findings.outdate()
-        return findings.overdue(self.box, bool(self.body and self.body.is_upright), is_still)
+        return findings.overdue(self.box, self.is_upright, is_still)
 
     def note_second_look(self, look: Look, box: Box, scene: Foreground) -> None:
         """`box` is where they were when it was taken."""
@@ -223,7 +222,7 @@ class Person:
             look = look._replace(placing=look.placing + _ON_SCREEN * (np.arange(3) == UP))
         self.findings.note(look, box, is_empty)
         self.may_have_left = look.is_dark or (self.may_have_left and is_empty)
-        self._second_seen = scene.picture
+        self._second_seen, self.has_dropped = scene.picture, False
         is_on_floor = self._resting and not is_empty and self.findings.verdict == FLOOR
         self._berth = Berth(self.mask, self.box, self.body, scene.picture) if is_on_floor else None
         may_be_down = look.placing[FLOOR] > look.placing.max() - _TOO_CLOSE_TO_TELL
@@ -257,39 +256,13 @@ class Person:
     def _place(self) -> Pixels:
         return self._grid.body_mask(self.body, 0) if self.body else self.mask
 
+    def has_changed_since_look(self, scene: Foreground) -> bool:
+        return self._differs(self._last_seen, scene)
+
     def _differs(self, earlier: Floats | None, scene: Foreground) -> bool:
         """Whether their place does. Someone may slump too slowly for one tick to show motion."""
         place = self._place
         return earlier is None or not place.any() or scene.has_changed(place, earlier)
-
-    def next_square(self) -> Square | None:
-        """Where the body should be now, if it was seen a moment ago."""
-        if not self.last_body or self.failures > 0:
-            return None
-        square = self.last_body.square
-        x, y = (0.7 * self._velocity).tolist()
-        return square._replace(x=square.x + x, y=square.y + y)
-
-    def accepts(self, body: Body, foreground: Pixels) -> bool:
-        """Whether these points can be this person's, and not a neighbour's or the furniture's."""
-        trunk = body.points[[*SHOULDERS, *HIPS]].mean(axis=0)
-        left, top, right, bottom = self.box
-        outside = math.hypot(
-            max(left - trunk[0], trunk[0] - right, 0), max(top - trunk[1], trunk[1] - bottom, 0)
-        )
-        if outside > 0.5 * max(self.metre, body.metre):
-            return False
-        keeps_place = self._resting or self.findings.verdict == FLOOR
-        if keeps_place and not self.body and overlap(body.box(), self.box) < 0.6:
-            return False  # it is drawn on something beside them
-        if self.is_confirmed and self.failures < 12 and not 0.55 < body.metre / self.metre < 1.8:
-            return False
-        if not self.body and self.silhouette and body.metre < 1.1 * self.silhouette.long:
-            return False  # a whole body drawn on one limb
-        on_known_scene = self._grid.body_mask(body, 0) & ~self.unseen_scene
-        covered = np.count_nonzero(on_known_scene & foreground)
-        hidden_at_rest = self._resting or np.count_nonzero(self.unseen_scene) > covered
-        return bool(hidden_at_rest or covered >= _LEAST_COVER * np.count_nonzero(on_known_scene))
 
     def has_stayed(self, changed: Pixels, foreground: Pixels) -> bool:
         """After a gap: whether their place looks as it did, or still differs from the scene."""
@@ -301,10 +274,11 @@ class Person:
 
     def note_look(self, body: Body | None, scene: Foreground, evidence: int = 0) -> None:
         """`evidence` is how many proofs of a person this look has given."""
-        self.unlooked_for, self._moved_since_look, self._last_seen = 0, 0.0, scene.picture
-        self._velocity = np.zeros(2)
+        self.unlooked_for, self._last_seen = 0, scene.picture
+        self.moved_since_look = self.lurched_since_look = 0.0
+        self.velocity = np.zeros(2)
         if body and self.body:
-            self._velocity = np.subtract(body.square[:2], self.body.square[:2])
+            self.velocity = np.subtract(body.square[:2], self.body.square[:2])
         self.body = body
         if body is None:
             self.failures += 1
@@ -327,7 +301,10 @@ class Person:
         stirring = moving > _STIRRING
         if stirring and silhouette:
             self._extent = around(silhouette.box, self._extent or silhouette.box)
-        self._moved_since_look += moving
+        self.moved_since_look += moving
+        self._lurched_lately *= _DROP_FADES
+        if stirring:
+            self._follow(motion, share=min(moving / _LIMB, 1))
         self._stirred_for = self._stirred_for + 1 if stirring else 0
         self.still_for = 0 if stirring else self.still_for + 1
         # A scrap of foreground is a moved cushion, or would be taken over by a passer-by.
@@ -351,15 +328,36 @@ class Person:
             self.box = self._inside(self.body.box(0.12 * self.metre))
         elif silhouette and present and not (self._resting and self.unseen_scene.any()):
             self.box = silhouette.box
+        self.end_tick(motion, can_look)
+
+    def _follow(self, motion: Flow, share: float) -> None:
+        """Between looks. `share` is how much of the body moves."""
+        sinking = max(abs(motion.down), abs(motion.top_down))
+        # Only someone upright is known to be moving along the floor when they move sideways.
+        lurch = sinking if self.is_upright else max(sinking, motion.speed / 2)
+        lurch = max(math.sqrt(share) * lurch / self.metre - _SWAY, 0)
+        self.lurched_since_look += lurch
+        self._lurched_lately += lurch
+        self.has_dropped = (
+            self.has_dropped or self._lurched_lately > _DROP
+        ) and not self.is_upright
+        if self.body and self.unlooked_for and not self._resting:
+            self.body = self.body.shifted(share * motion.across, share * motion.down)
+            self.last_body = self.body
+
+    def end_tick(self, motion: Flow, can_look: bool) -> None:
+        """Alone, for a tick in which the picture has not changed."""
         self.age += 1
         self.lost_for = 0 if self.body else self.lost_for + 1
         if not self.is_confirmed:  # or a curtain would gather its proofs over the months
             self.evidence = max(self.evidence - _DOUBT, 0)
         self.unlooked_for += 1
+        self.stooped_for = 0 if self.is_upright else self.stooped_for + 1
         self.findings.advance(self.box, self.metre)
         finding = self.findings.latest if can_look else None
-        self.sightings.append(Glimpse(self.body, silhouette, motion, self.box, finding))
+        self.sightings.append(Glimpse(self.body, self.silhouette, motion, self.box, finding))
 
     def _inside(self, box: Box) -> Box:
-        left, top, right, bottom = np.clip(box, 0, [self._grid.aspect, 1] * 2).tolist()
+        limits = zip(box, (self._grid.aspect, 1.0) * 2, strict=True)
+        left, top, right, bottom = (min(max(side, 0.0), limit) for side, limit in limits)
         return left, top, right, bottom

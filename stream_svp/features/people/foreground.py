@@ -1,6 +1,6 @@
 """What differs from the empty scene, and what has just moved."""
 
-from typing import cast
+from typing import NamedTuple, cast
 
 import cv2
 import numpy as np
@@ -18,6 +18,8 @@ _NOISE_FACTOR, _CONTRAST_SHARE, _LEAST_THRESHOLD = 6.0, 0.22, 2.0
 _MOTION_SHARE = 0.7  # of the threshold; shadows build up against a scene, but not in one tick
 _CHANGED_SHARE = 0.12
 _NEW_LIGHT = 0.55  # of the picture
+_SAME_LIGHT = 1.2  # times as bright
+_DUSK = 5  # grey levels that are added to a brightness, so that a ratio is steady in the dark
 _LEARNING = 0.15  # a tick, where nobody is and nothing moves
 _DARKEST_SHADOW, _SHADOW_EDGE = 0.6, 0.22
 _SUN = 2.2  # times as bright as the shade, at most
@@ -26,6 +28,15 @@ _FIRST_TICKS, _UNCOVERING = 50, 6  # ticks
 _SOME_MOTION = 20  # pixels
 _NOWHERE = np.zeros((HEIGHT, WIDTH), bool)
 _CLOSING = np.ones((3, 3), np.uint8)
+
+
+class _Step(NamedTuple):
+    """From one picture to a later one."""
+
+    noise: float
+    threshold: float
+    moved: Pixels
+    moved_share: float
 
 
 class Foreground:
@@ -40,6 +51,7 @@ class Foreground:
         clear = visible > 0
         self._stencil = stencil_of(clear)
         self._clear = clear
+        self._sampled = np.flatnonzero(clear | ~clear.any())[::3]
         self._fine = self._older_fine = first
         self._picture = _shrunk(first)
         self._scene = self._picture.copy()
@@ -52,8 +64,13 @@ class Foreground:
         self._optical_flow = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_ULTRAFAST)
         self._optical_flow.setFinestScale(1)
         self._flow: Floats | None = None
+        self._edges: tuple[Floats, Floats] | None = None
+        """Of the picture and of the scene, once a tick has needed them."""
         self.differs: Pixels = np.zeros_like(clear)
         self.moved: Pixels = np.zeros_like(clear)
+        self.ignored: Pixels = np.zeros_like(clear)
+        """Those two leave this out."""
+        self.moved_anywhere = self.moved
         self.relit = False
         """Whether the lights were just switched, so that the scene is learned anew."""
 
@@ -61,42 +78,57 @@ class Foreground:
         """Take the next grey picture, of twice this module's size."""
         self._older_fine, self._fine, self._flow = self._fine, fine, None
         older, self._picture = self._picture, _shrunk(fine)
-        picture, clear = self._picture, self._clear
-        change = (picture - older)[clear][::3]
-        noise = float(np.abs(change - change.mean()).mean()) if len(change) else 0.0
-        noise = min(noise, 1.5 * quantile(np.abs(change - quantile(change, 0.5)), 0.5))
-        self._noise += (noise - self._noise) / 5
-        contrast = float(picture[clear].std())
-        threshold = self._threshold = max(
-            _NOISE_FACTOR * max(self._noise, noise / 2),
-            _CONTRAST_SHARE * contrast,
-            _LEAST_THRESHOLD,
-        )
-
-        moved = differ(picture, older, self._stencil, _MOTION_SHARE * threshold, self._surely)
-        self.moved = _without_specks(self._surely > 0)
-        differing = differ(picture, self._scene, self._stencil, threshold, self._surely)
-        self.differs = self._surely > 0
+        picture, self._edges = self._picture, None
+        self._noise, self._threshold, self.moved_anywhere, moved = self._step(older, picture)
+        differing = differ(picture, self._scene, self._stencil, self._threshold, self._surely)
+        heeded = ~self.ignored
+        self.moved, self.differs = self.moved_anywhere & heeded, (self._surely > 0) & heeded
         self._arrived = (self._arrived | _widened(self.moved)) & _widened(self.differs)
         if differing:
             self.differs = _closed(_without_specks(self.differs & ~self._light()))
         self._ticks += 1
-        if self._ticks < _FIRST_TICKS:
+        if self.is_new:
             self._clear_ghosts()
         self.relit = max(moved, differing) > _NEW_LIGHT
         if self.relit:
             self._scene[:] = picture
             self.moved, self.differs = np.zeros((2, HEIGHT, WIDTH), bool)
 
+    @property
+    def is_new(self) -> bool:
+        return self._ticks < _FIRST_TICKS
+
+    def would_move(self, fine: Bytes, since: Bytes | None = None, keenness: float = 1.0) -> int:
+        """How many pixels would be `moved` if this came next, or came after `since`."""
+        older = self._picture.copy() if since is None else _shrunk(since)
+        picture = _shrunk(fine)
+        gain = (cv2.mean(picture)[0] + _DUSK) / (cv2.mean(older)[0] + _DUSK)
+        if not 1 / _SAME_LIGHT < gain < _SAME_LIGHT:
+            return picture.size
+        return int(np.count_nonzero(self._step(older, picture, keenness).moved & ~self.ignored))
+
+    def _step(self, older: Floats, picture: Floats, keenness: float = 1.0) -> _Step:
+        """It brings `older` to the exposure of `picture`."""
+        change = (picture - older).take(self._sampled)
+        latest = float(np.abs(change - change.sum() / len(change)).sum()) / len(change)
+        latest = min(latest, 1.5 * quantile(np.abs(change - quantile(change, 0.5)), 0.5))
+        noise = self._noise + (latest - self._noise) / 5
+        contrast = cv2.meanStdDev(picture, mask=self._clear.view(np.uint8))[1].item()
+        threshold = max(
+            _NOISE_FACTOR * max(noise, latest / 2), _CONTRAST_SHARE * contrast, _LEAST_THRESHOLD
+        )
+        least = _MOTION_SHARE * threshold / keenness
+        share = differ(picture, older, self._stencil, least, self._surely)
+        return _Step(noise, threshold, _without_specks(self._surely > 0), share)
+
     def _clear_ghosts(self) -> None:
         """Whoever was in the first picture leaves a ghost, which often touches their silhouette."""
         self._moving_ticks += bool(np.count_nonzero(self.moved) > _SOME_MOTION)
         if self._moving_ticks <= _UNCOVERING:  # later changes are where they went, not came from
             self._changed_first |= self.differs
-        outline = cv2.morphologyEx(self.differs.view(np.uint8), cv2.MORPH_GRADIENT, _CLOSING)
+        outline = _edges_of(self.differs.view(np.uint8))
         seen, known = (
-            cv2.blur(cv2.morphologyEx(image, cv2.MORPH_GRADIENT, _CLOSING) * outline, (9, 9))
-            for image in (self._picture, self._scene)
+            cv2.blur(_edges_of(image) * outline, (9, 9)) for image in (self._picture, self._scene)
         )
         ghost = self.differs & self._changed_first & ~self.moved & (known > 1.3 * seen + 0.1)
         self._scene[ghost] = self._picture[ghost]
@@ -105,22 +137,21 @@ class Foreground:
     def _light(self) -> Pixels:
         """A shadow darkens the scene a little, and evenly. Sun comes and goes with no motion."""
         ratio = (self._picture + 4) / (self._scene + 4)
-        unevenness = cv2.morphologyEx(ratio, cv2.MORPH_GRADIENT, _CLOSING)
-        shadow = (ratio > _DARKEST_SHADOW) & (ratio < 1) & (unevenness < _SHADOW_EDGE)
+        shadow = (ratio > _DARKEST_SHADOW) & (ratio < 1) & (_edges_of(ratio) < _SHADOW_EDGE)
         return np.asarray(shadow | (~self._arrived & (ratio > 1 / _SUN) & (ratio < _SUN)))
 
     def learn(self, occupied: Pixels = _NOWHERE, vacant: Pixels = _NOWHERE) -> None:
         """`vacant` is known to be empty, so what differs there is where someone used to be."""
-        share = np.where(occupied | self.moved, 0, np.where(vacant, 0.8, _LEARNING))
-        self._scene += (self._picture - self._scene) * share.astype(np.float32)
+        free = ~(occupied | self.moved)
+        for place, share in ((free & ~vacant, _LEARNING), (free & vacant, 0.8)):
+            cv2.accumulateWeighted(self._picture, self._scene, share, place.view(np.uint8))
+        self._edges = None
 
     def is_ghost(self, blob: Pixels) -> bool:
         """Whether its outline is in the scene and not in the picture: something has left."""
-        outline = cv2.morphologyEx(blob.view(np.uint8), cv2.MORPH_GRADIENT, _CLOSING) > 0
-        seen, known = (
-            float(cv2.morphologyEx(image, cv2.MORPH_GRADIENT, _CLOSING)[outline].sum())
-            for image in (self._picture, self._scene)
-        )
+        outline = _edges_of(blob.view(np.uint8)) > 0
+        self._edges = self._edges or (_edges_of(self._picture), _edges_of(self._scene))
+        seen, known = (float(edges[outline].sum()) for edges in self._edges)
         return seen < 0.9 * known
 
     def is_light(self, blob: Pixels) -> bool:
@@ -139,8 +170,7 @@ class Foreground:
 
     @property
     def brightness(self) -> float:
-        """In grey levels, with some added, so that a ratio of two is steady in the dark."""
-        return cv2.mean(self._picture)[0] + 5
+        return cv2.mean(self._picture)[0] + _DUSK
 
     def changed_since(self, earlier: Floats) -> Pixels:
         return np.asarray(np.abs(self._picture - earlier) > self._threshold)
@@ -165,6 +195,10 @@ class Foreground:
 def _shrunk(fine: Bytes | Floats) -> Floats:
     image = fine.astype(np.float32)
     return cast(Floats, cv2.resize(image, (WIDTH, HEIGHT), interpolation=cv2.INTER_AREA))
+
+
+def _edges_of(image: Floats | Bytes) -> Floats:
+    return cast(Floats, cv2.morphologyEx(image, cv2.MORPH_GRADIENT, _CLOSING))
 
 
 def _without_specks(mask: Pixels) -> Pixels:

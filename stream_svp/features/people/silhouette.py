@@ -54,13 +54,18 @@ class Grid:
     def empty(self) -> Pixels:
         return np.zeros((HEIGHT, WIDTH), bool)
 
-    def box_mask(self, box: Box, margin: float = 0.0) -> Pixels:
-        left, top = np.maximum((np.array(box[:2]) - margin) / self.pixel, 0).astype(int)
-        right, bottom = np.maximum(np.ceil((np.array(box[2:]) + margin) / self.pixel), 0).astype(
-            int
+    def slices(self, box: Box, margin: float = 0.0) -> tuple[slice, slice]:
+        """Its rows and its columns."""
+        (left, top, right, bottom), (wide, high) = box, self.pixel.tolist()
+        rows, columns = (
+            slice(max(int((low - margin) / side), 0), max(math.ceil((end + margin) / side), 0))
+            for low, end, side in ((top, bottom, high), (left, right, wide))
         )
+        return rows, columns
+
+    def box_mask(self, box: Box, margin: float = 0.0) -> Pixels:
         mask = self.empty()
-        mask[top:bottom, left:right] = True
+        mask[self.slices(box, margin)] = True
         return mask
 
     def body_mask(self, body: Body, radius: float) -> Pixels:
@@ -72,6 +77,11 @@ class Grid:
             cv2.fillConvexPoly(canvas, cv2.convexHull(places[_TRUNK]), (1,))
             self._skeletons[body] = canvas.view(bool)
         return self.grown(self._skeletons[body], radius)
+
+    def covers(self, body: Body, mask: Pixels) -> bool:
+        """Whether the mask lies mostly on the body."""
+        overlap = self.body_mask(body, 0.2 * body.metre) & mask
+        return bool(np.count_nonzero(overlap) > 0.6 * np.count_nonzero(mask))
 
     def grown(self, mask: Pixels, radius: float) -> Pixels:
         across, down = (round(min(max(radius / side, 1), 20)) for side in self.pixel.tolist())
@@ -102,18 +112,20 @@ class Grid:
         rows, columns = np.nonzero(moved)
         if len(rows) < 3:
             return Flow()
-        places = (np.column_stack([columns, rows]) + 0.5) * self.pixel
-        flow = foreground.flow[rows, columns] * (self.aspect, 1)
-        centre, mean = places.mean(axis=0), flow.mean(axis=0)
-        outward = places - centre
+        count, (wide, high) = len(rows), self.pixel.tolist()
+        x, y = (columns + 0.5) * wide, (rows + 0.5) * high
+        across, down = foreground.flow[rows, columns].T.astype(np.float64)
+        across *= self.aspect
+        middle = y.sum() / count
+        x, y = x - x.sum() / count, y - middle
         return Flow(
-            area=len(rows) * self.pixel_area,
-            y=float(centre[1]),
-            across=float(mean[0]),
-            down=float(mean[1]),
-            speed=float(np.hypot(*flow.T).mean()),
-            top_down=float(flow[: len(rows) // 2, 1].mean()),
-            spread=float((outward * flow).sum() / np.hypot(*outward.T).sum()),
+            area=count * self.pixel_area,
+            y=float(middle),
+            across=float(across.sum()) / count,
+            down=float(down.sum()) / count,
+            speed=float(np.hypot(across, down).sum()) / count,
+            top_down=float(down[: count // 2].sum()) / (count // 2),
+            spread=float((x @ across + y @ down) / np.hypot(x, y).sum()),
         )
 
 

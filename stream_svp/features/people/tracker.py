@@ -7,23 +7,29 @@ points while those are found, and by their silhouette when they are not.
 
 Who is who is decided here alone. Someone who is down keeps their number through a visit, a change
 of light, a gap and a restart, until they get up and go or a second look shows their place empty.
+
+Once nothing has moved for some seconds, the view is *calm*. Each picture is then only compared with
+the last that was measured, and leaves no trace. So it makes no difference how many of them there
+are, and a camera that has dozed goes on exactly as if it had not.
 """
 
 import itertools
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 import numpy as np
 
-from stream_svp.features.people import foreground, search
+from stream_svp.features.people import foreground
 from stream_svp.features.people.body import Body, PoseFinder
 from stream_svp.features.people.findings import BED, Look, Looker, overlap, shift
 from stream_svp.features.people.following import LEAST_BLOB, Glimpse, Person
 from stream_svp.features.people.foreground import Foreground, Pixels
 from stream_svp.features.people.looking import Looking
+from stream_svp.features.people.restless import RestlessPlaces
+from stream_svp.features.people.search import Search
 from stream_svp.features.people.sharing import share_out
-from stream_svp.features.people.silhouette import Grid, blobs_of
+from stream_svp.features.people.silhouette import Flow, Grid, blobs_of
 from stream_svp.features.view import View
 from stream_svp.frames import Box, Frame
 
@@ -32,6 +38,9 @@ MAX_ACTORS = 8
 _MAX_CANDIDATES = 6
 _FIRST_TICKS, _CROWDED_FOR, _LONG_LOST = 25, 190, 375  # ticks
 _LONGEST_CROSSING, _VISITOR_STILL_FOR = 12, 50  # ticks
+_CALM_AFTER = 25  # ticks
+_LEAST_MOTION, _LEAST_STIR = LEAST_BLOB // 2, 3  # pixels: of a newcomer, and of an actor
+_KEENER = 1.15  # so that a dozing camera wakes before its calm ends
 _SAME_BODY = 0.22  # metres between two sets of points
 _SAME_PERSON = 0.5  # of the smaller box
 _FINE = (2 * foreground.WIDTH, 2 * foreground.HEIGHT)
@@ -45,18 +54,23 @@ class Update(NamedTuple):
 
 
 class Tracker:
-    def __init__(self, first: Frame, view: View, finder: PoseFinder, looker: Looker) -> None:
+    def __init__(
+        self, first: Frame, view: View, finder: PoseFinder, looker: Looker, is_sparing: bool = False
+    ) -> None:
+        """`is_sparing`: only what whole bodies do matters, so their limbs need fewer looks."""
         width, height = first.size
         self.grid = Grid(width / height)
         self.expected: dict[int, Box] = {}
         """Actors from before a gap, who have been neither found again nor seen to be gone."""
         self.last_number = 0
-        self._finder = finder
+        self._is_sparing = is_sparing
         visible = view.visible(foreground.WIDTH, foreground.HEIGHT)
         self._foreground = Foreground(first.grey(*_FINE), visible)
-        self._looking = Looking(looker, self._foreground, self.grid.whole)
+        self._restless = RestlessPlaces(self.grid)
+        self._search = Search(finder, self._foreground, self.grid, is_sparing)
+        self._looking = Looking(looker, self._foreground, self._restless, self.grid.whole)
         self._tracks: list[Person] = []
-        self._ticks = self._crowded_until = 0
+        self._ticks = self._crowded_until = self._quiet_for = 0
         self._latest = -math.inf
 
     def expect(self, boxes: Mapping[int, Box], last_number: int) -> None:
@@ -66,20 +80,19 @@ class Tracker:
     def push(self, frame: Frame) -> list[Update]:
         """Take the picture of the next tick."""
         is_repeated, self._latest = frame.time == self._latest, frame.time
-        if is_repeated and self.is_idle:  # a dozing camera gives each keyframe many times
-            self._look_again(frame)
-            if self.is_idle:
-                self._ticks += 1
-                return []
+        is_unchanged = self._is_calm and (
+            is_repeated or not self._is_stir(self._foreground.would_move(frame.grey(*_FINE)))
+        )
+        if not is_unchanged:
+            self._measure(frame)
+        self._look_again(frame)
+        ended = []
+        if is_unchanged and self._is_calm:  # which a second look may have ended
+            for track in self._tracks:
+                track.end_tick(Flow(), self.can_look)
         else:
-            self._foreground.push(frame.grey(*_FINE))
-            if self._foreground.relit:
-                self._note_new_scene()
-            self._screen()
-            self._look(frame)
-            self._look_again(frame)
-        ended = self._drop_twins()
-        self._share_out()
+            ended = self._drop_twins()
+            self._share_out()
         self._ticks += 1
         ended += [track for track in self._tracks if track.has_gone]
         self._tracks = [track for track in self._tracks if track not in ended]
@@ -100,6 +113,7 @@ class Tracker:
         """
         scene, actors = self._foreground, [track for track in self._tracks if track.number]
         scene.push(frame.grey(*_FINE))
+        self._quiet_for = 0
         self._tracks = [
             track
             for track in actors
@@ -139,35 +153,46 @@ class Tracker:
 
     @property
     def is_idle(self) -> bool:
-        """Whether nothing is being followed. A sweep needs no more than keyframes."""
-        return not self._tracks
+        """Whether keyframes are enough. A wave would be missed, and an alarm would be late."""
+        if not self._is_calm or (self.can_look and self._looking.is_searching):
+            return False
+        return all(
+            self._is_sparing and (track.findings.verdict == BED or not track.is_down)
+            for track in self._tracks
+        )
+
+    def change_detector(self, first: Frame) -> Callable[[Frame], bool]:
+        """Gives a function that says of each later frame whether it would end the calm."""
+        scene, since = self._foreground, first.grey(*_FINE)
+        return lambda frame: self._is_stir(scene.would_move(frame.grey(*_FINE), since, _KEENER))
 
     @property
     def is_crowded(self) -> bool:
         """Whether someone was lately turned away, for want of room."""
         return self._ticks < self._crowded_until
 
-    def _look(self, frame: Frame) -> None:
-        """At each actor that needs it, and at the candidate that has waited longest."""
-        scene = self._foreground
-        wanting = [track for track in self._tracks if track.wants_look(scene)]
-        unproven = [track for track in wanting if track.number is None and track.body is None]
-        chosen = max(unproven, key=lambda track: track.unlooked_for * track.metre, default=None)
-        if len(self.actors) == MAX_ACTORS and self._ticks % 12:
-            chosen = None
-        for track in wanting:
-            if track is not chosen and track in unproven:
-                continue
-            body, detected = search.look_for(track, frame, scene.differs, self._finder)
-            if body and not track.body and self._is_taken(body):
-                body = None
-            proven = (
-                body
-                and not track.is_confirmed
-                and not scene.is_light(track.mask)
-                and search.is_person(body, frame, self._finder)
-            )
-            track.note_look(body, scene, evidence=(1 + detected) if proven else 0)
+    @property
+    def _is_calm(self) -> bool:
+        is_quiet = self._quiet_for >= _CALM_AFTER and not self._foreground.is_new
+        return is_quiet and all(track.is_calm for track in self._tracks)
+
+    def _is_stir(self, moved_pixels: int) -> bool:
+        return moved_pixels >= (_LEAST_STIR if self._tracks else _LEAST_MOTION)
+
+    def _measure(self, frame: Frame) -> None:
+        scene, actors, was_calm = self._foreground, self.people.values(), self._is_calm
+        scene.push(frame.grey(*_FINE))
+        is_stir = was_calm or scene.relit or self._is_stir(int(np.count_nonzero(scene.moved)))
+        self._quiet_for = 0 if is_stir else self._quiet_for + 1
+        # Only second looks can show that nobody is in such a place, and in a crowd someone is.
+        has_room = len(actors) < MAX_ACTORS
+        moved = scene.moved_anywhere if self.can_look and has_room else self.grid.empty()
+        self._restless.learn(moved, [actor.box for actor in actors])
+        scene.ignored = self._restless.mask
+        if scene.relit:
+            self._note_new_scene()
+        self._screen()
+        self._search.push(frame, self._tracks, admits=has_room or self._ticks % 12 == 0)
 
     def _note_new_scene(self) -> None:
         for track in self._tracks:
@@ -209,15 +234,6 @@ class Tracker:
             self._tracks = [track for track in self._tracks if track not in there]
             self._tracks.append(Person.found_still(self.grid, box, look, self._foreground))
 
-    def _is_taken(self, body: Body) -> bool:
-        """Whether it lies mostly on a body that is being followed."""
-        skeleton = self.grid.body_mask(body, 0)
-        return any(self._covers(track.body, skeleton) for track in self._tracks if track.body)
-
-    def _covers(self, body: Body, mask: Pixels) -> bool:
-        overlap = self.grid.body_mask(body, 0.2 * body.metre) & mask
-        return bool(np.count_nonzero(overlap) > 0.6 * np.count_nonzero(mask))
-
     def _make_room(self) -> bool:
         """For another candidate. Screens and curtains must not take every place."""
         candidates = [track for track in self._tracks if track.number is None]
@@ -237,7 +253,7 @@ class Tracker:
                 and seen.body.distance_to(other.body) < _SAME_BODY
             ):
                 other.note_look(None, self._foreground)
-            if other.body or other.is_screened or not self._covers(seen.body, other.mask):
+            if other.body or other.is_screened or not self.grid.covers(seen.body, other.mask):
                 continue
             if seen.number is None and other.age >= seen.age:  # it has found who the other lost
                 other.take_over(seen, self._foreground)
@@ -272,7 +288,7 @@ class Tracker:
         moving = np.bincount(blobs[free & moved], minlength=count)
         moving[blobs[claimed & free]] = 0
         for blob in np.argsort(-moving).tolist():
-            if moving[blob] < LEAST_BLOB / 2 or areas[blob] < LEAST_BLOB or not self._make_room():
+            if moving[blob] < _LEAST_MOTION or areas[blob] < LEAST_BLOB or not self._make_room():
                 break
             mask = free & (blobs == blob)
             if shape := grid.silhouette(mask):

@@ -94,7 +94,7 @@ class Steadier:
         if self.blind_reason != BLANK:
             self._seen_at = None
 
-    def push(self, frame: Frame) -> SteadyFrame | None:
+    def push(self, frame: Frame, is_calm: bool = False) -> SteadyFrame | None:
         """None while the picture is blank, or the camera moves too far for that to be cancelled."""
         picture = frame.grey(WIDTH, HEIGHT)
         is_blank = self._blank_check.is_blank(picture)
@@ -103,11 +103,11 @@ class Steadier:
         if frame.time - self._seen_at > _LONGEST_BLINK:
             self._shown, self._latest, self.blind_reason = None, None, BLANK
         elif not (is_blank and self._latest):
-            self._latest, self.blind_reason = self._steady(frame, picture), MOVED
+            self._latest, self.blind_reason = self._steady(frame, picture, is_calm), MOVED
         return self._latest
 
-    def _steady(self, frame: Frame, picture: Bytes) -> SteadyFrame | None:
-        motion = self._tracker.push(picture, frame.time)
+    def _steady(self, frame: Frame, picture: Bytes, is_calm: bool) -> SteadyFrame | None:
+        motion = self._tracker.push(picture, frame.time, is_calm)
         if motion is None:
             self._shown = None
             return None

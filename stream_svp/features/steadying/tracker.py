@@ -82,9 +82,12 @@ class CameraTracker:
         """The next picture follows a hole, and becomes the anchor."""
         self._landmarks, self._moving = None, False
 
-    def push(self, picture: Bytes, time: float) -> Motion | None:
-        """The motion from the anchor to this picture, or None while the camera is moving."""
-        motion = self._follow(picture, time)
+    def push(self, picture: Bytes, time: float, is_calm: bool = False) -> Motion | None:
+        """The motion from the anchor to this picture, or None while the camera is moving.
+
+        While the view `is_calm`, its landmarks stay, so it does not matter which pictures come.
+        """
+        motion = self._follow(picture, time, math.inf if is_calm else _RENEW_AFTER)
         limit = SMALL_MOTION / 3 if self._moving else SMALL_MOTION
         if motion is not STILL and reach(motion) > limit:
             self._moving = self.first_view.turned = True
@@ -100,7 +103,7 @@ class CameraTracker:
             self.first_view.compare(picture, time)
         return motion
 
-    def _follow(self, picture: Bytes, time: float) -> Motion:
+    def _follow(self, picture: Bytes, time: float, renew_after: float) -> Motion:
         if self._landmarks is None:
             self._renew(picture, time, STILL)
             self._compare_at = time
@@ -113,7 +116,7 @@ class CameraTracker:
         lost = located is None and not blank
         if lost:
             self._unsure_at, self._compare_at = time, time + SETTLED_AFTER
-        if lost or time - self._renewed_at > (SETTLED_AFTER if blank else _RENEW_AFTER):
+        if lost or time - self._renewed_at > (SETTLED_AFTER if blank else renew_after):
             motion = STILL if reach(motion) < _NEGLIGIBLE else motion
             self._renew(picture, time, motion)
         return motion

@@ -65,6 +65,7 @@ class PeopleFeatures(Record, builds=extractor.PeopleFeatures):
     kind: Literal["people"]
     fitted_to: Measuring | None = None
     reads_looks: bool = False
+    is_sparing: bool = False
 
 
 AnyFeatures = Annotated[

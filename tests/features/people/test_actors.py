@@ -140,8 +140,7 @@ def test_a_fall_that_only_the_silhouette_saw_is_reported_once_they_are_recognise
 
 
 def test_someone_who_lies_there_from_the_start_is_found(scene):
-    body = scene.person(0, posture=postures.on_back(scene.random))
-    body.move(body.posture, (0.16, 0.16), about=HIPS, turn=body.turn_to(np.array([1, 0])))
+    scene.lying_across()
     actions = {(action.label, action.end_reason) for action in actions_in(scene.parse(20))}
     assert actions == {("lying", "stream_end"), ("on_floor", "stream_end")}
 
@@ -158,7 +157,9 @@ def test_the_networks_rest_in_an_empty_room(scene):
     assert 0 < max(scene.looks + scene.second_looks) < 20
 
 
-def test_a_tracker_is_idle_only_with_nobody_in_view_and_then_skips_a_repeated_picture(scene):
+def test_a_tracker_is_idle_once_nothing_moves_and_then_skips_a_repeated_picture(
+    scene,
+):
     body = scene.person(-1.5)
     body.stay((15, 15))
     scene.walk(body, 0)
@@ -169,12 +170,11 @@ def test_a_tracker_is_idle_only_with_nobody_in_view_and_then_skips_a_repeated_pi
         idle.append(tracker.is_idle)
         if tracker.is_idle:
             assert tracker.push(frame._replace(pixels=None)) == []
-    assert [is_idle for is_idle, _ in itertools.groupby(idle)] == [True, False]
+    assert [is_idle for is_idle, _ in itertools.groupby(idle)] == [False, True, False]
 
 
 def test_keyframes_are_enough_to_find_someone_who_lies_there_from_the_start(scene):
-    body = scene.person(0, posture=postures.on_back(scene.random))
-    body.move(body.posture, (0.16, 0.16), about=HIPS, turn=body.turn_to(np.array([1, 0])))
+    scene.lying_across()
     keyframes = list(scene.frames(8))[::12]
     tracker = Tracker(keyframes[0], View(), scene, scene)
     for keyframe in keyframes:
@@ -184,7 +184,7 @@ def test_keyframes_are_enough_to_find_someone_who_lies_there_from_the_start(scen
 
 
 def test_past_the_limit_newcomers_wait_and_that_is_said(monkeypatch):
-    scene = Scene(monkeypatch, distance=(4.2, 5))
+    scene = Scene(monkeypatch, distance=(7, 9))  # so far that they do not touch
     for x in np.linspace(-0.9, 0.9, MAX_ACTORS + 2):
         body = scene.person(x)
         body.stay((15, 15), fidget=10)

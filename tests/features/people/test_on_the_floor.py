@@ -51,13 +51,6 @@ def get_up_and_go(scene, body):
     scene.walk(body, 1.8)
 
 
-def lying_across(scene, support=0.0):
-    body = scene.person(0, posture=postures.on_back(scene.random))
-    body.support = support
-    body.move(body.posture, (0.16, 0.16), about=HIPS, turn=body.turn_to(np.array([1, 0])))
-    return body
-
-
 @pytest.mark.parametrize("has_second_look", [True, False])
 def test_it_rings_20_s_after_a_fall_and_clears_when_they_get_up(scene, has_second_look):
     scene.has_second_look = has_second_look
@@ -83,7 +76,7 @@ def test_it_rings_after_60_s_for_someone_who_is_down_from_the_start(scene, postu
 
 
 def test_a_sleeper_under_the_covers_is_in_bed_until_they_get_up(scene):
-    body = lying_across(scene, support=0.5)
+    body = scene.lying_across(support=0.5)
     body.stay((70, 70), fidget=0)
     body.move(postures.sitting(scene.random), (1.5, 1.5), about=HIPS, support=0)
     sat_at = body.ticks * TICK
@@ -181,7 +174,7 @@ def test_without_the_second_look_a_gap_does_not_clear_it(scene, gap):
 
 
 def test_a_change_of_light_soon_after_the_start_finds_who_was_not_seen_before(scene):
-    lying_across(scene)
+    scene.lying_across()
     look, scene.is_blind = scene.look, lambda time: True
 
     def dim(frame, box, number):

@@ -14,8 +14,7 @@ from svp_trainer.data.actors import assign_to_actors
 from svp_trainer.data.footage import Footage, examples_of, warn_of_unowned
 from svp_trainer.jobs.people import build_people
 from svp_trainer.people import adapting
-from svp_trainer.people.ready_made import FEATURES
-from svp_trainer.people.simulation.episodes import episode
+from svp_trainer.people.simulation.episodes import FEATURES, episode
 
 
 def stay(actor, start, end, left, step=0.0):

@@ -12,7 +12,8 @@ from svp_trainer.data.footage import Footage, check_seen, examples_of, load_foot
 from svp_trainer.jobs.presets import Request, check_for_people
 from svp_trainer.jobs.training import remembering
 from svp_trainer.people import adapting
-from svp_trainer.people.ready_made import EPISODES, FEATURES, HELD_OUT, LABELS, fit_people
+from svp_trainer.people.ready_made import EPISODES, HELD_OUT, LABELS, fit_people
+from svp_trainer.people.simulation.episodes import FEATURES
 from svp_trainer.people.simulation.library import fingerprint, simulated
 from svp_trainer.progress import Progress, ignore_progress
 from svp_trainer.runner import QUIET, Runner

@@ -6,11 +6,10 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from stream_svp.errors import InputError
-from stream_svp.for_trainer.measuring import Features
+from stream_svp.for_trainer.measuring import Features, PeopleFeatures
 from svp_trainer.annotations.times import parse_number
 from svp_trainer.data.dataset import Dataset
 from svp_trainer.people.actions import actors_recipe
-from svp_trainer.people.ready_made import FEATURES
 from svp_trainer.training.default import default_preset
 from svp_trainer.training.grammar.file import read_grammar
 from svp_trainer.training.grammar.step_order import check_step_orders
@@ -45,7 +44,7 @@ def resolve(request: Request, dataset: Dataset) -> tuple[Features, Recipe]:
     features: Features
     if request.actors:
         check_for_people(request, dataset)
-        features, recipe = FEATURES, actors_recipe()
+        features, recipe = PeopleFeatures(), actors_recipe()
     else:
         features, recipe = _PRESETS[request.preset](dataset, request.appearance)
     options = replace(recipe.options, ambiguities=ambiguities)

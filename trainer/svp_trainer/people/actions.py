@@ -11,7 +11,8 @@ from stream_svp.for_trainer.model_parts import Affine, TemporalEncoder, compress
 from stream_svp.model import READY_MADE, Model
 from svp_trainer.data.examples import Example
 from svp_trainer.people.blinding import blinded_copies
-from svp_trainer.people.ready_made import ENCODING, FEATURES
+from svp_trainer.people.ready_made import ENCODING
+from svp_trainer.people.simulation.episodes import FEATURES
 from svp_trainer.training.default import default_recipe
 from svp_trainer.training.encoders.temporal import TemporalEncoding, side_by_side, standardised
 from svp_trainer.training.grammar.step_order import StepOrders

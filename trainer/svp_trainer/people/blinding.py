@@ -1,11 +1,11 @@
-"""Copies of examples in which the body is found late, never, or wrongly.
+"""Copies of examples in which the body is found late, never or wrongly, or is lost.
 
 A user's clips seldom lose the body, and the simulator loses mostly walkers under a ceiling camera.
 Without these copies, a model learns that a silhouette alone does nothing but walk, and that the
 body's points can overrule any number of second looks.
 """
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import groupby
 
@@ -16,8 +16,11 @@ from stream_svp.for_trainer.measuring import (
     HAS_SILHOUETTE,
     SECOND_LOOKS,
     START,
+    UP,
     Observations,
     is_settled,
+    placing_in,
+    with_body_lost,
     without_body,
 )
 from svp_trainer.annotations import Interval
@@ -42,19 +45,23 @@ def blinded_copies(examples: Sequence[Example], random: np.random.Generator) -> 
 
 
 def misread_copies(
-    examples: Sequence[Example], places: Collection[str], random: np.random.Generator
+    examples: Sequence[Example], places: Mapping[str, int], random: np.random.Generator
 ) -> list[Example]:
     """Of each time that someone rests, with the body and silhouette of someone else who does.
 
-    The labels in `places` go with the second looks, and the others with the body.
+    The labels in `places` go with the second looks that show that placing, and the others with
+    the body. In some, that body is then lost, which changes no label.
     """
     rests = [rest for example in examples for rest in _rests(example)]
     copies = []
     for rest in rests:
+        labels = [interval.label for interval in rest.intervals if interval.label in places]
+        if placing_in(rest.observations.values[0]) != (places[labels[0]] if labels else UP):
+            continue  # its looks are out of date, which only its own body could tell
         other = rests[random.integers(len(rests))]
         values = rest.observations.values.copy()
         values[:, :SECOND_LOOKS] = other.observations.values[-1, :SECOND_LOOKS]
-        labels = [interval.label for interval in rest.intervals if interval.label in places]
+        values = with_body_lost(values) if random.random() < _SHARE else values
         labels += [interval.label for interval in other.intervals if interval.label not in places]
         intervals = tuple(Interval(rest.start, rest.end, label) for label in labels)
         observations = replace(rest.observations, values=values)

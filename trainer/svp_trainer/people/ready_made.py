@@ -8,11 +8,12 @@ from importlib.metadata import version
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from stream_svp.for_trainer.measuring import PeopleFeatures
+from stream_svp.for_trainer.measuring import BED, FLOOR
 from stream_svp.for_trainer.model_parts import Inputs, TemporalEncoder
 from stream_svp.model import LabelRecord, Model, Training
 from svp_trainer.data.examples import Example, encoded
 from svp_trainer.people.blinding import blinded_copies, misread_copies
+from svp_trainer.people.simulation.episodes import FEATURES
 from svp_trainer.progress import Progress, Stage, ignore_progress
 from svp_trainer.training.calibration import calibrated
 from svp_trainer.training.encoders.crops import Noise
@@ -24,9 +25,9 @@ from svp_trainer.training.grammar.step_order import StepOrder, StepOrders
 from svp_trainer.training.train import Trained, label_records
 from svp_trainer.training.trials import SearchSettings, judge
 
-FEATURES = PeopleFeatures()
 _ACTIONS, _STATES = {"fall": 2, "sitdown": 2, "standup": 2, "walk": 1}, {"lying": 1}
-_PLACES = {"on_floor": 1, "in_bed": 1}
+_PLACINGS = {"on_floor": FLOOR, "in_bed": BED}
+_PLACES = dict.fromkeys(_PLACINGS, 1)
 STEPS = ({"fall": 2, "standup": 2, "walk": 1}, _STATES, _PLACES)
 """For each track, its labels and their numbers of steps.
 
@@ -84,7 +85,7 @@ def fit_people(
     search = SearchSettings(FEATURES.tick_seconds, _BEAM, _MAX_LAG)
     with threadpool_limits(1):
         random = np.random.default_rng(seed)
-        copies = blinded_copies(examples, random) + misread_copies(examples, _PLACES, random)
+        copies = blinded_copies(examples, random) + misread_copies(examples, _PLACINGS, random)
         encoder, training = _fit_encoder([*examples, *copies], seed)
         held_out = encoded(held_out, encoder)
         stage.advance()

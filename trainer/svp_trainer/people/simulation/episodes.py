@@ -12,6 +12,7 @@ from stream_svp.for_trainer.measuring import (
     ActorTicks,
     Observations,
     PeopleExtractor,
+    PeopleFeatures,
     View,
 )
 from stream_svp.numeric import Doubles, Floats
@@ -24,6 +25,9 @@ from svp_trainer.people.simulation.look_errors import SimulatedLooker
 from svp_trainer.people.simulation.performance import TICK, Performance, Scripted
 from svp_trainer.people.simulation.pose_errors import SimulatedFinder
 from svp_trainer.people.simulation.stage import FilmSet
+
+FEATURES = PeopleFeatures(is_sparing=True)
+"""The ready-made model's."""
 
 _TICKS = 170
 _SHORTEST_STAY = 6  # ticks
@@ -52,7 +56,7 @@ def episode(seed: tuple[int, int]) -> list[Example]:
     room.gloss = random.uniform(0.1, 0.5) * (random.random() < _GLOSSY)
     pictures = disturbed((room.picture(figures, n, n * TICK) for n in range(_TICKS)), random)
     first = next(pictures)
-    extractor = PeopleExtractor(first, View(), finder, looker)
+    extractor = PeopleExtractor(first, View(), finder, looker, FEATURES)
     parts: dict[int, list[ActorTicks]] = defaultdict(list)
     last_tick: dict[int, int] = {}
     for tick, picture in enumerate(itertools.chain([first], pictures)):

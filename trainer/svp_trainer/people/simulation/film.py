@@ -146,7 +146,8 @@ class Room:
             if self.gloss:
                 self._draw(reflection, figure, figure.reflection[tick], figure.metres[tick], None)
         shade = cv2.blur(shadow, (self._shadow_blur,) * 2) * np.float32(self._shadow / 255)
-        shade += cv2.blur(reflection, (7, 7)) * np.float32(self.gloss / 255) * (1 - shade)
+        if self.gloss:
+            shade += cv2.blur(reflection, (7, 7)) * np.float32(self.gloss / 255) * (1 - shade)
         lit = cast(Bytes, cv2.convertScaleAbs(self._scene * (1 - shade)))
         image = lit.copy()
         for figure in sorted(figures, key=lambda figure: -figure.shape[tick, HIPS[0], 2]):
