@@ -223,8 +223,10 @@ class Person:
         self.findings.note(look, box, is_empty)
         self.may_have_left = look.is_dark or (self.may_have_left and is_empty)
         self._second_seen, self.has_dropped = scene.picture, False
-        is_on_floor = self._resting and not is_empty and self.findings.verdict == FLOOR
-        self._berth = Berth(self.mask, self.box, self.body, scene.picture) if is_on_floor else None
+        if self._resting or is_empty:  # what moves there may be a visitor
+            is_on_floor = not is_empty and self.findings.verdict == FLOOR
+            berth = Berth(self.mask, self.box, self.body, scene.picture)
+            self._berth = berth if is_on_floor else None
         may_be_down = look.placing[FLOOR] > look.placing.max() - _TOO_CLOSE_TO_TELL
         self.seemed_down |= bool(may_be_down and look.someone > _EMPTY_IF_UNKNOWN and not is_empty)
         if self.number is None and look.someone > PLAINLY_SOMEONE and self.is_down:

@@ -1,7 +1,7 @@
 """Decide where to point the pose networks, which are too costly to run everywhere.
 
-A view may run them only so often. That goes first to whoever may be falling, and then to whoever
-has waited longest.
+A sparing search runs them only so often. That goes first to whoever may be falling, and then to
+whoever has waited longest.
 """
 
 import math
@@ -63,7 +63,7 @@ class Search:
         if unproven:
             chosen.append(max(unproven, key=lambda track: track.unlooked_for * track.metre))
         for track in sorted(chosen, key=_urgency, reverse=True):
-            if finder.credit > -_RESERVE * (_urgency(track) > _HEAD_START):
+            if not self._is_sparing or finder.credit > -_RESERVE * (_urgency(track) > _HEAD_START):
                 self._look_at(track, frame, tracks)
 
     def _wants_look(self, track: Person) -> bool:
