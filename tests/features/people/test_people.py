@@ -90,7 +90,7 @@ def test_a_long_lie_rings_with_no_fall_and_clears_when_he_has_gone(data, second_
         [data / "floors/long-lie.mp4"], tmp_path
     )
     assert (rang, cleared in ("ended", "left")) == ("alarm", True)
-    assert rang_at < 85 < cleared_at < 105
+    assert rang_at < 87 < cleared_at < 105  # he is on the floor until then
 
 
 @pytest.mark.parametrize(
