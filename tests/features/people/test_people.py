@@ -218,7 +218,7 @@ def test_the_daemon_finds_who_is_down_and_keeps_their_alarm_through_a_restart(
     assert (len(inbox.events("alarm")), inbox.events("cleared")) == (1, [])
 
 
-def test_a_model_of_ones_own_actions_holds_in_other_rooms(data, tmp_path):
+def test_a_model_of_ones_own_actions_holds_in_other_rooms(data, second_look, tmp_path):
     cli("train", data / "falls/labels.csv", "--actors", "people", "-o", tmp_path / "m.svp")
     assert scores(tmp_path / "m.svp", data / "homes/labels.csv")["noticed"] >= 12
 
