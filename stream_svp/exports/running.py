@@ -23,6 +23,8 @@ from stream_svp.sources.live import Pause
 
 log = logging.getLogger(__name__)
 
+_CHECK_EVERY = 0.25  # seconds between looks for problems, which cost too much for each frame
+
 Models = Mapping[str | None, Model]
 """By region."""
 RegionEvent = tuple[str | None, Event]
@@ -104,7 +106,7 @@ def whole_parses(
 
 def run_through(pipeline: Pipeline, source: Source) -> Iterator[list[Event]]:
     """Yield the events that each frame, each break in the frames, and then their end decides."""
-    feeder, problems = Feeder(pipeline), list[str]()
+    feeder, problems, checked_at = Feeder(pipeline), list[str](), 0.0
     try:
         with closing(feeder.open(source)) as feed:
             for item, events in feeder.feed(feed):
@@ -113,7 +115,9 @@ def run_through(pipeline: Pipeline, source: Source) -> Iterator[list[Event]]:
                         "%s: this computer's clock was set; event times follow it", source.name
                     )
                 yield events
-                known, problems = problems, pipeline.problems
+                if isinstance(item, Pause) or abs(item.time - checked_at) < _CHECK_EVERY:
+                    continue
+                known, problems, checked_at = problems, pipeline.problems, item.time
                 for problem in problems:
                     if problem not in known:
                         log.warning("%s", problem)

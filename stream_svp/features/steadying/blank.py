@@ -6,10 +6,11 @@ something if cells stand out from their neighbours. A printed clock must not cou
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
-from stream_svp.numeric import Bytes, Floats
+from stream_svp.numeric import Bytes, Floats, vectorised
 
-_GRID = (20, 15)
+_CELL = 8  # pixels
 _PRINTED_ROWS = 2  # at the top and at the bottom
 _LEAST_ROWS = 3
 
@@ -27,8 +28,11 @@ class BlankCheck:
 
         A bare arena or belt looks just like a lens with paper over it.
         """
-        cells = cv2.resize(visible, _GRID, interpolation=cv2.INTER_AREA)
-        self._judged = _inner(cv2.erode(cells, np.ones((3, 3), np.uint8))) == 255
+        cells = cv2.resize(visible, None, fx=1 / _CELL, fy=1 / _CELL, interpolation=cv2.INTER_AREA)
+        self._judged = cv2.erode(cells, np.ones((3, 3), np.uint8)) == 255
+        self._judged[:_PRINTED_ROWS] = self._judged[-_PRINTED_ROWS:] = False
+        self._judged[:, [0, -1]] = False
+        self._means, self._contrast = np.zeros((2, *cells.shape), np.float32)
         self._visible = visible
         self._rows = min(_LEAST_ROWS, int(self._judged.any(axis=1).sum()))
         self._may_be_plain = may_be_plain
@@ -37,16 +41,14 @@ class BlankCheck:
     def is_blank(self, picture: Bytes) -> bool:
         if not self._rows:
             return False
-        contrast = _contrast(picture) * self._judged
+        contrast, margin = self._contrast, _TO_RECOVER if self._was_blank else 1.0
+        rows, cells = _measure(picture, self._judged, margin * _PLAINEST, self._means, contrast)
         if self._may_be_plain:
-            detailed = np.count_nonzero(contrast > _PLAINEST) / np.count_nonzero(self._judged)
-            self._may_be_plain = bool(detailed < _DETAILED_SHARE)
-        detail = np.sort(contrast.max(axis=1))[-self._rows] / (
-            _TO_RECOVER if self._was_blank else 1
-        )
+            self._may_be_plain = cells < _DETAILED_SHARE * int(np.count_nonzero(self._judged))
         self._was_blank = bool(
-            detail < _PLAINEST
-            and detail < max(self._noise_limit(picture, contrast), _FAINTEST)
+            rows < self._rows
+            and np.sort(contrast.max(axis=1))[-self._rows]
+            < margin * max(self._noise_limit(picture, contrast), _FAINTEST)
             and not (self._may_be_plain and cv2.mean(picture, self._visible)[0] > _DARK)
         )
         return self._was_blank
@@ -57,12 +59,30 @@ class BlankCheck:
         return float(min(_OVER_TYPICAL * np.median(contrast[self._judged]), _OVER_GRAIN * grain))
 
 
-def _contrast(picture: Bytes) -> Floats:
-    """How far each cell is from the mean of the two beside it, or of the two above and below."""
-    cells = cv2.resize(picture.astype(np.float32), _GRID, interpolation=cv2.INTER_AREA)
-    across, down = (cv2.Sobel(cells, -1, x, y, ksize=1, scale=0.5) for x, y in ((2, 0), (0, 2)))
-    return _inner(np.maximum(np.abs(across), np.abs(down)))
+@vectorised
+def _measure(
+    picture: Bytes, judged: NDArray[np.bool_], plain: float, means: Floats, contrast: Floats
+) -> tuple[int, int]:
+    """Fill `contrast`, and count the rows and the cells in which it is `plain`.
 
-
-def _inner(cells: np.ndarray) -> np.ndarray:
-    return cells[_PRINTED_ROWS:-_PRINTED_ROWS, 1:-1]
+    It is how far a cell is from the mean of the two beside it, or of the two above and below.
+    """
+    height, width = means.shape
+    for y in range(height):
+        for x in range(width):
+            total = 0
+            for v in range(_CELL):
+                line = picture[_CELL * y + v, _CELL * x :]
+                for u in range(_CELL):
+                    total += line[u]
+            means[y, x] = total / _CELL**2
+    rows = cells = 0
+    for y in range(1, height - 1):
+        before = cells
+        for x in range(1, width - 1):
+            across = abs((means[y, x - 1] + means[y, x + 1]) / 2 - means[y, x])
+            down = abs((means[y - 1, x] + means[y + 1, x]) / 2 - means[y, x])
+            contrast[y, x] = max(across, down) * judged[y, x]
+            cells += contrast[y, x] >= plain
+        rows += cells > before
+    return rows, cells
