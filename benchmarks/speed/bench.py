@@ -6,6 +6,7 @@ import statistics
 import subprocess
 import sys
 import time
+import zlib
 from fractions import Fraction
 from functools import cached_property
 from itertools import islice
@@ -87,8 +88,7 @@ class Bench:
             yield from source.decode(video=0)
 
     def _clip(self, name, frames, width, height, options):
-        coding = "-constant" if "x264-params" in options else "-camera" if options else ""
-        path = self.folder / f"{name}-{height}{coding}.mp4"
+        path = self.folder / f"{name}-{height}-{zlib.crc32(repr(options).encode()):08x}.mp4"
         if not path.exists():
             with av.open(path, "w") as copy:
                 stream = copy.add_stream("libx264", 25, options, width=width, height=height)

@@ -34,6 +34,8 @@ def against_decoding(bench):
     model = bench.model
     for name, clip, target in [
         ("busy 640x360", bench.busy(**AS_A_CAMERA), 1.8),
+        ("the same, by plain veryfast", bench.busy(preset="veryfast"), 1.8),
+        ("the same, at CRF 30", bench.busy(preset="veryfast", crf="30"), 1.8),
         ("busy 1080p", bench.busy(1920, 1080, **AS_A_CAMERA), 1.5),
         ("empty 640x360", bench.still(**AS_A_CAMERA), 0.5),
         ("the same, at a constant bit rate", bench.still(**AT_CONSTANT_RATE), 0.5),
