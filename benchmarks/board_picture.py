@@ -16,7 +16,7 @@ from playwright.async_api import Page, async_playwright
 
 from stream_svp.web import pages
 
-PICTURE = Path(__file__).parents[1] / "docs/board.png"
+PICTURE = Path(__file__).parents[1] / "docs/pictures/board.png"
 NOW = 1_775_011_320.0
 
 

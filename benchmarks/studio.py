@@ -1,4 +1,4 @@
-"""What the studio's calls cost in a large project, in CPU time. docs/studio.md has the figures.
+"""What the studio's calls cost in a large project, in CPU time. docs/results.md has the figures.
 
 python benchmarks/studio.py FOLDER
 

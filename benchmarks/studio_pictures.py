@@ -13,7 +13,7 @@ from playwright.sync_api import Page, sync_playwright
 
 from svp_trainer.demo.scene import film, write_labels
 
-DOCS = Path(__file__).parents[1] / "docs"
+DOCS = Path(__file__).parents[1] / "docs/pictures"
 SCREENS = ("watch", "label", "train", "cameras")
 CLIPS, LABELLED = 6, 5
 WIDTH, HEIGHT = 1280, 780

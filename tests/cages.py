@@ -56,7 +56,7 @@ def write_deeplabcut(path, points, animals=PAIR, parts=PARTS):
 
 
 def write_study(folder):
-    """The files that docs/animals.md speaks of. pair4.csv has no labels."""
+    """The files that docs/guides/research.md speaks of. pair4.csv has no labels."""
     folder.mkdir(exist_ok=True)
     rows = ["video,start,end,label"]
     for number in range(1, 5):

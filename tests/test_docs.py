@@ -19,7 +19,7 @@ from recorders import cut
 from servers import MediaMtx
 from support import BRIEFLY, CHECKOUT, PROGRAM, cli, running, wait_until
 
-PAGES = [CHECKOUT / "README.md", *sorted((CHECKOUT / "docs").glob("*.md"))]
+PAGES = [CHECKOUT / "README.md", *sorted((CHECKOUT / "docs").rglob("*.md"))]
 
 
 def blocks(page, language):
@@ -56,7 +56,9 @@ def local(tmp_path, labels, model_path, clip, mosquitto, monkeypatch):
             text = re.sub(r"(?<=[/@])camera/stream", f"127.0.0.1:{camera.port}/cam", text)
             return re.sub(r"(?<=[/@])broker\b", f"127.0.0.1:{mosquitto.port}", text)
 
-        (tmp_path / "svp.toml").write_text(local(blocks(CHECKOUT / "docs/commands.md", "toml")[0]))
+        (tmp_path / "svp.toml").write_text(
+            local(blocks(CHECKOUT / "docs/guides/own-action.md", "toml")[0])
+        )
         yield local
 
 
@@ -72,7 +74,7 @@ def run_until(sign, arguments):
 def test_commands(page, local):
     if page.name == "work-cycles.md":  # its commands use the files that its script writes
         subprocess.run([sys.executable, "-c", blocks(page, "python")[0]], check=True)
-    if page.name == "animals.md":
+    if page.name == "research.md":
         write_study(Path("study"))
     for written in commands(page):
         arguments = [
@@ -83,7 +85,7 @@ def test_commands(page, local):
             assert all(word in known for word in arguments if word.startswith("-"))
         elif arguments[0] == "watch":
             run_until(lambda log: "watching" in log, arguments)
-        elif arguments[0] == "run" and page.name == "commands.md" and "--check" not in arguments:
+        elif arguments[0] == "run" and page.name == "own-action.md" and "--check" not in arguments:
             config = Path("svp.toml")  # so that the last step has a clip to learn from
             config.write_text(config.read_text().replace('"doubtful"', '"all", margin = 1'))
             run_until(lambda _: list(Path("saved").glob("*.csv")), arguments)

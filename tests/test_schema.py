@@ -74,7 +74,7 @@ def test_the_file_is_what_the_command_prints():
 
 
 def test_every_type_and_field_is_described_there_and_in_the_manual():
-    manual, shapes = (DOCS / "events.md").read_text(), SCHEMA["$defs"].values()
+    manual, shapes = (DOCS / "reference/events.md").read_text(), SCHEMA["$defs"].values()
     types = {
         shape["properties"]["type"]["const"] for shape in shapes if "type" in shape["required"]
     }
@@ -101,7 +101,7 @@ def test_the_events_of_earlier_and_later_releases_fit_and_broken_ones_do_not():
 
 
 def test_the_asyncapi_file_has_the_manuals_topics_and_all_of_a_commands_fields():
-    rows = re.findall(r"(?m)^\| (`svp/.*?) \|", (DOCS / "mqtt.md").read_text())
+    rows = re.findall(r"(?m)^\| (`svp/.*?) \|", (DOCS / "reference/mqtt.md").read_text())
     written = set()
     for first, *leaves in (re.findall("`(.*?)`", row) for row in rows):
         written |= {first, *(f"{first.rpartition('/')[0]}/{leaf}" for leaf in leaves)}

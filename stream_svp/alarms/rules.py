@@ -22,7 +22,7 @@ PictureStyle = Literal["marked", "figure"]
 
 @dataclass(frozen=True, kw_only=True)
 class Rule:
-    """docs/alarms.md explains each field. It has either `when`, `without` or a `lack`."""
+    """docs/reference/alarms.md explains each field. It has either `when`, `without` or a `lack`."""
 
     name: str
     when: tuple[str, ...] = ()

@@ -1,1 +1,1 @@
-"""What only `--preset paper` needs: the method as published. docs/paper.md describes it."""
+"""What only `--preset paper` needs: the method as published. docs/method/paper.md describes it."""

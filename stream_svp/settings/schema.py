@@ -1,4 +1,4 @@
-"""Every key of the configuration file. docs/configuration.md explains them."""
+"""Every key of the configuration file. docs/reference/configuration.md explains them."""
 
 from contextlib import suppress
 from dataclasses import replace

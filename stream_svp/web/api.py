@@ -1,4 +1,4 @@
-"""The JSON API beneath the board. docs/api.md describes it."""
+"""The JSON API beneath the board. docs/reference/api.md describes it."""
 
 import asyncio
 import io

@@ -1,4 +1,4 @@
-"""What Prometheus is told. docs/monitoring.md lists the names."""
+"""What Prometheus is told. docs/reference/monitoring.md lists the names."""
 
 import logging
 import time

@@ -1,4 +1,4 @@
-"""What the API says of a running daemon, as JSON values. docs/api.md explains the fields."""
+"""What the API says of a running daemon, as JSON values. docs/reference/api.md explains the fields."""
 
 import os
 import time

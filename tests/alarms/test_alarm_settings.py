@@ -130,7 +130,7 @@ def test_the_timers_of_the_default_alarm_carry_over_from_0_2_0_for_a_model_of_th
 
 
 def test_the_default_alarm_can_be_written_out():
-    manual = (CHECKOUT / "docs/alarms.md").read_text()
+    manual = (CHECKOUT / "docs/reference/alarms.md").read_text()
     written = re.search(r"^\[cameras\.ward\.alarms\.fallen\]\n(.*?)\n\n", manual, re.S | re.M)[1]
     assert rules_of(f"[alarms.fallen]\n{written}")[None] == rules_of("")[None]
 

@@ -64,7 +64,7 @@ def install_as_the_manual_says(home):
     locked.write_text(call(*export, cwd=CHECKOUT))
     path = f"{Path(sys.executable).parent}:{os.environ['PATH']}"
     environment = os.environ | {"PATH": path, "PIP_CONSTRAINT": str(locked)}
-    manual = (CHECKOUT / "docs/deployment.md").read_text()
+    manual = (CHECKOUT / "docs/reference/deployment.md").read_text()
     for line in re.findall(r"(?m)^(?:python3 -m venv|find|/opt/stream-svp/bin/pip) .*", manual):
         call("sh", "-c", line.replace("/opt/stream-svp", str(home)), cwd=CHECKOUT, env=environment)
 

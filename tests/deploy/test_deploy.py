@@ -51,7 +51,7 @@ def test_the_example_configuration_is_valid_and_shows_every_key(tmp_path, model_
         output = cli("run", tmp_path / "svp.toml", "--check").stdout
     assert "door.right" in output
 
-    manual = (CHECKOUT / "docs/configuration.md").read_text()
+    manual = (CHECKOUT / "docs/reference/configuration.md").read_text()
     sections = (value for value in vars(schema).values() if hasattr(value, "model_fields"))
     assert not [key for section in sections for key in section.model_fields if key not in manual]
 
@@ -71,7 +71,7 @@ def test_the_alert_rules_fire_on_metrics_that_exist(daemon):
     call("promtool", "check", "metrics", input=metrics)
     for name in re.findall(r"svp_\w+", (DEPLOY / "prometheus/alerts.yaml").read_text()):
         assert re.search(rf"(?m)^{name}\b", metrics)
-    manual = (CHECKOUT / "docs/monitoring.md").read_text()
+    manual = (CHECKOUT / "docs/reference/monitoring.md").read_text()
     assert not [name for name in re.findall(r"# TYPE (svp_\w+)", metrics) if name not in manual]
 
 

@@ -1,4 +1,4 @@
-"""The real daemon, in a simulated world that keeps breaking. See docs/reliability.md.
+"""The real daemon, in a simulated world that keeps breaking. See docs/architecture.md.
 
 Everything runs in one thread, on a virtual clock, and every choice comes from one seed.
 

@@ -1,4 +1,4 @@
-"""A subscriber that holds the daemon to docs/events.md and docs/mqtt.md.
+"""A subscriber that holds the daemon to docs/reference/events.md and docs/reference/mqtt.md.
 
 It imports nothing of the product. It sees what the broker is given, and is told of the faults that
 the manual allows to show: a clock that is set back, and a death before an event could be stored.

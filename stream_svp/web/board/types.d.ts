@@ -1,4 +1,4 @@
-// What reports.py gives. docs/api.md explains it. Times are Unix times, on the daemon's clock.
+// What reports.py gives. docs/reference/api.md explains it. Times are Unix times, on the daemon's clock.
 
 export type Sight = {
   state:

@@ -1,4 +1,4 @@
-"""The ready-made model on real footage, as users run it. docs/people.md has the figures."""
+"""The ready-made model on real footage, as users run it. docs/results.md has the figures."""
 
 import json
 import shutil

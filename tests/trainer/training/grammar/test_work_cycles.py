@@ -16,7 +16,7 @@ from svp_trainer.runner import QUIET
 @pytest.mark.slow
 def test_the_guide_gives_the_deviations_that_it_promises(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    guide = (CHECKOUT / "docs/work-cycles.md").read_text()
+    guide = (CHECKOUT / "docs/reference/work-cycles.md").read_text()
     exec(re.search(r"(?ms)^```python\n(.*?)^```", guide)[1], {})
     cli("train", "steps.csv", "--rate", 10, "-o", "line.svp")
 

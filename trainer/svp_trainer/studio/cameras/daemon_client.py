@@ -1,4 +1,4 @@
-"""Ask the daemon that runs this folder's `svp.toml`. docs/api.md says what can be asked.
+"""Ask the daemon that runs this folder's `svp.toml`. docs/reference/api.md says what can be asked.
 
 Its socket is named after that file, so no port is guessed, and no other folder's daemon answers.
 """

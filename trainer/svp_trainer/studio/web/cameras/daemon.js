@@ -84,7 +84,7 @@ export const daemonPanel = (signal, canStart = true) =>
           "info",
           h("b", "It will not come back after this computer is restarted. "),
           "You can close the studio, but after a restart, open it and start watching again. To have it start by itself, make it a service: see “Keep it running” in ",
-          h("code", "docs/tutorial.md"),
+          h("code", "docs/guides/home.md"),
           ", which comes with stream-svp.",
         ),
       daemon.state === "stopped" &&
