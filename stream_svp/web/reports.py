@@ -1,4 +1,4 @@
-"""What the API says of a running daemon, as JSON values. docs/reference/api.md explains the fields."""
+"""What the API says of a running daemon, as JSON values. See docs/reference/api.md."""
 
 import os
 import time

@@ -1,4 +1,4 @@
-"""A push service, and a relative who holds the daemon to docs/reference/notifications.md and docs/reference/history.md.
+"""A push service, and a relative who holds the daemon to what the manual says of messages.
 
 Like the checker, it imports nothing of the product. It reads the messages as a person would, and
 compares them and the history's file with the alarms that the broker was given.
