@@ -1,4 +1,4 @@
-# Put svp.toml's models in ./models, set the three passwords in a file named .env, and:
+# Edit svp.toml, set the three passwords in a file named .env, and:
 #     docker compose up --detach
 name: stream-svp
 

@@ -41,12 +41,12 @@ def moved(text, places):
     return re.sub(pattern, lambda found: str(places[found[0]]), text)
 
 
-def test_the_example_configuration_is_valid_and_shows_every_key(tmp_path, model_path):
+def test_the_example_configuration_is_valid_and_the_manual_has_every_key(tmp_path, model_path):
     text = moved((DEPLOY / "svp.toml").read_text(), {"/run/credentials/stream-svp.service/": ""})
     for name in ("mqtt", "camera"):
         (tmp_path / name).write_text("secret")
     (tmp_path / "door.svp").symlink_to(model_path)
-    for variant in (text, re.sub(r"(?m)^#(?=\w)", "", text)):
+    for variant in (text, re.sub(r"(?m)^#(?=[\w[])", "", text)):
         (tmp_path / "svp.toml").write_text(variant)
         output = cli("run", tmp_path / "svp.toml", "--check").stdout
     assert "door.right" in output
@@ -113,7 +113,7 @@ def test_compose_and_its_broker(tmp_path, model_path, clip):
         assert "not authorised" in call("mosquitto_sub", *address, "-W", 5, status=5)
         session = [*address, "-u", "subscriber", "-P", "two", "-c", "-i", "away"]
         call("mosquitto_sub", *session, "-E")
-        places = {"//broker": f"//127.0.0.1:{broker.port}", "models/door.svp": model_path}
+        places = {"//broker": f"//127.0.0.1:{broker.port}", '"people"': f'"{model_path}"'}
         text = moved(
             (DEPLOY / "compose/svp.toml").read_text(), places | {"rtsp://192.0.2.10/stream2": clip}
         )
@@ -217,6 +217,7 @@ def test_the_api_server_takes_the_chart_under_the_restricted_policy(kubectl):
     ("setting", "message"),
     [
         ("mqtt.url=mqtt://me:hunter2@broker", "put the password in the Secret"),
+        ("notify.son.url=ntfys://host/topic", "put the URL in the Secret"),
         ("groups.ward.cameras.door.model=x", "in the groups ground-floor and ward"),
     ],
 )
@@ -230,7 +231,15 @@ def test_the_chart_needs_no_volume_of_models():
     assert {"name": "models", "emptyDir": {}} in pods[0]["volumes"]
 
 
-def test_the_daemon_runs_on_what_the_chart_renders(tmp_path, model_path, mosquitto, mediamtx):
+def test_the_chart_needs_no_broker():
+    rendered = yaml.safe_load_all(call("helm", *HELM, "--set", "mqtt=null"))
+    config = next(item["data"]["svp.toml"] for item in rendered if item["kind"] == "ConfigMap")
+    assert {"mqtt", "notify"} & tomllib.loads(config).keys() == {"notify"}
+
+
+def test_the_daemon_runs_on_what_the_chart_renders(
+    tmp_path, model_path, mosquitto, mediamtx, second_look
+):
     rendered = list(yaml.safe_load_all(call("helm", *HELM, "--set", f"mqtt.url={mosquitto.url}")))
     ward = {item["kind"]: item for item in rendered if item["metadata"]["name"] == "site-ward"}
     (container,) = ward["StatefulSet"]["spec"]["template"]["spec"]["containers"]
@@ -245,11 +254,14 @@ def test_the_daemon_runs_on_what_the_chart_renders(tmp_path, model_path, mosquit
     (folders["config"] / "svp.toml").write_text(moved(config, places))
     (folders["models"] / "door.svp").symlink_to(model_path)
     (folders["secrets"] / "mqtt").write_text("secret")
-    (folders["secrets"] / "room-1-url").write_text(mediamtx.url)
+    (folders["secrets"] / "carer").write_text(f"json://127.0.0.1:{free_port()}/")
+    for room in (1, 2):
+        (folders["secrets"] / f"room-{room}-url").write_text(mediamtx.url)
 
     inbox, arguments = mosquitto.subscribe(), [moved(word, places) for word in container["args"]]
     with running([*PROGRAM, *arguments, "--listen", f"127.0.0.1:{port}"], tmp_path / "pod.out"):
-        wait_until(lambda: inbox.latest("svp/cameras/room 1.door bed/status") == "online")
+        wait_until(lambda: inbox.latest("svp/cameras/room 1/status") == "online")
+        wait_until(lambda: inbox.latest("svp/cameras/room 2.door bed/status") == "online")
         probe = f"http://127.0.0.1:{port}{container['livenessProbe']['httpGet']['path']}"
         assert json.load(urlopen(probe))["status"] == "ok"
     assert (folders["outbox"] / "outbox.sqlite").exists()

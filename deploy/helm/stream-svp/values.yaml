@@ -11,6 +11,7 @@ models: {}
 
 # As in the configuration file, and the same for every group.
 mqtt: {}
+notify: {}
 home_assistant: {}
 
 # Each group is one StatefulSet of one pod. It has `cameras`, as in the configuration file, and may

@@ -1,7 +1,12 @@
-{{- if not (and .Values.groups .Values.mqtt.url) }}
-{{- fail "groups and mqtt.url are required" }}
+{{- if not (and .Values.groups (or (.Values.mqtt).url .Values.notify)) }}
+{{- fail "groups is required, and mqtt.url or notify" }}
 {{- end }}
-{{- include "svp.refusePasswords" (dict "key" "mqtt" "table" .Values.mqtt) }}
+{{- range $name, $table := .Values.notify }}
+{{- if kindIs "string" $table.url }}
+{{- fail (printf "notify.%s: put the URL in the Secret, and write {file: /run/secrets/stream-svp/<key>}" $name) }}
+{{- end }}
+{{- end }}
+{{- include "svp.refusePasswords" (dict "key" "mqtt" "table" (default dict .Values.mqtt)) }}
 {{- $owners := dict }}
 {{- range $group, $own := .Values.groups }}
 {{- range $camera, $table := required (printf "groups.%s.cameras is required" $group) $own.cameras }}
@@ -13,7 +18,11 @@
 {{- end }}
 {{- $name := printf "%s-%s" $.Release.Name $group }}
 {{- $pod := mergeOverwrite (deepCopy $.Values.defaults) $own }}
-{{- $config := toToml (dict "instance" $name "log_format" "json" "mqtt" $.Values.mqtt "home_assistant" $.Values.home_assistant "monitor" (dict "listen" "0.0.0.0:9477") "cameras" $own.cameras) }}
+{{- $settings := dict "instance" $name "log_format" "json" "notify" $.Values.notify "home_assistant" $.Values.home_assistant "monitor" (dict "listen" "0.0.0.0:9477") "cameras" $own.cameras }}
+{{- with $.Values.mqtt }}
+{{- $_ := set $settings "mqtt" . }}
+{{- end }}
+{{- $config := toToml $settings }}
 ---
 apiVersion: v1
 kind: ConfigMap
