@@ -5,7 +5,8 @@ late, so the reader still gets every frame since the picture was last known to b
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from itertools import dropwhile, islice
 from typing import NamedTuple, Protocol
 
 import av
@@ -69,8 +70,11 @@ class Dozer:
     def is_dozing(self) -> bool:
         return self._notices is not None
 
-    def decode(self, packet: Packet, arrival: float = 0.0) -> list[Decoded]:
-        """The frames that are due, each with the `arrival` of the packet that completed it."""
+    def decode(self, packet: Packet, arrival: float = 0.0) -> Iterable[Decoded]:
+        """The frames that are due, each with the `arrival` of the packet that completed it.
+
+        Read them all before the next packet.
+        """
         if packet.is_keyframe:
             self._time_base = float(packet.time_base or math.nan)
         stamp = math.nan if packet.pts is None else packet.pts * self._time_base
@@ -91,19 +95,22 @@ class Dozer:
             del group[: -1 if packet.is_keyframe else None]
         return self._decode(held)
 
-    def wake(self) -> list[Decoded]:
-        """The frames that have been held back."""
+    def wake(self) -> Iterable[Decoded]:
+        """The frames that have been held back.
+
+        Each is decoded as it is read, since a decoder keeps the most memory that it ever needed.
+        """
         if not self.is_dozing:
             return []
         self._notices, group = None, self._group
-        decoded = [item for held in group for item in self._decode(held)]
         keyframes = [index for index, held in enumerate(group) if held.packet.is_keyframe]
-        del group[: keyframes[-1]]
+        self._group = group[keyframes[-1] :]
         # A flickering scene would wake it at every keyframe, which costs more than staying awake.
         self._keyframes_to_wait = self._patience
         self._patience = min(2 * self._patience + 1, _MOST_PATIENCE)
-        given = next((index for index, item in enumerate(decoded) if item.frame.key_frame), -1)
-        return decoded[given + 1 :]
+        decoded = (item for held in group for item in self._decode(held))
+        # The reader has had the first keyframe.
+        return islice(dropwhile(lambda item: not item.frame.key_frame, decoded), 1, None)
 
     def forget(self) -> None:
         """Packets are being skipped. Call `wake` first."""
@@ -127,7 +134,7 @@ class Dozer:
         self._bytes_left = self._swollen_size * len(past)
         return decoded
 
-    def _look(self, watcher: Watcher, notices: Callable[[Frame], bool]) -> list[Decoded]:
+    def _look(self, watcher: Watcher, notices: Callable[[Frame], bool]) -> Iterable[Decoded]:
         past, (keyframe, _) = self._group[:-2], self._group[-2:]
         size = _mean_size(past)
         if size > self._swollen_size or not _may_skip(watcher, past[0], keyframe):

@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from enum import StrEnum
 
@@ -98,8 +98,9 @@ class LiveCamera:
                 yield from self.wake()
                 yield Pause.OVERLOAD
             elif arrival:
-                decoded = self._dozer.decode(arrival.packet, arrival.time)
-                yield from self._frames(decoded) or [self._why_none(arrival)]
+                frames = self._frames(self._dozer.decode(arrival.packet, arrival.time))
+                yield next(frames, None) or self._why_none(arrival)
+                yield from frames
             else:
                 if time.monotonic() - self._heard_at > _LONGEST_DOZING_SILENCE:
                     yield from self.wake()
@@ -109,7 +110,7 @@ class LiveCamera:
     def is_dozing(self) -> bool:
         return self._dozer.is_dozing
 
-    def wake(self) -> list[DecodedFrame | Pause]:
+    def wake(self) -> Iterator[DecodedFrame | Pause]:
         """The frames that dozing has held back."""
         return self._frames(self._dozer.wake())
 
@@ -132,25 +133,23 @@ class LiveCamera:
             self._check_patience(arrival.time)
         return self._skipping
 
-    def _frames(self, decoded: list[Decoded]) -> list[DecodedFrame | Pause]:
-        items: list[DecodedFrame | Pause] = []
-        display = self.stream.display
+    def _frames(self, decoded: Iterable[Decoded]) -> Iterator[DecodedFrame | Pause]:
         for frame, arrival in decoded:
+            display = self.stream.display
             self._decoded_at = arrival
             self.tally["frames"] += 1
             moment = self._place(self.stream.stamp(frame), arrival)
             if moment < self._since:
                 continue
             if self._freeze.is_frozen(frame, moment, display.turns):
-                items.append(Pause.FROZEN)
+                yield Pause.FROZEN
             elif self.lag > THIN_OUT_BEYOND and moment - self._given < _THINNED_INTERVAL:
                 self.tally["shed"] += 1
             else:
                 self._clock.slew(min(moment - self._given, LONGEST_INTERVAL))
                 self._given = moment
                 date = moment + self._clock.epoch
-                items.append(DecodedFrame(date, frame, display, self._scalers, live=True))
-        return items
+                yield DecodedFrame(date, frame, display, self._scalers, live=True)
 
     def _place(self, stamp: float | None, arrival: float) -> float:
         """When a frame was taken, on the monotonic clock."""

@@ -104,6 +104,19 @@ def test_with_rare_keyframes_it_wakes_as_soon_as_the_packets_swell(tmp_path):
     assert read_by[16.5] < 18
 
 
+def test_waking_decodes_each_frame_only_when_it_is_read(tmp_path):
+    watcher = SimpleNamespace(longest_doze=math.inf, change_detector=lambda _: lambda frame: True)
+    decoded, at_once = [], []
+    with closing(open_feed(Source(str(film(tmp_path / "a.mp4", 8))), watcher=watcher)) as feed:
+        decode = feed.stream.decode
+        feed.stream.decode = lambda packet: decoded.append(packet) or decode(packet)
+        for _ in feed:
+            at_once.append(len(decoded))
+            decoded.clear()
+    assert len(at_once) == 8 * FPS < sum(at_once), "it dozed, and gave every frame"
+    assert max(at_once) < FPS  # a keyframe interval holds twice as many
+
+
 @pytest.mark.parametrize(
     ("options", "model", "source"),
     [
