@@ -24,7 +24,7 @@ from svp_trainer.studio.project import Conflict, Project
 
 BOX, TRIANGLE = [0.1, 0.2, 0.5, 0.6], [[0.1, 0.1], [0.3, 0.1], [0.2, 0.4]]
 LAYOUTS = [
-    (CHECKOUT / "deploy/svp.toml").read_text().replace('"door.svp"', '"people"'),
+    (CHECKOUT / "deploy/svp.toml").read_text().replace("[cameras.bedroom]", "[cameras.door]"),
     '# mine\n[Cameras.door]\nSource = "rtsp://c/s"  # hall\nmodel = "people"\n'
     "zones.sofa = [0, 0, 1, 1]\n",
     '[cameras]\ndoor = { source = "rtsp://c/s", model = "people" } # mine\n',
