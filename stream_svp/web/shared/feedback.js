@@ -42,7 +42,7 @@ export async function attempt(action) {
 /** @type {WeakSet<Element>} */
 const repeaters = new WeakSet();
 
-/** Let a button be clicked in quick succession. @param {HTMLButtonElement} element */
+/** Let every click on a button count, as every key does. @param {HTMLButtonElement} element */
 export function repeating(element) {
   repeaters.add(element);
   return element;
@@ -56,8 +56,9 @@ export function repeating(element) {
 export function button(content, action, style = "plain") {
   const element = h(`button.${style}`, { type: "button" }, content);
   element.addEventListener("click", async (event) => {
-    if (element.ariaBusy || (event.detail > 1 && !repeaters.has(element))) return;
     if (event.detail) element.blur(); // after a click, Space must play and not press it again
+    if (repeaters.has(element)) return attempt(action);
+    if (element.ariaBusy || event.detail > 1) return;
     element.ariaBusy = "true";
     await attempt(action);
     element.ariaBusy = null;

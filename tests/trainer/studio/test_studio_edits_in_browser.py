@@ -75,6 +75,17 @@ def test_an_action_takes_its_steps_along_and_comes_back_byte_for_byte(open_table
     undo(page, studio, to=WASH)
 
 
+def test_a_click_on_undo_counts_while_the_last_is_under_way(open_table, studio):
+    page = open_table(WASH)
+    select_the_wash(page)
+    page.get_by_label("Label", exact=True).select_option("fall")
+    press(page, "Delete")
+    wait_until(lambda: actions(studio) == [(9, 10, "fall", [])])
+    expect(button(page, "Undo (Ctrl Z)")).to_be_enabled()
+    button(page, "Undo (Ctrl Z)").evaluate("undo => (undo.click(), undo.click())")
+    wait_until(lambda: table(studio) == WASH, 30)
+
+
 def test_an_undo_that_fails_or_is_refused_can_be_tried_again(open_table, studio):
     page = open_table(WASH)
     select_the_wash(page)
