@@ -1,5 +1,6 @@
 import compileall
 import os
+import signal
 import sys
 from pathlib import Path
 
@@ -21,6 +22,8 @@ from svp_trainer.runner import Runner
 
 cv2.setNumThreads(1)  # as in the program; idle threads that spin would slow the other processes
 threadpool_limits(1)
+# A shell's background job ignores Ctrl-C, and the programs that we start would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
