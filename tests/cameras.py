@@ -3,10 +3,11 @@
 import base64
 import hashlib
 import io
+import itertools
 import socket
 import threading
 import time
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from fractions import Fraction
 from http.client import parse_headers
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -14,8 +15,10 @@ from socketserver import BaseRequestHandler, ThreadingTCPServer
 from urllib.request import parse_http_list, parse_keqv_list
 
 import av
+import cv2
 import numpy as np
 
+from stream_svp.sources import Source, frames_of
 from stream_svp.sources.cameras.rtsp_relay import SharedSocket
 
 FPS = 25
@@ -276,3 +279,24 @@ class BufferingHlsCamera:
         body = self._tables + b"".join(self._pieces[self._sent : filmed])
         self._sent, self._answers = filmed, self._answers + 1
         return request.reply(body)
+
+
+def first_frames(url, count=5, **options):
+    """Each must be live, and dated between a minute ago and the moment when it is read."""
+    frames = []
+    with closing(frames_of(Source(url, **options))) as source:
+        for frame in itertools.islice(source, count):
+            assert frame.live
+            assert time.time() - 60 < frame.time < time.time() + 0.1
+            frames.append(frame)
+    assert len(frames) == count
+    return frames
+
+
+def snapshots(suffix=".jpg"):
+    pictures = itertools.cycle(cv2.imencode(suffix, picture)[1].tobytes() for picture in noise(20))
+    return lambda request: request.reply(next(pictures))
+
+
+def logged_in(url, password="s3cr@t"):
+    return url.replace("://", f"://me:{password}@")
