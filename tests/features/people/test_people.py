@@ -33,10 +33,21 @@ def test_a_file_named_people_comes_first(model_path, model, tmp_path, monkeypatc
     )
 
 
-def test_falls_are_noticed_in_rooms_that_it_never_saw(data):
+def noticed_and_false(data):
     falls, homes = (scores("people", data / name / "labels.csv") for name in ("falls", "homes"))
-    assert falls["noticed"] + homes["noticed"] >= 42
-    assert falls["false_alerts"] + homes["false_alerts"] <= 5
+    return [falls[count] + homes[count] for count in ("noticed", "false_alerts")]
+
+
+def test_falls_are_noticed_in_rooms_that_it_never_saw(data, second_look):
+    noticed, false = noticed_and_false(data)
+    assert noticed >= 42
+    assert false <= 5
+
+
+def test_falls_are_noticed_without_the_second_look(data):
+    noticed, false = noticed_and_false(data)
+    assert noticed >= 42
+    assert false <= 5
 
 
 def test_falls_are_noticed_in_grey_dim_and_noisy_light(data):
