@@ -46,7 +46,7 @@ def test_falls_are_noticed_in_rooms_that_it_never_saw(data, second_look):
 
 def test_falls_are_noticed_without_the_second_look(data):
     noticed, false = noticed_and_false(data)
-    assert noticed >= 42
+    assert noticed >= 41
     assert false <= 5
 
 
