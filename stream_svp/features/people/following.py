@@ -19,6 +19,7 @@ from stream_svp.features.people.findings import (
     around,
 )
 from stream_svp.features.people.foreground import Foreground, Pixels
+from stream_svp.features.people.leaving import Leaving
 from stream_svp.features.people.screens import is_on_screen
 from stream_svp.features.people.silhouette import Flow, Grid, Silhouette
 from stream_svp.frames import Box
@@ -115,6 +116,7 @@ class Person:
         self._extent: Box | None = None
         """Around all that they have covered while they moved."""
         self._berth: Berth | None = None
+        self._leaving = Leaving(grid.aspect)
         self._is_present = True
         """Whether there is enough foreground to be them."""
 
@@ -137,7 +139,7 @@ class Person:
         """Nobody leaves without moving, so an actor who came to rest in sight is kept, until
         their place is seen to be empty.
         """
-        if self.findings.empty_looks > 1:
+        if self.findings.empty_looks > 1 or self._leaving.has_left:
             return True
         if self.number is None:
             hidden = self._hidden_for > _CANDIDATE_HIDDEN_FOR
@@ -305,8 +307,10 @@ class Person:
             self._extent = around(silhouette.box, self._extent or silhouette.box)
         self.moved_since_look += moving
         self._lurched_lately *= _DROP_FADES
+        share = min(moving / _LIMB, 1)
         if stirring:
-            self._follow(motion, share=min(moving / _LIMB, 1))
+            self._follow(motion, share)
+        self._leaving.push(self.body, silhouette, share * motion.across / self.metre, self.metre)
         self._stirred_for = self._stirred_for + 1 if stirring else 0
         self.still_for = 0 if stirring else self.still_for + 1
         # A scrap of foreground is a moved cushion, or would be taken over by a passer-by.
@@ -325,7 +329,8 @@ class Person:
             silhouette = self.silhouette
         elif silhouette:
             self.mask = mask
-        self.silhouette = silhouette
+        # Described as theirs, a scrap would seem to be someone who has shrunk to the floor.
+        self.silhouette = silhouette if present or self._resting else None
         if self.body:
             self.box = self._inside(self.body.box(0.12 * self.metre))
         elif silhouette and present and not (self._resting and self.unseen_scene.any()):

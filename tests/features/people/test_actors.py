@@ -11,8 +11,8 @@ from scenes import PEOPLE, Scene, labelled
 from stream_svp import Action, Gap, Parser, Segment, Started, View
 from stream_svp.features.people.body import HIPS, Square
 from stream_svp.features.people.description import WIDTH, PersonDescriber, without_body
-from stream_svp.features.people.following import Glimpse
-from stream_svp.features.people.silhouette import Flow, Silhouette
+from stream_svp.features.people.following import Glimpse, Person
+from stream_svp.features.people.silhouette import Flow, Grid, Silhouette
 from stream_svp.features.people.tracker import MAX_ACTORS, Tracker
 from support import actions_in, assert_alerts_close, assert_tiles
 from svp_trainer.people.simulation import postures
@@ -42,6 +42,33 @@ def test_someone_who_crosses_the_room_is_one_actor_and_does_not_fall(scene):
     assert (start, end) == assert_tiles(events, track=1)
     assert 2 < start < 4 < end < 18
     assert_alerts_close(events)
+
+
+@pytest.mark.parametrize("side", [-1, 1])
+def test_the_stay_of_someone_who_walks_out_ends_as_they_pass_the_side(scene, side):
+    body = scene.person(-0.3 * side)
+    body.stay((1, 1))
+    scene.walk(body, side)
+    passing = body.ticks * TICK
+    scene.walk(body, 1.5 * side)
+
+    events = scene.parse(15)
+
+    assert {event.actor for event in events} == {1}
+    assert assert_tiles(events, track=0)[1] == pytest.approx(passing, abs=0.8)
+
+
+@pytest.mark.parametrize("side", [-1, 1])
+def test_someone_who_falls_with_their_head_out_at_the_side_has_not_left(scene, side):
+    body = scene.person(0)
+    body.stay((1, 1))
+    scene.walk(body, 0.7 * side)
+    scene.fall(body)
+
+    events = scene.parse(20)
+
+    assert [fall.actor for fall in labelled(events, "fall")] == [1]
+    assert assert_tiles(events, track=0)[1] > 19
 
 
 def test_two_who_fall_at_once_each_get_their_own_fall(scene):
@@ -290,3 +317,14 @@ def test_an_episode_depends_only_on_its_seed():
     one, again, other = (episode(seed)[0] for seed in ((7, 1), (7, 1), (7, 2)))
     assert one.intervals == again.intervals != other.intervals
     assert np.array_equal(one.observations.values, again.observations.values)
+
+
+def test_a_scrap_of_foreground_is_not_described_as_someone_who_is_lost():
+    grid, box = Grid(4 / 3), (0.5, 0.2, 0.7, 0.8)
+    person = Person(grid, grid.box_mask(box), box)
+    for place in (box, (0.55, 0.77, 0.6, 0.8)):
+        person.advance(grid.box_mask(place), Flow(), can_look=False)
+
+    whole, scrap = person.sightings
+    assert whole.silhouette.box == pytest.approx(box, abs=0.02)
+    assert scrap.silhouette is None
