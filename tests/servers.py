@@ -8,6 +8,7 @@ import random
 import shutil
 import signal
 import socket
+import ssl
 import subprocess
 import tempfile
 from contextlib import ExitStack, contextmanager, suppress
@@ -79,6 +80,12 @@ def home_made(path, name, signer=None, other_name=None, days=30):
     secret = key.private_bytes(pem, serialization.PrivateFormat.PKCS8, plain)
     path.write_bytes(secret + draft.sign(signing_key, hashes.SHA256()).public_bytes(pem))
     return path
+
+
+def tls(server_file):
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(server_file)
+    return context
 
 
 class Server:

@@ -1,6 +1,5 @@
 """Which certificates each kind of source trusts. Some are fetched by Python, and some by FFmpeg."""
 
-import ssl
 from contextlib import ExitStack, closing, contextmanager
 from itertools import islice
 
@@ -9,19 +8,13 @@ import pytest
 import trustme
 
 from cameras import FPS, Gate, HlsCamera, broadcast, guarded_rtsp, noise, web_server
-from servers import free_port, home_made, is_listening, open_to_all
+from servers import free_port, home_made, is_listening, open_to_all, tls
 from stream_svp import SourceError
 from stream_svp.sources import Source, frames_of
 from stream_svp.sources.source import LoginRefused
 from support import wait_until
 
 JPEG = cv2.imencode(".jpg", noise(1)[0])[1].tobytes()
-
-
-def tls(server_file):
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    context.load_cert_chain(server_file)
-    return context
 
 
 def read(url, **options):

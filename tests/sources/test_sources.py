@@ -2,7 +2,6 @@
 
 import ctypes.util
 import itertools
-import ssl
 import threading
 import time
 from contextlib import closing, suppress
@@ -26,7 +25,7 @@ from cameras import (
     snapshots,
     web_server,
 )
-from servers import free_port, is_listening, open_to_all
+from servers import free_port, is_listening, open_to_all, tls
 from stream_svp import InputError, SourceError, read_frames
 from stream_svp.sources import Source, demuxing, open_feed
 from stream_svp.sources.live import Pause
@@ -121,25 +120,18 @@ def assert_verified(url, ca_file):
         first_frames(url)
 
 
-@pytest.fixture
-def tls(certificate):
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    context.load_cert_chain(certificate[1])
-    return context
-
-
-def test_https_is_verified(certificate, tls):
-    with web_server(snapshots(), tls) as url:
+def test_https_is_verified(certificate):
+    with web_server(snapshots(), tls(certificate[1])) as url:
         assert_verified(url, certificate[0])
 
 
 @pytest.mark.servers
-def test_rtsp_logs_in_with_sha_256_digests(tmp_path, clip, certificate, tls):
+def test_rtsp_logs_in_with_sha_256_digests(tmp_path, clip, certificate):
     gate = Gate("MD5", "SHA-256")
     with open_to_all(tmp_path, clip) as server:
         with guarded_rtsp(gate, server.port) as url:
             first_frames(logged_in(url), 50)
-        with guarded_rtsp(gate, server.port, tls) as url:
+        with guarded_rtsp(gate, server.port, tls(certificate[1])) as url:
             assert_verified(logged_in(url), certificate[0])
         wait_until(lambda: "rtsp relay" not in [thread.name for thread in threading.enumerate()])
     assert gate.wrong_logins == 0
