@@ -9,7 +9,7 @@ from collections.abc import Iterable, Sequence
 from concurrent.futures import Future
 from typing import NamedTuple
 
-from stream_svp.features.people.findings import Look, Looker
+from stream_svp.features.people.findings import BED, Look, Looker
 from stream_svp.features.people.following import Person
 from stream_svp.features.people.foreground import Foreground
 from stream_svp.features.people.restless import RestlessPlaces
@@ -19,6 +19,7 @@ from stream_svp.frames import Box, Frame
 # Ticks, of 0.16 s.
 _BETWEEN_LOOKS, _ASK_AGAIN_AFTER = 2, 200
 _LIGHT_SETTLES, _BETWEEN_SWEEPS = 12, 60
+_REPEAT_AFTER = 190  # a sweep in which someone was in the way
 _BETWEEN_CHECKS = 750  # of the restless places
 _MEMORY = 1900
 _DELAY_EACH, _LONGEST_DELAY = 12, 30  # for each recent look past the free ones, and in all
@@ -47,7 +48,7 @@ class Looking:
         self._sweep: Sweep | None = None
         self._sweep_due: int | None = 0
         self._swept_in = scene.brightness
-        self._was_dark = False
+        self._was_dark = self._was_blocked = False
         self._ticks = self._free_at = self._check_due = 0
         self._swept_at = -_BETWEEN_SWEEPS
 
@@ -72,11 +73,17 @@ class Looking:
         self._ticks += 1
         self._recent_looks *= 1 - 1 / _MEMORY
         ratio = self._scene.brightness / self._swept_in
-        if self._sweep_due is None and max(ratio, 1 / ratio) > _OTHER_LIGHT:
+        # Whoever is up may stand in front of someone who is down.
+        is_blocked = any(track.number and track.findings.verdict != BED for track in tracks)
+        self._was_blocked |= is_blocked and self._sweep is not None
+        may_repeat = not is_blocked and self._ticks >= self._swept_at + _REPEAT_AFTER
+        is_outdated = max(ratio, 1 / ratio) > _OTHER_LIGHT or (self._was_blocked and may_repeat)
+        if self._sweep_due is None and is_outdated:
             self.search_again()
         if self._sweep_due is not None and self._ticks >= self._sweep_due:
             self._sweep, self._sweep_due = Sweep.of_view(self._whole, expected), None
             self._swept_at, self._swept_in = self._ticks, self._scene.brightness
+            self._was_blocked = False
         if self._ticks >= self._check_due and not self._sweep and self._restless.mask.any():
             places = [Place(box, "restless") for box in self._restless.boxes]
             turn = self._ticks // _BETWEEN_CHECKS * _MOST_CHECKED % len(places)

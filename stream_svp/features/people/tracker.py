@@ -230,7 +230,13 @@ class Tracker:
 
     def _take_still(self, box: Box, look: Look) -> None:
         there = [track for track in self._tracks if overlap(track.box, box) > _SAME_PERSON]
-        if not any(track.number or track.is_moving for track in there) and self._make_room():
+        is_taken = any(track.number or track.is_moving for track in there)
+        # Until an actor's body is found, only what moves of them is known. This may be the rest.
+        is_taken |= any(
+            actor.is_moving and not actor.body and overlap(actor.box, box)
+            for actor in self.people.values()
+        )
+        if not is_taken and self._make_room():
             self._tracks = [track for track in self._tracks if track not in there]
             self._tracks.append(Person.found_still(self.grid, box, look, self._foreground))
 

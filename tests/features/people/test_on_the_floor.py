@@ -188,6 +188,25 @@ def test_a_change_of_light_soon_after_the_start_finds_who_was_not_seen_before(sc
     assert 8 < down.start < 15
 
 
+@pytest.mark.parametrize("x", [0.15, -0.25])
+def test_someone_whom_a_visitor_hid_at_the_start_is_found_once_they_go(scene, x):
+    scene.lying_across()
+    visitor = scene.person(x, depth=-0.5)
+    visitor.stay((4, 4), fidget=30)
+    scene.walk(visitor, 1.8, depth=-0.5)
+    scene.is_blind = lambda time: True
+
+    kinds, times = story(watch(scene.frames(100)))
+    assert kinds == ["alarm", "stream_end"]
+    assert times[0] < 98
+
+
+def test_an_empty_room_is_searched_only_once_more_after_a_visit(scene):
+    scene.walk(scene.person(0), 1.8)
+    watch(scene.frames(120))
+    assert 30 < scene.second_looks[-1] < 40
+
+
 def test_a_body_that_is_drawn_wrongly_does_not_overrule_the_second_looks(scene):
     """The pose network sees someone on a chair. Every second look sees them on the floor."""
     scene.person(0, posture=postures.sitting(scene.random))

@@ -62,6 +62,11 @@ def test_falls_are_noticed_in_grey_dim_and_noisy_light(data):
         assert "fall" in [action.label for action in actions_in(events + parser.finish())]
 
 
+def test_legs_that_the_sweep_sees_apart_are_not_a_second_person(data, second_look):
+    events = json_lines(cli("parse", "people", data / "homes/s3-fall-15.mp4").stdout)
+    assert [e["actor"] for e in events if e["type"] == "action" and e["label"] == "fall"] == [1]
+
+
 def hold(parser, picture, since, seconds):
     grain = np.random.default_rng(0).normal(0, 3, (5, *picture.shape))
     stills = np.clip(picture + grain, 0, 255).astype(np.uint8)
