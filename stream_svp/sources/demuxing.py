@@ -150,8 +150,9 @@ class Demuxer:
                 break
             self._read_ahead.append(packet)
             size, now = size + packet.size, time.monotonic()
-            if packet.pts is not None and packet.size:
-                backlog.add(float(packet.pts * packet.time_base), now)
+            stamp = None if packet.pts is None else float(packet.pts * packet.time_base)
+            if packet.size:
+                backlog.add(stamp, now)
             if backlog.lead > lead + _SETTLED_AFTER / 2:
                 gained_at, lead = now, backlog.lead
             elif now - gained_at > _SETTLED_AFTER:

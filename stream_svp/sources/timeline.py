@@ -13,6 +13,7 @@ _MAX_SLEW = 0.005
 # Seconds.
 _LEAST_STEP = 1e-3
 _JITTER = 0.5
+_MOST_AHEAD = 0.25
 _DRIFT, _DRIFT_WINDOW = 1.0, 10.0
 
 
@@ -69,8 +70,12 @@ class Backlog:
         """Of video."""
         self._earliest = self._latest = math.nan
         self._first_offset = self._offset = 0.0
+        self._opens_unstamped = False
 
-    def add(self, stamp: float, arrival: float) -> None:
+    def add(self, stamp: float | None, arrival: float) -> None:
+        if stamp is None:  # as FFmpeg leaves the first packet of an RTSP session, if a keyframe
+            self._opens_unstamped |= math.isnan(self._earliest)
+            return
         if not abs(stamp - self._latest) <= 1:  # the first, or the timestamps have jumped
             self._earliest = self._latest = stamp
             self._first_offset = self._offset = arrival - stamp
@@ -83,7 +88,10 @@ class Backlog:
         """Seconds of video that came faster than they play."""
         return self._first_offset - self._offset
 
-    def time_of(self, stamp: float | None, arrival: float) -> float:
+    def time_of(self, stamp: float | None, arrival: float, interval: float) -> float:
+        """Of the first frame, which has waited while the backlog was read."""
+        if stamp is None and self._opens_unstamped and not math.isnan(self._earliest):
+            return min(self._earliest + self._offset - interval, arrival)
         if stamp is not None and self._earliest <= stamp <= self._latest:
             return min(stamp + self._offset, arrival)
         return arrival
@@ -105,7 +113,7 @@ class LiveTimeline:
 
     def place(self, stamp: float | None, arrival: float) -> float:
         if self._time is None:
-            time = self._backlog.time_of(stamp, arrival)
+            time = self._backlog.time_of(stamp, arrival, self._interval)
         else:
             step = self._step(stamp, arrival, behind=arrival - self._time)
             time = self._time + step
@@ -142,10 +150,11 @@ class _Drift:
         """Seconds to add to a frame's time.
 
         Only the promptest frames count. The others were held up, or sent late in a burst, and
-        following them would date the prompt ones in the future.
+        following them would date the prompt ones in the future. Times that lie there all the same
+        pass at half speed until they are back.
         """
         self._slack = min(self._slack, behind)
-        made_up = slew(self._slack, step)
+        made_up = min(slew(self._slack, step), max(behind + _MOST_AHEAD, -step / 2))
         self._slack -= made_up
         return made_up + self._lost_time(arrival, behind - made_up)
 

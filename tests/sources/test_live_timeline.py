@@ -92,6 +92,28 @@ def test_video_that_comes_in_bursts_is_not_dated_in_the_future(burst):
     assert placed(true, arrivals, backlog) == pytest.approx(true, abs=0.2)
 
 
+@pytest.mark.parametrize("first_stamp", [0, None])
+def test_frames_that_wait_while_a_session_opens_get_true_times(first_stamp):
+    stamps, backlog = [first_stamp, *TRUE[1:]], Backlog()
+    for frame in zip(stamps[:32], np.maximum(TRUE, 0.7), strict=False):
+        backlog.add(*frame)
+    assert placed(stamps, np.maximum(TRUE, 1.3), backlog) == pytest.approx(TRUE, abs=0.01)
+
+
+@pytest.mark.parametrize(
+    ("stamps", "arrivals"),
+    [
+        pytest.param(TRUE * 1.04, TRUE + JITTER, id="a clock that runs fast"),
+        pytest.param(TRUE, np.maximum(TRUE, 2), id="a late start"),
+        pytest.param(TRUE, np.minimum(TRUE + after(40, 4), np.maximum(TRUE, 80)), id="a long jam"),
+    ],
+)
+def test_times_do_not_stay_in_the_future(stamps, arrivals):
+    times = placed(stamps, arrivals)
+    assert (times - arrivals)[TRUE > 90].max() < 0.3
+    assert np.diff(times).min() > 0.019
+
+
 def segment_ends(seen_at, length=6.0, breaks=()):
     dates = SegmentDates()
     return np.array([dates.place(length, at, n in breaks)[1] for n, at in enumerate(seen_at)])
