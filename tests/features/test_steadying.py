@@ -131,6 +131,29 @@ def test_a_fixed_cameras_pictures_are_left_as_they_are(pictures):
         assert np.array_equal(steadier.push(frame).grey(160, 120), frame.grey(160, 120))
 
 
+def slipping(pixels, slips):
+    """The pictures of a camera that slips every ten minutes, and the same once steadied."""
+    views = list(filmed([ROOM] * (slips + 1), lambda time: (pixels * FPS * time, 0, 1), noise=0))
+    frames = [ImageFrame(time, views[(time + 590) // 600]) for time in range(0, 600 * slips, 2)]
+    steadier = Steadier(View())
+    steady = [steadier.push(frame) for frame in frames]
+    assert None not in steady, "it has not moved"
+    return (np.int16([frame.grey(160, 120) for frame in side]) for side in (frames, steady))
+
+
+def test_slight_slips_are_accepted_slowly_and_never_add_up_to_a_move():
+    raw, steady = slipping(2, slips=8)
+    assert np.array_equal(steady[-1], raw[-1])
+    kept_in_view = steady[-250:, :, 4:-4]
+    jolt, slip = (np.abs(np.diff(side, axis=0)).max() for side in (kept_in_view, raw[::300]))
+    assert jolt < slip / 4
+
+
+def test_a_knock_stays_cancelled():
+    raw, steady = slipping(6, slips=1)
+    assert np.abs(steady[-1] - raw[0]).mean() < np.abs(raw[-1] - raw[0]).mean() / 4
+
+
 @pytest.mark.parametrize("room", [ROOM, np.full_like(ROOM, 150)], ids=["furnished", "bare"])
 def test_something_large_that_passes_is_not_taken_for_the_camera(room):
     coat = cv2.resize(np.random.default_rng(0).integers(0, 255, (20, 8), np.uint8), (90, 230))

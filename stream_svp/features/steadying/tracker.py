@@ -15,7 +15,8 @@ SETTLED_AFTER = 1.0
 _RENEW_AFTER = 10.0  # seconds; scenes change, so landmarks grow stale
 _LONGEST_BLUR = 2.0  # seconds in which a lost picture is taken for more of a turn
 _LONGEST_UNLIKE = 60.0  # seconds; a lorry or a crowd can hide the view for a while
-_NEGLIGIBLE = 0.1  # pixels
+_NEGLIGIBLE, _SLIGHT = 0.1, 0.01 * WIDTH  # pixels
+_LASTING = 300.0  # seconds off the anchor
 _OTHER_VIEW, _SAME_VIEW = 0.25, 0.55  # likeness
 
 
@@ -69,7 +70,7 @@ class CameraTracker:
         self._visible = visible
         self.first_view = FirstView(visible)
         self._landmarks: Landmarks | None = None
-        self._renewed_at = self._moved_at = self._unsure_at = -math.inf
+        self._renewed_at = self._anchored_at = self._moved_at = self._unsure_at = -math.inf
         self._moving = False
         self._to_landmarks = STILL
         self._from_landmarks = STILL
@@ -117,13 +118,28 @@ class CameraTracker:
         if lost:
             self._unsure_at, self._compare_at = time, time + SETTLED_AFTER
         if lost or time - self._renewed_at > (SETTLED_AFTER if blank else renew_after):
-            motion = STILL if reach(motion) < _NEGLIGIBLE else motion
+            motion = self._eased(motion, time)
             self._renew(picture, time, motion)
+        return motion
+
+    def _eased(self, motion: Motion, time: float) -> Motion:
+        """The anchor follows a slight, lasting shift, in steps that are too small to be seen.
+
+        Otherwise slips would add up until they passed for a move, and no picture be left as it is.
+        Following a larger one would outdate what a model has learned of the background.
+        """
+        shift = reach(motion)
+        if shift < _NEGLIGIBLE:
+            return STILL
+        if shift < _SLIGHT and time - self._anchored_at > _LASTING:
+            return STILL + (motion - STILL) * (1 - _NEGLIGIBLE / shift)
         return motion
 
     def _renew(self, picture: Bytes, time: float, from_anchor: Motion) -> None:
         self._landmarks, self._renewed_at = Landmarks(picture, self._visible), time
         self._to_landmarks, self._from_landmarks = from_anchor, STILL
+        if from_anchor is STILL:
+            self._anchored_at = time
 
 
 def _chained(first: Motion, second: Motion) -> Motion:
