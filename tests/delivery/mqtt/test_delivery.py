@@ -127,7 +127,8 @@ def test_a_deleted_then_damaged_state_dir(daemon, mosquitto, clip):
     wait_until(lambda: daemon.metric("svp_camera_events_total", type="action") == 2)
     wait_until(lambda: not daemon.health()["workers"])
     depth = daemon.health()["outbox_depth"]
-    shutil.rmtree(state)
+    # In one step, or the daemon could refill the folder before it is gone.
+    shutil.rmtree(state.rename(state.with_name("deleted")))
     wait_until(lambda: (state / "outbox.sqlite-wal").exists())
     daemon.kill()
 
