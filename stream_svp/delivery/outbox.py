@@ -248,7 +248,7 @@ class Outbox:
         try:
             work()
         finally:
-            self._folder.watch_database()
+            self._folder.note_own_changes()
 
     def _attempt(self, work: Callable[[], None]) -> bool:
         began = self._clock.monotonic()

@@ -93,12 +93,13 @@ def rewrite(
 
 
 def _loaded(folder: StateDir) -> tuple[Database, Contents]:
+    folder.watch_database()
     with ExitStack() as on_failure:
         opened = on_failure.enter_context(closing(Database(folder.database)))
         contents = opened.load()
         if contents.numbered < folder.numbered:
             raise DamageError("its latest changes are missing")
-        folder.watch_database()
+        folder.note_own_changes()
         on_failure.pop_all()
     return opened, contents
 

@@ -16,13 +16,19 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from stream_svp.files import sync_folder
 
 KEPT_COPIES = 5
 MAX_UNSENT_BYTES = 64 * 2**20
 RESERVE_BYTES = 4 * 2**20
+
+
+class _Version(NamedTuple):
+    inode: int
+    size: int
+    written_ns: int
 
 
 class StateDir:
@@ -36,7 +42,7 @@ class StateDir:
         self._count = path / "outbox.count"
         self._reserve = path / "outbox.reserve"
         self._lock: int | None = None
-        self._watched: list[tuple[int, int, int] | None] = []
+        self._watched: list[_Version | None] = []
 
     def claim(self) -> None:
         """Create it if it is missing. Raises `BlockingIOError` if another daemon has it."""
@@ -70,18 +76,25 @@ class StateDir:
         sync_folder(self.path)
 
     def watch_database(self) -> None:
-        """Call this after each write."""
-        self._watched = [_version_of(self.database), _version_of(self._log)]
+        """Call this just before it is opened."""
+        self._watched = self._versions()
+
+    def note_own_changes(self) -> None:
+        """Call this after each use. Deleting or replacing a file is never one of them."""
+        self._watched = [
+            now if not before or (now and now.inode == before.inode) else before
+            for before, now in zip(self._watched, self._versions(), strict=True)
+        ]
 
     @property
     def is_disturbed(self) -> bool:
         """Whether another program has deleted, replaced or written to the database."""
-        return self._watched != [_version_of(self.database), _version_of(self._log)]
+        return None in self._watched or self._watched != self._versions()
 
     @property
     def has_our_database(self) -> bool:
         now, before = _version_of(self.database), self._watched[0]
-        return bool(now and before and now[0] == before[0])
+        return bool(now and before and now.inode == before.inode)
 
     @contextmanager
     def replacing_database(self) -> Iterator[Path]:
@@ -157,18 +170,21 @@ class StateDir:
             os.fsync(file.fileno())
         sync_folder(self.path)
 
+    def _versions(self) -> list[_Version | None]:
+        return [_version_of(self.database), _version_of(self._log)]
+
     def _reserve_at_least(self, size: int) -> None:
         if not self._reserve.exists() or self._reserve.stat().st_size < size:
             with self._reserve.open("ab") as file:
                 os.posix_fallocate(file.fileno(), 0, size)
 
 
-def _version_of(path: Path) -> tuple[int, int, int] | None:
+def _version_of(path: Path) -> _Version | None:
     try:
         facts = path.stat()
     except (FileNotFoundError, NotADirectoryError):
         return None
-    return facts.st_ino, facts.st_size, facts.st_mtime_ns
+    return _Version(facts.st_ino, facts.st_size, facts.st_mtime_ns)
 
 
 def _count_as_text(number: int) -> bytes:

@@ -13,6 +13,7 @@ import pytest
 
 from stream_svp import Gap, InputError, Started
 from stream_svp.delivery import state_dir
+from stream_svp.delivery.database import Database
 from stream_svp.delivery.outbox import Outbox
 
 PAGE = 4096
@@ -191,6 +192,7 @@ REMOVALS = {
         folder.with_name("older") / "outbox.sqlite", folder
     ),
 }
+IN_PLACE = ("database copied over", "log emptied")
 
 
 @pytest.mark.parametrize("removal", REMOVALS)
@@ -206,11 +208,33 @@ def test_files_that_vanish_are_written_again(tmp_path, removal):
             Outbox(folder)
         kept = [entry.event for entry in outbox.oldest()]
         lost = [event for event in waiting if event not in kept]
-        assert not lost or removal in ("database copied over", "log emptied")  # in place
+        assert not lost or removal in IN_PLACE
         assert assert_goes_on(outbox, waiting, last_seq) == len(lost)
     with closing(Outbox(crashed)) as again:
         assert assert_goes_on(again, kept, last_seq) == 0
         assert again.identity == outbox.identity
+
+
+@pytest.mark.parametrize("step", ["load", "write"])
+@pytest.mark.parametrize("removal", [name for name in REMOVALS if name not in IN_PLACE])
+def test_files_that_vanish_while_in_use_come_back(tmp_path, monkeypatch, caplog, removal, step):
+    folder, usual = tmp_path / "state", getattr(Database, step)
+    Outbox(tmp_path / "older").close()
+
+    def interrupted(*args, **options):
+        monkeypatch.setattr(Database, step, usual)
+        result = usual(*args, **options)
+        REMOVALS[removal](folder)
+        return result
+
+    monkeypatch.setattr(Database, step, interrupted)
+    with closing(Outbox(folder)) as outbox:
+        outbox.add([gap("door"), gap("door")])
+        crashed = shutil.copytree(folder, tmp_path / "crashed")
+    with closing(Outbox(crashed)) as again:
+        assert [event["seq"] for event in drain(again)] == [1, 2]
+        assert again.identity == outbox.identity
+    assert caplog.text.count("it has been written again") == 1
 
 
 def test_a_crash_at_any_moment_repeats_nothing_and_loses_nothing(tmp_path):
